@@ -1,0 +1,6 @@
+declare module "fs-native-extensions" {
+  const addon: {
+    readonly tryLock: (fd: number, options: { readonly shared: boolean }) => boolean
+  }
+  export default addon
+}
