@@ -1,0 +1,14 @@
+import { createHash } from "node:crypto"
+import * as Brand from "effect/Brand"
+
+/** SHA-256 as 64 lower-case hex digits: what `sha256sum` prints. */
+export type Digest = string & Brand.Brand<"Digest">
+
+const brand = Brand.refined<Digest>(
+  (text) => /^[0-9a-f]{64}$/.test(text),
+  () => Brand.error("expected a SHA-256 digest: 64 lower-case hex digits")
+)
+
+export const Digest = Object.assign(brand, {
+  of: (bytes: Uint8Array): Digest => brand(createHash("sha256").update(bytes).digest("hex"))
+})

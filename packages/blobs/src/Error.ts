@@ -1,0 +1,23 @@
+import * as Data from "effect/Data"
+import type { Digest } from "./Digest.js"
+
+/** The store could not be reached. That says nothing about the blob. */
+export class Backend extends Data.TaggedError("Backend")<{ readonly operation: string; readonly cause: Error }> {
+  override get message(): string {
+    return `the blob store failed to ${this.operation}: ${this.cause.message}`
+  }
+}
+
+export class NotFound extends Data.TaggedError("NotFound")<{ readonly digest: Digest }> {
+  override get message(): string {
+    return `blob ${this.digest} is missing`
+  }
+}
+
+export class Corrupt extends Data.TaggedError("Corrupt")<{ readonly expected: Digest; readonly actual: Digest }> {
+  override get message(): string {
+    return `blob ${this.expected} is altered: its bytes hash to ${this.actual}`
+  }
+}
+
+export type BlobError = Backend | NotFound | Corrupt

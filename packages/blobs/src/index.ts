@@ -1,0 +1,7 @@
+export type { BlobBackend } from "./BlobBackend.js"
+export * as BlobStore from "./BlobStore.js"
+export * as Conformance from "./Conformance.js"
+export { Digest } from "./Digest.js"
+export { Backend, type BlobError, Corrupt, NotFound } from "./Error.js"
+export * as FileBackend from "./FileBackend.js"
+export * as MemoryBackend from "./MemoryBackend.js"
