@@ -1,5 +1,6 @@
-import { deepStrictEqual, ok, strictEqual } from "node:assert"
 /** What every backend must do, as checks that run under any test runner. Give each check an empty backend. */
+
+import { deepStrictEqual, ok, strictEqual } from "node:assert"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"

@@ -1,4 +1,5 @@
 // No error here holds a frame's text, since a hello carries the token.
+
 import * as Data from "effect/Data"
 
 export class TransportError extends Data.TaggedError("TransportError")<{

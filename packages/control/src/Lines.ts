@@ -1,4 +1,5 @@
 /** Splits bytes at LF, before any decoding, so a character may straddle two chunks. */
+
 import * as Effect from "effect/Effect"
 import { LineTooLong } from "./Error.js"
 

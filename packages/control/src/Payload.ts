@@ -1,4 +1,5 @@
 /** The payloads whose shape the protocol fixes. An absent or null field reads as Go's zero value. */
+
 import * as Schema from "@effect/schema/Schema"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"

@@ -1,4 +1,5 @@
 /** The envelope of protocol 1: one JSON object a line. */
+
 import * as Schema from "@effect/schema/Schema"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"

@@ -1,8 +1,9 @@
-import * as NodeFs from "node:fs"
 /**
  * A `FileSystem` whose calls block instead of passing through Node's thread pool. That hop costs more than a small
  * read or write does, so this suits a process that does nothing else while it waits for the disk.
  */
+
+import * as NodeFs from "node:fs"
 import { SystemError, type SystemErrorReason } from "@effect/platform/Error"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"

@@ -1,6 +1,7 @@
+/** File operations that have reached the disk when they succeed. */
+
 import * as Path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
-/** File operations that have reached the disk when they succeed. */
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"

@@ -1,6 +1,7 @@
+/** Files and directories in memory: the operations that highwater uses, with no links or permission checks. */
+
 import { constants } from "node:fs"
 import * as Path from "node:path"
-/** Files and directories in memory: the operations that highwater uses, with no links or permission checks. */
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"

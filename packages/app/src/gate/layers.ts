@@ -1,0 +1,63 @@
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Layer from "effect/Layer"
+import { BlobStore } from "highwater/blobs"
+import * as FileStore from "../ledger/FileStore.js"
+import * as Ledger from "../ledger/Ledger.js"
+import type { LedgerStore } from "../ledger/LedgerStore.js"
+import type { PolicyError } from "../policy/Error.js"
+import { Gate, make, type Options } from "./Gate.js"
+import * as PolicySource from "./PolicySource.js"
+import * as Symlinks from "./Symlinks.js"
+
+export type Stores = LedgerStore | BlobStore.BlobStore
+
+/** The gate, and what it stands on, for a program that also reads the evidence. */
+export type Services = Gate | Ledger.Ledger | Stores
+
+export interface HomeOptions extends Options, Ledger.Options {
+  readonly home: string
+  /** The policy's path. Without it, `<home>/policy.yaml` if there is one. */
+  readonly policyFile?: string | undefined
+  /** Ready policies for every server. */
+  readonly use?: ReadonlyArray<string> | undefined
+}
+
+export interface MemoryOptions extends Options, Ledger.Options {
+  /** The policy's text. */
+  readonly policy?: string | undefined
+  readonly use?: ReadonlyArray<string> | undefined
+}
+
+export const policyPath = ({ home, policyFile }: Pick<HomeOptions, "home" | "policyFile">): string =>
+  Path.resolve(policyFile ?? Path.join(home, "policy.yaml"))
+
+const layerOnLedger = (options: Options & Ledger.Options) =>
+  Layer.provideMerge(Layer.effect(Gate, make(options)), Ledger.layer(options))
+
+/** With the policy on disk, and the ledger's and the blobs' stores left to you. */
+export const layerWithStores = (
+  options: HomeOptions
+): Layer.Layer<Gate | Ledger.Ledger, PolicyError, Stores | FileSystem.FileSystem> =>
+  layerOnLedger({ ...options, protect: [options.home, policyPath(options), ...(options.protect ?? [])] }).pipe(
+    Layer.provide(
+      PolicySource.layerFile(policyPath(options), { use: options.use, optional: options.policyFile === undefined })
+    ),
+    Layer.provide(Symlinks.layerNode)
+  )
+
+/** On the files of a home, shared with `highwater run` and the other commands. */
+export const layer = (options: HomeOptions): Layer.Layer<Services, PolicyError, FileSystem.FileSystem> => {
+  const home = Path.resolve(options.home)
+  return Layer.provideMerge(
+    layerWithStores(options),
+    Layer.merge(FileStore.layer(home), BlobStore.layerFileSystem(Path.join(home, "blobs")))
+  )
+}
+
+/** The same rules, with nothing on disk. */
+export const layerMemory = (options: MemoryOptions = {}): Layer.Layer<Services, PolicyError> =>
+  layerOnLedger(options).pipe(
+    Layer.provide([PolicySource.layerText(options.policy, options.use), Symlinks.layerMemory()]),
+    Layer.provideMerge(Layer.fresh(Layer.merge(FileStore.layerMemory, BlobStore.layerMemory)))
+  )

@@ -1,0 +1,110 @@
+/** Format 1: `{"hash":"<H>","record":<R>}`, where H is the SHA-256 of R's bytes as they stand in the line. */
+
+import { createHash } from "node:crypto"
+import * as Schema from "@effect/schema/Schema"
+import * as Either from "effect/Either"
+import { Digest } from "highwater/blobs"
+import { DataClass } from "highwater/state"
+import { field, parseJson } from "../text/json.js"
+import type { JournalRecord } from "./Record.js"
+
+export const GENESIS = "0".repeat(64)
+export const MAX_RECORD_BYTES = 1024 * 1024
+
+const OPENING = '{"hash":"'
+const MIDDLE = '","record":'
+const RECORD_START = OPENING.length + 64 + MIDDLE.length
+export const MAX_LINE_BYTES = RECORD_START + MAX_RECORD_BYTES + 2
+
+/** A line that verifies, without its LF. */
+export interface Line {
+  readonly bytes: Buffer
+  readonly hash: string
+  readonly record: JournalRecord
+}
+
+export const recordBytes = (line: Buffer): Buffer => line.subarray(RECORD_START, -1)
+export const claimedHash = (line: Buffer): string => line.toString("latin1", OPENING.length, OPENING.length + 64)
+const hashOf = (line: Buffer): string => createHash("sha256").update(recordBytes(line)).digest("hex")
+
+/** The seq that a line claims, read from its first bytes alone. */
+export const claimedSeq = (line: Buffer): number | undefined => {
+  const digits = /^\{"v":\d+,"seq":(\d+),/.exec(line.toString("latin1", RECORD_START, RECORD_START + 48))?.[1]
+  return digits === undefined ? undefined : Number(digits)
+}
+
+export const encode = (record: JournalRecord): Line => {
+  const bytes = Buffer.from(`${OPENING}${GENESIS}${MIDDLE}${JSON.stringify(record)}}`)
+  const hash = hashOf(bytes)
+  bytes.write(hash, OPENING.length, "latin1")
+  return { bytes, hash, record }
+}
+
+const text = Schema.optional(Schema.String)
+const flag = Schema.optional(Schema.Boolean)
+const seq = Schema.optional(Schema.Number)
+const digest = Schema.declare((value): value is Digest => typeof value === "string" && Digest.is(value))
+
+// A guard, not a decoder, so that fields from a later version stay in the record.
+const isRecord: (value: unknown) => value is JournalRecord = Schema.is(
+  Schema.Struct({
+    v: Schema.Literal(1),
+    seq: Schema.Int,
+    prev: Schema.String,
+    session: Schema.String,
+    ts: Schema.String,
+    type: Schema.String,
+    state: Schema.Struct({ taint: Schema.Literal("private", "secret"), untrusted: Schema.Boolean }),
+    raised: flag,
+    last: Schema.optional(Schema.Struct({ raise: seq, ask: seq, grant: seq, link: seq, follow: seq })),
+    server: text,
+    method: text,
+    tool: text,
+    class: Schema.optional(Schema.Literal(...DataClass.all)),
+    untrusted: flag,
+    sends: Schema.optional(Schema.Literal("none", "trusted", "public")),
+    verdict: Schema.optional(Schema.Literal("allow", "ask", "deny")),
+    rule: text,
+    forwarded: flag,
+    reason: text,
+    approval: text,
+    fingerprint: text,
+    destination: text,
+    follow: seq,
+    hints: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.Boolean })),
+    call: seq,
+    callSession: text,
+    links: flag,
+    event: text,
+    digest: Schema.optional(digest),
+    head: text,
+    publicKey: text,
+    signature: text,
+    payload: Schema.optional(
+      Schema.Union(Schema.Struct({ text: Schema.String }), Schema.Struct({ blob: digest, size: Schema.Number }))
+    )
+  })
+)
+
+/** The verified line, or what is wrong with it. */
+export const decode = (bytes: Buffer): Either.Either<Line, string> => {
+  if (bytes.length >= MAX_LINE_BYTES) return Either.left("is longer than a record may be")
+  const hash = hashOf(bytes)
+  if (bytes.toString("latin1", 0, RECORD_START) !== `${OPENING}${hash}${MIDDLE}` || bytes.at(-1) !== 0x7d) {
+    return Either.left("is altered: its bytes do not match its hash")
+  }
+  const record = parseJson(recordBytes(bytes).toString())
+  if (isRecord(record)) return Either.right({ bytes, hash, record })
+  const version = field(record, "v")
+  return Either.left(
+    typeof version === "number" && version > 1
+      ? `is in format ${version}, which needs a newer highwater`
+      : "is not a record"
+  )
+}
+
+/** Whether `line` is the record that may come after `previous` in a session's chain. */
+export const follows = ({ record }: Line, previous: Line | undefined, session: string): boolean =>
+  record.session === session &&
+  record.seq === (previous === undefined ? 0 : previous.record.seq + 1) &&
+  record.prev === (previous?.hash ?? GENESIS)

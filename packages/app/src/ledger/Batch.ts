@@ -1,0 +1,138 @@
+/** The records that one hold of the lock adds to a session. They share one fsync. */
+
+import { isUtf8 } from "node:buffer"
+import type { KeyObject } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Scope from "effect/Scope"
+import type { BlobStore } from "highwater/blobs"
+import { Label, type SessionId, SessionState } from "highwater/state"
+import * as Line from "../journal/Line.js"
+import { type Entry, type JournalRecord, type Payload, threadsAfter } from "../journal/Record.js"
+import { sign } from "../journal/Signature.js"
+import { failedTo, type LedgerError, RecordTooLarge } from "./Error.js"
+import type { LedgerStore } from "./LedgerStore.js"
+import { type Loaded, type View, walker } from "./View.js"
+
+export interface AppendOptions {
+  /** Raises the state. */
+  readonly label?: Label | undefined
+  readonly payload?: Uint8Array | undefined
+  readonly signWith?: KeyObject | undefined
+}
+
+/** A session under its lock. What is appended here is durable once the transaction succeeds. */
+export interface Turn extends View {
+  readonly now: number
+  readonly append: (entry: Entry, options?: AppendOptions) => Effect.Effect<Line.Line, LedgerError>
+}
+
+export interface Storage {
+  readonly store: LedgerStore
+  readonly blobs: BlobStore.BlobStore
+  readonly inlineMax: number
+}
+
+export interface Batch {
+  /** Runs a job. If it fails, nothing that it appended is kept. */
+  readonly run: <A, E>(job: (turn: Turn) => Effect.Effect<A, E>) => Effect.Effect<Exit.Exit<A, E>>
+  /** Writes the state, then the records, and gives the new head. Blobs were written as they came. */
+  readonly commit: Effect.Effect<Line.Line | undefined, LedgerError>
+}
+
+/** Starts a batch with the records that any crash before it has left owing. `scope` lasts as long as the lock. */
+export const open = (
+  { store, blobs, inlineMax }: Storage,
+  session: SessionId,
+  loaded: Loaded,
+  { now, scope, stateExists }: { readonly now: number; readonly scope: Scope.Scope; readonly stateExists: boolean }
+): Effect.Effect<Batch, LedgerError> => {
+  const lines = loaded.head === undefined ? [] : [loaded.head]
+  const stored = lines.length
+  const ts = new Date(now).toISOString()
+  const recorded = (): SessionState => lines.at(-1)?.record.state ?? SessionState.initial
+  const recordedBefore = recorded()
+  let labelled = false
+  let holdsBlobs = false
+
+  const place = (bytes: Uint8Array, secret: boolean): Effect.Effect<Payload, LedgerError> => {
+    if (!secret && inlineMax > 0 && bytes.length <= inlineMax && isUtf8(bytes)) {
+      return Effect.succeed({ text: Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString() })
+    }
+    return Effect.gen(function* () {
+      if (!holdsBlobs) yield* Scope.extend(store.holdBlobs, scope)
+      holdsBlobs = true
+      return { blob: yield* Effect.mapError(blobs.put(bytes), failedTo("store the payload")), size: bytes.length }
+    })
+  }
+
+  const append: Turn["append"] = ({ type, ...fields }, { label, payload: bytes, signWith } = {}) =>
+    Effect.suspend(() => {
+      const head = lines.at(-1)
+      const state = SessionState.raise(recorded(), label ?? Label.lowest)
+      const add = (payload?: Payload): Effect.Effect<Line.Line, RecordTooLarge> => {
+        const record: JournalRecord = {
+          v: 1,
+          seq: head === undefined ? 0 : head.record.seq + 1,
+          prev: head?.hash ?? Line.GENESIS,
+          session,
+          ts,
+          type,
+          state,
+          raised: SessionState.equals(state, recorded()) ? undefined : true,
+          last: threadsAfter(head?.record),
+          ...fields,
+          payload
+        }
+        const line = Line.encode(signWith === undefined ? record : sign(record, signWith))
+        if (line.bytes.length >= Line.MAX_LINE_BYTES)
+          return new RecordTooLarge({ size: Line.recordBytes(line.bytes).length })
+        labelled ||= label !== undefined
+        lines.push(line)
+        return Effect.succeed(line)
+      }
+      return bytes === undefined
+        ? add()
+        : Effect.flatMap(place(bytes, state.taint === "secret" || fields.class === "secret"), add)
+    })
+
+  const walk = walker(store, session, lines)
+  const owed: Array<Effect.Effect<unknown, LedgerError>> = []
+  if (!SessionState.equals(loaded.state, recordedBefore)) {
+    const reason = "the state was found higher than the journal's"
+    owed.push(append({ type: "raise", reason }, { label: SessionState.toLabel(loaded.state) }))
+  }
+  if (loaded.torn !== undefined) {
+    const { bytes, kept } = loaded.torn
+    owed.push(
+      kept
+        ? append({ type: "repair", event: "kept", reason: "a whole record lacked its newline" })
+        : append({ type: "repair", event: "cut", reason: "a torn append was cut off" }, { payload: bytes })
+    )
+  }
+
+  const batch: Batch = {
+    run: (job) =>
+      Effect.suspend(() => {
+        const before = lines.length
+        return Effect.map(
+          Effect.exit(job({ session, state: recorded(), head: lines.at(-1), now, walk, append })),
+          (exit) => {
+            if (Exit.isFailure(exit)) lines.length = before
+            return exit
+          }
+        )
+      }),
+    commit: Effect.gen(function* () {
+      if (lines.length === stored) return loaded.head
+      // Compared with the journal, not the state file: a file that was found higher may never have been synced.
+      const rose = !SessionState.equals(recorded(), recordedBefore)
+      if (rose || (labelled && !stateExists))
+        yield* store.raise(session, loaded.state, SessionState.toLabel(recorded()))
+      const added = lines.slice(stored).map(({ bytes }) => bytes)
+      yield* store.append(session, added, loaded.torn?.kept ? "keep" : "cut")
+      return lines.at(-1)
+    })
+  }
+  return owed.length === 0 ? Effect.succeed(batch) : Effect.as(Effect.all(owed), batch)
+}

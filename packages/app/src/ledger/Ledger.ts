@@ -1,0 +1,156 @@
+import * as Cause from "effect/Cause"
+import * as Context from "effect/Context"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as FiberId from "effect/FiberId"
+import * as Layer from "effect/Layer"
+import * as Scope from "effect/Scope"
+import { type BlobError, BlobStore } from "highwater/blobs"
+import { type SessionId, SessionState } from "highwater/state"
+import type * as Line from "../journal/Line.js"
+import type { Payload } from "../journal/Record.js"
+import * as Batch from "./Batch.js"
+import type { LedgerError } from "./Error.js"
+import { LedgerStore } from "./LedgerStore.js"
+import { lastReset } from "./resets.js"
+import * as View from "./View.js"
+
+/** One state and one chain for each session, shared by any number of processes. */
+export interface Ledger {
+  /** Runs a job under the session's lock, and succeeds once its records are on disk. A job must not wait. */
+  readonly transact: <A, E>(
+    session: SessionId,
+    job: (turn: Batch.Turn) => Effect.Effect<A, E>
+  ) => Effect.Effect<A, E | LedgerError>
+  /** Takes no lock and creates nothing. */
+  readonly view: (session: SessionId) => Effect.Effect<View.View, LedgerError>
+  /** A payload's bytes, verified if they are in a blob. */
+  readonly read: (payload: Payload) => Effect.Effect<Buffer, BlobError>
+  /** The last line that this process added to each session. */
+  readonly written: Effect.Effect<ReadonlyMap<SessionId, Line.Line>>
+}
+
+export const Ledger: Context.Tag<Ledger, Ledger> = Context.GenericTag("highwater/Ledger")
+
+export const INLINE_MAX = 64 * 1024
+
+export interface Options {
+  /** The longest payload that stays in the journal, 64 KiB at most. With 0, every payload can be erased. */
+  readonly inlineMax?: number | undefined
+}
+
+/** Bounds how long the lock is held, and how much is lost to one failed write. */
+const MOST_JOBS = 128
+
+interface Waiter {
+  /** Gives the step that hands the job's outcome to its caller. */
+  readonly run: (batch: Batch.Batch) => Effect.Effect<() => void>
+  readonly fail: (cause: Cause.Cause<LedgerError>) => void
+}
+
+interface Writer {
+  readonly waiting: Array<Waiter>
+  busy: boolean
+  seen: Line.Line | undefined
+  stateExists: boolean
+}
+
+/** Fails if the journal no longer holds what this process saw: only a running writer can notice a cut tail. */
+const checkContinuity = (
+  store: LedgerStore,
+  session: SessionId,
+  seen: Line.Line,
+  { head, state }: View.Loaded
+): Effect.Effect<void, LedgerError> =>
+  Effect.gen(function* () {
+    if (!SessionState.covers(state, seen.record.state)) return yield* View.stateBelow(session, state, seen.record.state)
+    if (head?.hash === seen.hash || head?.record.prev === seen.hash) return
+    if ((yield* store.lineAt(session, seen.record.seq))?.equals(seen.bytes)) return
+    if ((yield* lastReset(store, session)).ts >= seen.record.ts) return
+    return yield* View.journalDamaged(
+      session,
+      `it was cut, replaced or deleted, and no longer holds record ${seen.record.seq}`
+    )
+  })
+
+export const make = (
+  options: Options = {}
+): Effect.Effect<Ledger, never, LedgerStore | BlobStore.BlobStore | Scope.Scope> =>
+  Effect.gen(function* () {
+    const store = yield* LedgerStore
+    const blobs = yield* BlobStore.BlobStore
+    const clock = yield* Effect.clock
+    const lifetime = yield* Effect.scope
+    const storage = { store, blobs, inlineMax: Math.min(options.inlineMax ?? INLINE_MAX, INLINE_MAX) }
+    const writers = new Map<SessionId, Writer>()
+    const written = new Map<SessionId, Line.Line>()
+
+    const writeBatch = (session: SessionId, writer: Writer): Effect.Effect<void> => {
+      let jobs: Array<Waiter> | undefined
+      const underLock = (scope: Scope.Scope) =>
+        Effect.gen(function* () {
+          jobs = writer.waiting.splice(0, MOST_JOBS)
+          const loaded = yield* View.load(store, session, writer.seen)
+          if (writer.seen !== undefined) yield* checkContinuity(store, session, writer.seen, loaded)
+          writer.stateExists ||= yield* store.hasState(session)
+          const now = clock.unsafeCurrentTimeMillis()
+          const batch = yield* Batch.open(storage, session, loaded, { now, scope, stateExists: writer.stateExists })
+          const answers: Array<() => void> = []
+          for (const job of jobs) answers.push(yield* job.run(batch))
+          const head = yield* Effect.uninterruptible(batch.commit)
+          return { answers, head, wrote: head !== loaded.head }
+        })
+      return Effect.matchCause(store.locked(session)(Effect.scopedWith(underLock)), {
+        onFailure: (cause) => (jobs ?? writer.waiting.splice(0)).forEach((job) => job.fail(cause)),
+        onSuccess: ({ answers, head, wrote }) => {
+          writer.seen = head ?? writer.seen
+          if (wrote && head !== undefined) written.set(session, head)
+          answers.forEach((answer) => answer())
+        }
+      })
+    }
+
+    const drain = (session: SessionId, writer: Writer): Effect.Effect<void> =>
+      Effect.suspend(() => {
+        writer.busy = writer.waiting.length > 0
+        return writer.busy ? Effect.zipRight(writeBatch(session, writer), drain(session, writer)) : Effect.void
+      })
+
+    const transact = <A, E>(
+      session: SessionId,
+      job: (turn: Batch.Turn) => Effect.Effect<A, E>
+    ): Effect.Effect<A, E | LedgerError> =>
+      Effect.uninterruptibleMask((restore) => {
+        const writer = writers.get(session) ?? { waiting: [], busy: false, seen: undefined, stateExists: false }
+        writers.set(session, writer)
+        const outcome = Deferred.unsafeMake<A, E | LedgerError>(FiberId.none)
+        writer.waiting.push({
+          run: (batch) => Effect.map(batch.run(job), (exit) => () => Deferred.unsafeDone(outcome, exit)),
+          fail: (cause) => Deferred.unsafeDone(outcome, Exit.failCause(cause))
+        })
+        if (writer.busy) return restore(outcome)
+        writer.busy = true
+        // A fiber of its own: callers that are ready now join the batch, and none can abandon the others.
+        return Effect.zipRight(Effect.forkIn(Effect.interruptible(drain(session, writer)), lifetime), restore(outcome))
+      })
+
+    return {
+      transact,
+      view: (session) =>
+        Effect.map(View.load(store, session), ({ state, head }) => ({
+          session,
+          state,
+          head,
+          walk: View.walker(store, session, head === undefined ? [] : [head])
+        })),
+      read: (payload) =>
+        "text" in payload
+          ? Effect.succeed(Buffer.from(payload.text))
+          : Effect.map(blobs.get(payload.blob), (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)),
+      written: Effect.sync(() => new Map(written))
+    }
+  })
+
+export const layer = (options?: Options): Layer.Layer<Ledger, never, LedgerStore | BlobStore.BlobStore> =>
+  Layer.scoped(Ledger, make(options))

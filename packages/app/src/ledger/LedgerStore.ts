@@ -1,0 +1,52 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
+import type { Label, SessionId, SessionState } from "highwater/state"
+import type { Repair, Tail } from "../journal/JournalFile.js"
+import type { LedgerError } from "./Error.js"
+
+type Step<A> = Effect.Effect<A, LedgerError>
+export type LineBatches = Stream.Stream<Array<Buffer>, LedgerError>
+
+/** Small named texts beside the sessions: clients' pointers, pins, and notes on blobs. */
+export interface Documents {
+  readonly read: (name: string) => Step<string | undefined>
+  /** Durable when it succeeds. Call it inside `locked`. */
+  readonly write: (name: string, text: string) => Step<void>
+  /** The names that start with `<folder>/`, without that. */
+  readonly list: (folder: string) => Step<ReadonlyArray<string>>
+  readonly locked: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | LedgerError, R>
+}
+
+/** Where sessions are kept. A store holds bytes and locks; `Ledger` holds the rules, once, for every store. */
+export interface LedgerStore {
+  /** Every session that has a state or a journal. */
+  readonly sessions: Step<ReadonlyArray<SessionId>>
+  readonly readState: (id: SessionId) => Step<SessionState>
+  readonly hasState: (id: SessionId) => Step<boolean>
+  readonly tail: (id: SessionId) => Step<Tail>
+  readonly lineAt: (id: SessionId, seq: number) => Step<Buffer | undefined>
+  readonly lines: (id: SessionId, fromSeq?: number) => LineBatches
+  /** The journals that recovery set aside. */
+  readonly asideJournals: Step<
+    ReadonlyArray<{ readonly name: string; readonly session: string; readonly lines: LineBatches }>
+  >
+
+  /** Holds the session's lock. What the effect wrote is durable when this succeeds. The next five need it. */
+  readonly locked: (id: SessionId) => <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | LedgerError, R>
+  readonly raise: (id: SessionId, current: SessionState, label: Label) => Step<unknown>
+  readonly append: (id: SessionId, lines: ReadonlyArray<Buffer>, repair: Repair) => Step<void>
+  /** Keeps the journal, or a copy of the state, under another name, which it gives. */
+  readonly setAside: (id: SessionId, part: "state" | "journal") => Step<string | undefined>
+  /** Removes the session's journals, those set aside too. */
+  readonly removeJournals: (id: SessionId) => Step<void>
+  /** Keeps `withoutBlobWriters` out until the scope has closed and the records are durable. */
+  readonly holdBlobs: Effect.Effect<void, LedgerError, Scope.Scope>
+
+  /** Runs while no record that names a new blob is on its way. */
+  readonly withoutBlobWriters: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | LedgerError, R>
+  readonly documents: Documents
+}
+
+export const LedgerStore: Context.Tag<LedgerStore, LedgerStore> = Context.GenericTag("highwater/LedgerStore")

@@ -1,0 +1,84 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { type SessionId, SessionState } from "highwater/state"
+import * as Line from "../journal/Line.js"
+import { type JournalRecord, type Thread, threadsAfter } from "../journal/Record.js"
+import { Damaged, type LedgerError } from "./Error.js"
+import type { LedgerStore } from "./LedgerStore.js"
+
+/** A session at one moment, checked for damage. */
+export interface View {
+  readonly session: SessionId
+  readonly state: SessionState
+  readonly head: Line.Line | undefined
+  /** A thread's records, newest first, for as long as `keep` holds. */
+  readonly walk: (
+    thread: Thread,
+    keep?: (record: JournalRecord, index: number) => boolean
+  ) => Effect.Effect<Array<JournalRecord>, LedgerError>
+}
+
+export interface Loaded {
+  readonly state: SessionState
+  readonly head: Line.Line | undefined
+  /** Bytes after the last LF. `kept` if they are a whole record, which is then the head. */
+  readonly torn: { readonly bytes: Buffer; readonly kept: boolean } | undefined
+}
+
+export const journalDamaged = (session: SessionId, detail: string): Damaged =>
+  new Damaged({ what: "journal", detail: `the journal of session ${session} is damaged: ${detail}` })
+
+export const stateBelow = (session: SessionId, state: SessionState, recorded: SessionState): Damaged =>
+  new Damaged({
+    what: "broker-state",
+    detail: `the state of session ${session} (${SessionState.describe(state)}) is lower than its journal's (${SessionState.describe(recorded)}): it was deleted or edited`
+  })
+
+const verified = (session: SessionId, name: string, bytes: Buffer): Either.Either<Line.Line, Damaged> =>
+  Line.decode(bytes).pipe(
+    Either.filterOrLeft(
+      ({ record }) => record.session === session,
+      () => "belongs to another session"
+    ),
+    Either.mapLeft((problem) => journalDamaged(session, `${name} ${problem}`))
+  )
+
+export const lineAt = (store: LedgerStore, session: SessionId, seq: number): Effect.Effect<Line.Line, LedgerError> =>
+  Effect.flatMap(store.lineAt(session, seq), (bytes) =>
+    bytes === undefined
+      ? journalDamaged(session, `record ${seq} is missing`)
+      : verified(session, `record ${seq}`, bytes)
+  )
+
+/** Reads the journal's end before the state, so that without the lock a rise in between still looks sound. */
+export const load = (store: LedgerStore, session: SessionId, known?: Line.Line): Effect.Effect<Loaded, LedgerError> =>
+  Effect.gen(function* () {
+    const { last, torn } = yield* store.tail(session)
+    const state = yield* store.readState(session)
+    const whole = last && (known?.bytes.equals(last) ? known : yield* verified(session, "its last record", last))
+    const unfinished = torn.length === 0 ? undefined : Either.getOrUndefined(Line.decode(torn))
+    const kept = unfinished !== undefined && Line.follows(unfinished, whole, session)
+    const head = kept ? unfinished : whole
+    if (head !== undefined && !SessionState.covers(state, head.record.state)) {
+      return yield* stateBelow(session, state, head.record.state)
+    }
+    return { state, head, torn: torn.length === 0 ? undefined : { bytes: torn, kept } }
+  })
+
+/** `recent` holds the newest lines, oldest first, whether or not the store has them yet. */
+export const walker =
+  (store: LedgerStore, session: SessionId, recent: ReadonlyArray<Line.Line>): View["walk"] =>
+  (thread, keep = () => true) =>
+    Effect.gen(function* () {
+      const found: Array<JournalRecord> = []
+      let seq = threadsAfter(recent.at(-1)?.record)?.[thread]
+      while (seq !== undefined) {
+        const { record }: Line.Line = recent[seq - (recent[0]?.record.seq ?? 0)] ?? (yield* lineAt(store, session, seq))
+        if (!keep(record, found.length)) break
+        found.push(record)
+        seq = record.last?.[thread]
+        if (seq !== undefined && seq >= record.seq)
+          return yield* journalDamaged(session, `record ${record.seq} points ahead`)
+      }
+      return found
+    })

@@ -1,0 +1,67 @@
+/** The policy file's shape. Decoding and the JSON Schema for editors both come from here. */
+
+import * as Schema from "@effect/schema/Schema"
+import { DataClass } from "highwater/state"
+import { MATCHERS } from "./matchers.js"
+
+export const READY = ["filesystem", "memory", "git", "fetch", "github", "playwright", "annotations"] as const
+
+const oneOrMore = <A, I>(item: Schema.Schema<A, I>) => Schema.Union(item, Schema.NonEmptyArray(item))
+const described = <A, I>(schema: Schema.Schema<A, I>, description: string) =>
+  Schema.optional(schema).annotations({ description })
+
+const words = oneOrMore(Schema.NonEmptyString.pipe(Schema.maxLength(1024)))
+const Verdict = Schema.Literal("allow", "ask", "deny")
+
+const Condition = Schema.Struct({
+  args: words,
+  path: described(words, "Globs for paths. They match dot files."),
+  host: described(words, "Globs for the host of a URL."),
+  email: described(words, "Globs for each mail address in the field."),
+  glob: described(words, "Globs for plain text.")
+})
+export type Condition = typeof Condition.Type
+export const matchersOf = (condition: Condition): Array<(typeof MATCHERS)[number]> =>
+  MATCHERS.filter((kind) => condition[kind] !== undefined)
+
+const hint = Schema.optional(Schema.Boolean)
+
+const Rule = Schema.Struct({
+  tool: described(words, "Globs for the tool's name. Selects tools/call only."),
+  method: described(words, "Globs for the MCP method."),
+  hints: described(
+    Schema.Struct({ readOnlyHint: hint, destructiveHint: hint, idempotentHint: hint, openWorldHint: hint }),
+    "Selects tools that the server annotates so."
+  ),
+  any: described(oneOrMore(Condition), "Holds when some value matches, or cannot be read. Use it to tighten."),
+  all: described(oneOrMore(Condition), "Holds when there is a value and every one matches. Use it to loosen."),
+  class: described(Schema.Literal(...DataClass.all), "How sensitive the result is."),
+  untrusted: described(Schema.Boolean, "Whether a stranger may have written the result."),
+  sends: described(Schema.Literal("none", "trusted", "public"), "Where the arguments go."),
+  verdict: described(Verdict, "Replaces the table's verdict."),
+  follow: described(Schema.NonEmptyString, "The argument whose URL passes if a public page already held it."),
+  require: described(words, "Signals that the servant must report as passing.")
+})
+export type Rule = typeof Rule.Type
+
+const Server = Schema.Struct({
+  use: described(oneOrMore(Schema.Literal(...READY)), "Ready policies, whose rules come after these."),
+  rules: described(Schema.NullOr(Schema.Array(Rule)), "For each value, the first matching rule that sets it wins.")
+})
+
+const cell = Schema.optional(Verdict)
+const row = Schema.optional(Schema.Struct({ none: cell, trusted: cell, public: cell }))
+
+export const PolicyFile = Schema.Struct({
+  version: Schema.Literal(1),
+  servers: described(
+    Schema.NullOr(Schema.Record({ key: Schema.String, value: Schema.NullOr(Server) })),
+    "By the --name of each wrapper."
+  ),
+  verdicts: described(
+    Schema.Struct({ private: row, "private-untrusted": row, secret: row, "secret-untrusted": row }),
+    "Overrides cells of the verdict table."
+  ),
+  maxFollows: described(Schema.Int.pipe(Schema.nonNegative()), "How many links a session may follow without asking.")
+})
+export type PolicyFile = typeof PolicyFile.Type

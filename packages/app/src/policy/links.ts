@@ -1,0 +1,54 @@
+/** When a URL may be fetched without asking: it tells its page's author nothing but the choice. */
+
+import ipaddr from "ipaddr.js"
+import { foldKey, forEachValue, isObject, parseJson } from "../text/json.js"
+import { hostOf, readUrl } from "./addresses.js"
+import { declared } from "./argumentValues.js"
+import type { Call } from "./Call.js"
+
+const LOCAL_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|intranet|lan|home|corp|home\.arpa)$/
+
+export const isPublicUrl = (text: string): boolean => {
+  const url = readUrl(text)
+  if (url === undefined || !/^https?:$/.test(url.protocol)) return false
+  const host = hostOf(url).replace(/^\[|\]$/g, "")
+  return ipaddr.isValid(host) ? ipaddr.process(host).range() === "unicast" : !LOCAL_NAME.test(host)
+}
+
+/** The call's URL, if that is all the text that it carries and names a public address. */
+export const followedUrl = (call: Call, argument: string): string | undefined => {
+  const entries = Object.entries(isObject(call.arguments) ? call.arguments : {})
+  const [link, ...texts] = entries.filter(
+    ([, value]) => value !== null && typeof value !== "number" && typeof value !== "boolean"
+  )
+  const namesArePlain = entries.every(([name]) => /^\w{1,32}$/.test(name) && declared(call, [name]).length > 0)
+  if (link === undefined || texts.length > 0 || !namesArePlain || foldKey(link[0]) !== foldKey(argument))
+    return undefined
+  return typeof link[1] === "string" && isPublicUrl(link[1]) ? link[1] : undefined
+}
+
+/** A link ends before the bracket that closes around it. */
+const beforeClosingBracket = (text: string): string => {
+  let depth = 0
+  for (const { 0: bracket, index } of text.matchAll(/[()[\]]/g)) {
+    depth += bracket === "(" || bracket === "[" ? 1 : -1
+    if (depth < 0) return text.slice(0, index)
+  }
+  return text
+}
+
+/** Whether a result holds this URL as a whole link. A prefix would let the agent speak by where it cuts. */
+export const holdsLink = (result: string, url: string): boolean => {
+  let found = false
+  forEachValue(parseJson(result) ?? result, (value) => {
+    if (found || typeof value !== "string" || !value.includes(url)) return
+    const pattern = /https?:\/\/[^\s<>"'`]{1,8192}/gi
+    for (let match; !found && (match = pattern.exec(value)) !== null;) {
+      const link = beforeClosingBracket(match[0])
+      pattern.lastIndex = match.index + link.length
+      // A sentence's punctuation may or may not belong to the link.
+      found = link === url || link.replace(/[.,;:!?*]{1,3}$/, "") === url
+    }
+  })
+  return found
+}

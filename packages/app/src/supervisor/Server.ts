@@ -1,0 +1,18 @@
+import * as Effect from "effect/Effect"
+import type { Connection } from "highwater/control"
+
+export interface Ending {
+  readonly status: number
+  /** Such as "exited with status 3". */
+  readonly how: string
+}
+
+/** The guarded server, as a child process or at a URL. It ends with its scope. */
+export interface Server extends Pick<Connection.Connection, "read" | "write"> {
+  /** Tells it that nothing more will come. */
+  readonly endInput: Effect.Effect<void>
+  readonly exited: Effect.Effect<Ending>
+  /** Asks it and all that it started to end, and soon makes them. */
+  readonly stop: Effect.Effect<void>
+  readonly kill: Effect.Effect<void>
+}

@@ -1,0 +1,50 @@
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+
+export type JsonObject = Readonly<Record<string, unknown>>
+
+export const isObject = (value: unknown): value is JsonObject => Predicate.isRecord(value)
+
+/** The value, or undefined for text that is not JSON. */
+export const parseJson = (text: string): unknown => Either.getOrUndefined(Either.try((): unknown => JSON.parse(text)))
+
+export const field = (value: unknown, ...path: ReadonlyArray<string>): unknown =>
+  path.reduce((parent, key) => (isObject(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined), value)
+
+export const textField = (value: unknown, ...path: ReadonlyArray<string>): string | undefined => {
+  const found = field(value, ...path)
+  return typeof found === "string" ? found : undefined
+}
+
+export const listField = (value: unknown, ...path: ReadonlyArray<string>): ReadonlyArray<unknown> => {
+  const found = field(value, ...path)
+  return Array.isArray(found) ? found : []
+}
+
+/** Visits a value and all that it holds, each with its key if it has one. No depth can exhaust the stack. */
+export const forEachValue = (root: unknown, visit: (value: unknown, key?: string) => void): void => {
+  visit(root)
+  const parents = [root]
+  while (parents.length > 0) {
+    const parent = parents.pop()
+    if (typeof parent !== "object" || parent === null) continue
+    const inner = (value: unknown, key?: string): void => {
+      visit(value, key)
+      if (typeof value === "object") parents.push(value)
+    }
+    if (Array.isArray(parent)) parent.forEach((value: unknown) => inner(value))
+    else for (const [key, value] of Object.entries(parent)) inner(value, key)
+  }
+}
+
+/** JSON with its keys sorted, so that equal values give equal text. */
+export const canonicalJson = (value: unknown, indent?: number): string =>
+  JSON.stringify(
+    value,
+    (_, inner: unknown) =>
+      isObject(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
+    indent
+  )
+
+/** The key as a server that ignores case reads it. Upper case first, since Go also takes "ſ" for "s". */
+export const foldKey = (key: string): string => key.toUpperCase().toLowerCase()
