@@ -6,6 +6,7 @@ const project = (name: string, include: string): object => ({
   resolve: {
     alias: [
       ...["state", "control", "blobs"].map((name) => ({ find: `highwater/${name}`, replacement: source(name) })),
+      { find: "highwater/postgres", replacement: source("app").replace("index.ts", "postgres/index.ts") },
       { find: /^highwater$/, replacement: source("app") }
     ]
   },

@@ -8,6 +8,7 @@ import * as Queue from "effect/Queue"
 import * as Scope from "effect/Scope"
 import * as Connection from "./Connection.js"
 import { TransportError } from "./Error.js"
+import { privatePipe } from "./privatePipe.js"
 import { privateSocket } from "./privateSocket.js"
 
 export interface Listener {
@@ -42,14 +43,14 @@ const closedWithScope = <E>(
   open: Effect.Effect<Connection.Connection, E>
 ): Effect.Effect<Connection.Connection, E, Scope.Scope> => Effect.acquireRelease(open, (connection) => connection.close)
 
-/** A unix socket that only this user can reach. */
+/** A unix socket, or on Windows a named pipe, that only this user can reach. */
 export const layerNode: Layer.Layer<Transport, never, FileSystem.FileSystem> = Layer.effect(
   Transport,
   Effect.map(FileSystem.FileSystem, (fs) => ({
     listen: Effect.gen(function* () {
       const arrivals = yield* Queue.unbounded<Connection.Connection>()
       const server = Net.createServer({ allowHalfOpen: true })
-      const address = yield* privateSocket(fs, server)
+      const address = yield* process.platform === "win32" ? privatePipe(server) : privateSocket(fs, server)
       server.on("connection", (socket) => arrivals.unsafeOffer(Connection.fromStreams(socket, socket)))
       return yield* makeListener(address, arrivals, () => void server.close())
     }).pipe(

@@ -17,19 +17,23 @@ export class KeyError extends Data.TaggedError("KeyError")<{ readonly path: stri
 
 type Loading<A> = Effect.Effect<A, KeyError, FileSystem.FileSystem>
 
-export const homeKeyPath = (home: string): string => Path.join(home, "seal.key")
+const homeKeyPath = (home: string): string => Path.join(home, "seal.key")
 
 const keyError = (path: string) => (error: PlatformError) =>
   new KeyError({ path, detail: error.description ?? error.message })
 
+export const parseKey = (pem: string, kind: "private" | "public"): Option.Option<Crypto.KeyObject> =>
+  Either.try(() => (kind === "private" ? Crypto.createPrivateKey(pem) : Crypto.createPublicKey(pem))).pipe(
+    Option.getRight,
+    Option.filter((key) => key.asymmetricKeyType === "ed25519")
+  )
+
 const readPem = (path: string, kind: "private" | "public"): Loading<Crypto.KeyObject> =>
   Effect.flatMap(FileSystem.FileSystem, (fs) => Effect.mapError(fs.readFileString(path), keyError(path))).pipe(
     Effect.flatMap((pem) =>
-      Option.getRight(
-        Either.try(() => (kind === "private" ? Crypto.createPrivateKey(pem) : Crypto.createPublicKey(pem)))
-      ).pipe(
-        Option.filter((key) => key.asymmetricKeyType === "ed25519"),
-        Either.fromOption(() => new KeyError({ path, detail: `it is no Ed25519 ${kind} key in PEM form` }))
+      Either.fromOption(
+        parseKey(pem, kind),
+        () => new KeyError({ path, detail: `it is no Ed25519 ${kind} key in PEM form` })
       )
     )
   )
@@ -55,6 +59,9 @@ export const homeKey = (home: string): Loading<Crypto.KeyObject> =>
     yield* Effect.mapError(Effect.unlessEffect(create, fs.exists(path)), keyError(path))
     return yield* readPrivateKey(path)
   })
+
+export const signingKey = (home: string, file: string | undefined): Loading<Crypto.KeyObject> =>
+  file === undefined ? homeKey(home) : readPrivateKey(file)
 
 /** The home's public key, if it has one. Creates nothing. */
 export const homePublicKey = (home: string): Effect.Effect<string | undefined, never, FileSystem.FileSystem> =>

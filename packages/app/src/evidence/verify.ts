@@ -24,7 +24,7 @@ export interface Evidence {
   readonly removed: Effect.Effect<boolean, Error>
 }
 
-export interface Options {
+export interface VerifyOptions {
   readonly trust: Trust
   /** Called with each record that can be believed. */
   readonly onLine?: ((line: Line.Line) => void) | undefined
@@ -51,12 +51,17 @@ const MAX_FINDINGS = 1000
 /** Blobs that were found sound are remembered only this far, so that memory stays flat. */
 const MAX_REMEMBERED = 10_000
 
-export const verify = (evidence: Evidence, { trust, onLine, onProgress }: Options): Effect.Effect<Report> =>
+export const verifyEvidence = (
+  evidence: Evidence,
+  { trust, onLine, onProgress }: VerifyOptions
+): Effect.Effect<Report> =>
   Effect.gen(function* () {
     const { session } = evidence
     const findings: Array<Finding> = []
     let count = 0
-    const report = (finding: Finding): void => void (++count <= MAX_FINDINGS && findings.push(finding))
+    const report = (finding: Finding): void => {
+      if (++count <= MAX_FINDINGS) findings.push(finding)
+    }
     const orReport = <A>(step: Effect.Effect<A, Error>): Effect.Effect<A | undefined> =>
       Effect.catchAll(step, ({ message }) =>
         Effect.as(

@@ -24,6 +24,8 @@ export interface ObserveOptions {
   readonly payload?: Uint8Array | undefined
   /** Sessions to raise besides the current one. */
   readonly sessions?: ReadonlyArray<SessionId> | undefined
+  /** The call that it came with, if that is known. */
+  readonly during?: Ticket | undefined
   /** Record it only where it raises the state. */
   readonly ifItRaises?: boolean | undefined
 }
@@ -68,6 +70,16 @@ const describe = (value: unknown): Uint8Array =>
 
 const outcomeOf = <A, E>(exit: Exit.Exit<A, E>): Uint8Array =>
   describe(Exit.isSuccess(exit) ? { result: exit.value } : { error: Cause.pretty(exit.cause) })
+
+const attributed = (entry: Entry, ticket: Ticket | undefined, session: SessionId): Entry =>
+  ticket === undefined
+    ? entry
+    : {
+        ...ticket.name,
+        ...entry,
+        call: ticket.seq,
+        callSession: ticket.session === session ? undefined : ticket.session
+      }
 
 export const make = (
   options: Options = {}
@@ -118,8 +130,9 @@ export const make = (
       observe: (entry, options = {}) =>
         Effect.gen(function* () {
           const now = yield* session
-          for (const other of new Set(options.sessions)) if (other !== now) yield* record(other, entry, options)
-          return yield* record(now, entry, options)
+          const recordIn = (id: SessionId) => record(id, attributed(entry, options.during, id), options)
+          for (const other of new Set(options.sessions)) if (other !== now) yield* recordIn(other)
+          return yield* recordIn(now)
         }),
       approve: (refusal, options) =>
         refusal.approval === undefined

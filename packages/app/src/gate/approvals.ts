@@ -29,11 +29,14 @@ export const notWaiting = (approval: string): NotApprovable =>
     detail: "no such call waits; a request lapses after ten minutes, once approved, or when its session's state rises"
   })
 
+export const noDestination = (approval: string): NotApprovable =>
+  new NotApprovable({ approval, detail: "the call has no single destination to trust" })
+
 const hashOf = (value: unknown): string => Digest.of(Buffer.from(canonicalJson(value)))
 
 /** Equal for the same server, method, tool and arguments. */
 export const fingerprintOf = (call: Call): string =>
-  hashOf([call.server, methodOf(call), call.tool, call.arguments ?? {}])
+  hashOf([call.server, methodOf(call), call.tool, call.arguments ?? {}, ...(call.lossyNumbers ?? [])])
 
 const isFresh = (record: JournalRecord, now: number): boolean => Math.abs(now - Date.parse(record.ts)) < LIFETIME_MILLIS
 
@@ -96,7 +99,7 @@ export const approve = (
       const ask = (yield* waitingIn(turn, turn.now)).find((record) => record.approval === approval)
       if (ask === undefined) return yield* notWaiting(approval)
       if (host && ask.destination === undefined) {
-        return yield* new NotApprovable({ approval, detail: "the call has no single destination to trust" })
+        return yield* noDestination(approval)
       }
       const { server, method, tool, fingerprint, seq } = ask
       const destination = host ? ask.destination : undefined

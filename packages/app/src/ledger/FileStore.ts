@@ -51,7 +51,14 @@ export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, nev
     const asideJournals = Effect.map(namesIn(asideDirectory, ".jsonl"), (names) =>
       names.map((stem) => {
         const name = Path.join(asideDirectory, `${stem}.jsonl`)
-        const lines = Stream.mapError(JournalFile.make(fs, name).lines(0), failedTo(`read ${name}`))
+        const file = JournalFile.make(fs, name)
+        const lines = Stream.mapError(
+          Stream.concat(
+            file.lines(0),
+            Effect.map(file.tail, ({ torn }) => [torn])
+          ),
+          failedTo(`read ${name}`)
+        )
         return { name, session: SessionId.fromFileName(stem.slice(0, stem.lastIndexOf("@"))), lines }
       })
     )
@@ -93,7 +100,10 @@ export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, nev
 
     return {
       sessions: Effect.zipWith(namesIn(stateDirectory, ".json"), namesIn(journalDirectory, ".jsonl"), (a, b) =>
-        [...new Set([...a, ...b])].map(SessionId.fromFileName).filter(SessionId.is).sort()
+        [...new Set([...a, ...b])]
+          .map(SessionId.fromFileName)
+          .filter((name) => SessionId.is(name))
+          .sort()
       ),
       readState: states.read,
       hasState: (id) => Effect.mapError(fs.exists(states.path(id)), failedTo(`look for ${states.path(id)}`)),

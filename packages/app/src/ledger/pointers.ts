@@ -63,5 +63,8 @@ export const current = (store: LedgerStore, client: Client): Effect.Effect<Sessi
 
 export const clients = ({ documents }: LedgerStore): Effect.Effect<ReadonlyArray<Client>, LedgerError> =>
   Effect.zipWith(documents.list("current"), documents.list("clients"), (a, b) =>
-    [...new Set([...a, ...b])].map(SessionId.fromFileName).filter(SessionId.is).sort()
+    [...new Set([...a, ...b])]
+      .map(SessionId.fromFileName)
+      .filter((name) => SessionId.is(name))
+      .sort()
   )

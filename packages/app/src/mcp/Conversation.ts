@@ -104,6 +104,12 @@ export class Conversation {
     }
   }
 
+  /** The call in flight, if there is exactly one. */
+  get onlyCall(): Ticket | undefined {
+    const [flight] = this.#open
+    return this.#open.size === 1 ? flight?.ticket : undefined
+  }
+
   /** A servant's label may be about any call in flight, and must go with its result if the session is switched. */
   raiseAll(label: Label): void {
     for (const flight of [...this.#open, ...this.#cancelled.keys()]) flight.raised = Label.join(flight.raised, label)

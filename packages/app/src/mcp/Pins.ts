@@ -3,6 +3,7 @@
 import { unescape } from "node:querystring"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
+import * as Struct from "effect/Struct"
 import { SessionId } from "highwater/state"
 import { Damaged, type LedgerError } from "../ledger/Error.js"
 import type { Documents } from "../ledger/LedgerStore.js"
@@ -101,7 +102,7 @@ export const read = (documents: Documents, owner: Owner): Effect.Effect<Pins | u
     text === undefined
       ? Effect.succeed(undefined)
       : Effect.mapBoth(decode(text), {
-          onSuccess: ({ version: _, ...pins }) => pins,
+          onSuccess: (stored) => Struct.omit(stored, "version"),
           onFailure: () =>
             new Damaged({
               what: "pins",

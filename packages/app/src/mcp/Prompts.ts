@@ -82,7 +82,7 @@ export class Prompts {
   ask(asked: Asked, call: Call): Buffer | undefined {
     const { request, refusal } = asked
     const shown = printable(JSON.stringify(call.arguments ?? {}))
-    if (refusal.approval === undefined || shown.length > MAX_SHOWN) return undefined
+    if (refusal.approval === undefined || shown.length > MAX_SHOWN || call.lossyNumbers?.length) return undefined
     const form = formFor(refusal, shown)
     const meta = field(request.params, "_meta")
     if (field(meta, "io.modelcontextprotocol/protocolVersion") === undefined) {

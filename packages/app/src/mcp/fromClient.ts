@@ -5,7 +5,8 @@ import * as Either from "effect/Either"
 import { Label } from "highwater/state"
 import type { Ticket } from "../gate/admit.js"
 import { fingerprintOf } from "../gate/approvals.js"
-import { field, textField } from "../text/json.js"
+import type { Call } from "../policy/Call.js"
+import { field, lossyNumbers, textField } from "../text/json.js"
 import { clipped } from "../text/printable.js"
 import { MAX_IN_FLIGHT } from "./Conversation.js"
 import * as Message from "./Message.js"
@@ -23,6 +24,11 @@ const toClient =
 export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => Step) => {
   const { server, gate, pins, oversight, conversation } = relay
 
+  const callIn = (request: Message.Request): Call => ({
+    ...Methods.callOf(server, request),
+    lossyNumbers: lossyNumbers(request.line.toString("latin1"))
+  })
+
   const forward =
     ({ id, method, params, line }: Message.Request, ticket?: Ticket): Delivery =>
     (outbox) => {
@@ -36,7 +42,7 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
   const admit = (request: Message.Request, mayPrompt: boolean): Step =>
     Effect.gen(function* () {
       const { params } = request
-      const call = Methods.callOf(server, request)
+      const call = callIn(request)
       const requestState = field(params, "requestState")
       const isRound = requestState !== undefined || field(params, "inputResponses") !== undefined
       if (isRound) conversation.addRoots(Methods.inputResponsesOf(params).flatMap(Methods.rootUrisIn))
@@ -83,7 +89,7 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
     if (given.method === "tools/call" && textField(given.params, "name") === undefined) {
       return Effect.succeed(toClient(reject({ id: given.id, code: -32600, detail: "the tool's name is not a string" })))
     }
-    const { request, answer } = prompts.takeRetry(given, Methods.callOf(server, given))
+    const { request, answer } = prompts.takeRetry(given, callIn(given))
     return answer === undefined ? admit(request, true) : resume(answer)
   }
 

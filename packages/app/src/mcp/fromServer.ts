@@ -69,9 +69,10 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
     Effect.flatMap(gate.policy, ({ policy }) => {
       const label = joined(raises, policy)
       const sessions = raises.flatMap((raise) => raise.sessions ?? [])
+      const during = Methods.ABOUT_CALLS_IN_FLIGHT.has(method) ? conversation.onlyCall : undefined
       return label === undefined
         ? Effect.void
-        : gate.observe({ type: "message", server, method }, { label, payload: line, sessions, ifItRaises })
+        : gate.observe({ type: "message", server, method }, { label, payload: line, sessions, ifItRaises, during })
     })
 
   const deliver = (passed: Effect.Effect<Buffer, LedgerError>, instead: (error: LedgerError) => Delivery): Step =>

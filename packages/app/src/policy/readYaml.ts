@@ -9,7 +9,7 @@ import * as Yaml from "yaml"
 import { clipped } from "../text/printable.js"
 import { PolicyFile } from "./codec.js"
 
-export type Place = ReadonlyArray<PropertyKey>
+type Place = ReadonlyArray<PropertyKey>
 
 export interface Problem {
   readonly line: number | undefined

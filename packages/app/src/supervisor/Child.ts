@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process"
+import { existsSync } from "node:fs"
 import { constants } from "node:os"
+import * as Path from "node:path"
 import spawn from "cross-spawn"
 import * as Arr from "effect/Array"
 import * as Data from "effect/Data"
@@ -37,6 +39,13 @@ const endingOf = (code: number | null, signal: NodeJS.Signals | null): Ending =>
     ? { status: code ?? 1, how: `exited with status ${code}` }
     : { status: 128 + constants.signals[signal], how: `was ended by ${signal}` }
 
+/** A desktop client's short PATH may lack Node, which `npx` and most servers need. Ours is then added at its end. */
+const withNodeOnPath = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv => {
+  const folders = (env.PATH ?? "/usr/bin:/bin").split(Path.delimiter)
+  if (onWindows || folders.some((folder) => existsSync(Path.join(folder, "node")))) return env
+  return { ...env, PATH: [...folders, Path.dirname(process.execPath)].join(Path.delimiter) }
+}
+
 /** Starts a command as the leader of a process group, which ends whole with the scope. */
 export const start = (
   [command, ...args]: Arr.NonEmptyReadonlyArray<string>,
@@ -46,7 +55,12 @@ export const start = (
     Effect.gen(function* () {
       const child = yield* Effect.try({
         try: () =>
-          spawn(command, args, { env, stdio: ["pipe", "pipe", "inherit"], detached: !onWindows, windowsHide: true }),
+          spawn(command, args, {
+            env: withNodeOnPath(env),
+            stdio: ["pipe", "pipe", "inherit"],
+            detached: !onWindows,
+            windowsHide: true
+          }),
         catch: (cause) => new CannotStart({ command, cause: new Error(String(cause)) })
       })
       const ending = Deferred.unsafeMake<Ending>(FiberId.none)

@@ -1,10 +1,16 @@
 import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
 import type { Connection } from "highwater/control"
 
 export interface Ending {
   readonly status: number
   /** Such as "exited with status 3". */
   readonly how: string
+}
+
+export interface Remote {
+  readonly url: URL
+  readonly headers: ReadonlyArray<readonly [name: string, value: Redacted.Redacted]>
 }
 
 /** The guarded server, as a child process or at a URL. It ends with its scope. */

@@ -53,7 +53,7 @@ export const serveServant = (
     Effect.suspend(() => {
       conversation.raiseAll(label)
       const entry = { type: "raise", server, reason: `a label from the server ${server}` }
-      return gate.observe(entry, { label, sessions: conversation.inFlight().sessions })
+      return gate.observe(entry, { label, sessions: conversation.inFlight().sessions, during: conversation.onlyCall })
     })
   const recordFrame = ({ type, payload }: Wire.Envelope): Effect.Effect<void> => recordEvent(around, type, { payload })
 

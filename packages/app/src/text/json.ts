@@ -46,5 +46,11 @@ export const canonicalJson = (value: unknown, indent?: number): string =>
     indent
   )
 
+/** The numbers in a JSON text that parsing would round, such as a 64-bit id. */
+export const lossyNumbers = (json: string): Array<string> =>
+  [...json.matchAll(/[:,[]\s*(-?\d[\d.]{15,})/g)].flatMap(([, written = ""]) =>
+    String(Number(written)) === written ? [] : [written]
+  )
+
 /** The key as a server that ignores case reads it. Upper case first, since Go also takes "ſ" for "s". */
 export const foldKey = (key: string): string => key.toUpperCase().toLowerCase()

@@ -1,0 +1,33 @@
+/** What every command is built from. */
+
+import { Command } from "@commander-js/extra-typings"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { Place } from "./Place.js"
+import { parseClient, parsePath, parseSessionId } from "./values.js"
+
+/** What a command does. It may give a status other than 0. */
+export type Action = Effect.Effect<number | void, Error, FileSystem.FileSystem | Place>
+
+export interface Cli {
+  readonly program: Pick<Command, "command">
+  /** The arguments after run's "--". */
+  readonly rest: ReadonlyArray<string>
+  /** Names the action that the arguments have chosen. */
+  readonly act: (action: Action) => void
+}
+
+export type Register = (cli: Cli) => void
+
+export const command = (parent: Cli["program"], name: string, description: string, example: string): Command =>
+  parent.command(name).description(description).addHelpText("after", `\nExample:\n  highwater ${example}`)
+
+export const JSON_FLAG = ["--json", "print JSON"] as const
+export const YES_FLAG = ["-y, --yes", "do not ask for confirmation"] as const
+export const CLIENT_FLAG = [
+  "--client <name>",
+  "whose current session is meant, where there are several",
+  parseClient
+] as const
+export const KEY_FLAG = ["--key <file>", "sign with this Ed25519 key (PEM), not the home's", parsePath] as const
+export const SESSION_ARGUMENT = ["[id]", "a session; the current one unless given", parseSessionId] as const

@@ -1,0 +1,111 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { SessionId } from "highwater/state"
+import * as Approvals from "../../gate/approvals.js"
+import { callName, describeRaise } from "../../gate/Refused.js"
+import type { JournalRecord } from "../../journal/Record.js"
+import { Ledger } from "../../ledger/Ledger.js"
+import { LedgerStore } from "../../ledger/LedgerStore.js"
+import { recordedCall } from "../../mcp/recordedCall.js"
+import { lossyNumbers } from "../../text/json.js"
+import { clipped } from "../../text/printable.js"
+import { table } from "../../text/table.js"
+import { command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
+import { WrongCall } from "../Error.js"
+import { withLedger } from "../stores.js"
+import * as Terminal from "../Terminal.js"
+import { parseSessionId } from "../values.js"
+
+interface Flags {
+  readonly session?: SessionId
+  readonly host?: boolean
+  readonly yes?: boolean
+  readonly json?: boolean
+}
+
+const waiting = (only: SessionId | undefined) =>
+  Effect.gen(function* () {
+    const ledger = yield* Ledger
+    const now = yield* Clock.currentTimeMillis
+    const found = yield* Effect.forEach(only === undefined ? yield* (yield* LedgerStore).sessions : [only], (id) =>
+      Effect.flatMap(ledger.view(id), (view) =>
+        Effect.map(Approvals.waitingIn(view, now), (asks) => asks.map((ask) => ({ view, ask })))
+      ).pipe(
+        // One session's damage must not hold up the others.
+        Effect.catchAll(({ message }) => Effect.as(Terminal.note(message), []))
+      )
+    )
+    return found.flat()
+  })
+
+const payloadOf = ({ payload }: JournalRecord) =>
+  Effect.flatMap(Ledger, (ledger) =>
+    payload === undefined ? Effect.succeed("") : Effect.map(ledger.read(payload), String)
+  )
+
+const list = ({ session, json }: Flags) =>
+  Effect.gen(function* () {
+    const rows = yield* Effect.forEach(yield* waiting(session), ({ ask }) =>
+      Effect.map(
+        Effect.orElseSucceed(payloadOf(ask), () => ""),
+        (payload) => {
+          const { approval = "", session, seq, ts, server, method, tool, reason, destination } = ask
+          return {
+            id: approval,
+            session,
+            seq,
+            ts,
+            server,
+            method,
+            tool,
+            reason,
+            destination,
+            arguments: recordedCall(ask, payload).arguments
+          }
+        }
+      )
+    )
+    const lines = table([
+      ["ID", "SESSION", "CALL", "ARGUMENTS"],
+      ...rows.map((row) => [row.id, row.session, callName(row), clipped(JSON.stringify(row.arguments ?? {}), 80)])
+    ])
+    yield* Terminal.show(json, rows, rows.length === 0 ? ["Nothing waits for approval."] : lines)
+  })
+
+const approveOne = (id: string, { session, host, yes, json }: Flags) =>
+  Effect.gen(function* () {
+    const found = (yield* waiting(session)).find(({ ask }) => ask.approval === id)
+    if (found === undefined) return yield* Approvals.notWaiting(id)
+    const { view, ask } = found
+    if (host && ask.destination === undefined) return yield* Approvals.noDestination(id)
+    const payload = yield* payloadOf(ask)
+    const shown =
+      lossyNumbers(payload).length > 0 ? payload : JSON.stringify(recordedCall(ask, payload).arguments ?? {})
+    const preview = [
+      `Call       ${callName(ask)}`,
+      `Arguments  ${shown}`,
+      `Asks since ${ask.reason}`,
+      `Session    ${view.session}`,
+      ...(yield* view.walk("raise")).reverse().map((record) => `           ${describeRaise(record)}`),
+      ...(host ? [`Trusts     ${ask.destination}, for this tool, until the session's state rises`] : [])
+    ]
+    yield* json ? Effect.forEach(preview, Terminal.note) : Terminal.printAll(preview)
+    yield* Terminal.confirm("Let this call pass once?", yes)
+    yield* Approvals.approve(yield* Ledger, view.session, id, { host, via: "command" })
+    yield* Terminal.show(json, { id, session: view.session, destination: host ? ask.destination : undefined }, [
+      "Approved. Have the agent make the same call again within ten minutes."
+    ])
+  })
+
+export const approve: Register = ({ program, act }) =>
+  command(program, "approve", "list the calls that wait, or let one pass once", "approve 3f9c2a71b0de")
+    .argument("[id]", "the id in the refusal")
+    .option("--host", "also trust the call's one destination, until the session's state rises")
+    .option("--session <id>", "look in this session only", parseSessionId)
+    .option(...YES_FLAG)
+    .option(...JSON_FLAG)
+    .action((id, flags) => {
+      if (id === undefined && flags.host)
+        return act(new WrongCall({ message: "--host needs the id of a call that waits" }))
+      return act(withLedger(id === undefined ? list(flags) : approveOne(id.toLowerCase(), flags)))
+    })

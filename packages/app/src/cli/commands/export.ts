@@ -1,0 +1,36 @@
+import * as Effect from "effect/Effect"
+import { SessionId } from "highwater/state"
+import { packBundle } from "../../evidence/packBundle.js"
+import { signingKey } from "../../evidence/signingKey.js"
+import { counted } from "../../text/printable.js"
+import { CLIENT_FLAG, command, JSON_FLAG, KEY_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
+import { Place } from "../Place.js"
+import { withLedger } from "../stores.js"
+import * as Terminal from "../Terminal.js"
+import { parsePath } from "../values.js"
+import { mustExist, whichSession } from "../whichSession.js"
+import { writeOut } from "../writeOut.js"
+
+const write = (
+  given: SessionId | undefined,
+  flags: { out: string; client?: SessionId; key?: string; json?: boolean }
+) =>
+  Effect.gen(function* () {
+    const id = yield* mustExist(yield* whichSession(given, flags.client))
+    const { archive, head } = yield* packBundle(id, yield* signingKey((yield* Place).home, flags.key))
+    yield* writeOut(flags.out, archive)
+    const records = head.record.seq + 1
+    yield* Terminal.show(flags.json, { session: id, out: flags.out, records, head: head.hash }, [
+      `Wrote session ${id} to ${flags.out}: ${counted(records, "record")}, and every payload, secret ones too.`,
+      `Its head is ${head.hash}`
+    ])
+  })
+
+export const exportSession: Register = ({ program, act }) =>
+  command(program, "export", "write a session's evidence as one sealed tar archive", "export --out evidence.tar")
+    .argument(...SESSION_ARGUMENT)
+    .requiredOption("--out <file>", "the archive to write", parsePath)
+    .option(...KEY_FLAG)
+    .option(...CLIENT_FLAG)
+    .option(...JSON_FLAG)
+    .action((id, flags) => act(withLedger(write(id, flags))))

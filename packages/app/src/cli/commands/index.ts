@@ -1,0 +1,31 @@
+import type { Register } from "../Cli.js"
+import { approve } from "./approve.js"
+import { blob } from "./blob.js"
+import { erase } from "./erase.js"
+import { exportSession } from "./export.js"
+import { gc } from "./gc.js"
+import { init } from "./init.js"
+import { log } from "./log.js"
+import { pins } from "./pins.js"
+import { policy } from "./policy.js"
+import { report } from "./report.js"
+import { seal } from "./seal.js"
+import { session } from "./session.js"
+import { verify } from "./verify.js"
+
+/** Every command but run, in the order of the help. */
+export const others: ReadonlyArray<Register> = [
+  init,
+  approve,
+  session,
+  log,
+  report,
+  policy,
+  pins,
+  verify,
+  seal,
+  exportSession,
+  erase,
+  gc,
+  blob
+]

@@ -1,0 +1,58 @@
+/** No error here repeats what it was given: a URL or a header may hold a credential. */
+
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import type { Remote } from "../supervisor/Server.js"
+import { WrongCall } from "./Error.js"
+import { variable } from "./Place.js"
+
+export interface RemoteFlags {
+  readonly url?: string
+  readonly header?: ReadonlyArray<string>
+  readonly headerEnv?: ReadonlyArray<string>
+  readonly bearerEnv?: string
+}
+
+type Header = readonly [string, Redacted.Redacted]
+
+const wrong = (message: string): WrongCall => new WrongCall({ message })
+
+const checked = (name: string, value: string): Effect.Effect<Header, WrongCall> =>
+  /^[\t\x20-\x7e\x80-\xff]*$/.test(value.trim())
+    ? Effect.succeed([name, Redacted.make(value.trim())])
+    : wrong(`the value of the header ${name} holds a line break, or another character that no header can`)
+
+const fromText = (text: string): Effect.Effect<Header, WrongCall> => {
+  const [, name, value = ""] = /^([\w!#$%&'*+.^`|~-]+):(.*)$/s.exec(text) ?? []
+  return name === undefined ? wrong("--header takes 'Name: value'") : checked(name, value)
+}
+
+const fromVariable = (text: string, prefix = ""): Effect.Effect<Header, WrongCall> =>
+  Effect.gen(function* () {
+    const [, name, source = ""] = /^([\w!#$%&'*+.^`|~-]+)=([a-z_]\w*)$/i.exec(text) ?? []
+    if (name === undefined) return yield* wrong("--header-env takes Name=VARIABLE")
+    const value = yield* variable(source)
+    return yield* value === undefined
+      ? wrong(`the variable ${source}, for the header ${name}, is not set`)
+      : checked(name, prefix + value)
+  })
+
+export const remoteFrom = ({
+  url,
+  header = [],
+  headerEnv = [],
+  bearerEnv
+}: RemoteFlags): Effect.Effect<Remote | undefined, WrongCall> =>
+  Effect.gen(function* () {
+    const headers = [
+      ...header.map(fromText),
+      ...headerEnv.map((text) => fromVariable(text)),
+      ...(bearerEnv === undefined ? [] : [fromVariable(`Authorization=${bearerEnv}`, "Bearer ")])
+    ]
+    if (url === undefined) return headers.length === 0 ? undefined : yield* wrong("a header needs --url")
+    const parsed = /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined
+    if (parsed === undefined) return yield* wrong("--url takes a URL that starts with https:// or http://")
+    if (parsed.username !== "" || parsed.password !== "")
+      return yield* wrong("--url takes no user or password; use --header-env")
+    return { url: parsed, headers: yield* Effect.all(headers) }
+  })

@@ -1,0 +1,54 @@
+/** Which client and session a command means when it is not told. */
+
+import * as Effect from "effect/Effect"
+import { SessionId } from "highwater/state"
+import { LedgerStore } from "../ledger/LedgerStore.js"
+import * as Pointers from "../ledger/pointers.js"
+import { CannotDo, WrongCall } from "./Error.js"
+import { Place, variable } from "./Place.js"
+import { foldId, ID_RULE } from "./values.js"
+
+export const sessionFromEnvironment: Effect.Effect<SessionId | undefined, WrongCall> = Effect.flatMap(
+  variable("HIGHWATER_SESSION"),
+  (text) =>
+    text === undefined
+      ? Effect.succeed(undefined)
+      : Effect.mapError(
+          SessionId.option(foldId(text)),
+          () => new WrongCall({ message: `HIGHWATER_SESSION must be ${ID_RULE}` })
+        )
+)
+
+export const whichClient = (given: SessionId | undefined): Effect.Effect<SessionId, Error, LedgerStore> =>
+  Effect.gen(function* () {
+    if (given !== undefined) return given
+    const known = yield* Pointers.clients(yield* LedgerStore)
+    if (known.length > 1 && !known.includes(Pointers.DEFAULT_CLIENT)) {
+      return yield* new WrongCall({
+        message: `there are several clients; add --client with one of ${known.join(", ")}`
+      })
+    }
+    return (known.length === 1 ? known[0] : undefined) ?? Pointers.DEFAULT_CLIENT
+  })
+
+export const whichSession = (
+  id: SessionId | undefined,
+  client: SessionId | undefined
+): Effect.Effect<SessionId, Error, LedgerStore | Place> =>
+  Effect.gen(function* () {
+    const named = id ?? (client === undefined ? yield* sessionFromEnvironment : undefined)
+    if (named !== undefined) return named
+    if ((yield* Place).store !== undefined) return yield* new WrongCall({ message: "with --store, name the session" })
+    const owner = yield* whichClient(client)
+    return (yield* Pointers.peek(yield* LedgerStore, owner)) ?? owner
+  })
+
+/** For a command that would otherwise answer a mistyped id with silence. */
+export const mustExist = (id: SessionId): Effect.Effect<SessionId, Error, LedgerStore> =>
+  Effect.flatMap(LedgerStore, (store) =>
+    Effect.flatMap(store.sessions, (all) =>
+      all.includes(id)
+        ? Effect.succeed(id)
+        : new CannotDo({ message: `session ${id} has no records; \`highwater session list\` shows those that have` })
+    )
+  )

@@ -1,0 +1,119 @@
+/** A bundle is a tar archive of one session, laid out as a home is. */
+
+import type { KeyObject } from "node:crypto"
+import { pipeline } from "node:stream/promises"
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import * as Stream from "effect/Stream"
+import { BlobStore, Digest } from "highwater/blobs"
+import { SessionId } from "highwater/state"
+import * as Tar from "tar-stream"
+import type { Stores } from "../gate/layers.js"
+import * as Line from "../journal/Line.js"
+import { publicKeyText, toPem } from "../journal/Signature.js"
+import { Ledger } from "../ledger/Ledger.js"
+import { LedgerStore } from "../ledger/LedgerStore.js"
+import { asError } from "../text/asError.js"
+import { seal } from "./seals.js"
+import { storedEvidence, verifyEvidence } from "./verify.js"
+export class NotSound extends Data.TaggedError("NotSound")<{ readonly session: SessionId; readonly detail: string }> {
+  override get message(): string {
+    return `session ${this.session} does not verify, so it was not exported: ${this.detail}`
+  }
+}
+
+interface Member {
+  readonly name: string
+  readonly size: number
+  readonly bytes: Stream.Stream<Uint8Array, Error>
+}
+
+const NEWLINE = Buffer.from("\n")
+
+const fromText = (name: string, text: string): Member => ({
+  name,
+  size: Buffer.byteLength(text),
+  bytes: Stream.make(Buffer.from(text))
+})
+
+/** tar-stream's streams are typed as holding anything. */
+export const bytesOf = (stream: AsyncIterable<unknown>): Stream.Stream<Uint8Array, Error> =>
+  Stream.filter(Stream.fromAsyncIterable(stream, asError), Predicate.isUint8Array)
+
+const tar = (members: ReadonlyArray<Member>, mtime: Date): Stream.Stream<Uint8Array, Error> =>
+  Stream.unwrapScoped(
+    Effect.gen(function* () {
+      const pack = yield* Effect.acquireRelease(
+        Effect.sync(() => Tar.pack()),
+        (pack) => Effect.sync(() => pack.destroy())
+      )
+      const add = ({ name, size, bytes }: Member): Effect.Effect<void, Error> =>
+        Effect.flatMap(Stream.toAsyncIterableEffect(bytes), (source) =>
+          Effect.tryPromise({
+            try: () => pipeline(source, pack.entry({ name, size, mtime, mode: 0o600 })),
+            catch: asError
+          })
+        )
+      yield* Effect.forEach(members, add).pipe(
+        Effect.match({ onSuccess: () => pack.finalize(), onFailure: (error) => pack.destroy(error) }),
+        Effect.forkScoped
+      )
+      return bytesOf(pack)
+    })
+  )
+
+/** Verifies a session, seals it, and gives the archive of everything up to that seal. */
+export const packBundle = (
+  session: SessionId,
+  key: KeyObject
+): Effect.Effect<
+  { readonly head: Line.Line; readonly archive: Stream.Stream<Uint8Array, Error> },
+  Error,
+  Ledger | Stores
+> =>
+  Effect.gen(function* () {
+    const [store, blobs] = [yield* LedgerStore, yield* BlobStore.BlobStore]
+    const trust = { required: [], local: publicKeyText(key) }
+    const {
+      findings: [finding],
+      removed
+    } = yield* verifyEvidence(yield* storedEvidence(session), { trust })
+    if (finding !== undefined || removed)
+      return yield* new NotSound({ session, detail: finding?.message ?? "its records were removed" })
+
+    const head = yield* seal(session, key)
+    const lines = store.lines(session).pipe(
+      Stream.map((batch) => batch.filter((line) => (Line.claimedSeq(line) ?? Infinity) <= head.record.seq)),
+      Stream.takeWhile((batch) => batch.length > 0)
+    )
+    const sizes = new Map<Digest, number>()
+    let size = 0
+    yield* Stream.runForEach(lines, (batch) =>
+      Effect.sync(() => {
+        for (const line of batch) {
+          size += line.length + 1
+          const payload = Either.getOrUndefined(Line.decode(line))?.record.payload
+          if (payload !== undefined && "blob" in payload) sizes.set(payload.blob, payload.size)
+        }
+      })
+    )
+    // Those that are absent were erased, or the session would not have verified.
+    const present = yield* Effect.filter(sizes, ([digest]) => blobs.has(digest))
+    const members = [
+      fromText("seal.pub", toPem(trust.local)),
+      fromText(`broker/sessions/${session}.json`, `${JSON.stringify(head.record.state)}\n`),
+      {
+        name: `journal/${session}.jsonl`,
+        size,
+        bytes: Stream.map(lines, (batch) => Buffer.concat(batch.flatMap((line) => [line, NEWLINE])))
+      },
+      ...present.map(([digest, size]) => ({
+        name: `blobs/${digest.slice(0, 2)}/${digest}`,
+        size,
+        bytes: blobs.getStream(digest)
+      }))
+    ]
+    return { head, archive: tar(members, new Date(head.record.ts)) }
+  })

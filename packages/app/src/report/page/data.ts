@@ -1,0 +1,31 @@
+/** What the page is given. Every text in it is shown as text. */
+
+export interface Row {
+  readonly seq: number
+  readonly ts: string
+  readonly type: string
+  readonly server?: string | undefined
+  readonly name: string
+  readonly summary: string
+  readonly verdict?: string | undefined
+  readonly refused?: boolean | undefined
+  /** The session's state after it, as an index into LEVELS. */
+  readonly level: number
+  readonly raised?: boolean | undefined
+  /** The seq of the call that it belongs to. */
+  readonly call?: number | undefined
+  readonly payload?: string | undefined
+  /** Why the payload is absent or cut short. */
+  readonly note?: string | undefined
+}
+
+export interface PageData {
+  readonly session: string
+  readonly ok: boolean
+  /** Lines on the seals, the head and the signers. */
+  readonly facts: ReadonlyArray<string>
+  readonly findings: ReadonlyArray<string>
+  readonly rows: ReadonlyArray<Row>
+}
+
+export const LEVELS = ["private", "private, untrusted", "secret", "secret, untrusted"]

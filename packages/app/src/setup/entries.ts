@@ -1,0 +1,84 @@
+/** The servers in a config file. */
+
+import * as ArrayFormatter from "@effect/schema/ArrayFormatter"
+import * as Schema from "@effect/schema/Schema"
+import * as Either from "effect/Either"
+import { field, isObject, type JsonObject } from "../text/json.js"
+import { serverLists } from "./clients.js"
+import { ConfigError, type ConfigText, errorAt } from "./ConfigText.js"
+import type { KeyPath } from "./Syntax.js"
+
+const Texts = Schema.optional(Schema.Record({ key: Schema.String, value: Schema.String }))
+const text = Schema.optional(Schema.String)
+
+const Fields = Schema.Struct({
+  type: text,
+  command: text,
+  args: Schema.optional(Schema.Array(Schema.String)),
+  url: text,
+  httpUrl: text,
+  headers: Texts,
+  http_headers: Texts,
+  env_http_headers: Texts,
+  bearer_token_env_var: text
+})
+
+export interface ServerEntry {
+  readonly name: string
+  readonly path: KeyPath
+  readonly fields: typeof Fields.Type
+  /** With the keys that init does not read. */
+  readonly all: JsonObject
+}
+
+const entryAt = (config: ConfigText, path: KeyPath, name: string): Either.Either<ServerEntry, ConfigError> => {
+  const all = field(config.data, ...path)
+  if (!isObject(all)) return Either.left(errorAt(config, path, `the server ${name} is not an object`))
+  return Either.mapBoth(Schema.decodeUnknownEither(Fields)(all), {
+    onRight: (fields) => ({ name, path, fields, all }),
+    // Only the key is named, since the value may be a credential.
+    onLeft: (error) => {
+      const key = String(ArrayFormatter.formatErrorSync(error)[0]?.path[0])
+      const expected = key === "args" ? "a list of texts" : key.endsWith("headers") ? "an object of texts" : "a text"
+      return errorAt(config, [...path, key], `"${key}" of the server ${name} must be ${expected}`)
+    }
+  })
+}
+
+export const entriesIn = (config: ConfigText): Either.Either<Array<ServerEntry>, ConfigError> =>
+  Either.all(
+    serverLists(config.data).flatMap((path) => {
+      const servers = field(config.data, ...path) ?? {}
+      if (!isObject(servers))
+        return [Either.left(errorAt(config, path, `"${path.at(-1)}" must be an object of servers by name`))]
+      return Object.keys(servers).map((name) => entryAt(config, [...path, name], name))
+    })
+  )
+
+export const argvOf = ({ fields: { command, args = [] } }: ServerEntry): Array<string> =>
+  command === undefined ? [] : [command, ...args]
+
+export interface Wrapping {
+  /** run's own arguments. */
+  readonly flags: ReadonlyArray<string>
+  /** The server's command, or nothing for a remote one. */
+  readonly inner: ReadonlyArray<string>
+}
+
+/** Set if the entry runs `highwater run`, whether init or a person wrote that. */
+export const wrappingOf = (entry: ServerEntry): Wrapping | undefined => {
+  const argv = argvOf(entry)
+  const run = argv.findIndex(
+    (word, index) => word === "run" && /(^|[\\/])highwater(@[^\\/]+|\.js|\.cmd|\.git)?$/.test(argv[index - 1] ?? "")
+  )
+  const dashes = argv.indexOf("--", run)
+  if (run < 0) return undefined
+  return dashes < 0
+    ? { flags: argv.slice(run + 1), inner: [] }
+    : { flags: argv.slice(run + 1, dashes), inner: argv.slice(dashes + 1) }
+}
+
+export const flagValues = ({ flags }: Wrapping, flag: string): Array<string> =>
+  flags.flatMap((word, index) =>
+    flags[index - 1] === flag ? [word] : word.startsWith(`${flag}=`) ? [word.slice(flag.length + 1)] : []
+  )

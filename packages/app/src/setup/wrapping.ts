@@ -1,0 +1,146 @@
+/** The edits that put highwater before a server, and those that take it away. */
+
+import * as Arr from "effect/Array"
+import * as Either from "effect/Either"
+import { SessionId } from "highwater/state"
+import { field, isObject } from "../text/json.js"
+import { dropFirst, type Edit, insertAfter, prepend, remove, rename, setValue } from "./ConfigText.js"
+import { flagValues, type ServerEntry, type Wrapping } from "./entries.js"
+
+export interface Launcher {
+  /** Node and the bin, by absolute path: a desktop client's PATH may hold neither. */
+  readonly command: readonly [string, string]
+  /** What run needs besides --name and --client. */
+  readonly flags: ReadonlyArray<string>
+}
+
+/** The edits, or why the server is left as it is. */
+export type Change = Either.Either<ReadonlyArray<Edit>, string>
+
+const HEADER_VARIABLE = "HIGHWATER_HEADER_"
+
+export const urlOf = ({ fields }: ServerEntry): string | undefined => fields.httpUrl ?? fields.url
+
+const wrapRemote = (entry: ServerEntry, client: SessionId, node: string, run: ReadonlyArray<string>): Change => {
+  const { path, fields, all } = entry
+  const url = urlOf(entry)
+  const urlKey = fields.httpUrl === undefined ? "url" : "httpUrl"
+  const headersKey = fields.http_headers === undefined ? "headers" : "http_headers"
+  const headers = Object.keys(fields[headersKey] ?? {})
+  const bearer = fields.bearer_token_env_var
+  const inherited = Object.entries(fields.env_http_headers ?? {})
+  if (url === undefined) return Either.left("it has neither a command nor a URL")
+  if (
+    fields.type === "sse" ||
+    fields.type === "ws" ||
+    (client === "gemini" && urlKey === "url" && fields.type === undefined)
+  ) {
+    return Either.left("it does not use Streamable HTTP, the one remote transport that highwater speaks")
+  }
+  if ("oauth" in all || "auth" in all) return Either.left("it needs OAuth, which highwater does not do")
+  if (headers.length + inherited.length === 0 && bearer === undefined) {
+    return Either.left(
+      "it has no headers, so it may need OAuth, which highwater does not do; if it needs none, wrap it with `run --url`"
+    )
+  }
+  const other = ["env", "args", "env_vars", "headersHelper"].find((key) => key in all)
+  if (other !== undefined) return Either.left(`it has "${other}" beside its URL; wrap it by hand with \`run --url\``)
+
+  // Each value stays where it stands, with its ${…} variables, and becomes a variable of the wrapper's.
+  const variables = headers.map((header, index) => [header, `${HEADER_VARIABLE}${index + 1}`] as const)
+  const args = [
+    ...run,
+    "--url",
+    url,
+    ...[...variables, ...inherited].flatMap(([header, variable]) => ["--header-env", `${header}=${variable}`]),
+    ...(bearer === undefined ? [] : ["--bearer-env", bearer])
+  ]
+  const passedOn = [...inherited.map(([, variable]) => variable), ...(bearer === undefined ? [] : [bearer])]
+  return Either.right([
+    ...(fields.type === undefined ? [] : [setValue([...path, "type"], "stdio")]),
+    ...variables.map(([header, variable]) => rename([...path, headersKey, header], variable)),
+    ...(fields[headersKey] === undefined ? [] : [rename([...path, headersKey], "env")]),
+    ...["env_http_headers", "bearer_token_env_var"].filter((key) => key in all).map((key) => remove([...path, key])),
+    ...(passedOn.length === 0 ? [] : [insertAfter([...path, urlKey], "env_vars", passedOn)]),
+    insertAfter([...path, urlKey], "args", args),
+    setValue([...path, urlKey], node),
+    rename([...path, urlKey], "command")
+  ])
+}
+
+export const wrap = (
+  entry: ServerEntry,
+  name: string,
+  client: SessionId,
+  { command: [node, bin], flags }: Launcher
+): Change => {
+  const { path, fields } = entry
+  if (client === "cursor" && [node, bin, ...flags].some((word) => word.includes(" "))) {
+    return Either.left("Cursor splits arguments at spaces, and the path of Node, of highwater or of its home holds one")
+  }
+  const run = [bin, "run", "--name", name, "--client", client, ...flags]
+  if (fields.command === undefined) return wrapRemote(entry, client, node, run)
+  // --client comes first where the empty list was the person's own, so that unwrapping knows to leave it.
+  const words = [
+    ...(fields.args?.length === 0 ? [bin, "run", "--client", client, "--name", name, ...flags] : run),
+    "--",
+    fields.command
+  ]
+  return Either.right([
+    fields.args === undefined ? insertAfter([...path, "command"], "args", words) : prepend([...path, "args"], words),
+    setValue([...path, "command"], node)
+  ])
+}
+
+const unwrapRemote = (
+  { path, fields, all }: ServerEntry,
+  wrapping: Wrapping,
+  client: SessionId,
+  url: string
+): Change => {
+  const pairs = flagValues(wrapping, "--header-env").map((pair) => pair.split("="))
+  const [inherited, own] = Arr.partition(pairs, ([, variable = ""]) => field(all, "env", variable) !== undefined)
+  const [bearer] = flagValues(wrapping, "--bearer-env")
+  const isCodex = client === "codex"
+  const envHoldsMore = Object.keys(isObject(all.env) ? all.env : {}).length !== own.length
+  if (
+    flagValues(wrapping, "--header").length > 0 ||
+    envHoldsMore ||
+    (!isCodex && (inherited.length > 0 || bearer !== undefined))
+  ) {
+    return Either.left("its headers or variables are not as init writes them; unwrap it by hand")
+  }
+  const command = [...path, "command"]
+  return Either.right([
+    ...(fields.type === undefined ? [] : [setValue([...path, "type"], "http")]),
+    ...own.map(([header = "", variable = ""]) => rename([...path, "env", variable], header)),
+    ...("env" in all ? [rename([...path, "env"], isCodex ? "http_headers" : "headers")] : []),
+    ...["args", "env_vars"].filter((key) => key in all).map((key) => remove([...path, key])),
+    ...(inherited.length === 0
+      ? []
+      : [
+          insertAfter(
+            command,
+            "env_http_headers",
+            Object.fromEntries(inherited.map(([header = "", variable = ""]) => [header, variable]))
+          )
+        ]),
+    ...(bearer === undefined ? [] : [insertAfter(command, "bearer_token_env_var", bearer)]),
+    setValue(command, url),
+    rename(command, client === "gemini" && fields.type === undefined ? "httpUrl" : "url")
+  ])
+}
+
+export const unwrap = (entry: ServerEntry, wrapping: Wrapping, client: SessionId): Change => {
+  const [command, ...args] = wrapping.inner
+  const [url] = flagValues(wrapping, "--url")
+  if (command === undefined)
+    return url === undefined ? Either.left("it names no server") : unwrapRemote(entry, wrapping, client, url)
+  const list = [...entry.path, "args"]
+  return Either.right([
+    args.length === 0 && wrapping.flags[0] !== "--client"
+      ? remove(list)
+      : dropFirst(list, (entry.fields.args?.length ?? 0) - args.length),
+    setValue([...entry.path, "command"], command)
+  ])
+}

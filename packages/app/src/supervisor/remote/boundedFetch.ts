@@ -1,0 +1,28 @@
+export class MessageTooLong extends Error {}
+
+/** The SDK reads a body as fast as it comes and at any length. This fetch adds a limit and back-pressure. */
+export const boundedFetch =
+  (maxMessage: number, room: () => Promise<unknown>) =>
+  async (url: string | URL, init?: RequestInit): Promise<Response> => {
+    const response = await fetch(url, init)
+    if (response.body === null) return response
+    const isEventStream = response.headers.get("content-type")?.includes("text/event-stream") === true
+    let held = 0
+    let ending = ""
+    const limiter = new TransformStream<Uint8Array, Uint8Array>({
+      transform: async (chunk, controller) => {
+        await room()
+        held += chunk.length
+        const text = isEventStream ? ending + Buffer.from(chunk).toString("latin1") : ""
+        const eventEnd = Math.max(text.lastIndexOf("\n\n"), text.lastIndexOf("\n\r\n"))
+        if (eventEnd >= 0) held = text.length - eventEnd
+        ending = text.slice(-2)
+        if (held > maxMessage)
+          throw new MessageTooLong(
+            `sent a message that is longer than the limit of ${maxMessage} bytes (--max-message)`
+          )
+        controller.enqueue(chunk)
+      }
+    })
+    return new Response(response.body.pipeThrough(limiter), response)
+  }

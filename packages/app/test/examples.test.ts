@@ -1,0 +1,20 @@
+import { execFile } from "node:child_process"
+import { promisify } from "node:util"
+import { expect, it } from "@effect/vitest"
+import { ROOT } from "./support/paths.js"
+
+const run = async (example) =>
+  (await promisify(execFile)(process.execPath, ["--import", "tsx", `examples/${example}.ts`], { cwd: ROOT })).stdout
+
+it.each([
+  ["state", /^after secret data: secret\nafter public data: secret, untrusted\n$/],
+  ["blobs", /^read back: the minutes\nblob \w{64} is altered/],
+  ["control", /^example 1.0 says on-vpn: pass\n$/],
+  ["gate", /^sent to support@example.com\nask: it can send its arguments to anyone/],
+  [
+    "demo/demo",
+    /Sent to bookings[^]*refused mail\.send[^]*mail\.read \(record 5\)[^]*default: ok[^]*record 2 is altered/
+  ]
+])("the example %s runs", async (example, output) => {
+  expect(await run(example)).toMatch(output)
+})
