@@ -21,7 +21,7 @@ import * as Pins from "../../mcp/Pins.js"
 import { fail, reject } from "../../mcp/replies.js"
 import { field, listField, parseJson, textField } from "../../text/json.js"
 import type { Ending, Remote, Server } from "../Server.js"
-import { boundedFetch } from "./boundedFetch.js"
+import { boundedFetch, type Exchange, exchanges } from "./boundedFetch.js"
 import { describeFailure, errorResponseIn, statusOf } from "./failures.js"
 import { paramHeaders } from "./paramHeaders.js"
 
@@ -74,15 +74,23 @@ export const connect = ({ url, headers }: Remote, maxMessage: number): Effect.Ef
         if (pending.get(id) === self && pending.delete(id)) onAnswer(fail(id, `the server at ${url.host} ${problem}`))
       }
       pending.set(id, self)
-      transport
-        .send(message, {
-          requestSignal: self.cancel.signal,
-          headers:
-            method === "tools/call" && isModern(message)
-              ? paramHeaders(tools.get(textField(params, "name") ?? ""), field(params, "arguments"))
-              : {},
-          onRequestStreamEnd: () =>
-            giveUp("dropped its stream before it answered; the call may have run, and was not sent again")
+      const exchange: Exchange = {}
+      const options = {
+        requestSignal: self.cancel.signal,
+        headers:
+          method === "tools/call" && isModern(message)
+            ? paramHeaders(tools.get(textField(params, "name") ?? ""), field(params, "arguments"))
+            : {},
+        onRequestStreamEnd: () =>
+          giveUp(
+            exchange.tooLong?.message ??
+              "dropped its stream before it answered; the call may have run, and was not sent again"
+          )
+      }
+      exchanges
+        .run(exchange, () => transport.send(message, options))
+        .then(() => {
+          if (!exchange.isEventStream) giveUp("took the request without answering it")
         })
         .catch((error: unknown) => {
           if (hadSession && statusOf(error) === 404) {

@@ -1,0 +1,80 @@
+import { once } from "node:events"
+import * as Http from "node:http"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import { expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import * as Stream from "effect/Stream"
+import { BlobStore, Digest, S3Backend } from "highwater/blobs"
+import { onTestFinished } from "vitest"
+
+const digest = Digest.of(Buffer.from("abc"))
+const failure = (status, code) => [status, `<Error><Code>${code}</Code></Error>`]
+
+/** A store whose S3 gives these answers in turn, and then the last again. */
+const answering = (...answers) =>
+  Effect.gen(function* () {
+    const requests = []
+    const server = Http.createServer((request, response) => {
+      const [status, body] = answers[Math.min(requests.push(request), answers.length) - 1]
+      request.resume().on("end", () => (status === "reset" ? response.destroy() : response.writeHead(status).end(body)))
+    })
+    yield* Effect.promise(() => once(server.listen(0, "127.0.0.1"), "listening"))
+    onTestFinished(() => void server.close().closeAllConnections())
+    const endpoint = `http://127.0.0.1:${server.address().port}`
+    const options = {
+      bucket: "b",
+      prefix: "/p&q/",
+      region: "eu-west-1",
+      endpoint,
+      accessKeyId: "id",
+      secretAccessKey: Redacted.make("secret")
+    }
+    return { requests, store: BlobStore.make(yield* Effect.provide(S3Backend.make(options), NodeFileSystem.layer)) }
+  })
+
+it.live("retries what S3 says to retry", () =>
+  Effect.gen(function* () {
+    const { store, requests } = yield* answering(
+      failure(503, "SlowDown"),
+      ["reset"],
+      failure(400, "RequestTimeout"),
+      [200]
+    )
+    expect(yield* store.put(Buffer.from("abc"))).toBe(digest)
+    expect(requests.map(({ url }) => url)).toEqual(Array(4).fill(`/b/p%26q/ba/${digest}`))
+    expect(requests[0].headers.authorization).toMatch(/^AWS4-HMAC-SHA256 Credential=id\/\d+\/eu-west-1\/s3/)
+  })
+)
+
+it.live.each([
+  [403, "AccessDenied", 1],
+  [404, "NoSuchBucket", 1],
+  [500, "InternalError", 5]
+])("takes no %j for an absent blob", ([status, code, attempts]) =>
+  Effect.gen(function* () {
+    const { store, requests } = yield* answering(failure(status, code))
+    for (const step of [store.has(digest), store.get(digest)]) {
+      expect(yield* Effect.flip(step)).toMatchObject({ _tag: "Backend", message: expect.stringContaining(code) })
+    }
+    expect(requests).toHaveLength(2 * attempts)
+  })
+)
+
+it.live("follows a paged listing, and fails on one that is cut short", () =>
+  Effect.gen(function* () {
+    const page = (keys, rest) => [
+      200,
+      `<ListBucketResult>${keys.map((key) => `<Key>p&amp;q/${key}</Key>`).join("")}${rest}</ListBucketResult>`
+    ]
+    const more = "<IsTruncated>true</IsTruncated>"
+    const { store, requests } = yield* answering(
+      page([`nested/ba/${digest}`], `${more}<NextContinuationToken>a+b&amp;</NextContinuationToken>`),
+      page([`ba/${digest}`], ""),
+      page([], more)
+    )
+    expect([...(yield* Stream.runCollect(store.list))]).toEqual([digest])
+    expect(requests[1].url).toContain("continuation-token=a%2Bb%26")
+    expect((yield* Effect.flip(Stream.runDrain(store.list)))._tag).toBe("Backend")
+  })
+)
