@@ -1,3 +1,4 @@
+import { once } from "node:events"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { pathToFileURL } from "node:url"
@@ -24,6 +25,7 @@ it(
     const live = async () => {
       const peer = home.wrap()
       servers.push(JSON.parse((await peer.call("x", { about: true })).text).pid)
+      const [enough, due] = [serial + random(40), new EventTarget()]
       const load = async () => {
         for (let calls = 0; calls < 2000; calls++) {
           const text = `call ${serial++}.`
@@ -32,10 +34,12 @@ it(
           if (result === undefined) return
           expect(result.text).toBe(text)
           answered.push(text)
+          if (serial > enough) due.dispatchEvent(new Event("kill"))
         }
       }
       const loads = Promise.all([load(), load()])
-      await sleep(random(300))
+      await Promise.race([once(due, "kill"), loads])
+      await sleep(random(20))
       peer.child.kill("SIGKILL")
       await Promise.all([loads, peer.exited])
     }

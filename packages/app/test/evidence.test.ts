@@ -208,11 +208,12 @@ describe("gc", () => {
     const { home, digest } = await withSecret()
     const kept = (await home.ok("blob", "put", home.write("file", "mine"))).trim()
     expect((await home.json("gc", "--dry-run")).unused).toEqual([])
+    const ofSession = [home.records()[2].payload.blob, digest].toSorted((a, b) => a.localeCompare(b))
     await home.ok("session", "remove", "default", "--yes")
-    expect((await home.json("gc", "--dry-run")).unused).toEqual([digest])
+    expect((await home.json("gc", "--dry-run")).unused.toSorted()).toEqual(ofSession)
     expect([(await home.cli("gc")).status, existsSync(home.file(blobFile(digest)))]).toEqual([2, true])
     home.write("home/blobs/tmp-left-by-a-crash", "secret")
-    expect((await home.json("gc", "--yes")).removed).toEqual([digest])
+    expect((await home.json("gc", "--yes")).removed.toSorted()).toEqual(ofSession)
     expect(Object.keys(home.snapshot()).filter((name) => name.startsWith("blobs"))).toEqual([blobFile(kept).slice(5)])
     await home.ok("verify")
     expect((await home.cli("session", "new", "default", "--yes")).status).toBe(1)
@@ -250,14 +251,14 @@ describe("gc", () => {
       const slowJob = (turn) =>
         Effect.all([
           turn.append({ type: "message" }, { label: Label.highest, payload: Buffer.from("x") }),
-          Deferred.succeed(stored),
+          Deferred.succeed(stored, true),
           land
         ])
       const writer = yield* Effect.fork((yield* Ledger).transact(SESSION, slowJob))
       yield* stored
       const garbage = yield* findGarbage
       const collector = yield* Effect.fork(garbage.collect)
-      yield* Effect.delay(Deferred.succeed(land), 50)
+      yield* Effect.delay(Deferred.succeed(land, true), 50)
       yield* Fiber.join(writer)
       expect([garbage.digests.length, yield* Fiber.join(collector), (yield* inspected()).ok]).toEqual([1, [], true])
     }).pipe(Effect.provide(bootOn(new SimulatedDisk())))

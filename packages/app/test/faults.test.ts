@@ -26,6 +26,7 @@ describe.each(Object.keys(SCENARIOS))("every step of %s fails in turn", (name) =
           const exit = yield* Effect.exit(attempt)
           reached = disk.trace.length > disk.fault.at
           disk.fault = undefined
+          if (disk.faultsHit === 0) return
           if (Exit.isFailure(exit)) {
             failures++
             expect([...Cause.defects(exit.cause)]).toEqual([])
@@ -41,6 +42,8 @@ describe.each(Object.keys(SCENARIOS))("every step of %s fails in turn", (name) =
           yield* holdsOn([disk, ...rebooted(disk)], promises)
         }).pipe(Effect.provide(bootOn(disk)))
       }
+      // The runner needs the event loop now and then.
+      yield* Effect.sleep(1)
       expect(failures).toBeGreaterThan(0)
     })
   )

@@ -113,6 +113,8 @@ export const make = (directory: string): Effect.Effect<BlobBackend, never, FileS
         }),
       remove: (digest) =>
         fs.remove(pathOf(digest)).pipe(
+          // An earlier removal may have failed before its sync.
+          Effect.catchIf(isAbsent, () => Effect.void),
           Effect.zipRight(syncDirectory(Path.dirname(pathOf(digest)))),
           Effect.catchIf(isAbsent, () => Effect.void),
           Effect.mapError(failedTo("remove"))

@@ -59,5 +59,5 @@ export const layer = (options: HomeOptions): Layer.Layer<Services, PolicyError, 
 export const layerMemory = (options: MemoryOptions = {}): Layer.Layer<Services, PolicyError> =>
   layerOnLedger(options).pipe(
     Layer.provide([PolicySource.layerText(options.policy, options.use), Symlinks.layerMemory()]),
-    Layer.provideMerge(Layer.fresh(Layer.merge(FileStore.layerMemory, BlobStore.layerMemory)))
+    Layer.provideMerge(Layer.merge(FileStore.layerMemory, BlobStore.layerMemory))
   )

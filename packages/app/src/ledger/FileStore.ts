@@ -73,16 +73,18 @@ export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, nev
           `${SessionId.toFileName(id)}@${randomUUID().slice(0, 8)}${Path.extname(path)}`
         )
         yield* DurableFile.makeDirectory(fs, asideDirectory)
-        // A state keeps its name until a sound one replaces it: with no file there, it would read as a new session.
-        yield* part === "state" && info.type === "File" ? fs.link(path, name) : DurableFile.rename(fs, path, name)
+        yield* info.type === "File" ? fs.link(path, name) : DurableFile.rename(fs, path, name)
         yield* DurableFile.syncDirectory(fs, asideDirectory)
+        // A state keeps its name until a sound one replaces it: with no file there, it would read as a new session.
+        if (part === "journal" && info.type === "File") yield* fs.remove(path)
         return name
       }).pipe(Effect.mapError(failedTo(`set aside the ${part} of session ${id}`)))
 
     const remove = (path: string): Effect.Effect<void, StoreFailed> =>
-      orAbsent(Effect.zipRight(fs.remove(path), DurableFile.syncDirectory(fs, Path.dirname(path))), undefined).pipe(
-        Effect.mapError(failedTo(`remove ${path}`))
-      )
+      orAbsent(
+        Effect.zipRight(orAbsent(fs.remove(path), undefined), DurableFile.syncDirectory(fs, Path.dirname(path))),
+        undefined
+      ).pipe(Effect.mapError(failedTo(`remove ${path}`)))
 
     const documents: Documents = {
       read: (name) =>

@@ -10,10 +10,12 @@ import { POLICY } from "./Home.js"
 
 export const SESSION = SessionId("default")
 
+const policy = Effect.runSync(Effect.provide(PolicySource.PolicySource, PolicySource.layerText(POLICY)))
+
 /** A new process's services, on a simulated disk. */
 export const bootOn = (disk) =>
   Layer.effect(Gate.Gate, Gate.make()).pipe(
-    Layer.provide([PolicySource.layerText(POLICY), Symlinks.layerMemory()]),
+    Layer.provide([Layer.succeed(PolicySource.PolicySource, policy), Symlinks.layerMemory()]),
     Layer.provideMerge(Ledger.layer()),
     Layer.provideMerge(
       Layer.merge(
@@ -25,6 +27,7 @@ export const bootOn = (disk) =>
       )
     ),
     Layer.provideMerge(Layer.succeed(FileSystem.FileSystem, disk.fs)),
+    Layer.merge(Layer.setTracerEnabled(false)),
     Layer.fresh
   )
 

@@ -1,0 +1,12 @@
+// The same as raw/controlPeer.mjs, on the built library.
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { Servant, Transport } from "highwater/control"
+
+await Effect.flatMap(Servant.Servant, (servant) =>
+  servant.serve({ "signal.evaluate": ({ id, payload }) => servant.send("signal.result", payload, { re: id }) })
+).pipe(
+  Effect.provide(Servant.layer().pipe(Layer.provide(Transport.layerNode), Layer.provide(NodeFileSystem.layer))),
+  Effect.runPromise
+)
