@@ -5,10 +5,11 @@ import { mkdir, open, rename } from "node:fs/promises"
 import { join } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import cacache from "cacache"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { BlobStore } from "highwater/blobs"
-import { beside, interleaved, newDirectory, reportRatio, reportValue, timed, withPeak } from "./measure.js"
+import { beside, BIN, interleaved, newDirectory, reportRatio, reportValue, timed, withPeak } from "./measure.js"
 
 const syncDirectory = async (path: string): Promise<void> => {
   const directory = await open(path, "r")
@@ -28,6 +29,10 @@ const rawDurablePut = async (root: string, bytes: Buffer): Promise<void> => {
   await syncDirectory(shard)
 }
 
+/** As an Effect program would run them. */
+const inOneFiber = async (runs: number, step: () => Effect.Effect<unknown, Error>): Promise<number> =>
+  (await timed(1, () => Effect.runPromise(Effect.forEach(Arr.range(1, runs), step, { discard: true })))) / runs
+
 export const blobs = async (): Promise<void> => {
   const sizes = [
     ["1 KiB", 1 << 10, 300, 15, 1.25],
@@ -43,7 +48,7 @@ export const blobs = async (): Promise<void> => {
     const fresh = (): Buffer => randomFillSync(bytes, 0, 8)
     const puts = await interleaved(
       rounds,
-      () => timed(runs, () => Effect.runPromise(store.put(fresh()))),
+      () => inOneFiber(runs, () => store.put(fresh())),
       () => timed(runs, () => rawDurablePut(rawRoot, fresh()))
     )
     reportRatio(`Blob put, ${name}, beside a raw durable put`, "ms", puts, ["≤", 1.25])
@@ -52,19 +57,22 @@ export const blobs = async (): Promise<void> => {
     const integrity = String(await cacache.put(cache, "key", bytes, { algorithms: ["sha256"] }))
     const gets = await interleaved(
       rounds,
-      () => timed(runs, () => Effect.runPromise(store.get(digest))),
+      () => inOneFiber(runs, () => store.get(digest)),
       () => timed(runs, () => cacache.get.byDigest(cache, integrity))
     )
     reportRatio(`Blob get, ${name}, beside cacache`, "ms", gets, ["≤", getBound])
 
     if (runs === 1) {
-      const { output, peak } = withPeak([
-        beside("built/streamBlob.mjs"),
-        join(ourRoot, digest.slice(0, 2), digest),
-        rawRoot
-      ])
+      const [file, home] = [join(ourRoot, digest.slice(0, 2), digest), newDirectory()]
+      const peaks = [
+        ["put", file],
+        ["get", digest]
+      ].map((args) => withPeak([BIN, "blob", ...args, "--home", home], "ignore").peak)
+      reportValue(`Resident in \`blob put\` and \`blob get\`, ${name}`, "MiB", Math.max(...peaks), ["≤", 128])
+      rmSync(home, { recursive: true })
+      const { output, peak } = withPeak([beside("built/streamBlob.mjs"), file, rawRoot])
       strictEqual(Number(output), size)
-      reportValue(`Resident while ${name} stream in and out`, "MiB", peak, ["≤", 128])
+      reportValue(`The same through the unbundled library, with no borrowing`, "MiB", peak, ["≤", 128])
     }
     for (const directory of [ourRoot, rawRoot, cache]) rmSync(directory, { recursive: true })
   }

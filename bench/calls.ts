@@ -3,7 +3,7 @@ import { interleaved, median, reportRatio, residentMiB, timed } from "./measure.
 
 export const calls = async (): Promise<void> => {
   const [ours, floor] = [throughHighwater(), throughFloor()]
-  for (const caller of [ours, floor]) await timed(2000, () => caller.call(100))
+  for (const caller of [ours, floor]) await timed(5000, () => caller.call(100))
 
   for (const [name, size, runs, bound] of [
     ["100 B", 100, 200, 2],

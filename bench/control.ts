@@ -49,7 +49,11 @@ export const control = (): Promise<void> =>
   Effect.gen(function* () {
     const session = yield* ourHost
     const requests = (count: number) => () =>
-      Effect.runPromise(Effect.repeatN(session.request("signal.evaluate", payload), count - 1))
+      Effect.runPromise(
+        Effect.gen(function* () {
+          for (let sent = 0; sent < count; sent++) yield* session.request("signal.evaluate", payload)
+        })
+      )
     yield* Effect.promise(async () => {
       const raw = await rawHost()
       const [ours, baseline] = [

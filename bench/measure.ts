@@ -7,7 +7,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 
-export const BIN = fileURLToPath(new URL("../dist/bin/highwater.js", import.meta.url))
+export const BIN = fileURLToPath(new URL("../dist/bin/highwater.cjs", import.meta.url))
 export const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url))
 
 const root = mkdtempSync(join(tmpdir(), "highwater-bench-"))
@@ -69,9 +69,13 @@ export const residentMiB = (pid: number | undefined): number =>
   Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024
 
 /** Runs Node, and gives its output and the most MiB that it had resident. */
-export const withPeak = (args: ReadonlyArray<string>): { readonly output: string; readonly peak: number } => {
+export const withPeak = (
+  args: ReadonlyArray<string>,
+  output: "pipe" | "ignore" = "pipe"
+): { readonly output: string; readonly peak: number } => {
   const { stdout, stderr, status } = spawnSync(process.execPath, ["--require", beside("raw/peak.cjs"), ...args], {
-    encoding: "utf8"
+    encoding: "utf8",
+    stdio: ["ignore", output, "pipe"]
   })
   strictEqual(status, 0, stdout + stderr)
   return { output: stdout, peak: Number(stderr) / 1024 }

@@ -16,7 +16,7 @@ import { interleaved, reportRatio, timed } from "./measure.js"
 
 const CONNECTIONS = 16
 
-/** The statements of one append, with a line as long as ours. A call is two of them. */
+/** The plain statements of one append, with a line as long as ours. A call is two of them. */
 const bareAppend = async (pool: pg.Pool, session: string, lock: number, line: Buffer): Promise<void> => {
   const client = await pool.connect()
   await client.query(`BEGIN; SELECT pg_advisory_xact_lock(${lock})`)

@@ -13,7 +13,7 @@ import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js"
 
 const { report } = parseArgs({ options: { report: { type: "string" } } }).values
 const beside = (path: string): string => fileURLToPath(new URL(path, import.meta.url))
-const bin = beside("../../dist/bin/highwater.js")
+const bin = beside("../../dist/bin/highwater.cjs")
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "highwater-demo-")))
 process.on("exit", () => rmSync(root, { recursive: true, force: true }))

@@ -12,11 +12,12 @@ import { compile } from "../src/policy/compile.js"
 import { evaluate } from "../src/policy/evaluate.js"
 import { ROOT } from "./support/paths.js"
 
+const ready = Yaml.parse(readFileSync(join(ROOT, "policies/ready.yaml"), "utf8"))
 const machine = {
   userHome: homedir(),
   platform: "linux",
   use: [],
-  readyText: () => readFileSync(join(ROOT, "policies/ready.yaml"), "utf8")
+  readyPolicies: () => ready
 }
 const load = (text, overrides) => compile(text, "policy.yaml", { ...machine, ...overrides })
 const symlinks = Symlinks.make(

@@ -20,7 +20,8 @@ export interface BlobStore {
   /** Does not verify. Fails, and does not answer false, when the store cannot be reached. */
   readonly has: (digest: Digest) => Effect.Effect<boolean, Backend>
   readonly putStream: <E, R>(bytes: Stream.Stream<Uint8Array, E, R>) => Effect.Effect<Digest, E | Backend, R>
-  readonly getStream: (digest: Digest) => Stream.Stream<Uint8Array, BlobError>
+  /** With `borrow`, a chunk is the caller's only until it asks for the next, and the read leaves no garbage. */
+  readonly getStream: (digest: Digest, options?: { readonly borrow?: boolean }) => Stream.Stream<Uint8Array, BlobError>
   /** Verifies a blob in one pass and constant memory, and gives its size. */
   readonly check: (digest: Digest) => Effect.Effect<number, BlobError>
   readonly remove: (digest: Digest) => Effect.Effect<void, Backend>
@@ -71,7 +72,8 @@ export const make = (backend: BlobBackend): BlobStore => {
         Effect.tap((bytes) => confirm(digest, Digest.of(bytes))),
         Effect.withSpan("BlobStore.get", untraced)
       ),
-    getStream: (digest) => verifiedStream(digest, backend.readStream(digest), check(digest)),
+    getStream: (digest, options) =>
+      verifiedStream(digest, backend.readStream(digest), check(digest), options?.borrow ?? false),
     check,
     has: backend.exists,
     remove: backend.remove,

@@ -42,6 +42,8 @@ export const checks: ReadonlyArray<Check> = [
         strictEqual(yield* store.put(bytes), digest)
         same(yield* store.get(digest), bytes)
         same(Buffer.concat([...(yield* Stream.runCollect(store.getStream(digest)))]), bytes)
+        const borrowed = Stream.map(store.getStream(digest, { borrow: true }), (chunk) => Buffer.from(chunk))
+        same(Buffer.concat([...(yield* Stream.runCollect(borrowed))]), bytes)
         strictEqual(yield* store.check(digest), bytes.length)
       }
     })

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto"
+import { hash } from "node:crypto"
 import * as Brand from "effect/Brand"
 
 /** SHA-256 as 64 lower-case hex digits: what `sha256sum` prints. */
@@ -10,5 +10,5 @@ const brand = Brand.refined<Digest>(
 )
 
 export const Digest = Object.assign(brand, {
-  of: (bytes: Uint8Array): Digest => brand(createHash("sha256").update(bytes).digest("hex"))
+  of: (bytes: Uint8Array): Digest => brand(hash("sha256", bytes))
 })

@@ -46,7 +46,8 @@ const makeTagger = (key: Uint8Array): { add: (piece: Uint8Array) => void; finish
 export const verifiedStream = (
   expected: Digest,
   source: Stream.Stream<Uint8Array, BlobError>,
-  explain: Effect.Effect<unknown, BlobError>
+  explain: Effect.Effect<unknown, BlobError>,
+  borrow: boolean
 ): Stream.Stream<Uint8Array, BlobError> =>
   Effect.gen(function* () {
     const key = randomBytes(16)
@@ -73,14 +74,22 @@ export const verifiedStream = (
     let offset = 0
     let index = 0
     let block = Buffer.allocUnsafe(Math.min(size, BLOCK_BYTES))
+    let spare: Buffer<ArrayBuffer> | undefined
+    let lent = 0
     const release = (): Effect.Effect<Uint8Array, BlobError> => {
       const whole = block
       const intact = second.finish() === tags[index++]
-      block = Buffer.allocUnsafe(Math.max(0, Math.min(size - index * BLOCK_BYTES, BLOCK_BYTES)))
+      const length = Math.max(0, Math.min(size - index * BLOCK_BYTES, BLOCK_BYTES))
+      // The block before this one is free again, unless it came from the same chunk and has yet to be emitted.
+      const reusable = borrow && lent === 0 ? spare : undefined
+      block = reusable?.subarray(0, length) ?? Buffer.allocUnsafe(length)
+      spare = whole
+      lent++
       return intact ? Effect.succeed(whole) : changed
     }
     const collect = (bytes: Uint8Array): Array<Effect.Effect<Uint8Array, BlobError>> => {
       if (offset + bytes.length > size) return [changed]
+      lent = 0
       const finished: Array<Effect.Effect<Uint8Array, BlobError>> = []
       forEachPiece(bytes, offset, (piece, endsBlock) => {
         block.set(piece, offset % BLOCK_BYTES)

@@ -54,6 +54,9 @@ const reading = (stream: Readable): Connection["read"] => {
   })
 }
 
+/** Past this, the peer may as well start on what there is. */
+const GATHERED_BYTES = 3072
+
 const writing = (stream: Writable): Pick<Connection, "write" | "end"> => {
   const waiters = new Set<() => void>()
   let failure: Error | undefined
@@ -72,14 +75,21 @@ const writing = (stream: Writable): Pick<Connection, "write" | "end"> => {
     waiters.add(wake)
     return Effect.sync(() => waiters.delete(wake))
   })
+  // The first write of a turn leaves at once. Those that follow it leave together, in one system call.
+  const gather = (): void => {
+    if (stream.writableCorked > 0) return
+    stream.cork()
+    process.nextTick(() => stream.uncork())
+  }
   const write: Connection["write"] = (...parts) =>
     Effect.suspend(() => {
       if (stream.writableEnded) failure ??= new Error("the connection is closed")
       if (failure !== undefined) return new TransportError({ operation: "write", cause: failure })
       if (stream.writableNeedDrain) return Effect.zipRight(changed, write(...parts))
-      if (parts.length > 1) stream.cork()
+      if (parts.length > 1) gather()
       for (const part of parts) stream.write(part)
-      if (parts.length > 1) stream.uncork()
+      if (stream.writableLength > GATHERED_BYTES) stream.uncork()
+      gather()
       return Effect.void
     })
   const end: Effect.Effect<void> = Effect.suspend(() => {

@@ -8,13 +8,21 @@ import * as Scope from "effect/Scope"
 
 /** Runs handlers beside the read loop, so that one may wait for a frame which the loop has yet to read. */
 export interface Dispatcher<E, R> {
-  /** Starts at once. Work that is `ordered` first waits for the ordered work before it. */
-  readonly start: (work: Effect.Effect<unknown, E, R>, bytes: number, ordered: boolean) => void
+  /** Work that is `ordered` waits for the ordered work before it. Other work waits for nothing. */
+  readonly add: (work: Effect.Effect<unknown, E, R>, bytes: number, ordered: boolean) => void
+  /** Starts what was added. */
+  readonly flush: () => void
   /** Roughly the memory that unfinished work holds. */
   readonly backlog: () => number
   /** Fails as the first handler that fails. */
   readonly failure: Effect.Effect<never, E>
   readonly drained: Effect.Effect<void, E>
+}
+
+interface Job<E, R> {
+  readonly work: Effect.Effect<unknown, E, R>
+  readonly weight: number
+  readonly ordered: boolean
 }
 
 /** A fiber's own weight, so that a flood of tiny frames counts too. */
@@ -26,36 +34,59 @@ export const make = <E, R>(
   Effect.gen(function* () {
     const fork = Runtime.runFork(yield* Effect.interruptible(Effect.runtime<R>()))
     const failed = yield* Deferred.make<never, E>()
-    const running = new Set<Fiber.RuntimeFiber<unknown, E>>()
-    yield* Effect.addFinalizer(() => Fiber.interruptAll([...running].reverse()))
-    let lastOrdered: Fiber.RuntimeFiber<unknown, E> | undefined
+    const workers = new Set<Fiber.RuntimeFiber<void, E>>()
+    yield* Effect.addFinalizer(() => Fiber.interruptAll([...workers]))
+    const ready: Array<Job<E, R>> = []
+    /** The ordered jobs that wait behind the one that is running, if one is. */
+    let behind: Array<Job<E, R>> | undefined
     let backlog = 0
 
-    const noteFailure = (exit: Exit.Exit<unknown, E>): void => {
+    const perform = (job: Job<E, R>): Effect.Effect<void, E, R> =>
+      Effect.flatMap(job.work, () => {
+        onProgress((backlog -= job.weight))
+        const following = job.ordered ? behind?.shift() : undefined
+        if (following !== undefined) return perform(following)
+        if (job.ordered) behind = undefined
+        return takeNext()
+      })
+
+    const takeNext = (): Effect.Effect<void, E, R> => {
+      for (let job; (job = ready.shift()) !== undefined;) {
+        if (!job.ordered) return perform(job)
+        if (behind === undefined) {
+          behind = []
+          return perform(job)
+        }
+        behind.push(job)
+      }
+      return Effect.void
+    }
+
+    let broken = false
+    const noteExit = (exit: Exit.Exit<void, E>): void => {
+      broken ||= Exit.isFailure(exit)
       if (Exit.isFailure(exit)) Deferred.unsafeDone(failed, Exit.failCause(exit.cause))
     }
 
-    const start: Dispatcher<E, R>["start"] = (work, bytes, ordered) => {
-      const before = ordered && lastOrdered !== undefined && running.has(lastOrdered) ? lastOrdered : undefined
-      const fiber = fork(before === undefined ? work : Effect.zipRight(Effect.flatten(before.await), work))
-      const exit = fiber.unsafePoll()
-      if (exit !== null) return noteFailure(exit)
-      if (ordered) lastOrdered = fiber
-      running.add(fiber)
-      backlog += bytes + FIBER_BYTES
-      fiber.addObserver((exit) => {
-        running.delete(fiber)
-        backlog -= bytes + FIBER_BYTES
-        noteFailure(exit)
-        onProgress(backlog)
-      })
-    }
-
     return {
-      start,
+      add: (work, bytes, ordered) => {
+        backlog += bytes + FIBER_BYTES
+        ready.push({ work, weight: bytes + FIBER_BYTES, ordered })
+      },
+      // Most handlers never wait, so one fiber does job after job, and another starts only when it is held up.
+      flush: () => {
+        while (ready.length > 0 && !broken) {
+          const worker = fork(takeNext())
+          workers.add(worker)
+          worker.addObserver((exit) => {
+            workers.delete(worker)
+            noteExit(exit)
+          })
+        }
+      },
       backlog: () => backlog,
       failure: Deferred.await(failed),
-      drained: Effect.suspend(() => Fiber.awaitAll([...running])).pipe(
+      drained: Effect.suspend(() => Fiber.awaitAll([...workers])).pipe(
         Effect.zipRight(Deferred.poll(failed)),
         Effect.flatMap(Option.getOrElse(() => Effect.void))
       )

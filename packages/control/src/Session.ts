@@ -1,8 +1,5 @@
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Exit from "effect/Exit"
-import * as FiberId from "effect/FiberId"
 import * as Dispatcher from "./Dispatcher.js"
 import { ChannelClosed, type ChannelError, Flooded, Malformed } from "./Error.js"
 import type { Frames, SendError } from "./Frames.js"
@@ -36,19 +33,21 @@ export interface Session extends Endpoint {
   readonly ack: (mode: Payload.Mode, config?: Partial<Payload.EffectiveConfig>) => Effect.Effect<void, SendError>
 }
 
+type Answer = Effect.Effect<Wire.Envelope, ChannelClosed>
+
 /** Reading pauses here, unless an answer is awaited: it may lie behind the backlog. */
 const PAUSE_BYTES = 1024 * 1024
 const FLOOD_BYTES = 32 * 1024 * 1024
 
 export const makeEndpoint = (frames: Frames, version: number, idPrefix: string): Endpoint => {
-  const pending = new Map<string, Deferred.Deferred<Wire.Envelope, ChannelClosed>>()
+  const pending = new Map<string, (answer: Answer) => void>()
   const mayRead = Effect.unsafeMakeLatch(true)
   let requests = 0
   let ended = false
 
   const endRequests = Effect.sync(() => {
     ended = true
-    pending.forEach((answer) => Deferred.unsafeDone(answer, Exit.fail(new ChannelClosed())))
+    pending.forEach((answer) => answer(Effect.fail(new ChannelClosed())))
   })
   const close = Effect.all([endRequests, mayRead.open, frames.close], { discard: true })
   const send: Endpoint["send"] = (type, payload, options) =>
@@ -58,18 +57,21 @@ export const makeEndpoint = (frames: Frames, version: number, idPrefix: string):
     Effect.suspend(() => {
       if (ended) return new ChannelClosed()
       const id = `${idPrefix}${++requests}`
-      const answer = Deferred.unsafeMake<Wire.Envelope, ChannelClosed>(FiberId.none)
-      pending.set(id, answer)
+      let early: Answer | undefined
+      let resume = (answer: Answer): void => void (early = answer)
+      pending.set(id, (answer) => resume(answer))
       mayRead.unsafeOpen()
-      return Effect.onError(
-        Effect.flatMap(frames.write({ v: version, type, id, payload }), () => answer),
-        () => Effect.sync(() => pending.delete(id))
+      const answer = () =>
+        Effect.async<Wire.Envelope, ChannelClosed>((waiter) =>
+          early === undefined ? void (resume = waiter) : waiter(early)
+        )
+      return Effect.onError(Effect.flatMap(frames.write({ v: version, type, id, payload }), answer), () =>
+        Effect.sync(() => pending.delete(id))
       )
     })
 
   const settle = (re: string, frame: Wire.Envelope): boolean => {
-    const answer = pending.get(re)
-    if (answer !== undefined) Deferred.unsafeDone(answer, Exit.succeed(frame))
+    pending.get(re)?.(Effect.succeed(frame))
     return pending.delete(re)
   }
 
@@ -96,7 +98,7 @@ export const makeEndpoint = (frames: Frames, version: number, idPrefix: string):
           const handler =
             frame.re === undefined && Object.hasOwn(handlers, frame.type) ? handlers[frame.type] : undefined
           const work = Effect.suspend((): Effect.Effect<unknown, E, R> => (handler ?? unhandled)(frame))
-          dispatcher.start(work, line.length, frame.id === undefined)
+          dispatcher.add(work, line.length, frame.id === undefined)
         }
         return undefined
       }
@@ -104,6 +106,7 @@ export const makeEndpoint = (frames: Frames, version: number, idPrefix: string):
       const readOn: Effect.Effect<void, ChannelError> = Effect.flatMap(frames.readLines, (lines) => {
         if (lines.length === 0) return endRequests
         const malformed = route(lines)
+        dispatcher.flush()
         if (malformed !== undefined) return malformed
         if (dispatcher.backlog() > FLOOD_BYTES) return new Flooded({ limit: FLOOD_BYTES })
         if (dispatcher.backlog() < PAUSE_BYTES || pending.size > 0 || ended) return readOn

@@ -56,7 +56,8 @@ export const decode = (line: Uint8Array): Either.Either<Envelope, Malformed> => 
 export const encode = ({ v, type, id, re, ts, payload }: Envelope): Either.Either<string, LineTooLong | Malformed> => {
   const line = Either.try(() => `${JSON.stringify({ v, type, id, re, ts, payload })}\n`)
   if (Either.isLeft(line)) return Either.left(new Malformed({ detail: "the payload cannot be written as JSON" }))
-  return Buffer.byteLength(line.right) > MAX_FRAME_BYTES
+  // No character takes more than three bytes for each of its units.
+  return line.right.length * 3 > MAX_FRAME_BYTES && Buffer.byteLength(line.right) > MAX_FRAME_BYTES
     ? Either.left(new LineTooLong({ limit: MAX_FRAME_BYTES }))
     : Either.right(line.right)
 }

@@ -1,6 +1,5 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
-import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Duration from "effect/Duration"
@@ -10,6 +9,7 @@ import * as Scope from "effect/Scope"
 import * as DurableFile from "./DurableFile.js"
 import { LockFailed, LockTimeout } from "./Error.js"
 import { SessionId } from "./SessionId.js"
+import * as SpareFile from "./SpareFile.js"
 
 export type LockError = LockFailed | LockTimeout
 
@@ -32,10 +32,17 @@ export interface Options {
   readonly timeout?: Duration.DurationInput
 }
 
-/** What a backend supplies: an attempt that never waits, whose success lasts as long as the scope. */
+/** One would-be holder's own handle on a lock. */
+export interface Claim {
+  /** Never waits. */
+  readonly attempt: Effect.Effect<boolean, Error>
+  /** Ends the claim, and the lock if it was taken. */
+  readonly release: Effect.Effect<void>
+}
+
 export interface Backend {
   readonly path: (id: SessionId) => string
-  readonly open: (id: SessionId, shared: boolean) => Effect.Effect<Effect.Effect<boolean, Error>, Error, Scope.Scope>
+  readonly claim: (id: SessionId, shared: boolean) => Effect.Effect<Claim, Error>
 }
 
 export const make = (backend: Backend, options: Options = {}): SessionLock => {
@@ -52,82 +59,101 @@ export const make = (backend: Backend, options: Options = {}): SessionLock => {
       return false
     })
 
-  const acquire: SessionLock["acquire"] = (id, mode) =>
-    backend.open(id, mode?.shared ?? false).pipe(
-      Effect.flatMap((attempt) => Effect.flatMap(attempt, (held) => (held ? Effect.succeed(true) : poll(attempt)))),
-      Effect.matchEffect({
-        onFailure: (cause): Effect.Effect<void, LockError> => new LockFailed({ path: backend.path(id), cause }),
-        onSuccess: (held) => (held ? Effect.void : new LockTimeout({ path: backend.path(id), millis }))
-      })
-    )
+  /** Run it uninterruptibly. Only the wait is given back to `restore`. */
+  const take = (
+    id: SessionId,
+    shared: boolean,
+    restore: <A, E>(wait: Effect.Effect<A, E>) => Effect.Effect<A, E>
+  ): Effect.Effect<Claim, LockError> => {
+    const failed = (cause: Error): LockFailed => new LockFailed({ path: backend.path(id), cause })
+    const waitFor = (claim: Claim): Effect.Effect<Claim, LockError> =>
+      Effect.mapError(restore(poll(claim.attempt)), failed).pipe(
+        Effect.flatMap((held) => (held ? Effect.succeed(claim) : new LockTimeout({ path: backend.path(id), millis }))),
+        Effect.onError(() => claim.release)
+      )
+    return Effect.matchEffect(backend.claim(id, shared), {
+      onFailure: failed,
+      onSuccess: (claim) =>
+        Effect.matchEffect(claim.attempt, {
+          onFailure: (cause) => Effect.zipRight(claim.release, failed(cause)),
+          onSuccess: (held) => (held ? Effect.succeed(claim) : waitFor(claim))
+        })
+    })
+  }
 
   return {
-    acquire,
+    acquire: (id, mode) =>
+      Effect.uninterruptibleMask((restore) =>
+        Effect.flatMap(take(id, mode?.shared ?? false, restore), ({ release }) => Effect.addFinalizer(() => release))
+      ),
     withLock: (id) => (effect) =>
-      Effect.scopedWith((scope) => Effect.zipRight(Scope.extend(acquire(id), scope), effect))
+      Effect.uninterruptibleMask((restore) =>
+        Effect.flatMap(take(id, false, restore), ({ release }) =>
+          Effect.flatMap(Effect.exit(restore(effect)), (exit) => Effect.zipRight(release, exit))
+        )
+      )
   }
 }
+
+type Addon = (typeof import("fs-native-extensions"))["default"]
 
 /** Locks `<directory>/<id>`. The file is never removed: two holders could otherwise lock two files of one name. */
 export const makeFileSystem = (
   directory: string,
   options?: Options
-): Effect.Effect<SessionLock, never, FileSystem.FileSystem> =>
-  Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    // Loaded at first use, so that the rest of the package works where the addon has no build.
-    const loadAddon = yield* Effect.cached(
-      Effect.uninterruptible(
-        Effect.mapError(
-          Effect.tryPromise(() => import("fs-native-extensions")),
-          asError
-        )
-      )
-    )
+): Effect.Effect<SessionLock, never, FileSystem.FileSystem | Scope.Scope> =>
+  Effect.zipWith(FileSystem.FileSystem, SpareFile.make, (fs, files) => {
     const path = (id: SessionId): string => Path.join(directory, SessionId.toFileName(id))
+    let loaded: Addon | undefined
+
     // The kernel's lock belongs to an open file, so a descriptor for each holder keeps fibers apart too.
-    const open: Backend["open"] = (id, shared) => {
-      const openFile = fs.open(path(id), { flag: "a+", mode: 0o600 })
-      return Effect.zipWith(
-        Effect.uninterruptible(loadAddon),
-        Effect.catchIf(openFile, DurableFile.isNotFound, () =>
-          Effect.zipRight(DurableFile.makeDirectory(fs, directory), openFile)
-        ),
-        (addon, file) =>
-          Effect.mapError(
-            Effect.try(() => addon.default.tryLock(file.fd, { shared })),
-            asError
-          )
+    const claimWith = (addon: Addon, id: SessionId, shared: boolean): Effect.Effect<Claim, Error> => {
+      const take = files.take(path(id))
+      const opened = Effect.catchIf(take, DurableFile.isNotFound, () =>
+        Effect.zipRight(DurableFile.makeDirectory(fs, directory), take)
       )
+      return Effect.map(opened, (lease) => ({
+        attempt: Effect.try({ try: () => addon.tryLock(lease.file.fd, { shared }), catch: asError }),
+        release: Effect.matchEffect(
+          Effect.try(() => addon.unlock(lease.file.fd)),
+          { onFailure: () => lease.close, onSuccess: () => files.keep(lease) }
+        )
+      }))
     }
-    return make({ path, open }, options)
+
+    const claim: Backend["claim"] = (id, shared) =>
+      loaded === undefined
+        ? // Loaded at first use, so that the rest of the package works where the addon has no build.
+          Effect.flatMap(Effect.tryPromise({ try: () => import("fs-native-extensions"), catch: asError }), (module) =>
+            claimWith((loaded = module.default), id, shared)
+          )
+        : claimWith(loaded, id, shared)
+    return make({ path, claim }, options)
   })
 
-const asError = ({ error }: Cause.UnknownException): Error =>
-  error instanceof Error ? error : new Error(String(error))
+const asError = (error: unknown): Error => (error instanceof Error ? error : new Error(String(error)))
 
 export const makeMemory = (options?: Options): SessionLock => {
   const holders = new Set<{ readonly id: SessionId; readonly shared: boolean }>()
-  const open: Backend["open"] = (id, shared) =>
-    Effect.acquireRelease(
-      Effect.sync(() => ({ id, shared })),
-      (self) => Effect.sync(() => holders.delete(self))
-    ).pipe(
-      Effect.map((self) =>
-        Effect.sync(() => {
+  const claim: Backend["claim"] = (id, shared) =>
+    Effect.sync(() => {
+      const self = { id, shared }
+      return {
+        attempt: Effect.sync(() => {
           const free = [...holders].every((other) => other.id !== id || (shared && other.shared))
           if (free) holders.add(self)
           return free
-        })
-      )
-    )
-  return make({ path: (id) => id, open }, options)
+        }),
+        release: Effect.sync(() => void holders.delete(self))
+      }
+    })
+  return make({ path: (id) => id, claim }, options)
 }
 
 export const layerFileSystem = (
   directory: string,
   options?: Options
 ): Layer.Layer<SessionLock, never, FileSystem.FileSystem> =>
-  Layer.effect(SessionLock, makeFileSystem(directory, options))
+  Layer.scoped(SessionLock, makeFileSystem(directory, options))
 
 export const layerMemory: Layer.Layer<SessionLock> = Layer.sync(SessionLock, () => makeMemory())

@@ -3,6 +3,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as FiberRef from "effect/FiberRef"
 import * as Layer from "effect/Layer"
 import * as DurableFile from "./DurableFile.js"
 import { Unreadable, Write } from "./Error.js"
@@ -23,11 +24,23 @@ export interface StateStore {
 
 export const StateStore: Context.Tag<StateStore, StateStore> = Context.GenericTag("highwater/state/StateStore")
 
-const untraced = { captureStackTrace: false }
+/** A span costs more than a read does, even when tracing is off. */
+const traced =
+  (name: string) =>
+  <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+    Effect.flatMap(FiberRef.currentTracerEnabled, (enabled) =>
+      enabled ? Effect.withSpan(effect, name, { captureStackTrace: false }) : effect
+    )
 
 export const make = (directory: string): Effect.Effect<StateStore, never, FileSystem.FileSystem> =>
   Effect.map(FileSystem.FileSystem, (fs) => {
-    const path = (id: SessionId): string => Path.join(directory, `${SessionId.toFileName(id)}.json`)
+    const prefix = Path.join(directory, Path.sep)
+    const path = (id: SessionId): string => `${prefix}${SessionId.toFileName(id)}.json`
+    let last: { readonly bytes: Uint8Array; readonly decoded: ReturnType<typeof decode> } | undefined
+    const decodeAgain: typeof decode = (bytes) => {
+      if (last === undefined || Buffer.compare(last.bytes, bytes) !== 0) last = { bytes, decoded: decode(bytes) }
+      return last.decoded
+    }
     return {
       path,
       read: (id) =>
@@ -36,13 +49,14 @@ export const make = (directory: string): Effect.Effect<StateStore, never, FileSy
             DurableFile.isNotFound(error)
               ? Effect.succeed(SessionState.initial)
               : Effect.fail(new Unreadable({ path: path(id), detail: error.description ?? error.message })),
-          onSuccess: (bytes) => Either.mapLeft(decode(bytes), (detail) => new Unreadable({ path: path(id), detail }))
-        }).pipe(Effect.withSpan("StateStore.read", untraced)),
+          onSuccess: (bytes) =>
+            Either.mapLeft(decodeAgain(bytes), (detail) => new Unreadable({ path: path(id), detail }))
+        }).pipe(traced("StateStore.read")),
       raise: (id, current, label) => {
         const next = SessionState.raise(current, label)
         return DurableFile.replace(fs, path(id), encode(next)).pipe(
           Effect.mapBoth({ onFailure: (cause) => new Write({ path: path(id), cause }), onSuccess: () => next }),
-          Effect.withSpan("StateStore.raise", untraced)
+          traced("StateStore.raise")
         )
       }
     }

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { constants } from "node:os"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"

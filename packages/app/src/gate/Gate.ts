@@ -15,6 +15,7 @@ import { makeAdmit, type AdmitOptions, type AdmissionOptions, type Ticket, type 
 import * as Approvals from "./approvals.js"
 import { PolicySource, type Reading } from "./PolicySource.js"
 import type { Refused } from "./Refused.js"
+import { oncePerBatch } from "./sharedReads.js"
 import type { Symlinks } from "./Symlinks.js"
 
 export type GateError = Refused | Unrecordable | LedgerError
@@ -90,25 +91,36 @@ export const make = (
       options.session === undefined
         ? Pointers.current(yield* LedgerStore, options.client ?? Pointers.DEFAULT_CLIENT)
         : Effect.succeed(options.session)
-    const admit = yield* makeAdmit(session, options)
+    const admit = yield* makeAdmit(oncePerBatch(session), options)
+    const sessionAfterwards = oncePerBatch(session)
 
     const record = (id: SessionId, entry: Entry, { label, payload, ifItRaises }: ObserveOptions) =>
       ledger.transact(id, (turn) =>
         ifItRaises && SessionState.equals(turn.state, SessionState.raise(turn.state, label ?? Label.lowest))
           ? Effect.succeed(turn.state)
-          : Effect.map(turn.append({ ...entry, ...label }, { label, payload }), ({ record }) => record.state)
+          : Effect.map(turn.append(entry, { label, payload }), ({ record }) => record.state)
       )
 
     const settle: Gate["settle"] = (ticket, payload, extra = Label.lowest) => {
       const label = Label.join(ticket.label, extra)
-      const entry = { type: "result", call: ticket.seq, ...ticket.name }
+      const { server, method, tool } = ticket.name
       const links = (ticket.sentToPublic && label.class === "public") || undefined
+      const entry = {
+        type: "result",
+        call: ticket.seq,
+        server,
+        method,
+        tool,
+        class: label.class,
+        untrusted: label.untrusted,
+        links
+      }
       // The pointer is read afterwards, so that a switch during the first write is not missed.
-      return Effect.flatMap(record(ticket.session, { ...entry, links }, { label, payload }), (state) =>
-        Effect.flatMap(session, (now) =>
+      return Effect.flatMap(record(ticket.session, entry, { label, payload }), (state) =>
+        Effect.flatMap(sessionAfterwards, (now) =>
           now === ticket.session
             ? Effect.succeed(state)
-            : record(now, { ...entry, callSession: ticket.session }, { label, payload })
+            : record(now, { ...entry, links: undefined, callSession: ticket.session }, { label, payload })
         )
       )
     }
@@ -130,7 +142,8 @@ export const make = (
       observe: (entry, options = {}) =>
         Effect.gen(function* () {
           const now = yield* session
-          const recordIn = (id: SessionId) => record(id, attributed(entry, options.during, id), options)
+          const recordIn = (id: SessionId) =>
+            record(id, attributed({ ...entry, ...options.label }, options.during, id), options)
           for (const other of new Set(options.sessions)) if (other !== now) yield* recordIn(other)
           return yield* recordIn(now)
         }),

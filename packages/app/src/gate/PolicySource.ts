@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { homedir } from "node:os"
 import * as FileSystem from "@effect/platform/FileSystem"
@@ -24,6 +23,7 @@ export interface PolicySource {
 
 export const PolicySource: Context.Tag<PolicySource, PolicySource> = Context.GenericTag("highwater/PolicySource")
 
+const utf8 = new TextDecoder()
 const NO_RULES = "version: 1"
 
 const surroundings = (use: ReadonlyArray<string>): Surroundings => ({
@@ -31,7 +31,7 @@ const surroundings = (use: ReadonlyArray<string>): Surroundings => ({
   userHome: homedir(),
   platform: process.platform,
   // A part of the package, like its code, so it does not pass through a FileSystem that a test may have swapped.
-  readyText: () => readFileSync(createRequire(import.meta.url).resolve("highwater/policies/ready.yaml"), "utf8")
+  readyPolicies: (): unknown => createRequire(import.meta.url)("#ready-policies")
 })
 
 export interface FileOptions {
@@ -53,15 +53,15 @@ export const makeFile = (
       if (last?.text !== text) last = { text, policy: compile(text, path, surroundings(use)) }
       return last.policy
     }
-    const load = Effect.matchEffect(fs.readFileString(path), {
+    const load = Effect.matchEffect(fs.readFile(path), {
       onFailure: (error) => {
         if (!DurableFile.isNotFound(error))
           return new PolicyError({ source: path, detail: error.description ?? error.message })
         return mayBeAbsent ? compiled(NO_RULES) : new PolicyError({ source: path, detail: "there is no such file" })
       },
-      onSuccess: (text) => {
+      onSuccess: (bytes) => {
         mayBeAbsent = false
-        return compiled(text)
+        return compiled(utf8.decode(bytes))
       }
     })
     let policy = yield* load

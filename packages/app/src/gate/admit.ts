@@ -17,6 +17,7 @@ import { decide, type Decision, type Pass, type Question } from "./decide.js"
 import { allPaths, pathForms, reaches } from "./pathForms.js"
 import { PolicySource } from "./PolicySource.js"
 import { callName, Refused } from "./Refused.js"
+import { oncePerBatch } from "./sharedReads.js"
 import { Symlinks } from "./Symlinks.js"
 
 /** A call that was recorded and may run. */
@@ -110,7 +111,7 @@ export const makeAdmit = (
   Effect.gen(function* () {
     const { mode = "enforce", protect = [], directories = [] } = settings
     const ledger = yield* Ledger
-    const source = yield* PolicySource
+    const currentPolicy = oncePerBatch((yield* PolicySource).current)
     const symlinks = yield* Symlinks
     const bases = [...new Set([process.cwd(), ...directories])]
     const protectedPaths = allPaths(yield* pathForms(symlinks, protect, [process.cwd()]))
@@ -127,7 +128,25 @@ export const makeAdmit = (
         // A call that was only observed has neither asked for an approval nor spent one.
         const approval = forwarded && verdict !== "allow" ? undefined : decision.approval
         const name = { server: call.server, method: methodOf(call), tool: call.tool }
-        const entry = { type: "call", ...name, ...ruling.label, ...decision, approval, forwarded, hints: call.hints }
+        // Written out, since spreading these would cost more than the decision did.
+        const entry = {
+          type: "call",
+          server: name.server,
+          method: name.method,
+          tool: name.tool,
+          class: ruling.label.class,
+          untrusted: ruling.label.untrusted,
+          sends: decision.sends,
+          verdict,
+          rule: decision.rule,
+          forwarded,
+          reason: decision.reason,
+          approval,
+          fingerprint,
+          destination,
+          follow: decision.follow,
+          hints: call.hints
+        }
         const { seq } = (yield* turn.append(entry, { payload })).record
         if (verdict === "allow" || forwarded) {
           const upTo = SessionState.raise(turn.state, ruling.label)
@@ -179,7 +198,7 @@ export const makeAdmit = (
     return (given, options = {}) =>
       Effect.gen(function* () {
         const [call, payload] = options.payload === undefined ? yield* asRecorded(given) : [given, options.payload]
-        const { policy, broken } = yield* source.current
+        const { policy, broken } = yield* currentPolicy
         const forms = yield* pathForms(
           symlinks,
           [call.arguments, options.carries?.arguments],

@@ -35,13 +35,20 @@ const withoutPadding = (text: string): string => {
   return /\.\/|\/\/|\\/.test(path) ? Path.normalize(expandHome(path)) : path
 }
 
-const spellings = (written: string): ReadonlyArray<string | undefined> => {
+/** Most texts have one spelling, and are not worth looking at four ways. */
+const isPlain = (text: string): boolean =>
+  !onWindows && /^[\w./-][ -~]{0,1000}$/.test(text) && !/^file:|[ "']$/i.test(text)
+
+const spellings = (written: string): ReadonlyArray<string> => {
+  if (isPlain(written)) return [written]
   const text = written.length > LONGEST_PATH ? withoutPadding(written.trim()) : written
-  if (text.length > LONGEST_PATH || text.includes("\0")) return [undefined]
+  if (text.length > LONGEST_PATH || text.includes("\0")) return []
   const bare = text.trim().replace(/^["']|["']$/g, "")
   return [...new Set([text, bare, text.normalize("NFC"), text.normalize("NFD")])]
     .filter((each) => each !== "")
-    .map((each) => (/^file:/i.test(each) ? fromFileUrl(each) : expandHome(onWindows ? asWindowsReadsIt(each) : each)))
+    .flatMap((each) =>
+      /^file:/i.test(each) ? (fromFileUrl(each) ?? []) : expandHome(onWindows ? asWindowsReadsIt(each) : each)
+    )
 }
 
 const textsIn = (value: unknown): Set<string> => {
@@ -53,24 +60,33 @@ const textsIn = (value: unknown): Set<string> => {
   return texts
 }
 
+const absolutePaths = (text: string, bases: ReadonlyArray<string>): Array<string> => {
+  const paths = new Set<string>()
+  for (const spelling of spellings(text)) {
+    for (const path of Path.isAbsolute(spelling) ? [spelling] : bases.map((base) => `${base}${Path.sep}${spelling}`)) {
+      paths.add(path)
+      // Some servers take out ".." before the kernel sees the path and some do not. Past a link, the two differ.
+      if (path.includes("..")) paths.add(Path.resolve(path))
+    }
+  }
+  return [...paths]
+}
+
 export const pathForms = (symlinks: Symlinks, value: unknown, bases: ReadonlyArray<string>): Effect.Effect<Forms> => {
   const written = new Map<string, Array<string>>()
+  const all: Array<string> = []
   for (const text of textsIn(value)) {
-    const absolute = spellings(text).flatMap((each) =>
-      each === undefined ? [] : Path.isAbsolute(each) ? [each] : bases.map((base) => `${base}${Path.sep}${each}`)
-    )
-    // Some servers take out ".." before the kernel sees the path and some do not. Past a link, the two differ.
-    written.set(text, [
-      ...new Set(absolute.flatMap((path) => (path.includes("..") ? [path, Path.resolve(path)] : [path])))
-    ])
+    const paths = absolutePaths(text, bases)
+    written.set(text, paths)
+    all.push(...paths)
   }
-  return Effect.map(symlinks.resolve([...written.values()].flat()), (resolved) => {
+  return Effect.map(symlinks.resolve(all), (resolved) => {
     const forms = new Map<string, ReadonlyArray<string> | undefined>()
     let next = 0
     for (const [text, paths] of written) {
       const real = resolved.slice(next, (next += paths.length)).filter(Predicate.isString)
       const readable = paths.length > 0 && real.length === paths.length
-      forms.set(text, readable ? [...new Set([...paths, ...real].map((path) => Path.resolve(path)))] : undefined)
+      forms.set(text, readable ? [...new Set(paths.concat(real))].map((path) => Path.resolve(path)) : undefined)
     }
     return forms
   })
@@ -80,6 +96,8 @@ export const allPaths = (forms: Forms): Array<string> =>
   [...forms.values()].flatMap((paths) => paths ?? []).map((path) => comparablePath(path, process.platform))
 
 /** Whether some form is one of these paths, which come from `allPaths`, or lies below one. */
-export const reaches = (forms: Forms, places: ReadonlyArray<string>): boolean =>
-  places.length > 0 &&
-  allPaths(forms).some((path) => places.some((place) => path === place || path.startsWith(`${place}/`)))
+export const reaches = (forms: Forms, places: ReadonlyArray<string>): boolean => {
+  const isBelow = (path: string): boolean =>
+    places.some((place) => path.startsWith(place) && (path[place.length] ?? "/") === "/")
+  return [...forms.values()].some((paths) => paths?.some((path) => isBelow(comparablePath(path, process.platform))))
+}

@@ -6,7 +6,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
-import { DurableFile } from "highwater/state"
+import { DurableFile, type SpareFile } from "highwater/state"
 import { claimedSeq, MAX_LINE_BYTES } from "./Line.js"
 
 const LF = 0x0a
@@ -98,7 +98,7 @@ interface Seen {
 
 const ABSENT: Seen = { identity: "", tail: { last: undefined, torn: NOTHING }, end: 0, size: 0 }
 
-export const make = (fs: FileSystem.FileSystem, path: string): JournalFile => {
+export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path: string): JournalFile => {
   let seen = ABSENT
   let entrySynced = false
   /** Where this process's latest line starts: it is looked up whenever another process has written since. */
@@ -137,7 +137,8 @@ export const make = (fs: FileSystem.FileSystem, path: string): JournalFile => {
     Effect.catchIf(DurableFile.isNotFound, () => Effect.succeed(ABSENT)),
     Effect.map((now) => {
       if (now === ABSENT) stranded = undefined
-      if (now.identity.split(" ", 1)[0] !== seen.identity.split(" ", 1)[0] || now.size === 0) entrySynced = false
+      const isOtherFile = now !== seen && now.identity.split(" ", 1)[0] !== seen.identity.split(" ", 1)[0]
+      if (isOtherFile || now.size === 0) entrySynced = false
       seen = now
       return now.tail
     })
@@ -150,16 +151,18 @@ export const make = (fs: FileSystem.FileSystem, path: string): JournalFile => {
       const bytes = Buffer.concat([closesTorn ? NEWLINE : NOTHING, ...lines.flatMap((line) => [line, NEWLINE])])
       if (!entrySynced) yield* DurableFile.makeDirectory(fs, Path.dirname(path))
       if (start < seen.size) yield* fs.truncate(path, start)
-      const file = yield* fs.open(path, { flag: "a", mode: 0o600 })
-      const info = yield* file.writeAll(bytes).pipe(
-        Effect.zipRight(file.sync),
-        Effect.zipRight(entrySynced ? Effect.void : DurableFile.syncDirectory(fs, Path.dirname(path))),
-        Effect.zipRight(file.stat),
-        Effect.tapError(() => {
+      const lease = yield* files.take(path)
+      const { file } = lease
+      const synced = Effect.flatMap(file.writeAll(bytes), () => file.sync)
+      const durable = entrySynced ? synced : Effect.zipRight(synced, DurableFile.syncDirectory(fs, Path.dirname(path)))
+      const info = yield* Effect.catchAll(
+        Effect.flatMap(durable, () => file.stat),
+        (error) => {
           stranded = { start, bytes }
-          return Effect.ignore(cutStranded)
-        })
+          return Effect.zipRight(Effect.ignore(Effect.zipRight(lease.close, cutStranded)), Effect.fail(error))
+        }
       )
+      yield* files.keep(lease)
       const last = lines.at(-1) ?? NOTHING
       const size = start + bytes.length
       entrySynced = true
@@ -171,7 +174,7 @@ export const make = (fs: FileSystem.FileSystem, path: string): JournalFile => {
         end: size,
         size
       }
-    }).pipe(Effect.scoped, Effect.uninterruptible)
+    }).pipe(Effect.uninterruptible)
 
   const lineAt: JournalFile["lineAt"] = (seq) =>
     Effect.gen(function* () {

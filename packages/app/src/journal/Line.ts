@@ -1,11 +1,9 @@
 /** Format 1: `{"hash":"<H>","record":<R>}`, where H is the SHA-256 of R's bytes as they stand in the line. */
 
-import { createHash } from "node:crypto"
-import * as Schema from "@effect/schema/Schema"
+import * as Crypto from "node:crypto"
 import * as Either from "effect/Either"
-import { Digest } from "highwater/blobs"
-import { DataClass } from "highwater/state"
 import { field, parseJson } from "../text/json.js"
+import { isRecord } from "./isRecord.js"
 import type { JournalRecord } from "./Record.js"
 
 export const GENESIS = "0".repeat(64)
@@ -25,7 +23,7 @@ export interface Line {
 
 export const recordBytes = (line: Buffer): Buffer => line.subarray(RECORD_START, -1)
 export const claimedHash = (line: Buffer): string => line.toString("latin1", OPENING.length, OPENING.length + 64)
-const hashOf = (line: Buffer): string => createHash("sha256").update(recordBytes(line)).digest("hex")
+const hashOf = (line: Buffer): string => Crypto.hash("sha256", recordBytes(line))
 
 /** The seq that a line claims, read from its first bytes alone. */
 export const claimedSeq = (line: Buffer): number | undefined => {
@@ -39,52 +37,6 @@ export const encode = (record: JournalRecord): Line => {
   bytes.write(hash, OPENING.length, "latin1")
   return { bytes, hash, record }
 }
-
-const text = Schema.optional(Schema.String)
-const flag = Schema.optional(Schema.Boolean)
-const seq = Schema.optional(Schema.Number)
-const digest = Schema.declare((value): value is Digest => typeof value === "string" && Digest.is(value))
-
-// A guard, not a decoder, so that fields from a later version stay in the record.
-const isRecord: (value: unknown) => value is JournalRecord = Schema.is(
-  Schema.Struct({
-    v: Schema.Literal(1),
-    seq: Schema.Int,
-    prev: Schema.String,
-    session: Schema.String,
-    ts: Schema.String,
-    type: Schema.String,
-    state: Schema.Struct({ taint: Schema.Literal("private", "secret"), untrusted: Schema.Boolean }),
-    raised: flag,
-    last: Schema.optional(Schema.Struct({ raise: seq, ask: seq, grant: seq, link: seq, follow: seq })),
-    server: text,
-    method: text,
-    tool: text,
-    class: Schema.optional(Schema.Literal(...DataClass.all)),
-    untrusted: flag,
-    sends: Schema.optional(Schema.Literal("none", "trusted", "public")),
-    verdict: Schema.optional(Schema.Literal("allow", "ask", "deny")),
-    rule: text,
-    forwarded: flag,
-    reason: text,
-    approval: text,
-    fingerprint: text,
-    destination: text,
-    follow: seq,
-    hints: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.Boolean })),
-    call: seq,
-    callSession: text,
-    links: flag,
-    event: text,
-    digest: Schema.optional(digest),
-    head: text,
-    publicKey: text,
-    signature: text,
-    payload: Schema.optional(
-      Schema.Union(Schema.Struct({ text: Schema.String }), Schema.Struct({ blob: digest, size: Schema.Number }))
-    )
-  })
-)
 
 /** The verified line, or what is wrong with it. */
 export const decode = (bytes: Buffer): Either.Either<Line, string> => {

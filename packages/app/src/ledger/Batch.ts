@@ -4,7 +4,6 @@ import { isUtf8 } from "node:buffer"
 import type { KeyObject } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import * as Scope from "effect/Scope"
 import type { BlobStore } from "highwater/blobs"
 import { Label, type SessionId, SessionState } from "highwater/state"
 import * as Line from "../journal/Line.js"
@@ -40,12 +39,19 @@ export interface Batch {
   readonly commit: Effect.Effect<Line.Line | undefined, LedgerError>
 }
 
-/** Starts a batch with the records that any crash before it has left owing. `scope` lasts as long as the lock. */
+interface Circumstances {
+  readonly now: number
+  /** Keeps blobs from being removed until the batch has ended. */
+  readonly holdBlobs: Effect.Effect<void, LedgerError>
+  readonly stateExists: boolean
+}
+
+/** Starts a batch with the records that any crash before it has left owing. */
 export const open = (
   { store, blobs, inlineMax }: Storage,
   session: SessionId,
   loaded: Loaded,
-  { now, scope, stateExists }: { readonly now: number; readonly scope: Scope.Scope; readonly stateExists: boolean }
+  { now, holdBlobs, stateExists }: Circumstances
 ): Effect.Effect<Batch, LedgerError> => {
   const lines = loaded.head === undefined ? [] : [loaded.head]
   const stored = lines.length
@@ -53,37 +59,34 @@ export const open = (
   const recorded = (): SessionState => lines.at(-1)?.record.state ?? SessionState.initial
   const recordedBefore = recorded()
   let labelled = false
-  let holdsBlobs = false
 
   const place = (bytes: Uint8Array, secret: boolean): Effect.Effect<Payload, LedgerError> => {
     if (!secret && inlineMax > 0 && bytes.length <= inlineMax && isUtf8(bytes)) {
       return Effect.succeed({ text: Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString() })
     }
     return Effect.gen(function* () {
-      if (!holdsBlobs) yield* Scope.extend(store.holdBlobs, scope)
-      holdsBlobs = true
+      yield* holdBlobs
       return { blob: yield* Effect.mapError(blobs.put(bytes), failedTo("store the payload")), size: bytes.length }
     })
   }
 
-  const append: Turn["append"] = ({ type, ...fields }, { label, payload: bytes, signWith } = {}) =>
+  const append: Turn["append"] = (entry, { label, payload: bytes, signWith } = {}) =>
     Effect.suspend(() => {
       const head = lines.at(-1)
       const state = SessionState.raise(recorded(), label ?? Label.lowest)
       const add = (payload?: Payload): Effect.Effect<Line.Line, RecordTooLarge> => {
-        const record: JournalRecord = {
-          v: 1,
+        const envelope = {
+          v: 1 as const,
           seq: head === undefined ? 0 : head.record.seq + 1,
           prev: head?.hash ?? Line.GENESIS,
           session,
           ts,
-          type,
+          type: entry.type,
           state,
           raised: SessionState.equals(state, recorded()) ? undefined : true,
-          last: threadsAfter(head?.record),
-          ...fields,
-          payload
+          last: threadsAfter(head?.record)
         }
+        const record: JournalRecord = Object.assign(envelope, entry, { payload })
         const line = Line.encode(signWith === undefined ? record : sign(record, signWith))
         if (line.bytes.length >= Line.MAX_LINE_BYTES)
           return new RecordTooLarge({ size: Line.recordBytes(line.bytes).length })
@@ -93,7 +96,7 @@ export const open = (
       }
       return bytes === undefined
         ? add()
-        : Effect.flatMap(place(bytes, state.taint === "secret" || fields.class === "secret"), add)
+        : Effect.flatMap(place(bytes, state.taint === "secret" || entry.class === "secret"), add)
     })
 
   const walk = walker(store, session, lines)

@@ -4,8 +4,9 @@ import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { DurableFile, MemoryFileSystem, SessionId, SessionLock, StateStore } from "highwater/state"
+import { DurableFile, MemoryFileSystem, SessionId, SessionLock, SpareFile, StateStore } from "highwater/state"
 import * as JournalFile from "../journal/JournalFile.js"
 import { failedTo, type StoreFailed } from "./Error.js"
 import { type Documents, LedgerStore } from "./LedgerStore.js"
@@ -16,6 +17,7 @@ export interface Locks {
   readonly home: SessionLock.SessionLock
 }
 
+const utf8 = new TextDecoder()
 const BLOBS = SessionId("blobs")
 const DOCUMENTS = SessionId("documents")
 
@@ -23,7 +25,10 @@ const orAbsent = <A, B>(step: Effect.Effect<A, PlatformError>, absent: B): Effec
   Effect.catchIf(step, DurableFile.isNotFound, () => Effect.succeed(absent))
 
 /** Sessions as files below a home. */
-export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, never, FileSystem.FileSystem> =>
+export const make = (
+  home: string,
+  locks: Locks
+): Effect.Effect<LedgerStore, never, FileSystem.FileSystem | Scope.Scope> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const [stateDirectory, journalDirectory, asideDirectory] = [
@@ -31,15 +36,18 @@ export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, nev
       Path.join(home, "journal"),
       Path.join(home, "aside")
     ]
+    const files = yield* SpareFile.make
     const states = yield* StateStore.make(stateDirectory)
     const journalPath = (id: SessionId): string => Path.join(journalDirectory, `${SessionId.toFileName(id)}.jsonl`)
     const journals = new Map<SessionId, JournalFile.JournalFile>()
     const journal = (id: SessionId): JournalFile.JournalFile => {
-      const file = journals.get(id) ?? JournalFile.make(fs, journalPath(id))
+      const file = journals.get(id) ?? JournalFile.make(fs, files, journalPath(id))
       journals.set(id, file)
       return file
     }
     const failedToRead = (id: SessionId) => (cause: Error) => failedTo(`read the journal ${journalPath(id)}`)(cause)
+
+    const tail: LedgerStore["tail"] = (id) => Effect.mapError(journal(id).tail, failedToRead(id))
 
     const namesIn = (directory: string, suffix = ""): Effect.Effect<Array<string>, StoreFailed> =>
       Effect.mapBoth(orAbsent(fs.readDirectory(directory), []), {
@@ -51,7 +59,7 @@ export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, nev
     const asideJournals = Effect.map(namesIn(asideDirectory, ".jsonl"), (names) =>
       names.map((stem) => {
         const name = Path.join(asideDirectory, `${stem}.jsonl`)
-        const file = JournalFile.make(fs, name)
+        const file = JournalFile.make(fs, files, name)
         const lines = Stream.mapError(
           Stream.concat(
             file.lines(0),
@@ -88,9 +96,11 @@ export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, nev
 
     const documents: Documents = {
       read: (name) =>
-        Effect.mapError(orAbsent(fs.readFileString(Path.join(home, name)), undefined), (cause) =>
-          failedTo(`read ${Path.join(home, name)}`)(cause)
-        ),
+        Effect.matchEffect(fs.readFile(`${home}${Path.sep}${name}`), {
+          onSuccess: (bytes) => Effect.succeed(utf8.decode(bytes)),
+          onFailure: (error) =>
+            DurableFile.isNotFound(error) ? Effect.succeed(undefined) : failedTo(`read ${Path.join(home, name)}`)(error)
+        }),
       write: (name, text) =>
         DurableFile.replace(fs, Path.join(home, name), Buffer.from(text)).pipe(
           Effect.mapError(failedTo(`write ${Path.join(home, name)}`))
@@ -109,7 +119,8 @@ export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, nev
       ),
       readState: states.read,
       hasState: (id) => Effect.mapError(fs.exists(states.path(id)), failedTo(`look for ${states.path(id)}`)),
-      tail: (id) => Effect.mapError(journal(id).tail, failedToRead(id)),
+      tail,
+      latest: (id) => Effect.zip(tail(id), states.read(id)),
       lineAt: (id, seq) => Effect.mapError(journal(id).lineAt(seq), failedToRead(id)),
       lines: (id, fromSeq = 0) => Stream.mapError(journal(id).lines(fromSeq), failedToRead(id)),
       asideJournals,
@@ -134,7 +145,7 @@ export const make = (home: string, locks: Locks): Effect.Effect<LedgerStore, nev
   })
 
 export const layer = (home: string): Layer.Layer<LedgerStore, never, FileSystem.FileSystem> =>
-  Layer.effect(
+  Layer.scoped(
     LedgerStore,
     Effect.all({
       sessions: SessionLock.makeFileSystem(Path.join(home, "locks")),
@@ -143,7 +154,7 @@ export const layer = (home: string): Layer.Layer<LedgerStore, never, FileSystem.
   )
 
 /** The same files, in memory. */
-export const layerMemory: Layer.Layer<LedgerStore> = Layer.effect(
+export const layerMemory: Layer.Layer<LedgerStore> = Layer.scoped(
   LedgerStore,
   Effect.suspend(() =>
     make("/highwater", { sessions: SessionLock.makeMemory(), home: SessionLock.makeMemory() }).pipe(

@@ -1,9 +1,7 @@
 import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import * as FiberId from "effect/FiberId"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import { type BlobError, BlobStore } from "highwater/blobs"
@@ -12,6 +10,7 @@ import type * as Line from "../journal/Line.js"
 import type { Payload } from "../journal/Record.js"
 import * as Batch from "./Batch.js"
 import type { LedgerError } from "./Error.js"
+import { makeFiberPool } from "./FiberPool.js"
 import { LedgerStore } from "./LedgerStore.js"
 import { lastReset } from "./resets.js"
 import * as View from "./View.js"
@@ -81,58 +80,71 @@ export const make = (
     const store = yield* LedgerStore
     const blobs = yield* BlobStore.BlobStore
     const clock = yield* Effect.clock
-    const lifetime = yield* Effect.scope
+    const pool = yield* makeFiberPool
     const storage = { store, blobs, inlineMax: Math.min(options.inlineMax ?? INLINE_MAX, INLINE_MAX) }
     const writers = new Map<SessionId, Writer>()
     const written = new Map<SessionId, Line.Line>()
 
     const writeBatch = (session: SessionId, writer: Writer): Effect.Effect<void> => {
       let jobs: Array<Waiter> | undefined
-      const underLock = (scope: Scope.Scope) =>
-        Effect.gen(function* () {
-          jobs = writer.waiting.splice(0, MOST_JOBS)
-          const loaded = yield* View.load(store, session, writer.seen)
-          if (writer.seen !== undefined) yield* checkContinuity(store, session, writer.seen, loaded)
-          writer.stateExists ||= yield* store.hasState(session)
-          const now = clock.unsafeCurrentTimeMillis()
-          const batch = yield* Batch.open(storage, session, loaded, { now, scope, stateExists: writer.stateExists })
-          const answers: Array<() => void> = []
-          for (const job of jobs) answers.push(yield* job.run(batch))
-          const head = yield* Effect.uninterruptible(batch.commit)
-          return { answers, head, wrote: head !== loaded.head }
-        })
-      return Effect.matchCause(store.locked(session)(Effect.scopedWith(underLock)), {
-        onFailure: (cause) => (jobs ?? writer.waiting.splice(0)).forEach((job) => job.fail(cause)),
-        onSuccess: ({ answers, head, wrote }) => {
+      let blobsHeld: Scope.CloseableScope | undefined
+      const holdBlobs = Effect.suspend(() =>
+        blobsHeld === undefined
+          ? Effect.flatMap(Scope.make(), (scope) =>
+              Scope.extend(store.holdBlobs, scope).pipe(
+                Effect.onError(() => Scope.close(scope, Exit.void)),
+                Effect.map(() => void (blobsHeld = scope))
+              )
+            )
+          : Effect.void
+      )
+      const underLock = Effect.gen(function* () {
+        jobs = writer.waiting.splice(0, MOST_JOBS)
+        const loaded = yield* View.load(store, session, writer.seen)
+        if (writer.seen !== undefined && writer.seen !== loaded.head)
+          yield* checkContinuity(store, session, writer.seen, loaded)
+        writer.stateExists ||= yield* store.hasState(session)
+        const now = clock.unsafeCurrentTimeMillis()
+        const batch = yield* Batch.open(storage, session, loaded, { now, holdBlobs, stateExists: writer.stateExists })
+        const answers: Array<() => void> = []
+        for (const job of jobs) answers.push(yield* job.run(batch))
+        const head = yield* Effect.uninterruptible(batch.commit)
+        return { answers, head, wrote: head !== loaded.head }
+      })
+      return Effect.flatMap(Effect.exit(store.locked(session)(underLock)), (exit) => {
+        if (Exit.isFailure(exit)) {
+          for (const job of jobs ?? writer.waiting.splice(0)) job.fail(exit.cause)
+        } else {
+          const { answers, head, wrote } = exit.value
           writer.seen = head ?? writer.seen
           if (wrote && head !== undefined) written.set(session, head)
-          answers.forEach((answer) => answer())
+          for (const answer of answers) answer()
         }
+        return blobsHeld === undefined ? Effect.void : Scope.close(blobsHeld, Exit.void)
       })
     }
 
     const drain = (session: SessionId, writer: Writer): Effect.Effect<void> =>
-      Effect.suspend(() => {
+      Effect.flatMap(writeBatch(session, writer), () => {
         writer.busy = writer.waiting.length > 0
-        return writer.busy ? Effect.zipRight(writeBatch(session, writer), drain(session, writer)) : Effect.void
+        return writer.busy ? drain(session, writer) : Effect.void
       })
 
     const transact = <A, E>(
       session: SessionId,
       job: (turn: Batch.Turn) => Effect.Effect<A, E>
     ): Effect.Effect<A, E | LedgerError> =>
-      Effect.uninterruptibleMask((restore) => {
+      Effect.async((resume) => {
         const writer = writers.get(session) ?? { waiting: [], busy: false, seen: undefined, stateExists: false }
         writers.set(session, writer)
-        const outcome = Deferred.unsafeMake<A, E | LedgerError>(FiberId.none)
         writer.waiting.push({
-          run: (batch) => Effect.map(batch.run(job), (exit) => () => Deferred.unsafeDone(outcome, exit)),
-          fail: (cause) => Deferred.unsafeDone(outcome, Exit.failCause(cause))
+          run: (batch) => Effect.map(batch.run(job), (exit) => () => resume(exit)),
+          fail: (cause) => resume(Exit.failCause(cause))
         })
-        if (writer.busy) return restore(outcome)
+        if (writer.busy) return
         writer.busy = true
-        // A fiber of its own: callers that are ready now join the batch, and none can abandon the others.
-        return Effect.zipRight(Effect.forkIn(Effect.interruptible(drain(session, writer)), lifetime), restore(outcome))
+        // A fiber of its own, started later: callers that are ready now join the batch, and none can abandon the others.
+        pool.start(drain(session, writer))
       })
 
     return {

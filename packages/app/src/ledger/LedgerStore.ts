@@ -26,6 +26,8 @@ export interface LedgerStore {
   readonly readState: (id: SessionId) => Step<SessionState>
   readonly hasState: (id: SessionId) => Step<boolean>
   readonly tail: (id: SessionId) => Step<Tail>
+  /** Both at once. The state is read no earlier than the tail, so that a rise in between still looks sound. */
+  readonly latest: (id: SessionId) => Step<readonly [Tail, SessionState]>
   readonly lineAt: (id: SessionId, seq: number) => Step<Buffer | undefined>
   readonly lines: (id: SessionId, fromSeq?: number) => LineBatches
   /** The journals that recovery set aside. */

@@ -50,11 +50,9 @@ export const lineAt = (store: LedgerStore, session: SessionId, seq: number): Eff
       : verified(session, `record ${seq}`, bytes)
   )
 
-/** Reads the journal's end before the state, so that without the lock a rise in between still looks sound. */
 export const load = (store: LedgerStore, session: SessionId, known?: Line.Line): Effect.Effect<Loaded, LedgerError> =>
   Effect.gen(function* () {
-    const { last, torn } = yield* store.tail(session)
-    const state = yield* store.readState(session)
+    const [{ last, torn }, state] = yield* store.latest(session)
     const whole = last && (known?.bytes.equals(last) ? known : yield* verified(session, "its last record", last))
     const unfinished = torn.length === 0 ? undefined : Either.getOrUndefined(Line.decode(torn))
     const kept = unfinished !== undefined && Line.follows(unfinished, whole, session)

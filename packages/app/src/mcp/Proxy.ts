@@ -3,6 +3,8 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { type Connection, Lines, type LineTooLong, type TransportError } from "highwater/control"
+import { asOneBatch } from "../gate/sharedReads.js"
+import { makeFiberPool } from "../ledger/FiberPool.js"
 import { fromClient } from "./fromClient.js"
 import { fromServer, PastLimit } from "./fromServer.js"
 import { Prompts } from "./Prompts.js"
@@ -68,26 +70,26 @@ export const make = (relay: Relay, { client, server, maxMessage, note }: Options
     const read = Effect.mapError(Lines.reader((from === "client" ? client : server).read, maxMessage + 1), tooLong)
     // A server that has stopped reading is noticed when its output ends. Its reader must never wait on its writer.
     const toServer = (lines: ReadonlyArray<Buffer>): Effect.Effect<void> =>
-      lines.length === 0
-        ? Effect.void
-        : Effect.ignore(from === "client" ? send(server, lines) : Effect.timeout(send(server, lines), 1000))
+      Effect.ignore(from === "client" ? send(server, lines) : Effect.timeout(send(server, lines), 1000))
 
     return Effect.gen(function* () {
+      const pool = yield* makeFiberPool
       for (let lines = yield* read; lines.length > 0; lines = lines.length > 0 ? lines : yield* read) {
         working[from] = true
         if (from === "server") serverBatches++
         yield* oversight.ready
         const steps = lines.splice(0, BATCH_LINES).map((line) => Effect.either(handle(line)))
-        const outcomes = yield* Effect.all(steps, { concurrency: steps.length })
+        const [only] = steps
+        const outcomes = only !== undefined && steps.length === 1 ? [yield* only] : yield* pool.all(asOneBatch(steps))
         const outbox: Outbox = { toServer: [], toClient: [], notes: [] }
         for (const outcome of outcomes) if (Either.isRight(outcome)) outcome.right(outbox)
-        yield* toServer(outbox.toServer)
-        yield* send(client, outbox.toClient)
+        if (outbox.toServer.length > 0) yield* toServer(outbox.toServer)
+        if (outbox.toClient.length > 0) yield* send(client, outbox.toClient)
         for (const text of outbox.notes) yield* note(text)
-        yield* Either.all(outcomes)
+        for (const outcome of outcomes) if (Either.isLeft(outcome)) return yield* outcome.left
         working[from] = lines.length > 0
       }
-    }).pipe(Effect.ensuring(Effect.sync(() => (working[from] = false))))
+    }).pipe(Effect.scoped, Effect.ensuring(Effect.sync(() => (working[from] = false))))
   }
 
   const refuseHeld = Effect.suspend(() =>

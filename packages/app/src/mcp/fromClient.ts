@@ -24,10 +24,8 @@ const toClient =
 export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => Step) => {
   const { server, gate, pins, oversight, conversation } = relay
 
-  const callIn = (request: Message.Request): Call => ({
-    ...Methods.callOf(server, request),
-    lossyNumbers: lossyNumbers(request.line.toString("latin1"))
-  })
+  const callIn = (request: Message.Request): Call =>
+    Object.assign(Methods.callOf(server, request), { lossyNumbers: lossyNumbers(request.line.toString("latin1")) })
 
   const forward =
     ({ id, method, params, line }: Message.Request, ticket?: Ticket): Delivery =>
@@ -47,17 +45,14 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
       const isRound = requestState !== undefined || field(params, "inputResponses") !== undefined
       if (isRound) conversation.addRoots(Methods.inputResponsesOf(params).flatMap(Methods.rootUrisIn))
       const { objection, hints, parameters } = yield* pins.about(call)
-      const admission = gate.admit(
-        { ...call, hints, parameters },
-        {
-          payload: request.line,
-          directories: conversation.roots,
-          carries: isRound ? Methods.samplingIn(server, params) : undefined,
-          resumes: isRound ? conversation.takeRound(fingerprintOf(call), requestState) : undefined,
-          objection: oversight.objection() ?? objection,
-          signals: oversight.signals
-        }
-      )
+      const admission = gate.admit(Object.assign(call, { hints, parameters }), {
+        payload: request.line,
+        directories: conversation.roots,
+        carries: isRound ? Methods.samplingIn(server, params) : undefined,
+        resumes: isRound ? conversation.takeRound(fingerprintOf(call), requestState) : undefined,
+        objection: oversight.objection() ?? objection,
+        signals: oversight.signals
+      })
       return yield* Effect.match(admission, {
         onSuccess: (ticket) => forward(request, ticket),
         onFailure:
@@ -89,6 +84,7 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
     if (given.method === "tools/call" && textField(given.params, "name") === undefined) {
       return Effect.succeed(toClient(reject({ id: given.id, code: -32600, detail: "the tool's name is not a string" })))
     }
+    if (field(given.params, "requestState") === undefined) return admit(given, true)
     const { request, answer } = prompts.takeRetry(given, callIn(given))
     return answer === undefined ? admit(request, true) : resume(answer)
   }

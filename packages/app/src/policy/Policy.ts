@@ -17,6 +17,9 @@ export interface Names {
   readonly test: (name: string) => boolean
 }
 
+export const VALUES = ["class", "untrusted", "sends", "verdict", "follow"] as const
+export type Value = (typeof VALUES)[number]
+
 export interface Rule {
   /** Such as `files#2` or `ready:fetch#1`, counted from 1. */
   readonly name: string
@@ -28,6 +31,8 @@ export interface Rule {
   readonly all: ReadonlyArray<Condition>
   /** The selectors other than `tool`, as text: equal texts select the same calls. */
   readonly selectorText: string
+  /** Which of the next five it has. */
+  readonly sets: ReadonlyArray<Value>
   readonly class?: DataClass | undefined
   readonly untrusted?: boolean | undefined
   readonly sends?: Sends | undefined

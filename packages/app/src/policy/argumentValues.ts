@@ -1,26 +1,30 @@
 import { foldKey, isObject } from "../text/json.js"
 import type { Call } from "./Call.js"
 
-const flatten = (value: unknown): ReadonlyArray<unknown> =>
-  (Array.isArray(value) ? value.flat(Infinity) : [value]).filter(
-    (each) => each !== null && each !== undefined && each !== ""
-  )
+/** Visits a value, or each of a list's, at any depth. Empty values are left out. */
+const forEachIn = (value: unknown, visit: (each: unknown) => void): void => {
+  if (Array.isArray(value)) for (const each of value) forEachIn(each, visit)
+  else if (value !== null && value !== undefined && value !== "") visit(value)
+}
 
-const lookUp = (parent: unknown, name: string): ReadonlyArray<unknown> =>
-  flatten(parent).flatMap((each) =>
+const lookUp = (parent: unknown, name: string, found: (value: unknown) => void): void =>
+  forEachIn(parent, (each) => {
     // Something that cannot be entered, such as JSON in a string, may still hold the value: it counts as unreadable.
-    !isObject(each)
-      ? [{}]
-      : Object.entries(each).flatMap(([written, value]) => {
-          const key = foldKey(written)
-          if (key === name) return flatten(value)
-          return name.startsWith(`${key}.`) ? lookUp(value, name.slice(key.length + 1)) : []
-        })
-  )
+    if (!isObject(each)) return found({})
+    for (const written of Object.keys(each)) {
+      const key = foldKey(written)
+      if (key === name) forEachIn(each[written], found)
+      else if (name[key.length] === "." && name.startsWith(key))
+        lookUp(each[written], name.slice(key.length + 1), found)
+    }
+  })
 
 /** The values of the named arguments, in any letter case, with lists flattened and empty values left out. */
-export const argumentValues = (call: Call, names: ReadonlyArray<string>): ReadonlyArray<unknown> =>
-  names.flatMap((name) => lookUp(call.arguments, foldKey(name)))
+export const argumentValues = (call: Call, names: ReadonlyArray<string>): ReadonlyArray<unknown> => {
+  const values: Array<unknown> = []
+  for (const name of names) lookUp(call.arguments, foldKey(name), (value) => values.push(value))
+  return values
+}
 
 /** Those of the names that the tool reads, as far as is known. */
 export const declared = ({ parameters }: Call, names: ReadonlyArray<string>): ReadonlyArray<string> =>

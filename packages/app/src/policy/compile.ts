@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import { clipped } from "../text/printable.js"
 import * as Codec from "./codec.js"
 import { PolicyError } from "./Error.js"
-import { isAnchored, type Machine, makeMatcher, MATCHERS, textTest } from "./matchers.js"
+import { isAnchored, type Machine, makeMatcher, MATCHERS, nameTest } from "./matchers.js"
 import {
   type Condition,
   DEFAULT_MAX_FOLLOWS,
@@ -11,22 +11,23 @@ import {
   type Names,
   type Policy,
   type Row,
-  type Rule
+  type Rule,
+  VALUES
 } from "./Policy.js"
-import { type Parsed, type Problem, readYaml } from "./readYaml.js"
+import { type Parsed, type Problem, decodeParsed, readYaml } from "./readYaml.js"
 
 export interface Surroundings extends Machine {
   /** Ready policies for every server, after those that the file picks. */
   readonly use: ReadonlyArray<string>
-  /** The text of the ready policies. It is asked for only if one is used. */
-  readonly readyText: () => string
+  /** The ready policies, parsed. They are asked for only if one is used. */
+  readonly readyPolicies: () => unknown
 }
 
 const list = <A>(value: A | ReadonlyArray<A> | null | undefined): ReadonlyArray<A> =>
   value === undefined || value === null ? [] : Arr.ensure(value)
 
 const names = (written: string | ReadonlyArray<string> | undefined): Names | undefined =>
-  written === undefined ? undefined : { patterns: list(written), test: textTest(list(written)) }
+  written === undefined ? undefined : { patterns: list(written), test: nameTest(list(written)) }
 
 const compileCondition = (
   condition: Codec.Condition,
@@ -61,7 +62,12 @@ const compileRules = (
           (detail) => ({ line: lineOf([...place, key]), detail })
         )
       return Either.zipWith(conditions("any"), conditions("all"), (any, all) => ({
-        ...rule,
+        sets: VALUES.filter((value) => rule[value] !== undefined),
+        class: rule.class,
+        untrusted: rule.untrusted,
+        sends: rule.sends,
+        verdict: rule.verdict,
+        follow: rule.follow,
         name: `${prefix}${server}#${index + 1}`,
         line: lineOf(place),
         tool: names(rule.tool),
@@ -85,7 +91,7 @@ export const compile = (text: string, source: string, surroundings: Surroundings
       Either.all(
         [...new Set([...used, ...surroundings.use])].map((name) =>
           Codec.READY.some((known) => known === name)
-            ? Either.flatMap((ready ??= readYaml(surroundings.readyText())), (all) =>
+            ? Either.flatMap((ready ??= decodeParsed(surroundings.readyPolicies(), () => 0)), (all) =>
                 compileRules(all, name, "ready:", surroundings)
               )
             : Either.left({ line: undefined, detail: `no ready policy is named "${clipped(name)}"` })

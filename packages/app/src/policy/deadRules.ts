@@ -1,5 +1,4 @@
 import { TOOL_CALL } from "./Call.js"
-import { VALUES } from "./evaluate.js"
 import type { Names, Policy, Rule } from "./Policy.js"
 
 export interface DeadRule {
@@ -26,7 +25,7 @@ const whyDead = (rule: Rule, earlier: ReadonlyArray<Rule>): string | undefined =
   if (rule.tool !== undefined && rule.method?.test(TOOL_CALL) === false)
     return "can never match: tool selects tools/call, and its method does not"
   if (rule.require.length > 0) return undefined
-  const values = VALUES.filter((value) => rule[value] !== undefined)
+  const values = rule.sets
   if (values.length === 0) return "sets nothing"
   const winners = values.map(
     (value) => earlier.find((other) => other[value] !== undefined && covers(other, rule))?.name

@@ -2,10 +2,7 @@ import { Label, type SessionState } from "highwater/state"
 import type { Sends, Verdict } from "../journal/Record.js"
 import { argumentValues, declared } from "./argumentValues.js"
 import { type Call, methodOf, TOOL_CALL } from "./Call.js"
-import { type Condition, type PathForms, type Policy, rowOf, type Rule, rulesFor } from "./Policy.js"
-
-export const VALUES = ["class", "untrusted", "sends", "verdict", "follow"] as const
-export type Value = (typeof VALUES)[number]
+import { type Condition, type PathForms, type Policy, rowOf, type Rule, rulesFor, type Value } from "./Policy.js"
 
 /** What the policy says of a call, whatever the session's state. */
 export interface Ruling {
@@ -41,13 +38,13 @@ const matches = (rule: Rule, call: Call, pathForms: PathForms): boolean =>
 
 const combine = (rules: ReadonlyArray<Rule>): Ruling => {
   const by: Ruling["by"] = {}
-  for (const rule of rules) for (const value of VALUES) if (rule[value] !== undefined) by[value] ??= rule
+  for (const rule of rules) for (const value of rule.sets) by[value] ??= rule
   return {
     label: { class: by.class?.class ?? "private", untrusted: by.untrusted?.untrusted ?? true },
     sends: by.sends?.sends ?? "public",
     verdict: by.verdict?.verdict,
     follow: by.follow?.follow,
-    require: [...new Set(rules.flatMap((rule) => rule.require))],
+    require: rules.some((rule) => rule.require.length > 0) ? [...new Set(rules.flatMap((rule) => rule.require))] : [],
     by
   }
 }

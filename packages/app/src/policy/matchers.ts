@@ -28,9 +28,22 @@ const glob = (pattern: string): Test => {
 /** Hides slashes and a leading dot from picomatch, which would take the text for a path. */
 const asWord = (text: string): string => `x${text.replaceAll("/", "\uE000")}`
 
-export const textTest = (patterns: ReadonlyArray<string>): Test => {
+const textTest = (patterns: ReadonlyArray<string>): Test => {
   const test = listed(patterns, (pattern) => glob(asWord(pattern)))
   return (text) => test(asWord(text))
+}
+
+const NAMES_REMEMBERED = 256
+
+/** For tools and methods, of which a server has few. */
+export const nameTest = (patterns: ReadonlyArray<string>): Test => {
+  const test = textTest(patterns)
+  const known = new Map<string, boolean>()
+  return (name) => {
+    const matches = known.get(name) ?? test(name)
+    if (known.size < NAMES_REMEMBERED && name.length <= 128) known.set(name, matches)
+    return matches
+  }
 }
 
 /** A path as this platform's disks usually compare it. */

@@ -77,6 +77,15 @@ const nestsTooDeep = (text: string): boolean => {
   return false
 }
 
+export const decodeParsed = (data: unknown, lineOf: Parsed["lineOf"]): Either.Either<Parsed, Problem> =>
+  Either.mapBoth(decodeFile(data), {
+    onRight: (file) => ({ file, lineOf }),
+    onLeft: (error) => {
+      const { place, detail } = explain(ArrayFormatter.formatErrorSync(error), data)
+      return { line: lineOf(place), detail }
+    }
+  })
+
 export const readYaml = (text: string): Either.Either<Parsed, Problem> =>
   Either.gen(function* () {
     const refuse = (detail: string, line?: number): Either.Either<never, Problem> => Either.left({ line, detail })
@@ -112,10 +121,5 @@ export const readYaml = (text: string): Either.Either<Parsed, Problem> =>
       catch: (error): Problem => ({ line: undefined, detail: error instanceof Error ? error.message : String(error) })
     })
     if (data === null) return yield* refuse('it is empty; the least that it can hold is "version: 1"', 1)
-    const lineOf = (place: Place): number => lineAt(offsetOf(document.contents, place))
-    const file = yield* Either.mapLeft(decodeFile(data), (error): Problem => {
-      const { place, detail } = explain(ArrayFormatter.formatErrorSync(error), data)
-      return { line: lineOf(place), detail }
-    })
-    return { file, lineOf }
+    return yield* decodeParsed(data, (place) => lineAt(offsetOf(document.contents, place)))
   })

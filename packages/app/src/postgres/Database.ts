@@ -49,10 +49,9 @@ const LOCK_MILLIS = 10_000
 const SILENCE_MILLIS = 20_000
 const LOCK_NOT_AVAILABLE = "55P03"
 
-const SETTINGS = `
-  SET LOCAL lock_timeout = ${LOCK_MILLIS};
-  SET LOCAL idle_in_transaction_session_timeout = ${SILENCE_MILLIS};
-  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
+const SETTINGS = `SELECT set_config('lock_timeout', '${LOCK_MILLIS}', true),
+  set_config('idle_in_transaction_session_timeout', '${SILENCE_MILLIS}', true),
+  set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`
 
 const lockOn = (name: string, kind: "" | "_shared" = ""): string =>
   `SELECT pg_advisory_xact_lock${kind}(${createHash("sha256").update(`highwater ${name}`).digest().readBigInt64BE()})`

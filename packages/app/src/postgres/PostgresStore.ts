@@ -23,7 +23,11 @@ const PAGE_ROWS = 256
 const NOTHING = Buffer.alloc(0)
 
 const Bytes = Schema.declare((value): value is Buffer => Buffer.isBuffer(value))
+const Taint = Schema.Literal("private", "secret")
 const Named = Schema.Struct({ name: Schema.String })
+
+const LATEST = `SELECT (SELECT line FROM highwater_records WHERE session = $1 ORDER BY seq DESC LIMIT 1), taint, untrusted
+  FROM (SELECT) AS one LEFT JOIN highwater_states ON session = $1`
 
 /** Each distinct first column of a primary key, without reading the rows between them. */
 const distinct = (column: string, table: string): string =>
@@ -52,9 +56,18 @@ const onDatabase = (database: Database): LedgerStore => {
   const documents = makeDocuments(database)
   const names = rows(Named)
   const lineRows = rows(Schema.Struct({ seq: Schema.String, line: Bytes }))
-  const stateRows = rows(Schema.Struct({ taint: Schema.Literal("private", "secret"), untrusted: Schema.Boolean }))
+  const stateRows = rows(Schema.Struct({ taint: Taint, untrusted: Schema.Boolean }))
   const stateOf = (id: SessionId) =>
     Effect.map(stateRows("SELECT taint, untrusted FROM highwater_states WHERE session = $1", id), ([state]) => state)
+
+  const latestRows = rows(
+    Schema.Struct({ line: Schema.NullOr(Bytes), taint: Schema.NullOr(Taint), untrusted: Schema.NullOr(Schema.Boolean) })
+  )
+  const latest: LedgerStore["latest"] = (id) =>
+    Effect.map(latestRows(LATEST, id), ([row]) => [
+      { last: row?.line ?? undefined, torn: NOTHING },
+      row?.taint ? { taint: row.taint, untrusted: row.untrusted !== false } : SessionState.initial
+    ])
 
   const linesOf = (table: string, column: string, key: string, fromSeq: number): LineBatches =>
     Stream.paginateEffect(fromSeq, (seq) =>
@@ -110,16 +123,10 @@ const onDatabase = (database: Database): LedgerStore => {
       names(`${distinct("session", "highwater_records")} UNION SELECT session FROM highwater_states ORDER BY name`),
       (found) => found.flatMap(({ name }) => Option.toArray(SessionId.option(name)))
     ),
-    readState: (id) => Effect.map(stateOf(id), (state) => state ?? SessionState.initial),
+    latest,
+    readState: (id) => Effect.map(latest(id), ([, state]) => state),
     hasState: (id) => Effect.map(stateOf(id), (state) => state !== undefined),
-    tail: (id) =>
-      Effect.map(
-        lineRows("SELECT seq, line FROM highwater_records WHERE session = $1 ORDER BY seq DESC LIMIT 1", id),
-        ([row]) => ({
-          last: row?.line,
-          torn: NOTHING
-        })
-      ),
+    tail: (id) => Effect.map(latest(id), ([tail]) => tail),
     lineAt: (id, seq) =>
       Effect.map(
         lineRows("SELECT seq, line FROM highwater_records WHERE session = $1 AND seq = $2", id, seq),

@@ -69,7 +69,7 @@ export interface Wrapping {
 export const wrappingOf = (entry: ServerEntry): Wrapping | undefined => {
   const argv = argvOf(entry)
   const run = argv.findIndex(
-    (word, index) => word === "run" && /(^|[\\/])highwater(@[^\\/]+|\.js|\.cmd|\.git)?$/.test(argv[index - 1] ?? "")
+    (word, index) => word === "run" && /(^|[\\/])highwater(@[^\\/]+|\.cjs|\.cmd|\.git)?$/.test(argv[index - 1] ?? "")
   )
   const dashes = argv.indexOf("--", run)
   if (run < 0) return undefined

@@ -8,8 +8,11 @@ export const isObject = (value: unknown): value is JsonObject => Predicate.isRec
 /** The value, or undefined for text that is not JSON. */
 export const parseJson = (text: string): unknown => Either.getOrUndefined(Either.try((): unknown => JSON.parse(text)))
 
-export const field = (value: unknown, ...path: ReadonlyArray<string>): unknown =>
-  path.reduce((parent, key) => (isObject(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined), value)
+export const field = (value: unknown, ...path: ReadonlyArray<string>): unknown => {
+  let found = value
+  for (const key of path) found = isObject(found) && Object.hasOwn(found, key) ? found[key] : undefined
+  return found
+}
 
 export const textField = (value: unknown, ...path: ReadonlyArray<string>): string | undefined => {
   const found = field(value, ...path)
@@ -48,9 +51,9 @@ export const canonicalJson = (value: unknown, indent?: number): string =>
 
 /** The numbers in a JSON text that parsing would round, such as a 64-bit id. */
 export const lossyNumbers = (json: string): Array<string> =>
-  [...json.matchAll(/[:,[]\s*(-?\d[\d.]{15,})/g)].flatMap(([, written = ""]) =>
-    String(Number(written)) === written ? [] : [written]
-  )
+  (json.match(/[:,[]\s*-?\d[\d.]{15,}/g) ?? [])
+    .map((found) => found.slice(1).trim())
+    .filter((written) => String(Number(written)) !== written)
 
 /** The key as a server that ignores case reads it. Upper case first, since Go also takes "ſ" for "s". */
-export const foldKey = (key: string): string => key.toUpperCase().toLowerCase()
+export const foldKey = (key: string): string => (/[^a-z0-9_.]/.test(key) ? key.toUpperCase().toLowerCase() : key)

@@ -19,7 +19,7 @@ export const bootOn = (disk) =>
     Layer.provideMerge(Ledger.layer()),
     Layer.provideMerge(
       Layer.merge(
-        Layer.effect(
+        Layer.scoped(
           LedgerStore,
           FileStore.make("/users/home", { sessions: SessionLock.makeMemory(), home: SessionLock.makeMemory() })
         ),

@@ -2,7 +2,7 @@ import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 
 export const ROOT = fileURLToPath(new URL("../../../../", import.meta.url))
-export const BIN = join(ROOT, "dist/bin/highwater.js")
+export const BIN = join(ROOT, "dist/bin/highwater.cjs")
 
 export const testServer = (name, ...args) => [
   process.execPath,

@@ -15,7 +15,7 @@ import { parseDigest } from "../values.js"
 const put = (file: string, json: boolean | undefined) =>
   Effect.gen(function* () {
     const source = NodeStream.fromReadable<CannotDo>(
-      () => (file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 1024 * 1024 })),
+      () => (file === "-" ? process.stdin : createReadStream(file)),
       (cause) => new CannotDo({ message: `cannot read ${file}: ${asError(cause).message}` })
     )
     const digest = yield* putKept(source)
@@ -24,7 +24,7 @@ const put = (file: string, json: boolean | undefined) =>
 
 const get = (digest: Digest) =>
   Effect.flatMap(BlobStore.BlobStore, (blobs) =>
-    tellingErased(Stream.runForEach(blobs.getStream(digest), Terminal.writePayload))
+    tellingErased(Stream.runForEach(blobs.getStream(digest, { borrow: true }), Terminal.writePayload))
   )
 
 const has = (digest: Digest, json: boolean | undefined) =>

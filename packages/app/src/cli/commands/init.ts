@@ -114,7 +114,7 @@ const setUp = (files: ReadonlyArray<string>, { undo = false, dryRun = false, cli
 
     const policy = undo ? undefined : yield* openPolicy(policyPath({ home }))
     const launcher: Launcher = {
-      command: [process.execPath, inPackage("dist/bin/highwater.js")],
+      command: [process.execPath, inPackage("dist/bin/highwater.cjs")],
       flags: [
         ...(home === defaultHome() ? [] : ["--home", home]),
         ...(blobs === Path.join(home, "blobs") ? [] : ["--blobs", blobs])
