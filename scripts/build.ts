@@ -47,7 +47,7 @@ chmodSync(BIN, 0o755)
 
 // One short run, so that the cache holds what a wrapper compiles on its way to the first message.
 const home = mkdtempSync(join(tmpdir(), "highwater-build-"))
-const saveCache = `const script = require("./${BIN}"); process.on("exit", () => fs.writeFileSync("dist/bin/bundle.cache", script.createCachedData()))`
+const saveCache = `const { script, cache } = require("./${BIN}"); process.on("exit", () => fs.writeFileSync(cache, script.createCachedData()))`
 const wrapper = ["run", "--home", home, "--name", "build", "--use", "filesystem", "--", process.execPath, "-e", "0"]
 execFileSync(process.execPath, ["-e", saveCache, "highwater", ...wrapper], {
   input: '{"jsonrpc":"2.0","id":1,"method":"ping"}\n',

@@ -71,7 +71,11 @@ export const make = (options: Options): Effect.Effect<BlobBackend, never, FileSy
             spool ??= yield* Scope.extend(openSpool, scope)
             for (const part of [...parts.splice(0), bytes]) if (part.length > 0) yield* spool.file.writeAll(part)
           }).pipe(Effect.mapError(failedTo("write"))),
-        commit: (name) => Effect.mapError(send({ ...at("PUT", name), body: { size, open } }, drain), failedTo("write"))
+        commit: (name) =>
+          Effect.mapError(
+            Effect.suspend(() => send({ ...at("PUT", name), body: { size, open } }, drain)),
+            failedTo("write")
+          )
       }
     })
 

@@ -85,7 +85,7 @@ export const make = (
         yield* DurableFile.syncDirectory(fs, asideDirectory)
         // A state keeps its name until a sound one replaces it: with no file there, it would read as a new session.
         if (part === "journal" && info.type === "File") yield* fs.remove(path)
-        return name
+        return Path.relative(home, name)
       }).pipe(Effect.mapError(failedTo(`set aside the ${part} of session ${id}`)))
 
     const remove = (path: string): Effect.Effect<void, StoreFailed> =>

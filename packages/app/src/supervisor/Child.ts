@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process"
+import type { ChildProcess } from "node:child_process"
 import { existsSync } from "node:fs"
 import { constants } from "node:os"
 import * as Path from "node:path"
@@ -12,6 +12,7 @@ import * as Exit from "effect/Exit"
 import * as FiberId from "effect/FiberId"
 import * as Scope from "effect/Scope"
 import { Connection } from "highwater/control"
+import { asError } from "../text/asError.js"
 import { clipped } from "../text/printable.js"
 import type { Ending, Server } from "./Server.js"
 
@@ -27,12 +28,14 @@ const onWindows = process.platform === "win32"
 /** Clients send SIGKILL two seconds after SIGTERM, and to the wrapper alone, so this must be over sooner. */
 const GRACE_MILLIS = 700
 
-/** Whether anything was there to receive the signal. */
-const signalTree = (pid: number, signal: NodeJS.Signals | 0): boolean =>
-  onWindows
-    ? signal !== 0 &&
-      spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore", windowsHide: true }).status === 0
-    : Either.isRight(Either.try(() => process.kill(-pid, signal)))
+/** Whether anything was there to receive the signal. On Windows the job ends the rest of the tree. */
+const signalTree = (child: ChildProcess, pid: number, signal: NodeJS.Signals | 0): boolean =>
+  onWindows ? child.kill(signal) : Either.isRight(Either.try(() => process.kill(-pid, signal)))
+
+const joinJob = Effect.tryPromise({
+  try: async () => (await import("./windowsJob.js")).endDescendantsWithThisProcess(),
+  catch: asError
+}).pipe(Effect.catchAll(({ message }) => Effect.logWarning(`what the server starts may outlive it: ${message}`)))
 
 const endingOf = (code: number | null, signal: NodeJS.Signals | null): Ending =>
   signal === null
@@ -53,6 +56,7 @@ export const start = (
 ): Effect.Effect<Server, CannotStart, Scope.Scope> =>
   Effect.acquireRelease(
     Effect.gen(function* () {
+      if (onWindows) yield* joinJob
       const child = yield* Effect.try({
         try: () =>
           spawn(command, args, {
@@ -79,7 +83,7 @@ export const start = (
       const { read, write } = Connection.fromStreams(stdout, stdin)
       // Once the group is gone its id may be given to another.
       let over = false
-      const signal = (name: NodeJS.Signals | 0): boolean => !(over ||= !signalTree(pid, name))
+      const signal = (name: NodeJS.Signals | 0): boolean => !(over ||= !signalTree(child, pid, name))
       const kill = Effect.sync(() => {
         signal("SIGKILL")
         over = true

@@ -22,7 +22,12 @@ const perform = async (id, args) => {
   for (let tries = 0; args.awaitFile && !existsSync(args.awaitFile) && tries < 3000; tries++) await sleep(10)
   if (args.silent) return
   if (args.error) return send({ id, error: { code: 1, message: args.error } })
-  const helper = args.helper && spawn(process.execPath, ["-e", "setTimeout(() => {}, 60000)"], { stdio: "ignore" })
+  const helper =
+    args.helper &&
+    spawn(process.execPath, ["-e", "setTimeout(() => {}, 60000)"], {
+      stdio: "ignore",
+      detached: process.platform === "win32"
+    })
   helper?.unref?.()
   const about = { pid: process.pid, helper: helper?.pid, env: process.env, argv: process.argv.slice(2) }
   const text = args.about ? JSON.stringify(about) : (args.text ?? "x".repeat(args.size ?? 2))

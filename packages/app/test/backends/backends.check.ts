@@ -1,0 +1,218 @@
+import { randomBytes } from "node:crypto"
+import { once } from "node:events"
+import { readFileSync } from "node:fs"
+import * as Net from "node:net"
+import { join } from "node:path"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import { afterAll, beforeAll, describe, expect, it } from "@effect/vitest"
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import * as Stream from "effect/Stream"
+import { Ledger } from "highwater"
+import { BlobStore, Conformance, Digest, S3Backend } from "highwater/blobs"
+import { PostgresStore } from "highwater/postgres"
+import pg from "pg"
+import { onTestFinished } from "vitest"
+import { startPostgres } from "../../../../scripts/servers/postgresServer.js"
+import { startSeaweed } from "../../../../scripts/servers/seaweedServer.js"
+import { checks } from "../ledgerConformance.js"
+import { Home } from "../support/Home.js"
+import { ROOT } from "../support/paths.js"
+
+let postgres, seaweed
+beforeAll(async () => {
+  postgres = await startPostgres()
+  seaweed = await startSeaweed("evidence")
+})
+afterAll(async () => {
+  postgres?.remove()
+  await seaweed?.remove()
+})
+
+const query = async (url, text) => {
+  const client = new pg.Client(url)
+  await client.connect()
+  return client.query(text).finally(() => client.end())
+}
+
+let count = 0
+const newDatabase = async () => {
+  await query(postgres.url(), `CREATE DATABASE db${++count}`)
+  return `db${count}`
+}
+
+const s3 = (overrides) =>
+  S3Backend.make({
+    bucket: "evidence",
+    prefix: `a b/${++count}`,
+    region: "us-east-1",
+    endpoint: seaweed.env.AWS_ENDPOINT_URL,
+    accessKeyId: seaweed.env.AWS_ACCESS_KEY_ID,
+    secretAccessKey: Redacted.make(seaweed.env.AWS_SECRET_ACCESS_KEY),
+    pageSize: 3,
+    ...overrides
+  }).pipe(Effect.provide(NodeFileSystem.layer))
+
+/** Hosts with homes of their own, and one session between them. */
+const team = async (size, url) => {
+  const prefix = `team${++count}`
+  const shared = {
+    HIGHWATER_STORE: url ?? postgres.url(await newDatabase()),
+    HIGHWATER_BLOBS: `s3://evidence/${prefix}`,
+    HIGHWATER_SESSION: "shared"
+  }
+  return Arr.makeBy(size, () => {
+    const home = new Home()
+    Object.assign(home.env, seaweed.env, shared)
+    return Object.assign(home, { prefix })
+  })
+}
+
+const recordsOf = async (home) =>
+  (await home.ok("log", "--json"))
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line))
+
+describe("the ledger on PostgreSQL", () => {
+  for (const [name, check] of Object.entries(checks)) {
+    it(name, async () => {
+      const store = PostgresStore.layer({ url: Redacted.make(postgres.url(await newDatabase())) })
+      await Effect.runPromise(
+        Effect.provide(check, Layer.provideMerge(Ledger.layer(), Layer.merge(store, BlobStore.layerMemory)))
+      )
+    })
+  }
+})
+
+describe("blobs on S3", () => {
+  for (const { name, run } of Conformance.checks) it.live(name, () => Effect.flatMap(s3(), run))
+
+  it.live("a blob too long for memory goes through a file", () =>
+    Effect.gen(function* () {
+      const store = BlobStore.make(yield* s3())
+      const digest = yield* store.putStream(Stream.fromIterable(Arr.makeBy(20, () => randomBytes(1 << 20))))
+      expect(yield* store.check(digest)).toBe(20 << 20)
+    })
+  )
+
+  it.live("a wrong key is no answer of 'not there'", () =>
+    Effect.gen(function* () {
+      const store = BlobStore.make(yield* s3({ secretAccessKey: Redacted.make("wrong") }))
+      expect((yield* Effect.flip(store.has(Digest.of(Buffer.alloc(0))))).message).toContain("403")
+    })
+  )
+})
+
+it("hosts share a session, its approvals and its pins, and its export verifies with neither server", async () => {
+  const [one, two, admin] = await team(3)
+  const [reader, sender] = [one.wrap("a"), two.wrap("b")]
+  expect(await Promise.all([reader.verdict("x"), sender.verdict("send")])).toEqual(["allow", "allow"])
+  await reader.call("web")
+  await admin.ok("approve", (await sender.call("send")).refusal.approval, "--yes")
+  expect([await sender.verdict("send"), await sender.verdict("send")]).toEqual(["allow", "ask"])
+  await reader.request("tools/list")
+  expect(await admin.json("pins", "list")).toMatchObject([{ server: "a" }])
+  await reader.call("secret")
+  expect(await sender.verdict("send")).toBe("deny")
+  await Promise.all([reader.end(), sender.end()])
+  expect(Object.keys(one.snapshot()).toSorted()).toEqual(["policy.yaml", "seal.key", "seal.pub"])
+
+  const { blob } = (await recordsOf(admin)).findLast(({ type }) => type === "result").payload
+  const key = `/${admin.prefix}/${blob.slice(0, 2)}/${blob}`
+  await admin.ok("report", "--out", "page.html")
+  await admin.ok("export", "--out", "evidence.tar")
+  await new Home().ok("verify", "--bundle", admin.file("evidence.tar"))
+  await seaweed.request(key, { method: "PUT", body: "altered" })
+  expect(await admin.cli("verify")).toMatchObject({ status: 1, stdout: expect.stringContaining(`${blob} is altered`) })
+  await admin.ok("erase", blob, "--reason", "altered", "--yes")
+  expect([(await seaweed.request(key)).status, (await admin.cli("verify")).status]).toEqual([404, 0])
+})
+
+it.each([
+  ["PostgreSQL", () => postgres],
+  ["S3", () => seaweed]
+])("with %s stopped, calls are refused with the cause; once it is back they go on", async (name, server) => {
+  const [home] = await team(1)
+  const peer = home.wrap()
+  await peer.call("x")
+  await server().stop()
+  const refused = await peer.call("secret")
+  await server().start()
+  expect(refused.text).toMatch(new RegExp(`refused.*${name}.*store-failed`))
+  expect([await peer.verdict("secret"), home.received().length]).toEqual(["allow", 2])
+  await peer.end()
+  expect(await home.ok("verify")).toContain("5 records")
+})
+
+it.each([
+  ["after the server took the COMMIT", true, "allow", 4],
+  ["before it did", false, "deny", 2]
+])("a connection that is lost %s neither drops nor doubles a record", async (_, delivered, verdict, records) => {
+  let armed = false
+  const relay = Net.createServer((client) => {
+    const server = Net.connect(postgres.port, "127.0.0.1")
+    for (const socket of [client, server]) socket.on("error", () => {})
+    server.pipe(client)
+    client.on("end", () => server.end())
+    client.on("data", (bytes) => {
+      if (!armed || !bytes.includes("COMMIT\0")) return void server.write(bytes)
+      armed = false
+      client.destroy()
+      server.end(delivered ? bytes : "")
+    })
+  })
+  await once(relay.listen(0, "127.0.0.1"), "listening")
+  onTestFinished(() => void relay.close())
+  const [home] = await team(1, postgres.url(await newDatabase()).replace(postgres.port, relay.address().port))
+  const peer = home.wrap()
+  await peer.call("x")
+  armed = true
+  expect([await peer.verdict("x"), armed]).toEqual([verdict, false])
+  expect([(await recordsOf(home)).length, home.received().length]).toEqual([records, records / 2])
+  expect(await peer.verdict("x")).toBe("allow")
+  await home.ok("verify")
+})
+
+it("the grants in the docs are enough for a wrapper, and do not let it rewrite the chain", async () => {
+  const database = await newDatabase()
+  const [admin] = await team(1, postgres.url(database))
+  await admin.ok("session", "list")
+  const [, grants] = /```sql\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/deployment.md"), "utf8"))
+  await query(postgres.url(database), grants)
+  const url = postgres.url(database, "highwater_wrapper")
+  const [host] = await team(1, url)
+  const peer = host.wrap()
+  await peer.initialize()
+  expect([
+    await peer.verdict("web"),
+    await peer.verdict("secret"),
+    await peer.verdict("send"),
+    await peer.end()
+  ]).toEqual(["allow", "allow", "deny", 0])
+  expect(peer.stderr).toBe("")
+  await expect(query(url, "DELETE FROM highwater_records")).rejects.toThrow("permission denied")
+
+  await query(url, "UPDATE highwater_states SET taint = 'private'")
+  expect((await host.wrap().call("x")).text).toContain("broker-state-damaged")
+  await admin.ok("session", "recover", "shared", "--yes")
+  expect(await host.wrap().verdict("send")).toBe("deny")
+})
+
+it("a newer schema is refused, and no error shows the password", async () => {
+  const url = postgres.url(await newDatabase(), "admin:s3cr3t")
+  const [home] = await team(1, url)
+  await home.ok("session", "list")
+  await query(url, "INSERT INTO highwater_migrations VALUES (99)")
+  for (const [store, cause] of [
+    [url, "needs a newer highwater"],
+    [`${url}x`, "does not exist"],
+    ["postgres://admin:s3cr3t@[", "PostgreSQL"]
+  ]) {
+    const { status, stderr } = await home.cli("session", "list", "--store", store)
+    expect([status, stderr]).toEqual([1, expect.stringContaining(cause)])
+    expect(stderr).not.toContain("s3cr3t")
+  }
+})

@@ -1,0 +1,110 @@
+import { existsSync } from "node:fs"
+import { delimiter, join } from "node:path"
+import { pathToFileURL } from "node:url"
+import { afterAll, beforeAll, expect, it } from "@effect/vitest"
+import * as Arr from "effect/Array"
+import { chromium } from "playwright-core"
+import { onTestFinished } from "vitest"
+import { Home } from "../support/Home.js"
+
+const MARKUP = '</script><img src="http://127.0.0.1:9/x" onerror="window.ran=1"><!--<script>window.ran=1</script>'
+
+let browser
+beforeAll(async () => {
+  const onPath = process.env.PATH.split(delimiter).map((directory) => join(directory, "chromium"))
+  const executablePath = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path))
+  expect(executablePath, "chromium must be on the PATH, or named in CHROMIUM").toBeDefined()
+  browser = await chromium.launch({ executablePath, args: ["--disable-quic"] })
+})
+afterAll(() => browser?.close())
+
+const open = async (home, ...flags) => {
+  await home.cli("report", "--out", "page.html", ...flags)
+  const page = await browser.newPage()
+  const [requests, errors] = [[], []]
+  page.on("request", (request) => requests.push(request.url()))
+  page.on("pageerror", (error) => errors.push(error))
+  page.on("console", (message) => errors.push(message.text()))
+  await page.goto(pathToFileURL(home.file("page.html")).href)
+  onTestFinished(async () => {
+    await page.close()
+    expect([requests.length, errors]).toEqual([1, []])
+  })
+  return page
+}
+
+const shown = (page) => page.locator("#records > li").evaluateAll((items) => items.map(({ id }) => id))
+
+it("markup in a server's name, a tool's name, arguments and results stays text", async () => {
+  const home = new Home()
+  await home.wrap("<b onclick=x>s").call(MARKUP, { text: MARKUP })
+  const page = await open(home)
+  for (const summary of await page.locator("summary").all()) await summary.click()
+  await page.locator("#r1 pre").waitFor()
+  expect(await page.locator("#r0 b").textContent()).toContain(MARKUP)
+  expect(JSON.parse(await page.locator("#r1 pre").textContent()).result.content[0].text).toBe(MARKUP)
+  expect(await page.locator(".lane text").textContent()).toBe("<b onclick=x>s")
+  expect([await page.locator("img, [onclick]").count(), await page.evaluate("window.ran")]).toEqual([0, undefined])
+})
+
+it("a refusal links to its causes, and filters and payloads work, all by keyboard", async () => {
+  const home = new Home()
+  await home.play(["x", ["web", { text: "a page" }], "secret"])
+  await home.wrap("b").call("send")
+  const page = await open(home)
+  expect(await page.locator("#verification h2").textContent()).toContain("Verified")
+  expect(await page.locator(".lane text").allTextContents()).toEqual(["a", "b"])
+  expect((await page.locator(".waterline").getAttribute("d")).match(/V/g)).toHaveLength(2)
+
+  await page.getByLabel("Verdict").focus()
+  await page.keyboard.type("deny")
+  expect(await shown(page)).toEqual(["r7"])
+  expect(await page.locator("#r7 a").allTextContents()).toEqual(["a.web (2)", "a.secret (4)"])
+  for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key)
+  expect(await page.locator("#r2 pre").textContent()).toContain("a page")
+  expect(await page.locator("pre").count()).toBe(1)
+  expect(await page.locator("#r2 summary:focus").count()).toBe(1)
+  await page.getByLabel("Find").fill("SECRET")
+  await page.getByLabel("Server", { exact: true }).selectOption("a")
+  expect(await shown(page)).toEqual(["r4", "r5"])
+})
+
+it("secret payloads are left out unless asked for, and a finding is shown", async () => {
+  const home = new Home()
+  await home.play([["secret", { text: "hunter2" }]])
+  await open(home)
+  expect(home.read("page.html")).not.toContain("hunter2")
+  home.write("home/broker/sessions/default.json", '{"taint":"private","untrusted":false}\n')
+  const page = await open(home, "--include-secrets")
+  expect(home.read("page.html")).toContain("hunter2")
+  expect(await page.locator("#verification").textContent()).toMatch(/FAILED.*lower than its journal/)
+})
+
+it("follows the system's light and dark", async () => {
+  const home = new Home()
+  await home.play(["x"])
+  const page = await open(home)
+  for (const [colorScheme, dark] of [
+    ["light", false],
+    ["dark", true]
+  ]) {
+    await page.emulateMedia({ colorScheme })
+    const reds = await page.evaluate(
+      '["backgroundColor", "color"].map((name) => parseInt(getComputedStyle(document.body)[name].slice(4)))'
+    )
+    expect(reds.map((red) => red < 100)).toEqual([dark, !dark])
+  }
+})
+
+it("at 10,000 calls it draws a bounded page, from which any record can be reached", async () => {
+  const home = new Home()
+  const peer = home.wrap()
+  for (let batch = 0; batch < 100; batch++) await Promise.all(Arr.makeBy(100, () => peer.call("x")))
+  await peer.call("web")
+  await peer.call("send")
+  const page = await open(home)
+  expect(await page.locator("*").count()).toBeLessThan(4000)
+  await page.locator(".mark.refused").click()
+  await page.locator("#r20002 a").click()
+  expect(await page.locator("#r20000 pre").textContent()).toContain('"web"')
+})

@@ -1,0 +1,105 @@
+import { execFile } from "node:child_process"
+import { cpSync, existsSync, readdirSync } from "node:fs"
+import { join } from "node:path"
+import { pathToFileURL } from "node:url"
+import { promisify } from "node:util"
+import { expect, it } from "@effect/vitest"
+import { scratch } from "../../../state/test/support/scratch.js"
+import { Home } from "../support/Home.js"
+import { realServer, ROOT } from "../support/paths.js"
+import { connectSdk } from "../support/sdkClients.js"
+
+const ENTRY_POINTS = `
+import { Effect } from "effect"
+import { Gate, type Refused } from "highwater"
+import { BlobStore, type Digest } from "highwater/blobs"
+import { Host, Transport } from "highwater/control"
+import { SessionId, type SessionState, StateStore } from "highwater/state"
+
+const program = Effect.gen(function* () {
+  const state: SessionState = yield* (yield* StateStore.StateStore).read(SessionId("s"))
+  const digest: Digest = yield* (yield* BlobStore.BlobStore).put(new Uint8Array())
+  const gate = yield* Gate.Gate
+  const fetched = gate.guard({ server: "web", tool: "fetch" }, Effect.succeed("page"))
+  const verdict = yield* fetched.pipe(Effect.zipRight(fetched), Effect.catchTag("Refused", ({ verdict }: Refused) => Effect.succeed(verdict)))
+  // @ts-expect-error The types are real ones: a text is no Digest.
+  const wrong: Digest = "text"
+  return [state.taint, digest.slice(0, 8), (yield* Host.make).address, verdict, wrong]
+})
+const layers = [StateStore.layerMemory, Transport.layerMemory, Gate.layerMemory({ use: ["fetch"] })] as const
+console.log((await Effect.runPromise(Effect.provide(Effect.scoped(program), layers))).join(" "))
+`
+
+const run = async (cwd, command, ...args) =>
+  (await promisify(execFile)(command, args, { cwd, maxBuffer: 1 << 26 })).stdout
+
+/** A repository of the working tree, so that what is checked is what is here, committed or not. */
+const repository = async () => {
+  const directory = scratch()
+  const names = (await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
+  for (const name of names)
+    if (name !== "" && existsSync(join(ROOT, name))) cpSync(join(ROOT, name), join(directory, name))
+  for (const args of [
+    ["init"],
+    ["add", "."],
+    ["-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "test"]
+  ])
+    await run(directory, "git", ...args)
+  return `git+${pathToFileURL(directory).href}`
+}
+
+const tarball = async () => {
+  const directory = scratch()
+  await run(ROOT, "npm", "pack", "--pack-destination", directory)
+  return join(directory, readdirSync(directory)[0])
+}
+
+it.each([
+  ["npm pack", tarball],
+  ["a git URL", repository]
+])(
+  "from %s, in an empty folder, the bin guards a server and the libraries import with their types",
+  { timeout: 900_000 },
+  async (_, source) => {
+    const home = new Home()
+    home.write("package.json", '{ "type": "module" }')
+    await run(home.root, "npm", "install", "--no-audit", await source())
+
+    const argv = [
+      home.file("node_modules/.bin/highwater"),
+      "run",
+      "--name",
+      "files",
+      "--use",
+      "filesystem",
+      "--",
+      ...realServer("filesystem", home.root)
+    ]
+    const { call } = await connectSdk("v1", argv, home.env)
+    expect((await call("read_text_file", { path: home.write(".env", "KEY=1") })).content[0].text).toBe("KEY=1")
+    expect((await call("write_file", { path: home.file(".bashrc"), content: "x" })).content[0].text).toContain(
+      "highwater refused"
+    )
+    expect((await home.exec([argv[0], "report", "--out", "page.html"])).status).toBe(0)
+
+    home.write("main.ts", ENTRY_POINTS)
+    const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules/@types")]
+    await run(
+      home.root,
+      join(ROOT, "node_modules/.bin/tsc"),
+      "--strict",
+      "--skipLibCheck",
+      "--module",
+      "nodenext",
+      "--target",
+      "es2023",
+      ...types,
+      "main.ts"
+    )
+    expect(await run(home.root, process.execPath, "main.js")).toBe("private e3b0c442 memory:1 ask text\n")
+    expect((await run(home.root, "npm", "ls", "effect", "--all", "--parseable")).trim()).toBe(
+      home.file("node_modules/effect")
+    )
+    expect(["pg", "@effect/sql-pg"].filter((name) => existsSync(home.file(`node_modules/${name}`)))).toEqual([])
+  }
+)
