@@ -4,9 +4,9 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Servant, Transport } from "highwater/control"
 
-await Effect.flatMap(Servant.Servant, (servant) =>
+const serving = Effect.flatMap(Servant.Servant, (servant) =>
   servant.serve({ "signal.evaluate": ({ id, payload }) => servant.send("signal.result", payload, { re: id }) })
-).pipe(
-  Effect.provide(Servant.layer().pipe(Layer.provide(Transport.layerNode), Layer.provide(NodeFileSystem.layer))),
-  Effect.runPromise
+)
+await Effect.runPromise(
+  Effect.provide(serving, Servant.layer().pipe(Layer.provide(Transport.layerNode), Layer.provide(NodeFileSystem.layer)))
 )

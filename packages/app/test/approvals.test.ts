@@ -31,7 +31,7 @@ describe("highwater approve", () => {
       "ask"
     ])
     const racing = await Promise.all([peer, home.wrap(), peer].map((each) => each.verdict("send", args)))
-    expect(racing.toSorted()).toEqual(["allow", "ask", "ask"])
+    expect(racing.toSorted((a, b) => a.localeCompare(b))).toEqual(["allow", "ask", "ask"])
     expect((await home.cli("approve", approval, "--yes")).status).toBe(1)
   })
 

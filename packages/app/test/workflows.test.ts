@@ -1,4 +1,4 @@
-import { appendFileSync, chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs"
+import { chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import * as Yaml from "yaml"

@@ -20,7 +20,7 @@ const answering = (...answers) =>
       request.resume().on("end", () => (status === "reset" ? response.destroy() : response.writeHead(status).end(body)))
     })
     yield* Effect.promise(() => once(server.listen(0, "127.0.0.1"), "listening"))
-    onTestFinished(() => void server.close().closeAllConnections())
+    onTestFinished(() => server.close().closeAllConnections())
     const endpoint = `http://127.0.0.1:${server.address().port}`
     const options = {
       bucket: "b",

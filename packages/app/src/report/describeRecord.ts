@@ -33,10 +33,10 @@ const partsOf = (record: JournalRecord): ReadonlyArray<string | undefined> => {
     case "erasure":
       return [`blob ${record.digest}`, reason]
     default:
-      return [event, reason, labelOf(record)]
+      return [event, reason, record.raised ? undefined : labelOf(record)]
   }
 }
 
 /** What a record says, besides its type and its call's name, for a person. */
 export const describeRecord = (record: JournalRecord): string =>
-  clipped(partsOf(record).filter(Boolean).join("  "), 600)
+  clipped(partsOf(record).filter(Boolean).join("; "), 600)
