@@ -51,16 +51,17 @@ export const postgres = async (): Promise<void> => {
     )
   )
   try {
-    for (const sessions of [1, 8, 64]) {
+    for (const sessions of [64, 8, 1]) {
       const gates = await runtime.runPromise(
         Effect.all(Arr.makeBy(sessions, (lane) => Gate.make({ session: SessionId(`ours-${sessions}-${lane}`) })))
       )
       const guarded = gates.map((gate) =>
         gate.guard({ server: "notes", tool: "read_graph" }, Effect.succeed("x".repeat(100)))
       )
-      const [each, line] = [Math.ceil(256 / sessions), randomBytes(500)]
+      const [each, line] = [Math.ceil(400 / sessions), randomBytes(500)]
       const bareCall = (lane: number) => timed(2, () => bareAppend(pool, `bare-${sessions}-${lane}`, lane, line))
       const ourCall = (lane: number) => runtime.runPromise(guarded[lane] ?? Effect.dieMessage("no such lane"))
+      if (sessions === 64) for (const call of [ourCall, bareCall]) await rate(sessions, 80, call)
       const rates = await interleaved(
         11,
         () => rate(sessions, each, ourCall),

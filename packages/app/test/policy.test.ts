@@ -168,6 +168,7 @@ it.each(
     [CLEAN.replace("version: 1", "version: 2"), /line 1: version/],
     ["", /it is empty/],
     [Buffer.from(CLEAN, "utf16le").toString(), /UTF-8/],
+    [Buffer.from(CLEAN.replace('"x"', "løn"), "latin1").toString(), /line 7: it is not UTF-8/],
     [`a0: &a0 x\n${bomb}`, /alias/i],
     ["[".repeat(100_000), /limit of 64 levels/],
     ["#".repeat(300_000), /limit of 256 KiB/]

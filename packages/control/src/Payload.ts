@@ -124,8 +124,6 @@ const decoders: { readonly [Type in keyof ByType]: (payload: unknown) => Option.
   "label.raised": from(Schema.Struct({ taint: Schema.Literal("private", "secret"), untrusted: Schema.Boolean }))
 }
 
-export const isFixed = (type: string): type is keyof ByType => Object.hasOwn(decoders, type)
-
 export const decode = <Type extends keyof ByType>(
   type: Type,
   payload: unknown

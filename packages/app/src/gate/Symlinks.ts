@@ -4,6 +4,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
+import { oncePerBatch } from "./sharedReads.js"
 
 export interface Symlinks {
   /** Where each absolute path leads, or undefined for a loop. The part that does not exist yet stays as written. */
@@ -55,18 +56,20 @@ const probeDisk: Probe = (path) => {
   return Either.getOrElse(Either.try(look), () => false)
 }
 
-export const make = (probe: Probe): Symlinks => ({
-  resolve: (paths) =>
-    Effect.sync(() => {
-      const known = new Map<string, string | boolean>()
-      const once: Probe = (path) => {
-        const entry = known.get(path) ?? probe(path)
-        known.set(path, entry)
-        return entry
-      }
-      return paths.map((path) => walk(path, once))
-    })
-})
+export const make = (probe: Probe): Symlinks => {
+  const seen = oncePerBatch(Effect.sync(() => new Map<string, string | boolean>()))
+  return {
+    resolve: (paths) =>
+      Effect.map(seen, (known) => {
+        const once: Probe = (path) => {
+          const entry = known.get(path) ?? probe(path)
+          known.set(path, entry)
+          return entry
+        }
+        return paths.map((path) => walk(path, once))
+      })
+  }
+}
 
 export const layerNode: Layer.Layer<Symlinks> = Layer.succeed(Symlinks, make(probeDisk))
 

@@ -1,4 +1,4 @@
-/** Messages that arrived together can share one look at the policy and at the pointer. Later ones look again. */
+/** Messages that arrived together can share one look at the policy, the pointer and the disk's links. Later ones look again. */
 
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"

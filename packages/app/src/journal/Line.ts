@@ -7,7 +7,7 @@ import { isRecord } from "./isRecord.js"
 import type { JournalRecord } from "./Record.js"
 
 export const GENESIS = "0".repeat(64)
-export const MAX_RECORD_BYTES = 1024 * 1024
+const MAX_RECORD_BYTES = 1024 * 1024
 
 const OPENING = '{"hash":"'
 const MIDDLE = '","record":'
@@ -22,7 +22,6 @@ export interface Line {
 }
 
 export const recordBytes = (line: Buffer): Buffer => line.subarray(RECORD_START, -1)
-export const claimedHash = (line: Buffer): string => line.toString("latin1", OPENING.length, OPENING.length + 64)
 const hashOf = (line: Buffer): string => Crypto.hash("sha256", recordBytes(line))
 
 /** The seq that a line claims, read from its first bytes alone. */

@@ -8,7 +8,7 @@ export type Verdict = "allow" | "ask" | "deny"
 export type Payload = { readonly text: string } | { readonly blob: Digest; readonly size: number }
 
 /** The kinds of record that a writer must find again without reading the whole journal. */
-export const THREADS = ["raise", "ask", "grant", "link", "follow"] as const
+const THREADS = ["raise", "ask", "grant", "link", "follow"] as const
 export type Thread = (typeof THREADS)[number]
 export type Threads = { readonly [Name in Thread]?: number | undefined }
 

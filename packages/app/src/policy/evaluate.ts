@@ -55,7 +55,7 @@ export const evaluate = (policy: Policy, call: Call, pathForms: PathForms): Ruli
 export const verdictIn = (policy: Policy, ruling: Ruling, state: SessionState): Verdict =>
   ruling.verdict ?? policy.verdicts[rowOf(state)][ruling.sends]
 
-export const hasNoSelector = (rule: Rule): boolean => rule.tool === undefined && rule.selectorText === "{}"
+const hasNoSelector = (rule: Rule): boolean => rule.tool === undefined && rule.selectorText === "{}"
 
 /** The label of whatever a server says that answers no call. */
 export const serverLabel = (policy: Policy, server: string): Label =>

@@ -8,7 +8,7 @@ import type { Call } from "./Call.js"
 
 const LOCAL_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|intranet|lan|home|corp|home\.arpa)$/
 
-export const isPublicUrl = (text: string): boolean => {
+const isPublicUrl = (text: string): boolean => {
   const url = readUrl(text)
   if (url === undefined || !/^https?:$/.test(url.protocol)) return false
   const host = hostOf(url).replace(/^\[|\]$/g, "")

@@ -90,7 +90,9 @@ export const readYaml = (text: string): Either.Either<Parsed, Problem> =>
   Either.gen(function* () {
     const refuse = (detail: string, line?: number): Either.Either<never, Problem> => Either.left({ line, detail })
     if (text.length > MAX_CHARACTERS) return yield* refuse("it is longer than the limit of 256 KiB")
-    if (text.includes("\0")) return yield* refuse("it is not UTF-8 text; save it as UTF-8", 1)
+    // A name that was decoded wrongly would match nothing, and its rule would be lost without a word.
+    const garbled = text.split("\n").findIndex((line) => line.includes("\0") || line.includes("\uFFFD"))
+    if (garbled >= 0) return yield* refuse("it is not UTF-8 text; save it as UTF-8", garbled + 1)
     if (nestsTooDeep(text)) return yield* refuse(`it nests deeper than the limit of ${MAX_DEPTH} levels`)
     const lineCounter = new Yaml.LineCounter()
     const document = Yaml.parseDocument(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" })

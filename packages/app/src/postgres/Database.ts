@@ -1,6 +1,6 @@
 /** Queries and locked transactions, with the ledger's errors. */
 
-import { createHash } from "node:crypto"
+import { hash } from "node:crypto"
 import { Socket } from "node:net"
 import * as Reactivity from "@effect/experimental/Reactivity"
 import * as Schema from "@effect/schema/Schema"
@@ -27,8 +27,14 @@ export interface Database {
   readonly rows: <A>(
     row: Schema.Schema<A>
   ) => (text: string, ...values: ReadonlyArray<unknown>) => Step<ReadonlyArray<A>>
-  /** A transaction under this advisory lock. Inside another, it only adds the lock. */
-  readonly locked: (name: string) => <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | LedgerError, R>
+  /**
+   * A transaction under this advisory lock. Inside another, it only adds the lock. `likely` is a query with no values
+   * that the effect may start with. It is sent along with the lock, which saves a round trip.
+   */
+  readonly locked: (
+    name: string,
+    likely?: string
+  ) => <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | LedgerError, R>
   /** Holds a shared lock until the open transaction ends or, without one, the scope. */
   readonly share: (name: string) => Effect.Effect<void, LedgerError, Scope.Scope>
   /** Tells the open transaction how to find out that it was committed, should the answer be lost. */
@@ -40,6 +46,8 @@ interface Transaction {
   /** After a failed statement, COMMIT rolls back and reports no error. */
   failure?: LedgerError
   landed?: Step<boolean>
+  /** Good until the next statement. */
+  prefetched?: { readonly text: string; readonly rows: unknown } | undefined
 }
 
 const Transaction = Context.GenericTag<Transaction>("highwater/postgres/Transaction")
@@ -49,12 +57,10 @@ const LOCK_MILLIS = 10_000
 const SILENCE_MILLIS = 20_000
 const LOCK_NOT_AVAILABLE = "55P03"
 
-const SETTINGS = `SELECT set_config('lock_timeout', '${LOCK_MILLIS}', true),
-  set_config('idle_in_transaction_session_timeout', '${SILENCE_MILLIS}', true),
-  set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`
+const TIMEOUTS = `SET LOCAL lock_timeout = ${LOCK_MILLIS}; SET LOCAL idle_in_transaction_session_timeout = ${SILENCE_MILLIS}`
 
 const lockOn = (name: string, kind: "" | "_shared" = ""): string =>
-  `SELECT pg_advisory_xact_lock${kind}(${createHash("sha256").update(`highwater ${name}`).digest().readBigInt64BE()})`
+  `SELECT pg_advisory_xact_lock${kind}(${hash("sha256", `highwater ${name}`, "buffer").readBigInt64BE()})`
 
 const toLedgerError = (error: SqlError): LedgerError => {
   if (field(error.cause, "code") === LOCK_NOT_AVAILABLE)
@@ -84,25 +90,40 @@ export const connect = (
       connectTimeout: LOCK_MILLIS,
       stream: impatientSocket
     }).pipe(Effect.provideServiceEffect(Reactivity.Reactivity, Reactivity.make), Effect.mapError(toLedgerError))
+    const lax = yield* Effect.mapError(
+      sql.unsafe("SELECT WHERE current_setting('synchronous_commit') = 'off'"),
+      toLedgerError
+    )
+    const settings = lax.length === 0 ? TIMEOUTS : `${TIMEOUTS}; SET LOCAL synchronous_commit = on`
     const current = Effect.map(Effect.serviceOption(Transaction), Option.getOrUndefined)
 
     const runIn = (transaction: Transaction, text: string, values: ReadonlyArray<unknown> = []): Step<unknown> =>
-      Effect.mapError(
-        transaction.connection.executeUnprepared(text, values, undefined),
-        (error) => (transaction.failure ??= toLedgerError(error))
-      )
+      Effect.suspend(() => {
+        const { prefetched } = transaction
+        transaction.prefetched = undefined
+        if (prefetched?.text === text) return Effect.succeed(prefetched.rows)
+        return Effect.mapError(
+          transaction.connection.executeUnprepared(text, values, undefined),
+          (error) => (transaction.failure ??= toLedgerError(error))
+        )
+      })
     const run: Database["run"] = (text, ...values) =>
       Effect.flatMap(current, (open) =>
         open === undefined ? Effect.mapError(sql.unsafe(text, values), toLedgerError) : runIn(open, text, values)
       )
 
     /** Rolled back with the scope, unless it was committed. The client's own transactions die on a failed commit. */
-    const begin = (lock: string) =>
+    const begin = (lock: string, likely?: string) =>
       Effect.gen(function* () {
         const transaction: Transaction = { connection: yield* Effect.mapError(sql.reserve, toLedgerError) }
         let ended = false
         yield* Effect.addFinalizer(() => (ended ? Effect.void : Effect.ignore(runIn(transaction, "ROLLBACK"))))
-        yield* runIn(transaction, `BEGIN ISOLATION LEVEL READ COMMITTED; ${SETTINGS}; ${lock}`)
+        const results = yield* runIn(
+          transaction,
+          `BEGIN ISOLATION LEVEL READ COMMITTED; ${settings}; ${lock}; ${likely ?? ""}`
+        )
+        if (likely !== undefined && Array.isArray(results))
+          transaction.prefetched = { text: likely, rows: results.at(-1) }
         const commit = Effect.suspend(
           () => transaction.failure ?? Effect.map(runIn(transaction, "COMMIT"), () => (ended = true))
         )
@@ -116,10 +137,14 @@ export const connect = (
         Effect.orElseSucceed(() => false)
       )
 
-    const transact = <A, E, R>(name: string, effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | LedgerError, R> =>
+    const transact = <A, E, R>(
+      name: string,
+      likely: string | undefined,
+      effect: Effect.Effect<A, E, R>
+    ): Effect.Effect<A, E | LedgerError, R> =>
       Effect.scopedWith((scope) =>
         Effect.gen(function* () {
-          const { transaction, commit } = yield* Scope.extend(begin(lockOn(name)), scope)
+          const { transaction, commit } = yield* Scope.extend(begin(lockOn(name), likely), scope)
           const value = yield* Effect.provideService(effect, Transaction, transaction)
           return { value, committed: yield* Effect.either(commit), landed: transaction.landed }
         })
@@ -132,9 +157,9 @@ export const connect = (
         Effect.map(({ value }) => value)
       )
 
-    const locked: Database["locked"] = (name) => (effect) =>
+    const locked: Database["locked"] = (name, likely) => (effect) =>
       Effect.flatMap(current, (open) =>
-        open === undefined ? transact(name, effect) : Effect.zipRight(runIn(open, lockOn(name)), effect)
+        open === undefined ? transact(name, likely, effect) : Effect.zipRight(runIn(open, lockOn(name)), effect)
       )
 
     return {

@@ -26,8 +26,12 @@ const Bytes = Schema.declare((value): value is Buffer => Buffer.isBuffer(value))
 const Taint = Schema.Literal("private", "secret")
 const Named = Schema.Struct({ name: Schema.String })
 
-const LATEST = `SELECT (SELECT line FROM highwater_records WHERE session = $1 ORDER BY seq DESC LIMIT 1), taint, untrusted
-  FROM (SELECT) AS one LEFT JOIN highwater_states ON session = $1`
+/** The id is in the text, since a query that goes with the lock can have no values. As hex, it cannot be taken for SQL. */
+const latestOf = (id: SessionId): string => {
+  const session = `U&'${Buffer.from(id).toString("hex").replace(/../g, "\\00$&")}'`
+  return `SELECT (SELECT line FROM highwater_records WHERE session = ${session} ORDER BY seq DESC LIMIT 1), taint, untrusted
+    FROM (SELECT) AS one LEFT JOIN highwater_states ON session = ${session}`
+}
 
 /** Each distinct first column of a primary key, without reading the rows between them. */
 const distinct = (column: string, table: string): string =>
@@ -64,7 +68,7 @@ const onDatabase = (database: Database): LedgerStore => {
     Schema.Struct({ line: Schema.NullOr(Bytes), taint: Schema.NullOr(Taint), untrusted: Schema.NullOr(Schema.Boolean) })
   )
   const latest: LedgerStore["latest"] = (id) =>
-    Effect.map(latestRows(LATEST, id), ([row]) => [
+    Effect.map(latestRows(latestOf(id)), ([row]) => [
       { last: row?.line ?? undefined, torn: NOTHING },
       row?.taint ? { taint: row.taint, untrusted: row.untrusted !== false } : SessionState.initial
     ])
@@ -140,7 +144,7 @@ const onDatabase = (database: Database): LedgerStore => {
         lines: linesOf("highwater_aside", "name", name, 0)
       }))
     ),
-    locked: (id) => locked(`session ${id}`),
+    locked: (id) => locked(`session ${id}`, latestOf(id)),
     raise: (id, current, label) => {
       const { taint, untrusted } = SessionState.raise(current, label)
       return run(

@@ -74,10 +74,10 @@ export const draftPolicy = (existing: string | undefined, schemaPath: string): E
           const key = Object.assign(document.createNode(name), use === undefined ? { commentBefore: UNDESCRIBED } : {})
           document.addIn(
             ["servers"],
-            new Yaml.Pair(key, document.createNode(use === undefined ? { rules: [] } : { use }))
+            new Yaml.Pair(key, document.createNode(use === undefined ? { rules: null } : { use }))
           )
         }
-        const text = document.toString({ lineWidth: 0 })
+        const text = document.toString({ lineWidth: 0, nullStr: "" })
         return original.includes("\r\n") ? text.replace(/\r?\n/g, "\r\n") : text
       }
     }

@@ -30,7 +30,7 @@ const BY_PATH: ReadonlyArray<readonly [RegExp, string]> = [
   [/\/\.cursor\/mcp\.json$/, "cursor"],
   [/\/(\.vscode|User)\/mcp\.json$/, "vscode"],
   [/\/\.gemini\/settings\.json$/, "gemini"],
-  [/\.toml$/, "codex"]
+  [/\.toml$/i, "codex"]
 ]
 
 export const clientOf = (path: string): SessionId =>

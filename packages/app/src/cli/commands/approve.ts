@@ -84,7 +84,7 @@ const approveOne = (id: string, { session, host, yes, json }: Flags) =>
     const preview = [
       `Call       ${callName(ask)}`,
       `Arguments  ${shown}`,
-      `Asks since ${ask.reason}`,
+      `Why        ${ask.reason}`,
       `Session    ${view.session}`,
       ...(yield* view.walk("raise")).reverse().map((record) => `           ${describeRaise(record)}`),
       ...(host ? [`Trusts     ${ask.destination}, for this tool, until the session's state rises`] : [])

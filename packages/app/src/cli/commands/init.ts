@@ -81,9 +81,7 @@ const readConfigs = (given: ReadonlyArray<string>) =>
     const real = yield* Effect.forEach(paths, (path) => Effect.orElseSucceed(fs.realPath(path), () => path))
     const distinct = paths.filter((_, index) => real.indexOf(real[index] ?? "") === index)
     return yield* Effect.partition(distinct, (path) =>
-      Effect.flatMap(readText(path), (text) =>
-        parseConfig(path, text, path.endsWith(".toml") ? tomlSyntax : jsonSyntax)
-      )
+      Effect.flatMap(readText(path), (text) => parseConfig(path, text, /\.toml$/i.test(path) ? tomlSyntax : jsonSyntax))
     )
   })
 

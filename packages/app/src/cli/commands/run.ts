@@ -115,6 +115,11 @@ const start = (argv: ReadonlyArray<string>, stray: ReadonlyArray<string>, flags:
     if (place.store !== undefined && session === undefined) {
       return yield* wrong("--store needs --session or HIGHWATER_SESSION, since hosts share no current session")
     }
+    if (`${process.cwd()}${Path.sep}`.startsWith(`${place.home}${Path.sep}`)) {
+      yield* Terminal.note(
+        "the working directory is in highwater's home, so any text counts as a path into it, and calls will be denied"
+      )
+    }
     const gate = layerWithStores({
       ...flags,
       session,
