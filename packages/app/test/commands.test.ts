@@ -92,6 +92,32 @@ it("blob put, has and get keep bytes by their hash, and get gives none that is a
   })
 })
 
+describe.runIf(process.platform === "linux")("on a terminal", () => {
+  const onTerminal = (home, input, words) =>
+    home.exec(["script", "-qec", `"${process.execPath}" "${BIN}" ${words}`, "/dev/null"], input)
+
+  it.each([
+    ["y\n", 0, "private"],
+    ["\n", 1, "secret"]
+  ])("the answer %j decides", async (answer, status, state) => {
+    const home = new Home()
+    await home.play(["secret"])
+    expect(await onTerminal(home, answer, "session new")).toMatchObject({
+      status,
+      stdout: expect.stringContaining("open conversations")
+    })
+    expect(await home.state()).toBe(state)
+  })
+
+  it("verify draws a bar, and blob get escapes what the terminal would obey", async () => {
+    const home = new Home()
+    await home.play(["x"])
+    expect((await onTerminal(home, "", "verify")).stdout).toMatch(/\[#+\] 100%/)
+    const digest = await home.ok("blob", "put", home.write("file", "\x1b[2J"))
+    expect((await onTerminal(home, "", `blob get ${digest}`)).stdout).toBe("\\u001b[2J")
+  })
+})
+
 describe("log", () => {
   const seqs = async (home, ...args) =>
     (await home.ok("log", "--json", ...args))

@@ -8,10 +8,9 @@ import { BIN, realServer } from "./support/paths.js"
 import { connectSdk } from "./support/sdkClients.js"
 
 const FILES = '"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem@latest", "${workspaceFolder}"]'
-const DESKTOP = { darwin: "Library/Application Support" }[process.platform] ?? ".config"
 
 const CONFIGS = {
-  [`${DESKTOP}/Claude/claude_desktop_config.json`]: JSON.stringify(
+  "Library/Application Support/Claude/claude_desktop_config.json": JSON.stringify(
     {
       theme: "dark",
       mcpServers: { notes: { command: "mcp-server-memory" }, odd: { args: [], command: "./odd", env: { A: "${B}" } } }

@@ -19,7 +19,7 @@ const listen = async (respond) => {
   const server = Http.createServer(async (request, response) => {
     const body = await text(request)
     const message = body === "" ? undefined : JSON.parse(body)
-    requests.push({ verb: request.method, headers: request.headers, message })
+    requests.push({ verb: request.method, headers: request.headers, message, body })
     await respond(request, response, message)
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
@@ -154,6 +154,16 @@ it.each([
   expect(await peer.end()).toBe(0)
   expect(server.calls()).toHaveLength(1)
   expect([peer.lines, peer.stderr, Object.values(home.snapshot())].join()).not.toContain("s3cr3t")
+})
+
+it("a call's bytes reach the server unchanged", async () => {
+  const server = await listen((_, response) => response.writeHead(500).end())
+  const peer = new Home().wrap("a", ["--url", server.url], [])
+  const line =
+    '{"jsonrpc":"2.0", "id":1,"method":"tools/call","params":{"name":"x","arguments":{"id":12345678901234567890}}}'
+  peer.send(`${line}\n`)
+  await peer.next()
+  expect(server.requests.map(({ body }) => body)).toEqual([line])
 })
 
 it("an expired session fails one call, and the next goes to a new session, which is closed at the end", async () => {

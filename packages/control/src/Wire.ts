@@ -2,7 +2,6 @@
 
 import * as Schema from "@effect/schema/Schema"
 import * as Either from "effect/Either"
-import * as Option from "effect/Option"
 import { LineTooLong, Malformed } from "./Error.js"
 
 export const PROTO_MIN = 1
@@ -23,7 +22,7 @@ export interface Envelope {
 }
 
 const optionalText = Schema.optional(Schema.NullOr(Schema.String))
-const decodeFields = Schema.decodeUnknownOption(
+const isEnvelope = Schema.is(
   Schema.Struct({
     v: Schema.Number,
     type: Schema.NonEmptyString,
@@ -39,9 +38,8 @@ const utf8 = new TextDecoder("utf-8", { fatal: true })
 export const decode = (line: Uint8Array): Either.Either<Envelope, Malformed> => {
   const json = Either.try((): unknown => JSON.parse(utf8.decode(line)))
   if (Either.isLeft(json)) return Either.left(new Malformed({ detail: "the line is not UTF-8 JSON" }))
-  const fields = decodeFields(json.right)
-  if (Option.isNone(fields)) return Either.left(new Malformed({ detail: "the line is not an envelope" }))
-  const { v, type, id, re, ts, payload } = fields.value
+  if (!isEnvelope(json.right)) return Either.left(new Malformed({ detail: "the line is not an envelope" }))
+  const { v, type, id, re, ts, payload } = json.right
   return Either.right({
     v,
     type,

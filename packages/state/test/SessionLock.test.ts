@@ -13,7 +13,7 @@ const holder = `
   console.log("held")
   process.stdin.resume()`
 
-it.live("another process's lock gives a clear error in time, and is free once that process is killed", () =>
+it.scopedLive("another process's lock gives a clear error in time, and is free once that process is killed", () =>
   Effect.gen(function* () {
     const directory = scratch()
     const child = spawn(process.execPath, ["-e", holder, `${directory}/s`])

@@ -41,10 +41,11 @@ export const encode = (record: JournalRecord): Line => {
 export const decode = (bytes: Buffer): Either.Either<Line, string> => {
   if (bytes.length >= MAX_LINE_BYTES) return Either.left("is longer than a record may be")
   const hash = hashOf(bytes)
-  if (bytes.toString("latin1", 0, RECORD_START) !== `${OPENING}${hash}${MIDDLE}` || bytes.at(-1) !== 0x7d) {
+  const text = bytes.toString()
+  if (text.slice(0, RECORD_START) !== `${OPENING}${hash}${MIDDLE}` || !text.endsWith("}")) {
     return Either.left("is altered: its bytes do not match its hash")
   }
-  const record = parseJson(recordBytes(bytes).toString())
+  const record = parseJson(text.slice(RECORD_START, -1))
   if (isRecord(record)) return Either.right({ bytes, hash, record })
   const version = field(record, "v")
   return Either.left(

@@ -1,29 +1,34 @@
 import * as Schema from "@effect/schema/Schema"
+import * as Predicate from "effect/Predicate"
 import { Digest } from "highwater/blobs"
 import { DataClass } from "highwater/state"
 import { isObject } from "../text/json.js"
 import type { JournalRecord } from "./Record.js"
 
-const { String: text, Boolean: flag, Number: count } = Schema
-const digest = Schema.declare((value): value is Digest => typeof value === "string" && Digest.is(value))
+const { isString: text, isBoolean: flag, isNumber: count } = Predicate
+const digest = (value: unknown): value is Digest => text(value) && Digest.is(value)
+const oneOf =
+  <const A>(...values: ReadonlyArray<A>) =>
+  (value: unknown): value is A =>
+    values.some((each) => each === value)
 
-const FIELDS: { readonly [Key in keyof JournalRecord]-?: Schema.Schema.Any & { readonly Type: JournalRecord[Key] } } = {
-  v: Schema.Literal(1),
-  seq: Schema.Int,
+const FIELDS: { readonly [Key in keyof JournalRecord]-?: (value: unknown) => value is JournalRecord[Key] } = {
+  v: oneOf(1),
+  seq: Schema.is(Schema.Int),
   prev: text,
   session: text,
   ts: text,
   type: text,
-  state: Schema.Struct({ taint: Schema.Literal("private", "secret"), untrusted: flag }),
+  state: Schema.is(Schema.Struct({ taint: Schema.Literal("private", "secret"), untrusted: Schema.Boolean })),
   raised: flag,
-  last: Schema.Record({ key: text, value: count }),
+  last: Schema.is(Schema.Record({ key: Schema.String, value: Schema.Number })),
   server: text,
   method: text,
   tool: text,
-  class: Schema.Literal(...DataClass.all),
+  class: oneOf(...DataClass.all),
   untrusted: flag,
-  sends: Schema.Literal("none", "trusted", "public"),
-  verdict: Schema.Literal("allow", "ask", "deny"),
+  sends: oneOf("none", "trusted", "public"),
+  verdict: oneOf("allow", "ask", "deny"),
   rule: text,
   forwarded: flag,
   reason: text,
@@ -31,7 +36,7 @@ const FIELDS: { readonly [Key in keyof JournalRecord]-?: Schema.Schema.Any & { r
   fingerprint: text,
   destination: text,
   follow: count,
-  hints: Schema.Record({ key: text, value: flag }),
+  hints: Schema.is(Schema.Record({ key: Schema.String, value: Schema.Boolean })),
   call: count,
   callSession: text,
   links: flag,
@@ -40,12 +45,17 @@ const FIELDS: { readonly [Key in keyof JournalRecord]-?: Schema.Schema.Any & { r
   head: text,
   publicKey: text,
   signature: text,
-  payload: Schema.Union(Schema.Struct({ text }), Schema.Struct({ blob: digest, size: count }))
+  payload: Schema.is(
+    Schema.Union(
+      Schema.Struct({ text: Schema.String }),
+      Schema.Struct({ blob: Schema.declare(digest), size: Schema.Number })
+    )
+  )
 }
 
 const REQUIRED = ["v", "seq", "prev", "session", "ts", "type", "state"]
 
-const guards = new Map(Object.entries<Schema.Schema.Any>(FIELDS).map(([key, schema]) => [key, Schema.is(schema)]))
+const guards = new Map<string, (value: unknown) => boolean>(Object.entries(FIELDS))
 
 /**
  * A guard, not a decoder, so that fields from a later version stay in the record. It goes field by field: one Struct

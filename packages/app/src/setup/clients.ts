@@ -7,15 +7,19 @@ import * as Pointers from "../ledger/pointers.js"
 import { field, isObject } from "../text/json.js"
 import type { KeyPath } from "./Syntax.js"
 
-const applicationData = (appData: string | undefined): string => {
-  if (process.platform === "darwin") return Path.join(homedir(), "Library", "Application Support")
-  return process.platform === "win32" && appData !== undefined ? appData : Path.join(homedir(), ".config")
-}
+/** Where macOS, Linux and Windows keep applications' settings. */
+const settingsFolders = (appData: string | undefined): Array<string> => [
+  Path.join(homedir(), "Library", "Application Support"),
+  Path.join(homedir(), ".config"),
+  ...(appData === undefined ? [] : [appData])
+]
 
 /** Where to look, from the working directory and the user's own. */
 export const usualFiles = (appData: string | undefined): Array<string> => [
-  Path.join(applicationData(appData), "Claude", "claude_desktop_config.json"),
-  Path.join(applicationData(appData), "Code", "User", "mcp.json"),
+  ...settingsFolders(appData).flatMap((folder) => [
+    Path.join(folder, "Claude", "claude_desktop_config.json"),
+    Path.join(folder, "Code", "User", "mcp.json")
+  ]),
   Path.join(homedir(), ".claude.json"),
   ...[".mcp.json", ".vscode/mcp.json"].map((name) => Path.resolve(name)),
   ...[".cursor/mcp.json", ".gemini/settings.json", ".codex/config.toml"].flatMap((name) => [

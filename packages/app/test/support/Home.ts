@@ -25,7 +25,7 @@ servers:
 export class Home {
   root = scratch()
   path = join(this.root, "home")
-  env = { PATH: process.env.PATH, HOME: this.root, HIGHWATER_HOME: this.path }
+  env = { PATH: process.env.PATH, HOME: this.root, TMPDIR: this.root, HIGHWATER_HOME: this.path }
 
   constructor(policy = POLICY) {
     if (policy !== null) this.write("home/policy.yaml", policy)

@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs"
+import { open } from "node:fs/promises"
 import * as NodeStream from "@effect/platform-node/NodeStream"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
@@ -12,13 +12,30 @@ import { tellingErased } from "../tellingErased.js"
 import * as Terminal from "../Terminal.js"
 import { parseDigest } from "../values.js"
 
+/** Through one buffer, since the store has taken each chunk before it asks for the next. */
+const readFile = (file: string): Stream.Stream<Uint8Array, unknown> =>
+  Effect.acquireRelease(Effect.tryPromise({ try: () => open(file), catch: asError }), (handle) =>
+    Effect.promise(() => handle.close())
+  ).pipe(
+    Effect.map((handle) => {
+      const buffer = Buffer.allocUnsafe(1024 * 1024)
+      return Stream.repeatEffect(
+        Effect.tryPromise({
+          try: async () => buffer.subarray(0, (await handle.read(buffer, 0, buffer.length, null)).bytesRead),
+          catch: asError
+        })
+      )
+    }),
+    Stream.unwrapScoped,
+    Stream.takeWhile((bytes) => bytes.length > 0)
+  )
+
 const put = (file: string, json: boolean | undefined) =>
   Effect.gen(function* () {
-    const source = NodeStream.fromReadable<CannotDo>(
-      () => (file === "-" ? process.stdin : createReadStream(file)),
-      (cause) => new CannotDo({ message: `cannot read ${file}: ${asError(cause).message}` })
+    const source = file === "-" ? NodeStream.fromReadable(() => process.stdin, asError) : readFile(file)
+    const digest = yield* putKept(
+      Stream.mapError(source, (cause) => new CannotDo({ message: `cannot read ${file}: ${asError(cause).message}` }))
     )
-    const digest = yield* putKept(source)
     yield* Terminal.show(json, { digest }, [digest])
   })
 

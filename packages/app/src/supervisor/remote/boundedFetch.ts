@@ -2,8 +2,10 @@ import { AsyncLocalStorage } from "node:async_hooks"
 
 export class MessageTooLong extends Error {}
 
-/** What the SDK sees of a request's HTTP response and does not tell. */
+/** What the SDK's transport has no way to be told of a request, or to tell. */
 export interface Exchange {
+  /** The SDK's encoding of the request, and the client's own bytes to send in its place. */
+  readonly body?: readonly [encoded: string, original: Uint8Array]
   isEventStream?: boolean
   tooLong?: MessageTooLong
 }
@@ -15,7 +17,10 @@ export const boundedFetch =
   (maxMessage: number, room: () => Promise<unknown>) =>
   async (url: string | URL, init?: RequestInit): Promise<Response> => {
     const exchange = exchanges.getStore() ?? {}
-    const response = await fetch(url, init)
+    const response = await fetch(
+      url,
+      exchange.body !== undefined && exchange.body[0] === init?.body ? { ...init, body: exchange.body[1] } : init
+    )
     if (response.body === null) return response
     const isEventStream = response.headers.get("content-type")?.includes("text/event-stream") === true
     exchange.isEventStream = isEventStream && response.status === 200

@@ -66,7 +66,7 @@ export const connect = ({ url, headers }: Remote, maxMessage: number): Effect.Ef
     transport.onmessage = receive
 
     /** Starts a request. Unless it is cancelled, `onAnswer` gets one answer: the server's, or an error of ours. */
-    const request = (message: JSONRPCRequest, onAnswer: Pending["onAnswer"]): void => {
+    const request = (message: JSONRPCRequest, onAnswer: Pending["onAnswer"], line?: Buffer): void => {
       const { id, method, params } = message
       const self = { request: message, cancel: new AbortController(), onAnswer }
       const hadSession = transport.sessionId !== undefined && method !== "initialize"
@@ -74,7 +74,7 @@ export const connect = ({ url, headers }: Remote, maxMessage: number): Effect.Ef
         if (pending.get(id) === self && pending.delete(id)) onAnswer(fail(id, `the server at ${url.host} ${problem}`))
       }
       pending.set(id, self)
-      const exchange: Exchange = {}
+      const exchange: Exchange = { body: line && [JSON.stringify(message), line] }
       const options = {
         requestSignal: self.cancel.signal,
         headers:
@@ -142,7 +142,7 @@ export const connect = ({ url, headers }: Remote, maxMessage: number): Effect.Ef
         // What follows the handshake needs the session's id and version.
         if (message.method === "initialize") return emit(yield* requestAndWait((handshake = message)))
         yield* renewSession
-        return request(message, emit)
+        return request(message, emit, line)
       })
 
     const exited = yield* Deferred.make<Ending>()
