@@ -2,7 +2,13 @@ import { alias } from "./scripts/sourceAliases.js"
 
 const project = (name: string, include: string): object => ({
   resolve: { alias },
-  test: { name, include: [include], testTimeout: 120_000, hookTimeout: 180_000 }
+  test: {
+    name,
+    include: [include],
+    setupFiles: ["packages/app/test/support/breathe.ts"],
+    testTimeout: 120_000,
+    hookTimeout: 180_000
+  }
 })
 
 export default [

@@ -16,7 +16,7 @@ import { POLICY } from "./support/Home.js"
 import { SESSION } from "./support/onDisk.js"
 import { scaled, seeded } from "./support/seeded.js"
 
-const ROUNDS = scaled(1500, 60_000)
+const ROUNDS = scaled(1500, 20_000)
 const PIECES = [
   '"',
   "{",

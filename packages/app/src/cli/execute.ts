@@ -5,6 +5,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import manifest from "../../../../package.json" with { type: "json" }
+import { causeText } from "../text/asError.js"
 import { printableLines } from "../text/printable.js"
 import { type Action, type Register } from "./Cli.js"
 import { run } from "./commands/run.js"
@@ -42,7 +43,7 @@ const choose = (argv: ReadonlyArray<string>, commands: ReadonlyArray<Register>) 
 const explain = (error: Error): Effect.Effect<number> =>
   error instanceof Terminal.OutputClosed
     ? Effect.succeed(1)
-    : Effect.as(Terminal.note(error.message), error instanceof WrongCall ? 2 : 1)
+    : Effect.as(Terminal.note(causeText(error)), error instanceof WrongCall ? 2 : 1)
 
 export const execute = (argv: ReadonlyArray<string>): Effect.Effect<number, never, FileSystem.FileSystem> =>
   Effect.gen(function* () {

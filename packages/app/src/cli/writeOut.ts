@@ -5,6 +5,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { DurableFile } from "highwater/state"
+import { causeText } from "../text/asError.js"
 import { CannotDo } from "./Error.js"
 
 /** Writes a file for its owner alone, whole or not at all. */
@@ -16,10 +17,7 @@ export const writeOut = <R>(
     const fs = yield* FileSystem.FileSystem
     const draft = `${path}.${randomUUID().slice(0, 8)}.tmp`
     const onDisk = <A, S>(step: Effect.Effect<A, PlatformError, S>) =>
-      Effect.mapError(
-        step,
-        (error) => new CannotDo({ message: `cannot write ${path}: ${error.description ?? error.message}` })
-      )
+      Effect.mapError(step, (error) => new CannotDo({ message: `cannot write ${path}: ${causeText(error)}` }))
     const fill = Effect.flatMap(onDisk(fs.open(draft, { flag: "wx", mode: 0o600 })), (file) =>
       Effect.zipRight(
         Stream.runForEach(bytes, (chunk) => onDisk(file.writeAll(chunk))),

@@ -8,6 +8,7 @@ import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import { DurableFile } from "highwater/state"
 import { publicKeyText, toPem } from "../journal/Signature.js"
+import { causeText } from "../text/asError.js"
 
 export class KeyError extends Data.TaggedError("KeyError")<{ readonly path: string; readonly detail: string }> {
   override get message(): string {
@@ -19,8 +20,7 @@ type Loading<A> = Effect.Effect<A, KeyError, FileSystem.FileSystem>
 
 const homeKeyPath = (home: string): string => Path.join(home, "seal.key")
 
-const keyError = (path: string) => (error: PlatformError) =>
-  new KeyError({ path, detail: error.description ?? error.message })
+const keyError = (path: string) => (error: PlatformError) => new KeyError({ path, detail: causeText(error) })
 
 export const parseKey = (pem: string, kind: "private" | "public"): Option.Option<Crypto.KeyObject> =>
   Either.try(() => (kind === "private" ? Crypto.createPrivateKey(pem) : Crypto.createPublicKey(pem))).pipe(

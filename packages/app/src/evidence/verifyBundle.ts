@@ -14,7 +14,7 @@ import * as Tar from "tar-stream"
 import type { Finding } from "../journal/Chain.js"
 import * as Line from "../journal/Line.js"
 import { publicKeyText } from "../journal/Signature.js"
-import { asError } from "../text/asError.js"
+import { asError, causeText } from "../text/asError.js"
 import { clipped } from "../text/printable.js"
 import { bytesOf } from "./packBundle.js"
 import { parseKey } from "./signingKey.js"
@@ -117,7 +117,7 @@ export const verifyBundle = (
     const members = membersOf(yield* FileSystem.FileSystem, path)
     const { session, hashes, small, strays } = yield* Effect.mapError(
       survey(members),
-      ({ message }) => new NotABundle({ path, detail: message })
+      (cause) => new NotABundle({ path, detail: causeText(cause) })
     )
     if (session === undefined) return yield* new NotABundle({ path, detail: "it holds no journal" })
     const local = Option.getOrUndefined(

@@ -9,6 +9,7 @@ import { DurableFile } from "highwater/state"
 import { compile, type Surroundings } from "../policy/compile.js"
 import { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
+import { causeText } from "../text/asError.js"
 
 export interface Reading {
   /** The latest policy that loaded. */
@@ -55,8 +56,7 @@ export const makeFile = (
     }
     const load = Effect.matchEffect(fs.readFile(path), {
       onFailure: (error) => {
-        if (!DurableFile.isNotFound(error))
-          return new PolicyError({ source: path, detail: error.description ?? error.message })
+        if (!DurableFile.isNotFound(error)) return new PolicyError({ source: path, detail: causeText(error) })
         return mayBeAbsent ? compiled(NO_RULES) : new PolicyError({ source: path, detail: "there is no such file" })
       },
       onSuccess: (bytes) => {

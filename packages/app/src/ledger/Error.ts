@@ -1,5 +1,6 @@
 import * as Data from "effect/Data"
 import type { LockFailed, LockTimeout, Unreadable, Write } from "highwater/state"
+import { causeText } from "../text/asError.js"
 
 /** What is stored cannot be believed. Calls are refused until a person has looked. */
 export class Damaged extends Data.TaggedError("Damaged")<{
@@ -14,7 +15,7 @@ export class Damaged extends Data.TaggedError("Damaged")<{
 /** The store could not be read or written. It may work again at the next call. */
 export class StoreFailed extends Data.TaggedError("StoreFailed")<{ readonly action: string; readonly cause: Error }> {
   override get message(): string {
-    return `cannot ${this.action}: ${this.cause.message}; see docs/runbook.md#store-failed`
+    return `cannot ${this.action}: ${causeText(this.cause)}; see docs/runbook.md#store-failed`
   }
 }
 

@@ -2,6 +2,7 @@
 
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
+import { causeText } from "../text/asError.js"
 import { Damaged, type LedgerError } from "./Error.js"
 import type { LedgerStore } from "./LedgerStore.js"
 
@@ -20,7 +21,7 @@ const damaged = (client: Client, problem: string): Damaged =>
 /** The client's session, or undefined before its first use. */
 export const peek = ({ documents }: LedgerStore, client: Client): Effect.Effect<SessionId | undefined, LedgerError> => {
   const read = Effect.mapError(documents.read(pointer(client)), (error) =>
-    error._tag === "StoreFailed" ? damaged(client, `cannot be read (${error.cause.message})`) : error
+    error._tag === "StoreFailed" ? damaged(client, `cannot be read (${causeText(error.cause)})`) : error
   )
   const parse = (text: string | undefined): Effect.Effect<SessionId, Damaged> => {
     const id = text?.trim()

@@ -15,6 +15,7 @@ import { keepNames, type Outcome, planUnwrap, planWrap } from "../../setup/plan.
 import { draftPolicy } from "../../setup/PolicyDraft.js"
 import { tomlSyntax } from "../../setup/tomlSyntax.js"
 import type { Launcher } from "../../setup/wrapping.js"
+import { causeText } from "../../text/asError.js"
 import { type Action, command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { CannotDo, WrongCall } from "../Error.js"
 import { inPackage } from "../inPackage.js"
@@ -36,7 +37,7 @@ const MAX_CONFIG_BYTES = 32 * 1024 * 1024
 const readText = (file: string): Effect.Effect<string, ConfigError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
-    const unreadable = (error: PlatformError) => new ConfigError({ file, detail: error.description ?? error.message })
+    const unreadable = (error: PlatformError) => new ConfigError({ file, detail: causeText(error) })
     if ((yield* Effect.mapError(fs.stat(file), unreadable)).size > MAX_CONFIG_BYTES) {
       return yield* new ConfigError({ file, detail: "it is longer than the limit of 32 MiB" })
     }
