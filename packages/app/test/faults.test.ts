@@ -24,11 +24,9 @@ describe.each(Object.keys(SCENARIOS))("every step of %s fails in turn", (name) =
         yield* Effect.gen(function* () {
           disk.failAt(step, kind, duration === "for good")
           const exit = yield* Effect.exit(attempt)
-          const { at } = disk.fault
-          reached = disk.trace.length > at
+          reached = disk.trace.length > disk.fault.at
           disk.fault = undefined
-          // Anywhere but in a write, a short one is the same as ENOSPC.
-          if (disk.faultsHit === 0 || (kind === "short" && !disk.trace[at].startsWith("write"))) return
+          if (disk.faultsHit === 0) return
           if (Exit.isFailure(exit)) {
             failures++
             expect([...Cause.defects(exit.cause)]).toEqual([])
