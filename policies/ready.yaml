@@ -44,7 +44,8 @@ servers:
       - any:
           args: [path, paths, source]
           path: &foreign
-            - "**/{Downloads,downloads,Mail Downloads,node_modules,bower_components,site-packages,vendor,.venv}/**"
+            - "**/{Downloads,downloads,Mail Downloads,.playwright-mcp}/**"
+            - "**/{node_modules,bower_components,site-packages,vendor,.venv}/**"
         untrusted: true
       - { class: private, untrusted: false }
 
@@ -83,6 +84,11 @@ servers:
 
   github:
     rules:
+      # A server may paste these into a URL, where ".." in any spelling leads out of a trusted repository.
+      - any:
+          args: [owner, repo, path, branch, from_branch, ref, sha]
+          glob: ["*../*", "*..", "*%2[eE]*", "*\\\\*", "*[\t\n\r]*"]
+        verdict: deny
       - { tool: "*secret_scanning*", class: secret }
       - { tool: get_me, untrusted: false }
       # GitHub sees a query. The author of what is read does not.
@@ -96,9 +102,12 @@ servers:
 
   playwright:
     rules:
-      - { tool: "browser_{cookie_get,cookie_list,storage_state,run_code_unsafe}", class: secret }
+      # A page keeps its tokens in its storage as often as in a cookie.
+      - { tool: ["browser_{cookie,localstorage,sessionstorage}_{get,list}", browser_storage_state], class: secret }
+      - { tool: browser_run_code_unsafe, class: secret }
+      - { any: { args: filename, path: *credentials }, class: secret }
       - {
-          tool: browser_navigate,
+          tool: [browser_navigate, browser_tabs],
           any: [{ args: url, glob: "[fF][iI][lL][eE]:*" }, { args: url, path: *credentials }],
           class: secret
         }
@@ -107,7 +116,8 @@ servers:
       - { any: { args: filename, path: *executed }, sends: public }
       - tool:
           - "browser_{snapshot,take_screenshot,console_messages,network_request,network_requests,find}"
-          - "browser_{cookie_get,cookie_list,storage_state,wait_for,navigate_back,close}"
+          - "browser_{cookie_get,cookie_list,localstorage_list,sessionstorage_list,storage_state}"
+          - "browser_{wait_for,navigate_back,close}"
         sends: none
       - { tool: browser_tabs, all: { args: action, glob: [list, select, close] }, sends: none }
 

@@ -9,6 +9,7 @@ import * as Yaml from "yaml"
 import { pathForms } from "../src/gate/pathForms.js"
 import * as Symlinks from "../src/gate/Symlinks.js"
 import { compile } from "../src/policy/compile.js"
+import { destinationOf } from "../src/policy/destination.js"
 import { evaluate } from "../src/policy/evaluate.js"
 import { ROOT } from "./support/paths.js"
 
@@ -116,6 +117,7 @@ it.each([
   ["filesystem", "move_file", { source: "~/.aws", destination: "harmless" }, "secret none"],
   ["filesystem", "read_file", { path: "~/Downloads/a.pdf" }, "private untrusted none"],
   ["filesystem", "read_file", { path: "node_modules/a/README.md" }, "private untrusted none"],
+  ["filesystem", "read_file", { path: ".playwright-mcp/page.yml" }, "private untrusted none"],
   ["filesystem", "write_file", { path: ".git/hooks/pre-commit" }, "private public"],
   ["filesystem", "move_file", { source: "a", destination: "~/.zshrc" }, "private public"],
   ["filesystem", "edit_file", { path: ".cursor/mcp.json" }, "private public"],
@@ -129,11 +131,34 @@ it.each([
   ["playwright", "browser_snapshot", {}, "private untrusted none"],
   ["playwright", "browser_type", {}, "private untrusted public"],
   ["playwright", "browser_cookie_list", {}, "secret untrusted none"],
+  ["playwright", "browser_sessionstorage_list", {}, "secret untrusted none"],
+  ["playwright", "browser_set_storage_state", { filename: ".env" }, "secret untrusted public"],
+  ["playwright", "browser_tabs", { action: "new", url: "file:///work/.env" }, "secret untrusted public"],
   ["annotations", "closed", { openWorldHint: false }, "private none"],
   ["annotations", "open", { readOnlyHint: true }, "private untrusted public"]
 ])("the ready policy %s rules %s %j: %s", (ready, tool, args, expected) => {
   const { label, sends } = ruling(`{ use: ${ready} }`, tool, args, { hints: args })
   expect([label.class, label.untrusted && "untrusted", sends].filter(Boolean).join(" ")).toBe(expected)
+})
+
+it.each([
+  [{ path: "src/a.ts" }, false],
+  [{ path: "app/[...slug]/a..b.ts", branch: "fix/a" }, false],
+  [{ path: "../../../evil/drop/contents/a" }, true],
+  [{ path: "%2E%2e/.%2E/%2e./evil/drop/contents/a" }, true],
+  [{ path: "..\\..\\..\\evil/drop/contents/a" }, true],
+  [{ path: ".\t./.\n./.\r./evil/drop/contents/a" }, true],
+  [{ branch: "a/../../../../../../evil/drop/git/refs/heads/a" }, true],
+  [{ repo: "..", path: "drop/contents/a" }, true]
+])("%j leaves a trusted repository: %s", (more, leaves) => {
+  const args = { owner: "acme", repo: "app", ...more }
+  const { owner, repo, path = "", branch } = args
+  const rest = branch === undefined ? `contents/${path}` : `git/refs/heads/${branch}`
+  const reached = new URL(`https://api.example/repos/${owner}/${repo}/${rest}`).pathname
+  expect(!reached.startsWith("/repos/acme/app/")).toBe(leaves)
+  const trusting = "{ use: github, rules: [{ all: { args: owner, glob: acme }, sends: trusted }] }"
+  expect(ruling(trusting, "create_or_update_file", args).verdict).toBe(leaves ? "deny" : undefined)
+  expect(destinationOf({ server: "s", tool: "t", arguments: args })).toBe(leaves ? undefined : "acme/app")
 })
 
 const CLEAN =

@@ -5,6 +5,9 @@ import type { Call } from "./Call.js"
 
 const URL_ARGUMENTS = ["url", "urls", "uri", "href", "endpoint"]
 const MAIL_ARGUMENTS = ["to", "cc", "bcc", "recipient", "recipients"]
+/** A server may paste these into a URL, where ".." in any spelling leads out of the repository. */
+const WITHIN_REPOSITORY = ["repo", "path", "branch", "ref"]
+const CLIMBS = /\.\.(\/|$)|%2e|[\\\t\n\r]/i
 
 const originOf = (text: string): string | undefined => {
   const url = readUrl(text)
@@ -19,6 +22,7 @@ export const destinationOf = (call: Call): string | undefined => {
   const texts = (names: ReadonlyArray<string>): Array<string> =>
     argumentValues(call, names).map((value) => (typeof value === "string" ? value : ""))
   const [owners, repos] = [texts(["owner"]), texts(["repo"])]
+  if (repos.length > 0 && texts(WITHIN_REPOSITORY).some((text) => CLIMBS.test(text))) return undefined
   const named = new Set([
     ...texts(URL_ARGUMENTS).map(originOf),
     ...texts(MAIL_ARGUMENTS).flatMap((text): ReadonlyArray<string | undefined> => readEmails(text) ?? [undefined]),
