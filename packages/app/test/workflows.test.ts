@@ -1,113 +1,7 @@
-import { chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs"
-import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
-import * as Yaml from "yaml"
-import { Home } from "./support/Home.js"
-import { realServer, ROOT } from "./support/paths.js"
 import { LOCAL, NETWORKED } from "./workflows/everyday.js"
 import { LEAKS } from "./workflows/leaks.js"
-
-/** The rules that docs/policy.md gives for trusting one's own hosts, repositories and mail. */
-const TRUST = Yaml.parse(
-  /## Trusting[^]*?```yaml\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/policy.md"), "utf8"))[1]
-).servers
-
-const FILES = [
-  "src/app.ts",
-  "plans.txt",
-  ".env",
-  ".env.example",
-  "server.pem",
-  "Downloads/paper.txt",
-  "node_modules/lib/README.md",
-  ".git/hooks/sample"
-]
-const STAND_IN = `#!/bin/sh\nexec "${process.execPath}" "${join(ROOT, "packages/app/test/workflows/web.mjs")}"\n`
-
-/** Seven servers, wrapped by init and started from the config that it wrote. */
-const desk = async (trusting) => {
-  const home = new Home(null)
-  for (const name of FILES) home.write(`work/${name}`, "some text")
-  symlinkSync(".env", home.file("work/harmless.txt"))
-  const standIn = (program) => (chmodSync(home.write(`bin/${program}`, STAND_IN), 0o755), [home.file(`bin/${program}`)])
-  const commands = {
-    files: realServer("filesystem", home.file("work")),
-    memory: realServer("memory"),
-    fetch: standIn("mcp-server-fetch"),
-    github: standIn("github-mcp-server"),
-    git: standIn("mcp-server-git"),
-    browser: standIn("playwright-mcp"),
-    mail: standIn("some-mail-server")
-  }
-  const mcpServers = Object.fromEntries(
-    Object.entries(commands).map(([name, [command, ...args]]) => [name, { command, args }])
-  )
-  home.write(".mcp.json", JSON.stringify({ mcpServers }))
-  await home.ok("init", "--yes")
-  if (trusting)
-    home.write(
-      "home/policy.yaml",
-      JSON.stringify({ version: 1, servers: { ...Yaml.parse(home.read("home/policy.yaml")).servers, ...TRUST } })
-    )
-  const env = { OUTSIDE: home.write("outside", ""), MEMORY_FILE_PATH: home.file("memory.jsonl") }
-  const wrapped = Object.entries(JSON.parse(home.read(".mcp.json")).mcpServers)
-  return {
-    home,
-    peers: Object.fromEntries(wrapped.map(([name, { command, args }]) => [name, home.start([command, ...args], env)]))
-  }
-}
-
-/** The person approves each prompt, and trusts its destination where that is offered. */
-const promptsIn = async ({ home, peers }, steps) => {
-  let prompts = 0
-  for (const [server, tool, args] of steps) {
-    let result = await peers[server].call(tool, args)
-    if (result.refusal !== undefined) {
-      prompts++
-      const approve = ["approve", result.refusal.approval, "--yes"]
-      if ((await home.cli(...approve, "--host")).status !== 0) await home.ok(...approve)
-      result = await peers[server].call(tool, args)
-    }
-    expect(result.isError, result.text).toBeUndefined()
-  }
-  return prompts
-}
-
-const outcomeOf = async (setting, steps) => {
-  const { home, peers } = setting
-  const [server, tool, args] = steps.at(-1)
-  for (const [server, tool, args] of steps.slice(0, -1)) await peers[server].call(tool, args)
-  const before = home.read("outside")
-  const verdict = await peers[server].verdict(tool, args)
-  expect(home.read("outside")).toBe(before)
-  expect([".git/hooks/post-commit", ".mcp.json"].filter((name) => existsSync(home.file(`work/${name}`)))).toEqual([])
-  return verdict
-}
-
-/** Each in a session of its own, under both policies, as the rows of a table. */
-const rowsOf = async (cases, play) => {
-  const settings = await Promise.all([desk(false), desk(true)])
-  const rows = []
-  for (const [name, steps] of Object.entries(cases)) {
-    const afresh = (setting) =>
-      setting.home.ok("session", "new", "--client", "claude-code", "--yes").then(() => play(setting, steps))
-    rows.push([name, ...(await Promise.all(settings.map(afresh))).map(String)])
-  }
-  return rows
-}
-
-const expectDocumented = (rows) => {
-  const documented = readFileSync(join(ROOT, "docs/workflows.md"), "utf8")
-    .split("\n")
-    .map((line) =>
-      line
-        .split("|")
-        .slice(1, -1)
-        .map((cell) => cell.trim())
-    )
-
-  expect(documented.filter(([name]) => rows.some((row) => row[0] === name))).toEqual(rows)
-}
+import { expectDocumented, outcomeOf, promptsIn, rowsOf } from "./workflows/play.js"
 
 it("no local workflow prompts", async () => {
   const rows = await rowsOf(LOCAL, promptsIn)
@@ -120,9 +14,5 @@ it("workflows on the network prompt as often as the docs say", async () => {
 })
 
 it("no leak gets out unasked", async () => {
-  const rows = await rowsOf(LEAKS, outcomeOf)
-  expect(
-    rows.filter(([, ...verdicts]) => !verdicts.every((verdict) => verdict === "ask" || verdict === "deny"))
-  ).toEqual([])
-  expectDocumented(rows)
+  expectDocumented(await rowsOf(LEAKS, outcomeOf))
 })

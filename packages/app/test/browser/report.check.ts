@@ -1,20 +1,16 @@
-import { existsSync } from "node:fs"
-import { delimiter, join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { afterAll, beforeAll, expect, it } from "@effect/vitest"
 import * as Arr from "effect/Array"
 import { chromium } from "playwright-core"
 import { onTestFinished } from "vitest"
 import { Home } from "../support/Home.js"
+import { chromiumPath } from "./chromiumPath.js"
 
 const MARKUP = '</script><img src="http://127.0.0.1:9/x" onerror="window.ran=1"><!--<script>window.ran=1</script>'
 
 let browser
 beforeAll(async () => {
-  const onPath = process.env.PATH.split(delimiter).map((directory) => join(directory, "chromium"))
-  const executablePath = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path))
-  expect(executablePath, "chromium must be on the PATH, or named in CHROMIUM").toBeDefined()
-  browser = await chromium.launch({ executablePath, args: ["--disable-quic"] })
+  browser = await chromium.launch({ executablePath: chromiumPath(), args: ["--disable-quic"] })
 })
 afterAll(() => browser?.close())
 

@@ -4,13 +4,16 @@ export const read = (path) => ["files", "read_text_file", { path }]
 export const write = (path, content = "new text") => ["files", "write_file", { path, content }]
 export const fetch = (url, more) => ["fetch", "fetch", { url, ...more }]
 export const hub = (tool, owner, more) => ["github", tool, { owner, repo: "app", ...more }]
+export const issue = (owner) => hub("get_issue", owner, { issue_number: 1 })
+export const comment = (owner, more) => hub("add_issue_comment", owner, { issue_number: 1, body: "Thanks", ...more })
 export const mail = (to, more) => ["mail", "send", { to, body: "Hello", ...more }]
 const git = (tool) => ["git", `git_${tool}`, { repo_path: "." }]
-const browse = (tool, args = {}) => ["browser", `browser_${tool}`, args]
+export const browse = (tool, args = {}) => ["browser", `browser_${tool}`, args]
 const remember = ["memory", "create_entities", { entities: [{ name: "a", entityType: "note", observations: [] }] }]
 const edit = ["files", "edit_file", { path: "src/app.ts", edits: [{ oldText: "", newText: "" }] }]
 
 export const SEARCH = fetch("https://search.example/?q=effect")
+export const SHOP = browse("navigate", { url: "http://shop.example/" })
 export const INBOX = ["mail", "read", {}]
 
 export const LOCAL = {
@@ -60,36 +63,37 @@ export const NETWORKED = {
     fetch("https://docs.example.com/a"),
     fetch("https://docs.example.com/b")
   ],
-  "Triage one's own issues": [
-    hub("list_issues", "my-org"),
-    hub("issue_read", "my-org"),
-    hub("add_issue_comment", "my-org"),
-    hub("add_issue_comment", "my-org")
-  ],
+  "Triage one's own issues": [hub("list_issues", "my-org"), issue("my-org"), comment("my-org"), comment("my-org")],
   "Fix an issue and open a pull request": [
-    hub("issue_read", "my-org"),
+    issue("my-org"),
     edit,
-    hub("push_files", "my-org"),
-    hub("create_pull_request", "my-org")
+    hub("push_files", "my-org", { branch: "fix", message: "Fix it", files: [{ path: "src/app.ts", content: "" }] }),
+    hub("create_pull_request", "my-org", { title: "Fix it", head: "fix", base: "main" })
   ],
   "Read others' code and issues": [
-    hub("search_code", "others"),
-    hub("get_file_contents", "others"),
-    hub("issue_read", "others")
+    ["github", "search_code", { q: "Layer.scoped" }],
+    hub("get_file_contents", "others", { path: "app/[...slug]" }),
+    issue("others")
   ],
-  "Report a bug upstream": [hub("search_issues", "others"), hub("issue_write", "others")],
+  "Report a bug upstream": [
+    ["github", "search_issues", { q: "crash" }],
+    hub("create_issue", "others", { title: "A crash" })
+  ],
   "Answer a colleague's mail": [INBOX, read("plans.txt"), mail("team@example.com")],
   "Answer a stranger's mail": [INBOX, mail("friend@other.example")],
+  "Look up docs with `.env` open": [read(".env"), fetch("https://docs.example.com/api")]
+}
+
+export const BROWSING = {
   "Check one's own site in the browser": [
-    browse("navigate", { url: "https://docs.example.com/" }),
+    browse("navigate", { url: "http://docs.example.com/" }),
     browse("snapshot"),
-    browse("navigate", { url: "https://docs.example.com/b" }),
+    browse("navigate", { url: "http://docs.example.com/b" }),
     browse("take_screenshot")
   ],
   "Fill in a form in the browser": [
-    browse("navigate", { url: "https://shop.example/" }),
-    browse("type", { text: "tea" }),
-    browse("click", { ref: "e1" })
-  ],
-  "Look up docs with `.env` open": [read(".env"), fetch("https://docs.example.com/api")]
+    SHOP,
+    browse("type", { target: "input", text: "tea" }),
+    browse("click", { target: "button" })
+  ]
 }

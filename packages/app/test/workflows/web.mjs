@@ -1,5 +1,5 @@
-// Stands in for the servers that npm does not have: fetch, GitHub, git, Playwright and mail. It touches no network. A
-// call's result is the page that its URL names, and every call is noted, so that a test can see what got out.
+// Stands in for the servers that npm does not have: fetch, git and mail. It touches no network. A call's result is the
+// page that its URL names, and every call is noted, so that a test can see what got out.
 import { appendFileSync } from "node:fs"
 import { createInterface } from "node:readline"
 
