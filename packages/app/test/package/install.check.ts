@@ -29,6 +29,7 @@ const program = Effect.gen(function* () {
 const layers = [StateStore.layerMemory, Transport.layerMemory, Gate.layerMemory({ use: ["fetch"] })] as const
 console.log((await Effect.runPromise(Effect.provide(Effect.scoped(program), layers))).join(" "))
 `
+const WITH_DRIVER = 'import { PostgresStore } from "highwater/postgres"; console.log(typeof PostgresStore.layer)'
 
 const run = async (cwd, command, ...args) =>
   (await promisify(execFile)(command, args, { cwd, maxBuffer: 1 << 26 })).stdout
@@ -97,9 +98,12 @@ it.each([
       "main.ts"
     )
     expect(await run(home.root, process.execPath, "main.js")).toBe("private e3b0c442 memory:1 ask text\n")
+    expect(["pg", "@effect/sql-pg"].filter((name) => existsSync(home.file(`node_modules/${name}`)))).toEqual([])
+
+    await run(home.root, "npm", "install", "--no-audit", "@effect/sql-pg@0.53")
+    expect(await run(home.root, process.execPath, home.write("postgres.js", WITH_DRIVER))).toBe("function\n")
     expect((await run(home.root, "npm", "ls", "effect", "--all", "--parseable")).trim()).toBe(
       home.file("node_modules/effect")
     )
-    expect(["pg", "@effect/sql-pg"].filter((name) => existsSync(home.file(`node_modules/${name}`)))).toEqual([])
   }
 )
