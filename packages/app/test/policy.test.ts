@@ -186,6 +186,7 @@ it.each(
     [CLEAN.replace("secret", "secrit"), /line 8: class: unknown value "secrit"; did you mean "secret"/],
     [CLEAN.replace("glob", "globs"), /line 7: unknown key "globs"; did you mean "glob"/],
     [CLEAN.replace("[git]", "gti"), /line 4: .*did you mean "git"/],
+    [CLEAN.replace("[git]", "FETCH"), /line 4: .*did you mean "fetch"/],
     [CLEAN.replace("- tool", "  tool"), /line 5: rules: expected a list/],
     [`${CLEAN}        class: public\n`, /line 9: .*unique/],
     [CLEAN.replace('"x"', "*.env"), /line 7: .*put a glob in quotes/],

@@ -40,7 +40,7 @@ const valueAt = (value: unknown, place: Place): unknown =>
 const quotedIn = (text: string): Array<string> => [...text.matchAll(/"([\w-]+)"/g)].map(([, name]) => name ?? "")
 
 const suggest = (kind: string, given: string, valid: ReadonlyArray<string>): string =>
-  `unknown ${kind} "${clipped(given)}"; did you mean "${closest(given.slice(0, 64), valid)}"? (one of: ${valid.join(", ")})`
+  `unknown ${kind} "${clipped(given)}"; did you mean "${closest(given.slice(0, 64).toLowerCase(), valid)}"? (one of: ${valid.join(", ")})`
 
 /** A union reports a failure for each of its members. The deepest is the one that the author meant. */
 const explain = (issues: ReadonlyArray<ArrayFormatter.Issue>, data: unknown): { place: Place; detail: string } => {
