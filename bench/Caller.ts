@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import * as Arr from "effect/Array"
-import { listField, textField } from "../packages/app/src/text/json.js"
+import { listField, textField } from "../packages/app/src/model/json.js"
 import { beside, BIN, newDirectory, timed } from "./measure.js"
 import { onJsonLines } from "./raw/lines.mjs"
 

@@ -5,6 +5,6 @@ const source = (path: string): string => fileURLToPath(new URL(`../packages/${pa
 /** Tests import the package by its public names, and get its source. */
 export const alias = [
   ...["state", "control", "blobs"].map((name) => ({ find: `highwater/${name}`, replacement: source(`${name}/src`) })),
-  { find: "highwater/postgres", replacement: source("app/src/postgres") },
+  { find: "highwater/postgres", replacement: source("app/src/ledger/postgres") },
   { find: /^highwater$/, replacement: source("app/src") }
 ]

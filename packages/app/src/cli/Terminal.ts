@@ -6,7 +6,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Logger from "effect/Logger"
 import * as Scope from "effect/Scope"
-import { printable, printableLines } from "../text/printable.js"
+import { printable, printableLines } from "../model/printable.js"
 import { CannotDo, WrongCall } from "./Error.js"
 
 export class OutputClosed extends Data.TaggedError("OutputClosed") {}

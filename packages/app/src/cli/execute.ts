@@ -5,12 +5,12 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import manifest from "../../../../package.json" with { type: "json" }
-import { causeText } from "../text/asError.js"
-import { printableLines } from "../text/printable.js"
+import { causeText } from "../model/causes.js"
+import { printableLines } from "../model/printable.js"
 import { type Action, type Register } from "./Cli.js"
 import { run } from "./commands/run.js"
 import { WrongCall } from "./Error.js"
-import { Place, placeFrom } from "./Place.js"
+import { Locations, locationsFrom } from "./Locations.js"
 import * as Terminal from "./Terminal.js"
 import { parsePath } from "./values.js"
 
@@ -34,7 +34,8 @@ const choose = (argv: ReadonlyArray<string>, commands: ReadonlyArray<Register>) 
     for (const register of commands) register(cli)
 
     const parsed = yield* Effect.either(Effect.try(() => program.parse(argv.slice(0, dashes), { from: "user" })))
-    if (Either.isRight(parsed)) return yield* Effect.provideServiceEffect(chosen, Place, placeFrom(program.opts()))
+    if (Either.isRight(parsed))
+      return yield* Effect.provideServiceEffect(chosen, Locations, locationsFrom(program.opts()))
     const { error } = parsed.left
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2
     return yield* Effect.die(error)

@@ -2,9 +2,9 @@
 
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import type { Remote } from "../supervisor/Server.js"
+import type { Remote } from "../adapters/mcp/Server.js"
 import { WrongCall } from "./Error.js"
-import { variable } from "./Place.js"
+import { variable } from "./Locations.js"
 
 export interface RemoteFlags {
   readonly url?: string

@@ -5,7 +5,7 @@ import { SessionId } from "highwater/state"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import * as Pointers from "../ledger/pointers.js"
 import { CannotDo, WrongCall } from "./Error.js"
-import { Place, variable } from "./Place.js"
+import { Locations, variable } from "./Locations.js"
 import { foldId, ID_RULE } from "./values.js"
 
 export const sessionFromEnvironment: Effect.Effect<SessionId | undefined, WrongCall> = Effect.flatMap(
@@ -34,11 +34,12 @@ export const whichClient = (given: SessionId | undefined): Effect.Effect<Session
 export const whichSession = (
   id: SessionId | undefined,
   client: SessionId | undefined
-): Effect.Effect<SessionId, Error, LedgerStore | Place> =>
+): Effect.Effect<SessionId, Error, LedgerStore | Locations> =>
   Effect.gen(function* () {
     const named = id ?? (client === undefined ? yield* sessionFromEnvironment : undefined)
     if (named !== undefined) return named
-    if ((yield* Place).store !== undefined) return yield* new WrongCall({ message: "with --store, name the session" })
+    if ((yield* Locations).store !== undefined)
+      return yield* new WrongCall({ message: "with --store, name the session" })
     const owner = yield* whichClient(client)
     return (yield* Pointers.peek(yield* LedgerStore, owner)) ?? owner
   })

@@ -5,7 +5,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { DurableFile } from "highwater/state"
-import { causeText } from "../text/asError.js"
+import { causeText } from "../model/causes.js"
 import { CannotDo } from "./Error.js"
 
 /** Writes a file for its owner alone, whole or not at all. */

@@ -3,16 +3,16 @@ import * as Effect from "effect/Effect"
 import { BlobStore, Digest } from "highwater/blobs"
 import { SessionId } from "highwater/state"
 import type { Stores } from "../gate/layers.js"
-import { blobOf, type JournalRecord } from "../journal/Record.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
+import { appendSeal } from "../ledger/seals.js"
+import { blobOf, type JournalRecord } from "../model/Record.js"
 import { JournalUnreadable, makeCensus } from "./Census.js"
 import { noteErased } from "./keptBlobs.js"
-import { appendSeal } from "./seals.js"
 
 /** What the journals say of one blob. */
-export interface Standing {
+export interface BlobReferences {
   /** The sessions that refer to it, with no erasure since. */
   readonly referring: Set<SessionId>
   readonly erasures: Map<SessionId, JournalRecord>
@@ -20,7 +20,7 @@ export interface Standing {
   readonly refresh: Effect.Effect<void, LedgerError | JournalUnreadable>
 }
 
-export const standingOfBlob = (store: LedgerStore, digest: Digest, local: string | undefined): Standing => {
+export const referencesTo = (store: LedgerStore, digest: Digest, local: string | undefined): BlobReferences => {
   const referring = new Set<SessionId>()
   const erasures = new Map<SessionId, JournalRecord>()
   const refresh = makeCensus(
@@ -48,15 +48,18 @@ export const eraseBlob = (
   digest: Digest,
   reason: string,
   key: KeyObject,
-  { referring, refresh }: Standing
+  { referring, refresh }: BlobReferences
 ): Effect.Effect<void, Error, Ledger | Stores> =>
   Effect.gen(function* () {
     const [ledger, store, blobs] = [yield* Ledger, yield* LedgerStore, yield* BlobStore.BlobStore]
     for (let round = 0; round < ROUNDS; round++) {
       // Outside the blobs' lock: a writer takes its session's lock first, and the other order would deadlock.
       yield* Effect.forEach([...referring], (session) =>
-        ledger.transact(session, (turn) =>
-          Effect.zipRight(appendSeal(turn, key), turn.append({ type: "erasure", digest, reason }, { signWith: key }))
+        ledger.transact(session, (transaction) =>
+          Effect.zipRight(
+            appendSeal(transaction, key),
+            transaction.append({ type: "erasure", digest, reason }, { signWith: key })
+          )
         )
       )
       const removed = yield* store.withoutBlobWriters(

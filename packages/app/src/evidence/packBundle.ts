@@ -15,8 +15,8 @@ import * as Line from "../journal/Line.js"
 import { publicKeyText, toPem } from "../journal/Signature.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
-import { asError } from "../text/asError.js"
-import { seal } from "./seals.js"
+import { seal } from "../ledger/seals.js"
+import { asError } from "../model/causes.js"
 import { storedEvidence, verifyEvidence } from "./verify.js"
 export class NotSound extends Data.TaggedError("NotSound")<{ readonly session: SessionId; readonly detail: string }> {
   override get message(): string {

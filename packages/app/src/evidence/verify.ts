@@ -5,10 +5,10 @@ import { type BlobError, BlobStore, type Digest } from "highwater/blobs"
 import { type SessionId, SessionState } from "highwater/state"
 import { Chain, type Finding, type Trust } from "../journal/Chain.js"
 import * as Line from "../journal/Line.js"
-import { blobOf } from "../journal/Record.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import { lastReset } from "../ledger/resets.js"
 import { stateBelow } from "../ledger/View.js"
+import { blobOf } from "../model/Record.js"
 
 /** One session's evidence, in a home or in a bundle. */
 export interface Evidence {

@@ -14,10 +14,10 @@ import * as Tar from "tar-stream"
 import type { Finding } from "../journal/Chain.js"
 import * as Line from "../journal/Line.js"
 import { publicKeyText } from "../journal/Signature.js"
-import { asError, causeText } from "../text/asError.js"
-import { clipped } from "../text/printable.js"
+import { parseKey } from "../journal/signingKey.js"
+import { asError, causeText } from "../model/causes.js"
+import { clipped } from "../model/printable.js"
 import { bytesOf } from "./packBundle.js"
-import { parseKey } from "./signingKey.js"
 import { type Evidence, type Report, verifyEvidence, type VerifyOptions } from "./verify.js"
 export class NotABundle extends Data.TaggedError("NotABundle")<{ readonly path: string; readonly detail: string }> {
   override get message(): string {

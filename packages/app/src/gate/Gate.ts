@@ -5,12 +5,12 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
 import { Label, type SessionId, SessionState } from "highwater/state"
-import type { Entry } from "../journal/Record.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import * as Pointers from "../ledger/pointers.js"
-import type { Call } from "../policy/Call.js"
+import type { Call } from "../model/Call.js"
+import type { Entry } from "../model/Record.js"
 import { makeAdmit, type AdmitOptions, type AdmissionOptions, type Ticket, type Unrecordable } from "./admit.js"
 import * as Approvals from "./approvals.js"
 import { PolicySource, type Reading } from "./PolicySource.js"
@@ -95,10 +95,11 @@ export const make = (
     const sessionAfterwards = oncePerBatch(session)
 
     const record = (id: SessionId, entry: Entry, { label, payload, ifItRaises }: ObserveOptions) =>
-      ledger.transact(id, (turn) =>
-        ifItRaises && SessionState.equals(turn.state, SessionState.raise(turn.state, label ?? Label.lowest))
-          ? Effect.succeed(turn.state)
-          : Effect.map(turn.append(entry, { label, payload }), ({ record }) => record.state)
+      ledger.transact(id, (transaction) =>
+        ifItRaises &&
+        SessionState.equals(transaction.state, SessionState.raise(transaction.state, label ?? Label.lowest))
+          ? Effect.succeed(transaction.state)
+          : Effect.map(transaction.append(entry, { label, payload }), ({ record }) => record.state)
       )
 
     const settle: Gate["settle"] = (ticket, payload, extra = Label.lowest) => {

@@ -6,10 +6,10 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import { DurableFile } from "highwater/state"
+import { causeText } from "../model/causes.js"
 import { compile, type Surroundings } from "../policy/compile.js"
 import { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
-import { causeText } from "../text/asError.js"
 
 export interface Reading {
   /** The latest policy that loaded. */

@@ -1,8 +1,8 @@
 import * as Data from "effect/Data"
 import { type SessionId, SessionState } from "highwater/state"
-import type { Entry, JournalRecord } from "../journal/Record.js"
-import { methodOf, TOOL_CALL } from "../policy/Call.js"
-import { clipped } from "../text/printable.js"
+import { methodOf, TOOL_CALL } from "../model/Call.js"
+import { clipped } from "../model/printable.js"
+import type { Entry, JournalRecord } from "../model/Record.js"
 
 /** Such as `mail.send` or `files resources/read`. */
 export const callName = (call: Pick<Entry, "server" | "method" | "tool">): string =>

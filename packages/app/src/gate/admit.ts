@@ -4,15 +4,15 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { type Label, type SessionId, SessionState } from "highwater/state"
-import type { Entry } from "../journal/Record.js"
-import type { Turn } from "../ledger/Batch.js"
+import type { Transaction } from "../ledger/Batch.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
-import { type Call, methodOf } from "../policy/Call.js"
+import { type Call, methodOf } from "../model/Call.js"
+import { field, parseJson } from "../model/json.js"
+import { clipped } from "../model/printable.js"
+import type { Entry } from "../model/Record.js"
 import { evaluate } from "../policy/evaluate.js"
 import { followedUrl } from "../policy/links.js"
-import { field, parseJson } from "../text/json.js"
-import { clipped } from "../text/printable.js"
 import { decide, type Decision, type Pass, type Question } from "./decide.js"
 import { allPaths, pathForms, reaches } from "./pathForms.js"
 import { PolicySource } from "./PolicySource.js"
@@ -116,12 +116,17 @@ export const makeAdmit = (
     const bases = [...new Set([process.cwd(), ...directories])]
     const protectedPaths = allPaths(yield* pathForms(symlinks, protect, [process.cwd()]))
 
-    const record = (turn: Turn, question: Question, objection: Objection | undefined, payload: Uint8Array) =>
+    const record = (
+      transaction: Transaction,
+      question: Question,
+      objection: Objection | undefined,
+      payload: Uint8Array
+    ) =>
       Effect.gen(function* () {
         const { call, ruling } = question
         const decision: Decision =
           objection === undefined
-            ? yield* decide(ledger, turn, question)
+            ? yield* decide(ledger, transaction, question)
             : { verdict: "deny", sends: ruling.sends, rule: objection.rule, reason: objection.reason }
         const { verdict, reason = "", fingerprint, destination } = decision
         const forwarded = verdict === "allow" || (mode === "observe" && objection?.always !== true)
@@ -147,16 +152,16 @@ export const makeAdmit = (
           follow: decision.follow,
           hints: call.hints
         }
-        const { seq } = (yield* turn.append(entry, { payload })).record
+        const { seq } = (yield* transaction.append(entry, { payload })).record
         if (verdict === "allow" || forwarded) {
-          const upTo = SessionState.raise(turn.state, ruling.label)
+          const upTo = SessionState.raise(transaction.state, ruling.label)
           const spent =
             fingerprint === undefined
               ? question.resumes
-              : { session: turn.session, fingerprint, upTo, spentAt: turn.now }
+              : { session: transaction.session, fingerprint, upTo, spentAt: transaction.now }
           const pass = approval === undefined || spent === undefined ? undefined : { ...spent, approval }
           return Either.right<Ticket>({
-            session: turn.session,
+            session: transaction.session,
             seq,
             name,
             label: ruling.label,
@@ -165,11 +170,11 @@ export const makeAdmit = (
           })
         }
         const remedy = objection?.remedy ?? remedyFor(decision, ruling.verdict === "deny", settings)
-        const raisedBy = (yield* turn.walk("raise")).reverse()
+        const raisedBy = (yield* transaction.walk("raise")).reverse()
         return Either.left(
           new Refused({
             call: callName(name),
-            session: turn.session,
+            session: transaction.session,
             verdict,
             reason,
             remedy,
@@ -235,6 +240,8 @@ export const makeAdmit = (
           link: ruling.follow === undefined ? undefined : followedUrl(call, ruling.follow),
           resumes: options.resumes?.pass
         }
-        return yield* yield* ledger.transact(yield* session, (turn) => record(turn, question, objection, payload))
+        return yield* yield* ledger.transact(yield* session, (transaction) =>
+          record(transaction, question, objection, payload)
+        )
       })
   })

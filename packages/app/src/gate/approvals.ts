@@ -4,13 +4,13 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { Digest } from "highwater/blobs"
 import { type SessionId, SessionState } from "highwater/state"
-import type { JournalRecord } from "../journal/Record.js"
 import type { LedgerError } from "../ledger/Error.js"
 import type { Ledger } from "../ledger/Ledger.js"
 import type { View } from "../ledger/View.js"
-import { type Call, methodOf } from "../policy/Call.js"
-import { canonicalJson } from "../text/json.js"
-import { clipped } from "../text/printable.js"
+import { type Call, methodOf } from "../model/Call.js"
+import { canonicalJson } from "../model/json.js"
+import { clipped } from "../model/printable.js"
+import type { JournalRecord } from "../model/Record.js"
 
 export const LIFETIME_MILLIS = 10 * 60 * 1000
 
@@ -94,16 +94,16 @@ export const approve = (
   approval: string,
   { host = false, via }: ApproveOptions = {}
 ): Effect.Effect<void, NotApprovable | LedgerError> =>
-  ledger.transact(session, (turn) =>
+  ledger.transact(session, (transaction) =>
     Effect.gen(function* () {
-      const ask = (yield* waitingIn(turn, turn.now)).find((record) => record.approval === approval)
+      const ask = (yield* waitingIn(transaction, transaction.now)).find((record) => record.approval === approval)
       if (ask === undefined) return yield* notWaiting(approval)
       if (host && ask.destination === undefined) {
         return yield* noDestination(approval)
       }
       const { server, method, tool, fingerprint, seq } = ask
       const destination = host ? ask.destination : undefined
-      yield* turn.append({
+      yield* transaction.append({
         type: "approval",
         call: seq,
         server,

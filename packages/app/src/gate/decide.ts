@@ -2,16 +2,16 @@
 
 import * as Effect from "effect/Effect"
 import { SessionState } from "highwater/state"
-import type { Sends, Verdict } from "../journal/Record.js"
-import type { Turn } from "../ledger/Batch.js"
+import type { Transaction } from "../ledger/Batch.js"
 import type { LedgerError } from "../ledger/Error.js"
 import type { Ledger } from "../ledger/Ledger.js"
-import type { Call } from "../policy/Call.js"
+import type { Call } from "../model/Call.js"
+import { clipped } from "../model/printable.js"
+import type { Sends, Verdict } from "../model/Record.js"
 import { destinationOf } from "../policy/destination.js"
 import { type Ruling, verdictIn } from "../policy/evaluate.js"
 import { holdsLink } from "../policy/links.js"
 import type { Policy } from "../policy/Policy.js"
-import { clipped } from "../text/printable.js"
 import { fingerprintOf, grantsIn, LIFETIME_MILLIS, standingOf, trusts } from "./approvals.js"
 
 /** An approval that a call has spent, on which its further rounds may go. */
@@ -62,9 +62,9 @@ const explain = (ruling: Ruling, verdict: Verdict, state: SessionState): string 
     ? `it ${WHERE[ruling.sends]}, and the session is ${SessionState.describe(state)}`
     : `the policy's rule ${clipped(ruling.by.verdict.name)} says ${verdict}`
 
-const wasLinked = (ledger: Ledger, turn: Turn, url: string): Effect.Effect<boolean, LedgerError> =>
+const wasLinked = (ledger: Ledger, transaction: Transaction, url: string): Effect.Effect<boolean, LedgerError> =>
   Effect.flatMap(
-    turn.walk("link", (_, index) => index < PAGES_SEARCHED),
+    transaction.walk("link", (_, index) => index < PAGES_SEARCHED),
     Effect.exists(({ payload }) =>
       payload === undefined
         ? Effect.succeed(false)
@@ -79,7 +79,7 @@ const wasLinked = (ledger: Ledger, turn: Turn, url: string): Effect.Effect<boole
 /** A person's earlier word, or a link on a public page, may answer for a call that would ask. */
 const answerAsk = (
   ledger: Ledger,
-  turn: Turn,
+  transaction: Transaction,
   { call, policy, ruling, link, resumes }: Question,
   asks: Decision,
   byTable: boolean
@@ -88,38 +88,42 @@ const answerAsk = (
     const fingerprint = fingerprintOf(call)
     const allowed = (reason: string): Decision => ({ ...asks, verdict: "allow", reason })
     if (
-      resumes?.session === turn.session &&
+      resumes?.session === transaction.session &&
       resumes.fingerprint === fingerprint &&
-      SessionState.covers(resumes.upTo, turn.state) &&
-      turn.now - resumes.spentAt < LIFETIME_MILLIS
+      SessionState.covers(resumes.upTo, transaction.state) &&
+      transaction.now - resumes.spentAt < LIFETIME_MILLIS
     ) {
       return { ...allowed("a further round of an approved call"), approval: resumes.approval }
     }
-    const grants = yield* grantsIn(turn)
-    const { approval, granted } = standingOf(turn, grants, fingerprint, turn.now)
+    const grants = yield* grantsIn(transaction)
+    const { approval, granted } = standingOf(transaction, grants, fingerprint, transaction.now)
     const destination = byTable ? destinationOf(call) : undefined
     const trusted = destination !== undefined && trusts(grants, call, destination)
     const sends = trusted ? "trusted" : ruling.sends
     if (granted) return { ...allowed("approved"), sends, approval, fingerprint }
     if (trusted) return { ...allowed("its destination is trusted for this session"), sends, destination }
-    if (byTable && link !== undefined && turn.state.taint !== "secret") {
-      const [latest] = yield* turn.walk("follow", (_, index) => index === 0)
+    if (byTable && link !== undefined && transaction.state.taint !== "secret") {
+      const [latest] = yield* transaction.walk("follow", (_, index) => index === 0)
       const follow = (latest?.follow ?? 0) + 1
-      if (follow <= policy.maxFollows && (yield* wasLinked(ledger, turn, link))) {
+      if (follow <= policy.maxFollows && (yield* wasLinked(ledger, transaction, link))) {
         return { ...allowed("it follows a link on a public page"), follow }
       }
     }
     return { ...asks, approval, fingerprint, destination }
   })
 
-export const decide = (ledger: Ledger, turn: Turn, question: Question): Effect.Effect<Decision, LedgerError> => {
+export const decide = (
+  ledger: Ledger,
+  transaction: Transaction,
+  question: Question
+): Effect.Effect<Decision, LedgerError> => {
   const { policy, ruling, carried } = question
-  const strictness = (each: Ruling): number => STRICTNESS.indexOf(verdictIn(policy, each, turn.state))
+  const strictness = (each: Ruling): number => STRICTNESS.indexOf(verdictIn(policy, each, transaction.state))
   const decisive = carried !== undefined && strictness(carried) > strictness(ruling) ? carried : ruling
-  const verdict = verdictIn(policy, decisive, turn.state)
+  const verdict = verdictIn(policy, decisive, transaction.state)
   const plain = { verdict, sends: ruling.sends, rule: (decisive.by.verdict ?? decisive.by.sends)?.name ?? "default" }
   if (verdict === "allow") return Effect.succeed(plain)
-  const refused = { ...plain, reason: explain(decisive, verdict, turn.state) }
+  const refused = { ...plain, reason: explain(decisive, verdict, transaction.state) }
   if (verdict === "deny") return Effect.succeed(refused)
-  return answerAsk(ledger, turn, question, refused, carried === undefined && ruling.verdict === undefined)
+  return answerAsk(ledger, transaction, question, refused, carried === undefined && ruling.verdict === undefined)
 }

@@ -6,8 +6,8 @@ import { fileURLToPath } from "node:url"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
+import { forEachValue } from "../model/json.js"
 import { comparablePath } from "../policy/matchers.js"
-import { forEachValue } from "../text/json.js"
 import type { Symlinks } from "./Symlinks.js"
 
 /** By text. A text that cannot be read as a path has no forms. */

@@ -3,7 +3,7 @@
 import * as Either from "effect/Either"
 import type { Digest } from "highwater/blobs"
 import { SessionState } from "highwater/state"
-import { clipped } from "../text/printable.js"
+import { clipped } from "../model/printable.js"
 import * as Line from "./Line.js"
 import { signerOf } from "./Signature.js"
 

@@ -2,9 +2,9 @@
 
 import * as Crypto from "node:crypto"
 import * as Either from "effect/Either"
-import { field, parseJson } from "../text/json.js"
-import { isRecord } from "./isRecord.js"
-import type { JournalRecord } from "./Record.js"
+import { isRecord } from "../model/isRecord.js"
+import { field, parseJson } from "../model/json.js"
+import type { JournalRecord } from "../model/Record.js"
 
 export const GENESIS = "0".repeat(64)
 const MAX_RECORD_BYTES = 1024 * 1024

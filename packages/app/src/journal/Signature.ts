@@ -2,8 +2,8 @@
 
 import * as Crypto from "node:crypto"
 import * as Either from "effect/Either"
+import type { JournalRecord } from "../model/Record.js"
 import { type Line, recordBytes } from "./Line.js"
-import type { JournalRecord } from "./Record.js"
 
 /** The key as it stands between the two dashed lines of a PEM file. */
 export const publicKeyText = (key: Crypto.KeyObject): string =>

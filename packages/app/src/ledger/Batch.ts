@@ -7,8 +7,8 @@ import * as Exit from "effect/Exit"
 import type { BlobStore } from "highwater/blobs"
 import { Label, type SessionId, SessionState } from "highwater/state"
 import * as Line from "../journal/Line.js"
-import { type Entry, type JournalRecord, type Payload, threadsAfter } from "../journal/Record.js"
 import { sign } from "../journal/Signature.js"
+import { type Entry, type JournalRecord, type Payload, threadsAfter } from "../model/Record.js"
 import { failedTo, type LedgerError, RecordTooLarge } from "./Error.js"
 import type { LedgerStore } from "./LedgerStore.js"
 import { type Loaded, type View, walker } from "./View.js"
@@ -21,7 +21,7 @@ export interface AppendOptions {
 }
 
 /** A session under its lock. What is appended here is durable once the transaction succeeds. */
-export interface Turn extends View {
+export interface Transaction extends View {
   readonly now: number
   readonly append: (entry: Entry, options?: AppendOptions) => Effect.Effect<Line.Line, LedgerError>
 }
@@ -34,7 +34,7 @@ export interface Storage {
 
 export interface Batch {
   /** Runs a job. If it fails, nothing that it appended is kept. */
-  readonly run: <A, E>(job: (turn: Turn) => Effect.Effect<A, E>) => Effect.Effect<Exit.Exit<A, E>>
+  readonly run: <A, E>(job: (transaction: Transaction) => Effect.Effect<A, E>) => Effect.Effect<Exit.Exit<A, E>>
   /** Writes the state, then the records, and gives the new head. Blobs were written as they came. */
   readonly commit: Effect.Effect<Line.Line | undefined, LedgerError>
 }
@@ -70,7 +70,7 @@ export const open = (
     })
   }
 
-  const append: Turn["append"] = (entry, { label, payload: bytes, signWith } = {}) =>
+  const append: Transaction["append"] = (entry, { label, payload: bytes, signWith } = {}) =>
     Effect.suspend(() => {
       const head = lines.at(-1)
       const state = SessionState.raise(recorded(), label ?? Label.lowest)

@@ -1,6 +1,6 @@
 import * as Data from "effect/Data"
 import type { LockFailed, LockTimeout, Unreadable, Write } from "highwater/state"
-import { causeText } from "../text/asError.js"
+import { causeText } from "../model/causes.js"
 
 /** What is stored cannot be believed. Calls are refused until a person has looked. */
 export class Damaged extends Data.TaggedError("Damaged")<{

@@ -7,7 +7,7 @@ import * as Scope from "effect/Scope"
 import { type BlobError, BlobStore } from "highwater/blobs"
 import { type SessionId, SessionState } from "highwater/state"
 import type * as Line from "../journal/Line.js"
-import type { Payload } from "../journal/Record.js"
+import type { Payload } from "../model/Record.js"
 import * as Batch from "./Batch.js"
 import type { LedgerError } from "./Error.js"
 import { makeFiberPool } from "./FiberPool.js"
@@ -20,7 +20,7 @@ export interface Ledger {
   /** Runs a job under the session's lock, and succeeds once its records are on disk. A job must not wait. */
   readonly transact: <A, E>(
     session: SessionId,
-    job: (turn: Batch.Turn) => Effect.Effect<A, E>
+    job: (transaction: Batch.Transaction) => Effect.Effect<A, E>
   ) => Effect.Effect<A, E | LedgerError>
   /** Takes no lock and creates nothing. */
   readonly view: (session: SessionId) => Effect.Effect<View.View, LedgerError>
@@ -132,7 +132,7 @@ export const make = (
 
     const transact = <A, E>(
       session: SessionId,
-      job: (turn: Batch.Turn) => Effect.Effect<A, E>
+      job: (transaction: Batch.Transaction) => Effect.Effect<A, E>
     ): Effect.Effect<A, E | LedgerError> =>
       Effect.async((resume) => {
         const writer = writers.get(session) ?? { waiting: [], busy: false, seen: undefined, stateExists: false }

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Label, SessionId, SessionState } from "highwater/state"
-import type { Repair, Tail } from "../journal/JournalFile.js"
 import type { LedgerError } from "./Error.js"
+import type { Repair, Tail } from "./file/JournalFile.js"
 
 type Step<A> = Effect.Effect<A, LedgerError>
 export type LineBatches = Stream.Stream<Array<Buffer>, LedgerError>

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { type SessionId, SessionState } from "highwater/state"
 import * as Line from "../journal/Line.js"
-import { type JournalRecord, type Thread, threadsAfter } from "../journal/Record.js"
+import { type JournalRecord, type Thread, threadsAfter } from "../model/Record.js"
 import { Damaged, type LedgerError } from "./Error.js"
 import type { LedgerStore } from "./LedgerStore.js"
 

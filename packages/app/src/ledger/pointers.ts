@@ -2,7 +2,7 @@
 
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
-import { causeText } from "../text/asError.js"
+import { causeText } from "../model/causes.js"
 import { Damaged, type LedgerError } from "./Error.js"
 import type { LedgerStore } from "./LedgerStore.js"
 

@@ -55,5 +55,7 @@ export const recover = (session: SessionId): Effect.Effect<Line, LedgerError, Le
       })
     )
     const entry = { type: "recovery", reason: reasons.join("; ") || "no damage was found" }
-    return yield* (yield* Ledger).transact(session, (turn) => turn.append(entry, { label: Label.highest }))
+    return yield* (yield* Ledger).transact(session, (transaction) =>
+      transaction.append(entry, { label: Label.highest })
+    )
   })

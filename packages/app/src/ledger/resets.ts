@@ -3,7 +3,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
-import { parseJson, textField } from "../text/json.js"
+import { parseJson, textField } from "../model/json.js"
 import type { LedgerError } from "./Error.js"
 import type { LedgerStore } from "./LedgerStore.js"
 

@@ -1,5 +1,5 @@
 import type { DataClass, SessionState } from "highwater/state"
-import type { Sends, Verdict } from "../journal/Record.js"
+import type { Sends, Verdict } from "../model/Record.js"
 
 /** Whether one value matches. Undefined when the matcher cannot read it. */
 export type Matcher = (value: string, pathForms: PathForms) => ReadonlyArray<boolean> | undefined

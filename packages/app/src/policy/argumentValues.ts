@@ -1,5 +1,5 @@
-import { foldKey, isObject } from "../text/json.js"
-import type { Call } from "./Call.js"
+import type { Call } from "../model/Call.js"
+import { foldKey, isObject } from "../model/json.js"
 
 /** Visits a value, or each of a list's, at any depth. Empty values are left out. */
 const forEachIn = (value: unknown, visit: (each: unknown) => void): void => {

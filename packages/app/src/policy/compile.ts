@@ -1,6 +1,6 @@
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
-import { clipped } from "../text/printable.js"
+import { clipped } from "../model/printable.js"
 import * as Codec from "./codec.js"
 import { PolicyError } from "./Error.js"
 import { isAnchored, type Machine, makeMatcher, MATCHERS, nameTest } from "./matchers.js"

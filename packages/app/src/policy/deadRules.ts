@@ -1,4 +1,4 @@
-import { TOOL_CALL } from "./Call.js"
+import { TOOL_CALL } from "../model/Call.js"
 import type { Names, Policy, Rule } from "./Policy.js"
 
 export interface DeadRule {

@@ -1,7 +1,7 @@
-import { forEachValue } from "../text/json.js"
-import { readEmails, readUrl } from "./addresses.js"
+import { readEmails, readUrl } from "../classify/email.js"
+import type { Call } from "../model/Call.js"
+import { forEachValue } from "../model/json.js"
 import { argumentValues, declared } from "./argumentValues.js"
-import type { Call } from "./Call.js"
 
 const URL_ARGUMENTS = ["url", "urls", "uri", "href", "endpoint"]
 const MAIL_ARGUMENTS = ["to", "cc", "bcc", "recipient", "recipients"]

@@ -1,7 +1,7 @@
 import { Label, type SessionState } from "highwater/state"
-import type { Sends, Verdict } from "../journal/Record.js"
+import { type Call, methodOf, TOOL_CALL } from "../model/Call.js"
+import type { Sends, Verdict } from "../model/Record.js"
 import { argumentValues, declared } from "./argumentValues.js"
-import { type Call, methodOf, TOOL_CALL } from "./Call.js"
 import { type Condition, type PathForms, type Policy, rowOf, type Rule, rulesFor, type Value } from "./Policy.js"
 
 /** What the policy says of a call, whatever the session's state. */

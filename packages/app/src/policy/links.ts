@@ -1,10 +1,10 @@
 /** When a URL may be fetched without asking: it tells its page's author nothing but the choice. */
 
 import ipaddr from "ipaddr.js"
-import { foldKey, forEachValue, isObject, parseJson } from "../text/json.js"
-import { hostOf, readUrl } from "./addresses.js"
+import { hostOf, readUrl } from "../classify/email.js"
+import type { Call } from "../model/Call.js"
+import { foldKey, forEachValue, isObject, parseJson } from "../model/json.js"
 import { declared } from "./argumentValues.js"
-import type { Call } from "./Call.js"
 
 const LOCAL_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|intranet|lan|home|corp|home\.arpa)$/
 

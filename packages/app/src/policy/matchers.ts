@@ -1,6 +1,6 @@
 import { domainToASCII } from "node:url"
 import picomatch from "picomatch/posix.js"
-import { hostOf, readEmails, readUrl } from "./addresses.js"
+import { hostOf, readEmails, readUrl } from "../classify/email.js"
 import type { Matcher } from "./Policy.js"
 
 export const MATCHERS = ["path", "host", "email", "glob"] as const

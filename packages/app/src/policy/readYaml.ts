@@ -6,10 +6,10 @@ import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { closest } from "fastest-levenshtein"
 import * as Yaml from "yaml"
-import { clipped } from "../text/printable.js"
+import { clipped } from "../model/printable.js"
 import { PolicyFile } from "./codec.js"
 
-type Place = ReadonlyArray<PropertyKey>
+type KeyPath = ReadonlyArray<PropertyKey>
 
 export interface Problem {
   readonly line: number | undefined
@@ -18,7 +18,7 @@ export interface Problem {
 
 export interface Parsed {
   readonly file: PolicyFile
-  readonly lineOf: (place: Place) => number
+  readonly lineOf: (place: KeyPath) => number
 }
 
 const MAX_CHARACTERS = 256 * 1024
@@ -27,14 +27,14 @@ const MAX_DEPTH = 64
 
 const decodeFile = Schema.decodeUnknownEither(PolicyFile, { onExcessProperty: "error", errors: "all" })
 
-const offsetOf = (node: unknown, [step, ...rest]: Place): number | undefined => {
+const offsetOf = (node: unknown, [step, ...rest]: KeyPath): number | undefined => {
   if (Yaml.isSeq(node) && typeof step === "number") return offsetOf(node.items[step], rest)
   const pair = Yaml.isMap(node) ? node.items.find(({ key }) => String(key) === step) : undefined
   if (pair === undefined) return Yaml.isNode(node) ? node.range?.[0] : undefined
   return (rest.length > 0 ? offsetOf(pair.value, rest) : undefined) ?? offsetOf(pair.key, [])
 }
 
-const valueAt = (value: unknown, place: Place): unknown =>
+const valueAt = (value: unknown, place: KeyPath): unknown =>
   place.reduce((parent, key) => (Predicate.hasProperty(parent, key) ? parent[key] : undefined), value)
 
 const quotedIn = (text: string): Array<string> => [...text.matchAll(/"([\w-]+)"/g)].map(([, name]) => name ?? "")
@@ -43,7 +43,7 @@ const suggest = (kind: string, given: string, valid: ReadonlyArray<string>): str
   `unknown ${kind} "${clipped(given)}"; did you mean "${closest(given.slice(0, 64).toLowerCase(), valid)}"? (one of: ${valid.join(", ")})`
 
 /** A union reports a failure for each of its members. The deepest is the one that the author meant. */
-const explain = (issues: ReadonlyArray<ArrayFormatter.Issue>, data: unknown): { place: Place; detail: string } => {
+const explain = (issues: ReadonlyArray<ArrayFormatter.Issue>, data: unknown): { place: KeyPath; detail: string } => {
   const weight = ({ _tag, path }: ArrayFormatter.Issue): number =>
     _tag === "Unexpected" ? Infinity : valueAt(data, path) === undefined && _tag !== "Missing" ? -1 : path.length
   const issue = issues.reduce((best, next) => (weight(next) > weight(best) ? next : best))

@@ -1,6 +1,6 @@
-import type { JournalRecord } from "../journal/Record.js"
-import { recordedCall } from "../mcp/recordedCall.js"
-import { clipped } from "../text/printable.js"
+import { clipped } from "../model/printable.js"
+import type { JournalRecord } from "../model/Record.js"
+import { recordedCall } from "../model/recordedCall.js"
 
 const labelOf = ({ class: dataClass, untrusted }: JournalRecord): string =>
   dataClass === undefined ? "" : `${dataClass}${untrusted ? ", untrusted" : ""}`

@@ -4,7 +4,7 @@ import { homedir } from "node:os"
 import * as Path from "node:path"
 import { SessionId } from "highwater/state"
 import * as Pointers from "../ledger/pointers.js"
-import { field, isObject } from "../text/json.js"
+import { field, isObject } from "../model/json.js"
 import type { KeyPath } from "./Syntax.js"
 
 /** Where macOS, Linux and Windows keep applications' settings. */

@@ -3,7 +3,7 @@
 import * as ArrayFormatter from "@effect/schema/ArrayFormatter"
 import * as Schema from "@effect/schema/Schema"
 import * as Either from "effect/Either"
-import { field, isObject, type JsonObject } from "../text/json.js"
+import { field, isObject, type JsonObject } from "../model/json.js"
 import { serverLists } from "./clients.js"
 import { ConfigError, type ConfigText, errorAt } from "./ConfigText.js"
 import type { KeyPath } from "./Syntax.js"

@@ -1,7 +1,7 @@
 /** Which ready policy fits a server, by the package that its command runs. A name in any other place grants nothing. */
 
 import * as Path from "node:path"
-import { readUrl } from "../policy/addresses.js"
+import { readUrl } from "../classify/email.js"
 import { READY } from "../policy/codec.js"
 
 export type Ready = (typeof READY)[number]

@@ -2,7 +2,7 @@
 
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
-import { shellWord } from "../text/printable.js"
+import { shellWord } from "../model/printable.js"
 import { applyAll, ConfigError, type ConfigText, type Edit } from "./ConfigText.js"
 import { argvOf, entriesIn, flagValues, type ServerEntry, wrappingOf } from "./entries.js"
 import { type Ready, readyForCommand, readyForUrl } from "./packages.js"

@@ -1,6 +1,6 @@
 import * as Either from "effect/Either"
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser"
-import { asError } from "../text/asError.js"
+import { asError } from "../model/causes.js"
 import type { KeyPath, Property, Syntax } from "./Syntax.js"
 
 const propertiesOf = (node: AST.TOMLKeyValue | AST.TOMLTable, parent: KeyPath, inBraces: boolean): Array<Property> => {

@@ -3,7 +3,7 @@
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
-import { field, isObject } from "../text/json.js"
+import { field, isObject } from "../model/json.js"
 import { dropFirst, type Edit, insertAfter, prepend, remove, rename, setValue } from "./ConfigText.js"
 import { flagValues, type ServerEntry, type Wrapping } from "./entries.js"
 

@@ -4,11 +4,11 @@ import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { BlobStore, Digest } from "highwater/blobs"
 import { putKept } from "../../evidence/keptBlobs.js"
-import { asError } from "../../text/asError.js"
+import { asError } from "../../model/causes.js"
 import { command, JSON_FLAG, type Register } from "../Cli.js"
 import { CannotDo } from "../Error.js"
+import { explainMissingBlob } from "../explainMissingBlob.js"
 import { withLedger } from "../stores.js"
-import { tellingErased } from "../tellingErased.js"
 import * as Terminal from "../Terminal.js"
 import { parseDigest } from "../values.js"
 
@@ -41,7 +41,7 @@ const put = (file: string, json: boolean | undefined) =>
 
 const get = (digest: Digest) =>
   Effect.flatMap(BlobStore.BlobStore, (blobs) =>
-    tellingErased(Stream.runForEach(blobs.getStream(digest, { borrow: true }), Terminal.writePayload))
+    explainMissingBlob(Stream.runForEach(blobs.getStream(digest, { borrow: true }), Terminal.writePayload))
   )
 
 const has = (digest: Digest, json: boolean | undefined) =>

@@ -1,14 +1,14 @@
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import { BlobStore, Digest } from "highwater/blobs"
-import { eraseBlob, standingOfBlob } from "../../evidence/erasure.js"
-import { homeKey, homePublicKey, readPrivateKey } from "../../evidence/signingKey.js"
+import { eraseBlob, referencesTo } from "../../evidence/erasure.js"
 import { publicKeyText } from "../../journal/Signature.js"
+import { homeKey, homePublicKey, readPrivateKey } from "../../journal/signingKey.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { command, KEY_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { CannotDo, WrongCall } from "../Error.js"
-import { Place } from "../Place.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { parseDigest } from "../values.js"
@@ -16,19 +16,19 @@ import { parseDigest } from "../values.js"
 const eraseOne = (digest: Digest, flags: { reason: string; key?: string; yes?: boolean }) =>
   Effect.gen(function* () {
     if (flags.reason.trim() === "") return yield* new WrongCall({ message: "--reason must say why" })
-    const { home, blobs, store } = yield* Place
+    const { home, blobs, store } = yield* Locations
     const given = flags.key === undefined ? undefined : yield* readPrivateKey(flags.key)
-    const standing = standingOfBlob(
+    const references = referencesTo(
       yield* LedgerStore,
       digest,
       given === undefined ? yield* homePublicKey(home) : publicKeyText(given)
     )
-    yield* standing.refresh
-    const sessions = [...standing.referring]
+    yield* references.refresh
+    const sessions = [...references.referring]
     const present = yield* (yield* BlobStore.BlobStore).has(digest)
     if (!present && sessions.length === 0) {
       return yield* new CannotDo({
-        message: standing.erasures.size > 0 ? `blob ${digest} was erased already` : `there is no blob ${digest}`
+        message: references.erasures.size > 0 ? `blob ${digest} was erased already` : `there is no blob ${digest}`
       })
     }
     yield* Effect.forEach(sessions, (yield* Ledger).view)
@@ -40,7 +40,7 @@ const eraseOne = (digest: Digest, flags: { reason: string; key?: string; yes?: b
         : [])
     )
     yield* Terminal.confirm("Erase it?", flags.yes)
-    yield* eraseBlob(digest, flags.reason, given ?? (yield* homeKey(home)), standing)
+    yield* eraseBlob(digest, flags.reason, given ?? (yield* homeKey(home)), references)
     yield* Terminal.print("Erased.")
   })
 

@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
 import { packBundle } from "../../evidence/packBundle.js"
-import { signingKey } from "../../evidence/signingKey.js"
-import { counted } from "../../text/printable.js"
+import { signingKey } from "../../journal/signingKey.js"
+import { counted } from "../../model/printable.js"
 import { CLIENT_FLAG, command, JSON_FLAG, KEY_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
-import { Place } from "../Place.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { parsePath } from "../values.js"
@@ -17,7 +17,7 @@ const write = (
 ) =>
   Effect.gen(function* () {
     const id = yield* mustExist(yield* whichSession(given, flags.client))
-    const { archive, head } = yield* packBundle(id, yield* signingKey((yield* Place).home, flags.key))
+    const { archive, head } = yield* packBundle(id, yield* signingKey((yield* Locations).home, flags.key))
     yield* writeOut(flags.out, archive)
     const records = head.record.seq + 1
     yield* Terminal.show(flags.json, { session: id, out: flags.out, records, head: head.hash }, [

@@ -4,17 +4,17 @@ import * as Effect from "effect/Effect"
 import { DurableFile } from "highwater/state"
 import { findGarbage } from "../../evidence/garbage.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
-import { counted } from "../../text/printable.js"
+import { counted } from "../../model/printable.js"
 import { command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { CannotDo } from "../Error.js"
-import { Place } from "../Place.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 
 /** Only this home's journals can be counted, so only its own blobs may be judged by them. */
 const ownStore = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
-  const { home, blobs, store } = yield* Place
+  const { home, blobs, store } = yield* Locations
   const real = (path: string) =>
     Effect.catchIf(fs.realPath(path), DurableFile.isNotFound, () => Effect.succeed(undefined))
   const shared = new CannotDo({

@@ -7,6 +7,7 @@ import * as Either from "effect/Either"
 import * as Stream from "effect/Stream"
 import { DurableFile, SessionId } from "highwater/state"
 import { policyPath } from "../../gate/layers.js"
+import { causeText } from "../../model/causes.js"
 import { PolicyError } from "../../policy/Error.js"
 import { clientOf, usualFiles } from "../../setup/clients.js"
 import { ConfigError, parseConfig } from "../../setup/ConfigText.js"
@@ -15,11 +16,10 @@ import { keepNames, type Outcome, planUnwrap, planWrap } from "../../setup/plan.
 import { draftPolicy } from "../../setup/PolicyDraft.js"
 import { tomlSyntax } from "../../setup/tomlSyntax.js"
 import type { Launcher } from "../../setup/wrapping.js"
-import { causeText } from "../../text/asError.js"
 import { type Action, command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { CannotDo, WrongCall } from "../Error.js"
 import { inPackage } from "../inPackage.js"
-import { defaultHome, Place, variable } from "../Place.js"
+import { defaultHome, Locations, variable } from "../Locations.js"
 import * as Terminal from "../Terminal.js"
 import { parseClient, parsePath } from "../values.js"
 import { writeOut } from "../writeOut.js"
@@ -103,7 +103,7 @@ const openPolicy = (source: string) =>
 
 const setUp = (files: ReadonlyArray<string>, { undo = false, dryRun = false, client, yes, json }: Flags): Action =>
   Effect.gen(function* () {
-    const { home, store, blobs } = yield* Place
+    const { home, store, blobs } = yield* Locations
     if (store !== undefined)
       return yield* new WrongCall({ message: "init sets up one machine; see docs/deployment.md for --store" })
     const [unreadable, configs] = yield* readConfigs(files)

@@ -6,20 +6,20 @@ import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { SessionId, SessionState } from "highwater/state"
 import { makeReader } from "../../evidence/Reader.js"
-import { homePublicKey } from "../../evidence/signingKey.js"
 import { callName } from "../../gate/Refused.js"
 import * as Line from "../../journal/Line.js"
-import { blobOf, type Verdict } from "../../journal/Record.js"
+import { homePublicKey } from "../../journal/signingKey.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { lineAt } from "../../ledger/View.js"
+import { blobOf, type Verdict } from "../../model/Record.js"
 import { describeRecord } from "../../report/describeRecord.js"
-import { table } from "../../text/table.js"
 import { CLIENT_FLAG, command, type Register, SESSION_ARGUMENT } from "../Cli.js"
 import { CannotDo } from "../Error.js"
-import { Place } from "../Place.js"
+import { explainMissingBlob } from "../explainMissingBlob.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
-import { tellingErased } from "../tellingErased.js"
+import { table } from "../table.js"
 import * as Terminal from "../Terminal.js"
 import { parseCount, parseSince } from "../values.js"
 import { mustExist, whichSession } from "../whichSession.js"
@@ -62,7 +62,7 @@ const timeline = (id: SessionId, { follow, json, server, tool, verdict, since }:
     const reader = makeReader(
       yield* LedgerStore,
       id,
-      { required: [], local: yield* homePublicKey((yield* Place).home) },
+      { required: [], local: yield* homePublicKey((yield* Locations).home) },
       ({ message }) => {
         status = 1
         findings.push(message)
@@ -86,7 +86,7 @@ const showOne = (id: SessionId, seq: number, json: boolean | undefined) =>
     const { hash, record } = yield* lineAt(store, id, seq)
     const { payload, ...fields } = record
     const bytes = yield* Effect.either(
-      payload === undefined ? Effect.succeed(undefined) : tellingErased((yield* Ledger).read(payload))
+      payload === undefined ? Effect.succeed(undefined) : explainMissingBlob((yield* Ledger).read(payload))
     )
     const text = Either.getOrUndefined(bytes)?.toString()
     const rows = Object.entries({ hash, ...fields, blob: blobOf(record), payload: text }).flatMap(([key, value]) =>

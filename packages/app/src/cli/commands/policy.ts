@@ -2,33 +2,33 @@ import * as JSONSchema from "@effect/schema/JSONSchema"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
+import * as PinKeeper from "../../adapters/mcp/PinKeeper.js"
 import { replay } from "../../evidence/replay.js"
 import { policyPath } from "../../gate/layers.js"
 import { allPaths, pathForms, reaches } from "../../gate/pathForms.js"
+import * as Pins from "../../gate/Pins.js"
 import * as PolicySource from "../../gate/PolicySource.js"
 import { callName } from "../../gate/Refused.js"
 import * as Symlinks from "../../gate/Symlinks.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
-import * as PinKeeper from "../../mcp/PinKeeper.js"
-import * as Pins from "../../mcp/Pins.js"
+import { isObject, parseJson } from "../../model/json.js"
+import { counted } from "../../model/printable.js"
 import { PolicyFile } from "../../policy/codec.js"
 import { deadRules } from "../../policy/deadRules.js"
 import { evaluate } from "../../policy/evaluate.js"
 import { ROWS, type Value, VALUES } from "../../policy/Policy.js"
-import { isObject, parseJson } from "../../text/json.js"
-import { counted } from "../../text/printable.js"
-import { table } from "../../text/table.js"
 import { type Action, CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
 import { WrongCall } from "../Error.js"
-import { Place } from "../Place.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
+import { table } from "../table.js"
 import * as Terminal from "../Terminal.js"
 import { parsePath, parseReady } from "../values.js"
 import { mustExist, whichSession } from "../whichSession.js"
 
 const load = (policyFile: string | undefined, options: PolicySource.FileOptions) =>
   Effect.gen(function* () {
-    const path = policyPath({ home: (yield* Place).home, policyFile })
+    const path = policyPath({ home: (yield* Locations).home, policyFile })
     const source = yield* PolicySource.makeFile(path, options)
     return { path, policy: (yield* source.current).policy }
   })
@@ -77,7 +77,7 @@ const explain = (tool: string, argumentsJson: string, { name, policy: file, use,
     const { path, policy } = yield* load(file, { use, optional: file === undefined })
     const symlinks = yield* Symlinks.Symlinks
     const forms = yield* pathForms(symlinks, args, [process.cwd()])
-    const isProtected = reaches(forms, allPaths(yield* pathForms(symlinks, [(yield* Place).home, path], [])))
+    const isProtected = reaches(forms, allPaths(yield* pathForms(symlinks, [(yield* Locations).home, path], [])))
     const ruling = evaluate(
       policy,
       { server: name, method, tool, arguments: args, ...(yield* pinnedFacts(name, tool)) },

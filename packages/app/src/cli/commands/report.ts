@@ -2,12 +2,12 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { SessionId } from "highwater/state"
-import { homePublicKey } from "../../evidence/signingKey.js"
+import { homePublicKey } from "../../journal/signingKey.js"
 import { pageData } from "../../report/pageData.js"
 import { renderPage } from "../../report/renderPage.js"
 import { CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
 import { inPackage } from "../inPackage.js"
-import { Place } from "../Place.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { parsePath } from "../values.js"
@@ -21,7 +21,7 @@ const write = (
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const session = yield* mustExist(yield* whichSession(given, flags.client))
-    const trust = { required: [], local: yield* homePublicKey((yield* Place).home) }
+    const trust = { required: [], local: yield* homePublicKey((yield* Locations).home) }
     const data = yield* pageData(session, trust, flags.includeSecrets ?? false)
     const page = renderPage(
       data,

@@ -6,26 +6,26 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Connection, Transport, Wire } from "highwater/control"
 import { SessionId } from "highwater/state"
-import { keepSealed } from "../../evidence/seals.js"
-import { homeKey, readPrivateKey } from "../../evidence/signingKey.js"
+import * as Child from "../../adapters/mcp/child/Child.js"
+import * as ControlChannel from "../../adapters/mcp/child/ControlChannel.js"
+import type { Wrapper } from "../../adapters/mcp/child/servantHandlers.js"
+import * as PinKeeper from "../../adapters/mcp/PinKeeper.js"
+import * as Proxy from "../../adapters/mcp/Proxy.js"
+import type { Remote } from "../../adapters/mcp/Server.js"
+import { supervise } from "../../adapters/mcp/supervise.js"
+import { Traffic } from "../../adapters/mcp/Traffic.js"
 import { Gate } from "../../gate/Gate.js"
 import { layerWithStores } from "../../gate/layers.js"
 import { expandHome } from "../../gate/pathForms.js"
+import { homeKey, readPrivateKey } from "../../journal/signingKey.js"
 import { INLINE_MAX, Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import * as Pointers from "../../ledger/pointers.js"
-import { Conversation } from "../../mcp/Conversation.js"
-import * as PinKeeper from "../../mcp/PinKeeper.js"
-import * as Proxy from "../../mcp/Proxy.js"
-import * as Child from "../../supervisor/Child.js"
-import * as ControlChannel from "../../supervisor/ControlChannel.js"
-import type { Surroundings } from "../../supervisor/servantHandlers.js"
-import type { Remote } from "../../supervisor/Server.js"
-import { supervise } from "../../supervisor/supervise.js"
-import { clipped } from "../../text/printable.js"
+import { keepSealed } from "../../ledger/seals.js"
+import { clipped } from "../../model/printable.js"
 import { type Action, command, KEY_FLAG, type Register } from "../Cli.js"
 import { WrongCall } from "../Error.js"
-import { isS3, Place } from "../Place.js"
+import { isS3, Locations } from "../Locations.js"
 import { type RemoteFlags, remoteFrom } from "../remoteFlags.js"
 import { layerStores } from "../stores.js"
 import * as Terminal from "../Terminal.js"
@@ -66,35 +66,35 @@ const childEnvironment = (channel: ControlChannel.ControlChannel): NodeJS.Proces
 
 type Target = Arr.NonEmptyReadonlyArray<string> | Remote
 
-const connect = (around: Surroundings, target: Target, { mode, requireServant = false, maxMessage }: Flags) =>
+const connect = (wrapper: Wrapper, target: Target, { mode, requireServant = false, maxMessage }: Flags) =>
   Effect.gen(function* () {
     if ("url" in target) {
-      const { connect } = yield* Effect.promise(() => import("../../supervisor/remote/connect.js"))
+      const { connect } = yield* Effect.promise(() => import("../../adapters/mcp/remote/connect.js"))
       return { channel: ControlChannel.absent, server: yield* connect(target, maxMessage) }
     }
-    const channel = yield* ControlChannel.make(around, { mode, home: (yield* Place).home, requireServant })
+    const channel = yield* ControlChannel.make(wrapper, { mode, home: (yield* Locations).home, requireServant })
     return { channel, server: yield* Child.start(target, childEnvironment(channel)) }
   })
 
 const wrap = (target: Target, flags: Flags) =>
   Effect.gen(function* () {
     const { name, client = Pointers.DEFAULT_CLIENT, mode, maxMessage, key } = flags
-    const place = yield* Place
+    const place = yield* Locations
     yield* keepSealed(key === undefined ? homeKey(place.home) : Effect.succeed(yield* readPrivateKey(key)))
 
-    const around = { server: name, gate: yield* Gate, ledger: yield* Ledger, conversation: new Conversation() }
+    const wrapper = { server: name, gate: yield* Gate, ledger: yield* Ledger, traffic: new Traffic() }
     const pins = PinKeeper.make((yield* LedgerStore).documents, {
       client,
       server: name,
       enforce: mode === "enforce",
       homeFlags: place.flags
     })
-    const { channel, server } = yield* connect(around, target, flags)
+    const { channel, server } = yield* connect(wrapper, target, flags)
     const proxy = Proxy.make(
-      { ...around, pins, oversight: channel, gone: undefined },
+      { ...wrapper, pins, oversight: channel, gone: undefined },
       { client: Connection.fromStreams(process.stdin, process.stdout), server, maxMessage, note: Terminal.note }
     )
-    return yield* supervise(around, server, channel, proxy)
+    return yield* supervise(wrapper, server, channel, proxy)
   }).pipe(Effect.scoped)
 
 const start = (argv: ReadonlyArray<string>, stray: ReadonlyArray<string>, flags: Flags): Action =>
@@ -110,7 +110,7 @@ const start = (argv: ReadonlyArray<string>, stray: ReadonlyArray<string>, flags:
     const target = remote ?? (Arr.isNonEmptyReadonlyArray(argv) ? argv : undefined)
     if (target === undefined) return yield* wrong('the server\'s command is missing: put it after "--", or give --url')
 
-    const place = yield* Place
+    const place = yield* Locations
     const session = flags.session ?? (yield* sessionFromEnvironment)
     if (place.store !== undefined && session === undefined) {
       return yield* wrong("--store needs --session or HIGHWATER_SESSION, since hosts share no current session")

@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
-import { seal as sealSession } from "../../evidence/seals.js"
-import { signingKey } from "../../evidence/signingKey.js"
+import { signingKey } from "../../journal/signingKey.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { diagnose } from "../../ledger/recover.js"
+import { seal as sealSession } from "../../ledger/seals.js"
 import { journalDamaged } from "../../ledger/View.js"
 import { CLIENT_FLAG, command, JSON_FLAG, KEY_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
-import { Place } from "../Place.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { mustExist, whichSession } from "../whichSession.js"
@@ -17,7 +17,7 @@ const sealNow = (given: SessionId | undefined, flags: { client?: SessionId; key?
     // A seal vouches for all that stands before it.
     const { journal } = yield* diagnose(yield* LedgerStore, id)
     if (journal !== undefined) return yield* journalDamaged(id, journal)
-    const { hash, record } = yield* sealSession(id, yield* signingKey((yield* Place).home, flags.key))
+    const { hash, record } = yield* sealSession(id, yield* signingKey((yield* Locations).home, flags.key))
     yield* Terminal.show(flags.json, { session: id, seq: record.seq, head: hash, publicKey: record.publicKey }, [hash])
   })
 

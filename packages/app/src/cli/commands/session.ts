@@ -10,12 +10,12 @@ import * as Pointers from "../../ledger/pointers.js"
 import { diagnose, recover } from "../../ledger/recover.js"
 import { retire } from "../../ledger/retire.js"
 import type { View } from "../../ledger/View.js"
-import { counted } from "../../text/printable.js"
-import { table } from "../../text/table.js"
+import { counted } from "../../model/printable.js"
 import { CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT, YES_FLAG } from "../Cli.js"
 import { CannotDo, WrongCall } from "../Error.js"
-import { Place } from "../Place.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
+import { table } from "../table.js"
 import * as Terminal from "../Terminal.js"
 import { parseSessionId } from "../values.js"
 import { mustExist, whichClient, whichSession } from "../whichSession.js"
@@ -106,10 +106,10 @@ const open = (given: SessionId | undefined, flags: { client?: SessionId; yes?: b
     yield* Terminal.note(`client ${client} will go on in a new session, ${id}, which is private and trusted.`)
     yield* Terminal.note("this is your word that none of that client's open conversations holds anything from before.")
     yield* Terminal.confirm("Start it?", flags.yes)
-    yield* (yield* Ledger).transact(id, (turn) =>
+    yield* (yield* Ledger).transact(id, (transaction) =>
       Effect.gen(function* () {
-        if (turn.head !== undefined) return yield* exists
-        yield* turn.append({ type: "opened", reason: `a new session of client ${client}` })
+        if (transaction.head !== undefined) return yield* exists
+        yield* transaction.append({ type: "opened", reason: `a new session of client ${client}` })
       })
     )
     yield* Pointers.point(store, client, id)
@@ -118,7 +118,7 @@ const open = (given: SessionId | undefined, flags: { client?: SessionId; yes?: b
 
 const use = (id: SessionId, flags: { client?: SessionId; yes?: boolean }) =>
   Effect.gen(function* () {
-    if ((yield* Place).store !== undefined)
+    if ((yield* Locations).store !== undefined)
       return yield* new WrongCall({ message: "with --store there is no current session; give run --session" })
     const client = yield* whichClient(flags.client)
     const { state } = yield* (yield* Ledger).view(yield* mustExist(id))

@@ -2,15 +2,15 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { Digest } from "highwater/blobs"
 import { SessionId } from "highwater/state"
-import { homePublicKey, readPublicKey } from "../../evidence/signingKey.js"
 import { type Report, storedEvidence, verifyEvidence, type VerifyOptions } from "../../evidence/verify.js"
 import { verifyBundle } from "../../evidence/verifyBundle.js"
 import * as Line from "../../journal/Line.js"
+import { homePublicKey, readPublicKey } from "../../journal/signingKey.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
-import { counted } from "../../text/printable.js"
+import { counted } from "../../model/printable.js"
 import { type Action, command, JSON_FLAG, type Register } from "../Cli.js"
 import { CannotDo } from "../Error.js"
-import { Place } from "../Place.js"
+import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { parseDigest, parsePath, parseSessionId, repeated } from "../values.js"
@@ -47,7 +47,7 @@ const describe = (report: Report, ownKey: string | undefined): Array<string> => 
 const verifyHome = (id: SessionId | undefined, options: VerifyOptions) =>
   Effect.gen(function* () {
     const store = yield* LedgerStore
-    const { home, store: url } = yield* Place
+    const { home, store: url } = yield* Locations
     if (url === undefined && !(yield* (yield* FileSystem.FileSystem).exists(home))) {
       return yield* new CannotDo({ message: `there is no home at ${home}, so nothing was verified` })
     }
@@ -66,7 +66,7 @@ const verifyHome = (id: SessionId | undefined, options: VerifyOptions) =>
 const check = (id: SessionId | undefined, { head, publicKey = [], bundle, json }: Flags): Action =>
   Effect.gen(function* () {
     const required = yield* Effect.forEach(publicKey, (path) => readPublicKey(parsePath(path)))
-    const local = bundle === undefined ? yield* homePublicKey((yield* Place).home) : undefined
+    const local = bundle === undefined ? yield* homePublicKey((yield* Locations).home) : undefined
     let headFound = false
     const options = { trust: { required, local }, onLine: ({ hash }: Line.Line) => void (headFound ||= hash === head) }
     const sessions = bundle === undefined ? yield* verifyHome(id, options) : [yield* verifyBundle(bundle, options)]

@@ -1,0 +1,58 @@
+/** Where this invocation keeps things, from its flags and the environment. */
+
+import { homedir } from "node:os"
+import * as Path from "node:path"
+import * as Config from "effect/Config"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import { shellWord } from "../model/printable.js"
+import { WrongCall } from "./Error.js"
+import { parsePath } from "./values.js"
+
+export interface Locations {
+  readonly home: string
+  /** A PostgreSQL URL. Without it, sessions are files in the home. */
+  readonly store: Redacted.Redacted | undefined
+  /** A directory, or an s3:// URL. */
+  readonly blobs: string
+  /** What a person must add to a command to reach the same sessions. It holds no credential. */
+  readonly flags: string
+}
+
+export const Locations: Context.Tag<Locations, Locations> = Context.GenericTag("highwater/Locations")
+
+export const defaultHome = (): string => Path.join(homedir(), ".highwater")
+
+/** An empty variable counts as unset. */
+export const variable = (name: string): Effect.Effect<string | undefined> =>
+  Config.nonEmptyString(name).pipe(Effect.orElseSucceed(() => undefined))
+
+export const isS3 = (blobs: string): boolean => blobs.startsWith("s3://")
+
+export const locationsFrom = (flags: {
+  readonly home?: string
+  readonly store?: string
+  readonly blobs?: string
+}): Effect.Effect<Locations, WrongCall> =>
+  Effect.gen(function* () {
+    const home = parsePath(flags.home ?? (yield* variable("HIGHWATER_HOME")) ?? defaultHome())
+    const store = flags.store ?? (yield* variable("HIGHWATER_STORE"))
+    const given = flags.blobs ?? (yield* variable("HIGHWATER_BLOBS"))
+    if (store !== undefined && !/^postgres(ql)?:\/\//.test(store)) {
+      return yield* new WrongCall({ message: "--store takes a URL that starts with postgres://" })
+    }
+    if (store !== undefined && given === undefined) {
+      return yield* new WrongCall({ message: "--store needs --blobs too, since hosts share no files" })
+    }
+    if (given !== undefined && !isS3(given) && /^$|^\w+:\/\//.test(given)) {
+      return yield* new WrongCall({ message: "--blobs takes s3://bucket/prefix or a directory" })
+    }
+    const blobs = given === undefined ? Path.join(home, "blobs") : isS3(given) ? given : parsePath(given)
+    const words = [
+      ...(home === defaultHome() || store !== undefined ? [] : [` --home ${shellWord(home)}`]),
+      ...(store === undefined ? [] : [' --store "$HIGHWATER_STORE"']),
+      ...(given === undefined ? [] : [` --blobs ${shellWord(blobs)}`])
+    ]
+    return { home, store: store === undefined ? undefined : Redacted.make(store), blobs, flags: words.join("") }
+  })
