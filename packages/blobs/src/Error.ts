@@ -1,10 +1,14 @@
 import * as Data from "effect/Data"
 import type { Digest } from "./Digest.js"
 
+/** The system's own words, without the module and method that a platform error puts around them. */
+const wordsOf = (cause: Error): string =>
+  "description" in cause && typeof cause.description === "string" ? cause.description : cause.message
+
 /** The store could not be reached. That says nothing about the blob. */
 export class Backend extends Data.TaggedError("Backend")<{ readonly operation: string; readonly cause: Error }> {
   override get message(): string {
-    return `the blob store failed to ${this.operation}: ${this.cause.message}`
+    return `the blob store failed to ${this.operation}: ${wordsOf(this.cause)}`
   }
 }
 

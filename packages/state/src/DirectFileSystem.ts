@@ -167,8 +167,11 @@ const node: Syscalls = {
   unlink: NodeFs.unlinkSync
 }
 
+/** On the real disk. */
+export const overNode = (rest: FileSystem.FileSystem): FileSystem.FileSystem => make(node, rest)
+
 /** Provide it with `NodeFileSystem.layer`, which serves the remaining operations. */
 export const layer: Layer.Layer<FileSystem.FileSystem, never, FileSystem.FileSystem> = Layer.effect(
   FileSystem.FileSystem,
-  Effect.map(FileSystem.FileSystem, (rest) => make(node, rest))
+  Effect.map(FileSystem.FileSystem, overNode)
 )

@@ -36,6 +36,8 @@ export interface Options {
 export interface Claim {
   /** Never waits. */
   readonly attempt: Effect.Effect<boolean, Error>
+  /** Ends when another attempt may succeed. Without it, attempts are a millisecond apart. */
+  readonly freed?: Effect.Effect<void>
   /** Ends the claim, and the lock if it was taken. */
   readonly release: Effect.Effect<void>
 }
@@ -49,11 +51,13 @@ export const make = (backend: Backend, options: Options = {}): SessionLock => {
   const millis = Duration.toMillis(options.timeout ?? "10 seconds")
 
   // Polled, because a blocking wait in the kernel cannot be interrupted.
-  const poll = (attempt: Effect.Effect<boolean, Error>): Effect.Effect<boolean, Error> =>
+  const poll = ({ attempt, freed }: Claim): Effect.Effect<boolean, Error> =>
     Effect.gen(function* () {
       const deadline = (yield* Clock.currentTimeMillis) + millis
-      while ((yield* Clock.currentTimeMillis) < deadline) {
-        yield* Effect.sleep(1)
+      for (let left = millis; left > 0; left = deadline - (yield* Clock.currentTimeMillis)) {
+        yield* freed === undefined
+          ? Effect.sleep(1)
+          : Effect.raceFirst(Effect.interruptible(freed), Effect.interruptible(Effect.sleep(left)))
         if (yield* attempt) return true
       }
       return false
@@ -67,7 +71,7 @@ export const make = (backend: Backend, options: Options = {}): SessionLock => {
   ): Effect.Effect<Claim, LockError> => {
     const failed = (cause: Error): LockFailed => new LockFailed({ path: backend.path(id), cause })
     const waitFor = (claim: Claim): Effect.Effect<Claim, LockError> =>
-      Effect.mapError(restore(poll(claim.attempt)), failed).pipe(
+      Effect.mapError(restore(poll(claim)), failed).pipe(
         Effect.flatMap((held) => (held ? Effect.succeed(claim) : new LockTimeout({ path: backend.path(id), millis }))),
         Effect.onError(() => claim.release)
       )
@@ -135,16 +139,23 @@ const asError = (error: unknown): Error => (error instanceof Error ? error : new
 
 export const makeMemory = (options?: Options): SessionLock => {
   const holders = new Set<{ readonly id: SessionId; readonly shared: boolean }>()
+  const waiters = new Set<() => void>()
   const claim: Backend["claim"] = (id, shared) =>
     Effect.sync(() => {
       const self = { id, shared }
+      const isFree = (): boolean => [...holders].every((other) => other.id !== id || (shared && other.shared))
       return {
-        attempt: Effect.sync(() => {
-          const free = [...holders].every((other) => other.id !== id || (shared && other.shared))
-          if (free) holders.add(self)
-          return free
+        attempt: Effect.sync(() => isFree() && holders.add(self).has(self)),
+        // Woken and not polled, so that a wait ends under a test clock too.
+        freed: Effect.async<void>((resume) => {
+          const wake = (): void => {
+            if (isFree() && waiters.delete(wake)) resume(Effect.void)
+          }
+          waiters.add(wake)
+          wake()
+          return Effect.sync(() => waiters.delete(wake))
         }),
-        release: Effect.sync(() => void holders.delete(self))
+        release: Effect.sync(() => holders.delete(self) && waiters.forEach((wake) => wake()))
       }
     })
   return make({ path: (id) => id, claim }, options)
