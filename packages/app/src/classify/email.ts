@@ -1,17 +1,8 @@
-/** Reads destinations out of arguments. Whatever two parsers might read differently is not read at all. */
+/** What a mail address is. Whatever two parsers might read differently is not read at all. */
 
 import emailAddresses from "email-addresses"
 
 const LONGEST_FIELD = 16 * 1024
-
-export const readUrl = (text: string): URL | undefined => {
-  // WHATWG takes a backslash for a slash and drops tabs and newlines. Most other parsers do neither.
-  if (/^[^/]*\/*[^/?#]*[\\\s]/.test(text.slice(0, LONGEST_FIELD).trim()) || !URL.canParse(text)) return undefined
-  const url = new URL(text)
-  return url.hostname === "" ? undefined : url
-}
-
-export const hostOf = (url: URL): string => url.hostname.toLowerCase().replace(/\.$/, "")
 
 /** Every address in a field, in lower case. */
 export const readEmails = (text: string): ReadonlyArray<string> | undefined => {

@@ -1,0 +1,80 @@
+/** The ready lists: what a file is, by its absolute path with forward slashes. Letter case is ignored. */
+
+const named = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})$`, "i")
+const inside = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})(/|$)`, "i")
+
+const CREDENTIAL_FILE = named(
+  String.raw`\.env(\.[^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars`,
+  String.raw`[._]netrc|\.(npmrc|pypirc|pgpass|my\.cnf|git-credentials|htpasswd|vault-token)`,
+  String.raw`\.docker(/config\.json)?|\.(cargo|gem)/credentials[^/]*|\.gradle/gradle\.properties|\.m2/settings\.xml`,
+  String.raw`\.aws(/(credentials|config))?|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.?credentials\.json|secrets\.(json|ya?ml|toml)`,
+  String.raw`(service-account|client_secret_)[^/]*\.json|[^/]*-firebase-adminsdk-[^/]*\.json|[^/]*_accessKeys\.csv`,
+  String.raw`[^/]*\.(pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars)|wp-config\.php|local\.settings\.json`,
+  // A client's config holds its servers' tokens.
+  String.raw`\.(mcp|claude)\.json|claude_desktop_config\.json|(\.cursor|\.vscode|User)/mcp\.json|mcp[-_]config\.json`,
+  String.raw`\.codex/(auth\.json|config\.toml)|\.gemini/(settings|oauth_creds|mcp-oauth-tokens)\.json`,
+  String.raw`\.[a-z_]*_history|\.z?history|fish_history|ConsoleHost_history\.txt`,
+  String.raw`etc/shadow|proc/.*/environ`
+)
+const CREDENTIAL_FOLDER = inside(
+  String.raw`\.(ssh|azure|gnupg|kube|password-store)|\.aws/(sso|cli|login)|\.config/(gcloud|gh|rclone|op)`
+)
+const PUBLIC_HALF = named(
+  String.raw`\.env(\.[^/]*)?\.(example|sample|template|dist|schema)|\.env\.(example|sample|template)\.[^/]*|\.env\.d\.ts`,
+  String.raw`(example|sample|template|[^/]*[.-](example|sample|template))\.env`,
+  String.raw`[^/]*\.pub|known_hosts(\.old)?|authorized_keys`
+)
+const CERTIFICATE = named(String.raw`(fullchain|chain|cert|cacert|ca|ca-bundle|ca-certificates)\d*\.pem`)
+
+/** Whether only the file's form can tell if it holds a credential. */
+export const needsLook = (path: string): boolean => /\/(\.npmrc|[^/]*\.pem)$/i.test(path)
+
+/** For a file that needs a look. A token that comes from a variable is not in the file. */
+export const holdsCredential = (path: string, content: string): boolean =>
+  /\.pem$/i.test(path)
+    ? !content.includes("-----BEGIN ") ||
+      /-----BEGIN (?!((TRUSTED |X509 )?(CERTIFICATE|CRL)|(RSA )?PUBLIC KEY))/.test(content)
+    : /(_auth|_authToken|_password|token|\bkey)"?\s*=(?!\s*"?\$\{\w+\??\}"?\s*$)|:\/\/[^/\s]*:[^/\s]*@/im.test(content)
+
+/** `looked` is what `holdsCredential` said, if the file could be read. */
+export const isCredential = (path: string, looked?: boolean): boolean =>
+  looked ??
+  ((CREDENTIAL_FILE.test(path) || CREDENTIAL_FOLDER.test(path)) && !PUBLIC_HALF.test(path) && !CERTIFICATE.test(path))
+
+const FOREIGN = inside(
+  String.raw`Mail Downloads|\.playwright-mcp|node_modules|bower_components|site-packages|vendor|\.venv`
+)
+
+/** Whether a stranger may have written it. A folder of downloads counts right below a user's own, and not in a project. */
+export const isForeign = (path: string, userHome: string): boolean =>
+  FOREIGN.test(path) ||
+  /^\/downloads(\/|$)/i.test(path.startsWith(userHome) ? path.slice(userHome.length) : "") ||
+  /\/(home|Users)\/[^/]+\/(OneDrive\/)?Downloads(\/|$)/i.test(path) ||
+  /(?<!\/(src|app|pages|components|views|public)(\/.*)?)\/Downloads(\/|$)/.test(path)
+
+const EXECUTED_FOLDER = inside(
+  String.raw`\.git|\.githooks|\.husky|\.github/workflows|\.(claude|cursor|vscode|gemini|codex|agents)`,
+  String.raw`\.config/(git|gh|fish|autostart|systemd|environment\.d)|Library/Launch(Agents|Daemons)|Start Menu/Programs/Startup`
+)
+const EXECUTED_FILE = named(
+  String.raw`\.(gitconfig|pre-commit-config\.yaml|envrc|curlrc|wgetrc|ripgreprc)|\.ssh(/(config|rc|authorized_keys))?`,
+  String.raw`\.(bashrc|bash_(profile|login|logout|aliases)|profile|zshrc|zshenv|zprofile|zlogin|t?cshrc|kshrc)|[^/]*profile\.ps1`,
+  String.raw`\.?mcp\.json|\.claude\.json|claude_desktop_config\.json|Code/User/settings\.json`
+)
+/** In capitals only, since a project's own `docs/agents.md` instructs nobody. */
+const INSTRUCTIONS = /\/(CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md$/
+const ORDINARY = /\/\.(claude|codex|cursor|gemini)\/(worktrees\/[^/]+|(tmp\/[^/]+\/([^/]+\/)?)?plans|todos|tmp)(?=\/)/gi
+
+/** Whether it runs later, or instructs later conversations, so that what is written to it can go anywhere. */
+export const isExecuted = (full: string, userHome: string): boolean => {
+  const path = full.replace(ORDINARY, "")
+  return (
+    EXECUTED_FOLDER.test(path) ||
+    EXECUTED_FILE.test(path) ||
+    INSTRUCTIONS.test(
+      process.platform === "linux" ? path : path.toUpperCase().replace(/\.(LOCAL\.|OVERRIDE\.)?MD$/, ".md")
+    ) ||
+    /^\/(private\/)?(etc|var\/spool\/cron|usr\/(local\/)?s?bin|s?bin|opt\/homebrew\/bin)(\/|$)/.test(path) ||
+    (path.startsWith(userHome) && /^\/(\.config|\.local|(\.local\/)?bin(\/.*)?)$/.test(path.slice(userHome.length)))
+  )
+}

@@ -1,0 +1,61 @@
+/** What a repository's config says about where it sends and what it runs. */
+
+import * as Path from "node:path"
+import { readRepository } from "./repository.js"
+
+/** Such as `["remote.origin.url", "git@github.com:my-org/app"]`. A line that cannot be read has the key "?". */
+export type Setting = readonly [key: string, value: string]
+
+export const readGitConfig = (text: string): Array<Setting> => {
+  let section = ""
+  return text.split(/\r?\n/).flatMap((written): Array<Setting> => {
+    const [header = "", name, sub] = /^\s*\[([\w.-]+)(?:\s+"([^"\\]*)")?\]/.exec(written) ?? []
+    if (name !== undefined) section = sub === undefined ? name.toLowerCase() : `${name.toLowerCase()}.${sub}`
+    const line = written.slice(header.length).trim()
+    if (/^([#;]|$)/.test(line)) return []
+    const [, key, value = "true"] = /^([\w-]+)\s*(?:=\s*(.*))?$/.exec(line) ?? []
+    return [
+      key === undefined || line.endsWith("\\")
+        ? ["?", line]
+        : [`${section}.${key.toLowerCase()}`, value.replace(/^"([^"]*)"$/, "$1")]
+    ]
+  })
+}
+
+/** Keys that name no program and no destination, which git's own commands write. */
+export const HARMLESS_KEY =
+  /^(user\.(name|email)|init\.defaultbranch|(pull|push|fetch|rebase|status|color|advice|gc|rerere|log|index|pack|feature|maintenance|lfs\..*)\.[\w-]+|(commit|tag)\.gpgsign|branch\..*\.(merge|rebase|description|[\w-]*merge-base)|merge\.(ff|conflictstyle)|core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|sparsecheckout(cone)?|quotepath|untrackedcache|longpaths))$/i
+
+const RUNNING_KEY =
+  /^\?$|^(include|includeif|url|alias|pager|credential|http|protocol|hook|trailer|uploadpack)\.|\.(fsmonitor|pager|editor|askpass|\w*command|gitproxy|proxy|vcs|external|textconv|driver|clean|smudge|process|program|cmd|uploadpack|receivepack|worktree|update|worktreeconfig)$/
+
+/** Whether any git command there may run something, or go elsewhere than its remotes say. */
+export const runsPrograms = (settings: ReadonlyArray<Setting>): boolean =>
+  settings.some(([key, value]) => RUNNING_KEY.test(key) && !/^(git-lfs [\w -]+( %f)?|true|false)$/.test(value))
+
+export const lastValue = (settings: ReadonlyArray<Setting>, key: string): string | undefined =>
+  settings.findLast(([each]) => each === key)?.[1]
+
+/** The name that stands for whichever remote a bare `git push` or `git pull` picks. No real remote can have it. */
+export const DEFAULT_REMOTE = "the default one"
+
+/** Each remote's repositories. One that cannot be read is "?", which nothing trusts. */
+export const remotesIn = (settings: ReadonlyArray<Setting>, root: string): Map<string, Array<string>> => {
+  const remotes = new Map<string, Array<string>>()
+  const redirected = settings.some(([key]) => /^(\?$|include|url\.)/.test(key))
+  for (const [key, url] of settings) {
+    const name = /^remote\.(.*)\.(push)?url$/.exec(key)?.[1]
+    const repository = /^(\.{0,2}\/|file:\/\/\/)/.test(url)
+      ? Path.resolve(root, url.replace(/^file:\/\//, ""))
+      : readRepository(url)
+    if (name !== undefined) remotes.set(name, [...(remotes.get(name) ?? []), (!redirected && repository) || "?"])
+  }
+  const picked = settings.flatMap(([key, name]) =>
+    /^(branch\..*\.(push)?remote|remote\.pushdefault)$/.test(key) && name !== "." ? [name] : []
+  )
+  const usual = [...new Set([...picked, ...(remotes.has("origin") ? ["origin"] : remotes.keys())])]
+  return remotes.set(
+    DEFAULT_REMOTE,
+    usual.flatMap((name) => remotes.get(name) ?? ["?"])
+  )
+}

@@ -1,0 +1,64 @@
+/** What a host is. Whatever two parsers might read differently is not read at all. */
+
+import { domainToASCII } from "node:url"
+import ipaddr from "ipaddr.js"
+
+const LONGEST_NAME = 253
+
+/** Only these schemes connect to the host that they name: `javascript://docs.example/` runs a script. */
+export const readUrl = (text: string): URL | undefined => {
+  // WHATWG takes a backslash for a slash and drops tabs and newlines. Most other parsers do neither.
+  const authority = /^(?:http|ws)s?:\/*([^/?#]*)/i.exec(text.trim())?.[1]
+  if (authority === undefined || /[\\\s]/.test(authority) || !URL.canParse(text)) return undefined
+  const url = new URL(text)
+  return url.hostname === "" || url.hostname.length > LONGEST_NAME ? undefined : url
+}
+
+export const hostOf = (url: URL): string => url.hostname.toLowerCase().replace(/\.$/, "")
+
+/** A name or an address alone, in the form that `hostOf` gives. */
+export const readHost = (text: string): string | undefined => {
+  const bare = text.includes(":") && !text.startsWith("[") ? `[${text}]` : text
+  const url = /[/@?#]/.test(text) ? undefined : readUrl(`http://${bare}/`)
+  return url && hostOf(url)
+}
+
+/** A person's glob for hosts, in that form too. */
+export const hostPattern = (pattern: string): string =>
+  pattern
+    .toLowerCase()
+    .replace(/\.$/, "")
+    .replace(/[^.!*]*\P{ASCII}[^.*]*/gu, (label) => domainToASCII(label))
+    .replace(/^(!?)\[(.*:.*)\](:\d+)?$/, "$1\\[$2\\]$3")
+
+const rangeOf = (host: string): string | undefined => {
+  const address = host.replace(/^\[|\]$/g, "")
+  return /^[\d.]+$|:/.test(address) && ipaddr.isValid(address) ? ipaddr.process(address).range() : undefined
+}
+
+/** Not `*.localhost`, which some programs ask the network to resolve. */
+export const isLoopback = (host: string): boolean =>
+  host === "localhost" || ["loopback", "unspecified"].includes(rangeOf(host) ?? "")
+
+const LOCAL_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|intranet|lan|home|corp|home\.arpa)$/
+
+/** On this machine or its network, as far as the name shows. Names are not resolved. */
+export const isLocal = (host: string): boolean => {
+  const range = rangeOf(host)
+  return range === undefined ? LOCAL_NAME.test(host) : range !== "unicast"
+}
+
+const GITHUB = new Set(["github.com", "api.github.com", "raw.githubusercontent.com", "codeload.github.com"])
+
+/** A read from these is seen by GitHub, and not by the author of what is read. Pages sites are their authors'. */
+export const isGitHub = (host: string): boolean => GITHUB.has(host)
+
+const REGISTRIES = new Set([
+  ..."registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com jsr.io npm.jsr.io".split(" "),
+  ..."pypi.org files.pythonhosted.org conda.anaconda.org repo.anaconda.com".split(" "),
+  ..."crates.io index.crates.io static.crates.io static.rust-lang.org proxy.golang.org sum.golang.org".split(" "),
+  ..."repo.maven.apache.org repo1.maven.org plugins.gradle.org services.gradle.org api.nuget.org".split(" "),
+  ..."rubygems.org index.rubygems.org repo.packagist.org repo.hex.pm pub.dev deb.debian.org".split(" ")
+])
+
+export const isRegistry = (host: string): boolean => REGISTRIES.has(host)

@@ -1,0 +1,33 @@
+/** Every program that the reader knows. */
+
+import { gh } from "./gh.js"
+import { git } from "./git.js"
+import { LOCAL_PROGRAMS } from "./localPrograms.js"
+import { NETWORK_PROGRAMS } from "./networkPrograms.js"
+import { OTHER_PROGRAMS, unknownProgram } from "./otherPrograms.js"
+import type { Describe } from "./Run.js"
+import { TEXT_PROGRAMS } from "./textPrograms.js"
+
+const ALL: ReadonlyArray<readonly [string, Describe]> = [
+  ...LOCAL_PROGRAMS,
+  ...TEXT_PROGRAMS,
+  ...NETWORK_PROGRAMS,
+  ...OTHER_PROGRAMS,
+  ["git", git],
+  ["gh", gh]
+]
+const BY_NAME = new Map(ALL.flatMap(([names, describe]) => names.split(" ").map((name) => [name, describe] as const)))
+
+/** A program in any other folder may be the agent's own, whatever it is called. */
+export const programName = (word: string): string =>
+  word.replace(/^\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/(?=[\w.+[-]+$)/, "")
+
+export const describerOf = (name: string): Describe => BY_NAME.get(name) ?? unknownProgram
+
+/** Whether it passes lines on whole, so that each still stands under its file's name. */
+export const keepsLines = ([name = "", ...args]: ReadonlyArray<string>): boolean => {
+  if (/^(head|tail)$/.test(name)) return !args.some((word) => /^-(\w*c|-bytes)/.test(word))
+  if (/^(grep|rg)$/.test(name)) return !args.some((word) => /^-(\w*[or]|-only|-replace)/.test(word))
+  if (name === "sed") return args.length === 2 && args[0] === "-n" && /^[\d,]+p$/.test(args[1] ?? "")
+  return /^(cat|sort|uniq|wc)$/.test(name) && !args.some((word) => /^-\w*[on]|^--o/.test(word))
+}

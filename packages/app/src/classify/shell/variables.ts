@@ -1,0 +1,22 @@
+/** What the names of variables mean. */
+
+/** A program may be given these without running anything else, or sending anywhere else. */
+const HARMLESS =
+  /^(LANG|LC_\w+|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR\w*|GIT_(AUTHOR|COMMITTER)_\w+|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS)|GH_(PROMPT_DISABLED|FORCE_TTY|NO_\w+)|HUSKY)$/
+const HELPER = /^((GIT_|GH_)?PAGER|GIT_(SEQUENCE_)?EDITOR|EDITOR|VISUAL)$/
+
+export const isHarmlessSetting = (name: string, value: string): boolean =>
+  (HARMLESS.test(name) && !/[/\uE001-\uE003]/.test(name.startsWith("L") ? value : "")) ||
+  (HELPER.test(name) && /^(cat|true|:|)$/.test(value)) ||
+  (/^(GITHUB|GH)_TOKEN$/.test(name) && value === "")
+
+/** The shell itself heeds these, or they may be exported already, so that setting one changes the programs that follow. */
+export const steersPrograms = (name: string): boolean =>
+  /^(PATH|path|IFS|HOME|PWD|CDPATH|cdpath|ENV|PS\d|SHELL\w*|GLOBIGNORE|EXECIGNORE|POSIXLY_CORRECT|PROMPT_COMMAND|RANDOM|SRANDOM|SECONDS|OPTIND|HISTCMD|LINENO|PAGER|EDITOR|VISUAL|BROWSER|WGETRC|TAR_OPTIONS|(BASH|LD|DYLD|GIT|GH|CURL|NODE|SSH|SSL|XDG|RIPGREP|GREP|HIGHWATER|CLAUDE|CODEX|GEMINI)_?\w*|\w*(_proxy|_PROXY))$/.test(
+    name
+  )
+
+export const namesCredential = (name: string): boolean =>
+  /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT|DSN|APIKEY)(_|$)|(?<!CACHE|SORT|ISSUE|PROJECT)_KEY(_|$)|^PGPASSWORD$|^(DATABASE|REDIS|MONGO\w*|POSTGRES\w*)_UR[LI]$/.test(
+    name
+  ) && !/_(FILE|PATH|DIR|NAME|ID|PUBLIC)$|PUBLIC_KEY/.test(name)
