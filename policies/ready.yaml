@@ -1,52 +1,25 @@
 # The ready policies, in the format of policy.yaml. A server picks one with `use`, and its own rules come first.
-# A tool that no rule here knows takes the defaults: it may send anywhere.
+# A tool that no rule here knows takes the defaults: it may send anywhere. So does a call with an argument that
+# neither its tool declares nor these rules name.
 version: 1
 servers:
   filesystem:
     rules:
       # Credentials are secret to read, edit or move. Listing their names is not.
       - tool: ["!list_*", "!directory_tree", "!search_files", "!get_file_info", "!create_directory"]
-        any:
-          args: [path, paths, source, destination]
-          path: &credentials
-            - "**/{.env,.env.*,*.env,.envrc,.dev.vars}"
-            - "!**/.env.{example,sample,template,dist}"
-            - "**/{.ssh,.aws,.azure,.gnupg,.kube,.password-store}/**"
-            - "**/.config/{gcloud,gh,rclone,op}/**"
-            - "**/{.netrc,_netrc,.npmrc,.pypirc,.pgpass,.my.cnf,.git-credentials,.htpasswd,.vault-token}"
-            - "**/{.docker,.docker/config.json,.cargo/credentials*,.codex/auth.json,.gemini/oauth_creds.json}"
-            - "**/{id_rsa,id_dsa,id_ecdsa,id_ed25519,credentials.json,.credentials.json,service-account*.json}"
-            - "**/{secrets.json,secrets.yaml,secrets.yml,secrets.toml}"
-            - "**/*.{pem,key,p12,pfx,jks,keystore,kdbx,tfstate,tfvars}"
-            - "/{etc/shadow,proc/**/environ}"
+        any: { args: [path, paths, source, destination], is: secret-file }
         class: secret
       # These files run later, or reconfigure the agent, so what is written to them can go anywhere.
       - tool: [write_file, edit_file, move_file]
-        any:
-          args: [path, source, destination]
-          path: &executed
-            - "**/{.git,.githooks,.husky,.github/workflows}/**"
-            - "**/{.gitconfig,.pre-commit-config.yaml,.envrc,.ssh,.ssh/config,.ssh/rc,.ssh/authorized_keys}"
-            - "**/{.bashrc,.bash_profile,.bash_login,.bash_logout,.bash_aliases,.profile}"
-            - "**/{.zshrc,.zshenv,.zprofile,.zlogin,.cshrc,.tcshrc,.kshrc,*profile.ps1}"
-            - "**/.config/{git,fish,autostart,systemd,environment.d}/**"
-            - "**/{Library/LaunchAgents,Library/LaunchDaemons,Start Menu/Programs/Startup}/**"
-            - "**/{.claude,.cursor,.vscode,.gemini,.codex}/**"
-            - "**/{.mcp.json,mcp.json,.claude.json,claude_desktop_config.json,Code/User/settings.json}"
-            - "~/{.config,.local,.local/bin/**,bin/**}"
-            - "/{etc,var/spool/cron}/**"
+        any: { args: [path, source, destination], is: executed-file }
         sends: public
       - tool:
           - "read_{file,text_file,media_file,multiple_files}"
           - "list_{directory,directory_with_sizes,allowed_directories}"
           - "{directory_tree,search_files,get_file_info,write_file,edit_file,move_file,create_directory}"
         sends: none
-      - any:
-          args: [path, paths, source]
-          path: &foreign
-            - "**/{Downloads,downloads,Mail Downloads,.playwright-mcp}/**"
-            - "**/{node_modules,bower_components,site-packages,vendor,.venv}/**"
-        untrusted: true
+      - { any: { args: [path, paths, source], is: untrusted-file }, untrusted: true }
+      - { tool: move_file, copies: { from: source, to: destination } }
       - { class: private, untrusted: false }
 
   memory:
@@ -59,12 +32,11 @@ servers:
 
   git:
     rules:
-      # A credential that is staged shows in the next diff.
-      - { tool: git_add, any: { args: files, path: *credentials }, class: secret }
-      - tool: git_show
-        any: { args: revision, glob: ["*:*.env", "*:*.env.*", "!*.env.example", "*:*.{pem,key}"] }
-        class: secret
-      - { any: { args: repo_path, path: *foreign }, untrusted: true }
+      - { tool: git_add, any: { args: files, is: secret-file }, class: secret }
+      - { tool: ["git_diff*", git_show], shows: files }
+      # Some versions show `HEAD:.env` as the file alone, with no header to name it.
+      - { tool: git_show, any: { args: revision, is: secret-revision }, class: secret }
+      - { any: { args: repo_path, is: untrusted-file }, untrusted: true }
       - tool: "git_{status,diff_unstaged,diff_staged,diff,log,show,branch,add,commit,create_branch,checkout,reset}"
         sends: none
       - { class: private, untrusted: false }
@@ -72,54 +44,176 @@ servers:
   fetch:
     rules:
       # A page on this machine or network is not public, so its links vouch for nothing.
-      - any:
-          args: url
-          host:
-            - "{localhost,*.localhost,*.local,*.internal,*.lan}"
-            - "{0,10,127,169.254,192.168,172.1[6-9],172.2[0-9],172.3[01]}.[0-9]*"
-            - "[*:*]"
-        class: private
+      - { any: { args: url, is: local-host }, class: private }
+      - { all: { args: url, is: trusted-host }, sends: trusted }
       # A URL carries data, to the tool and to the prompt of the same name.
       - { method: [tools/call, prompts/get], class: public, untrusted: true, sends: public, follow: url }
 
   github:
     rules:
       # A server may paste these into a URL, where ".." in any spelling leads out of a trusted repository.
-      - any:
-          args: [owner, repo, path, branch, from_branch, ref, sha]
-          glob: ["*../*", "*..", "*%2[eE]*", "*\\\\*", "*[\t\n\r]*"]
-        verdict: deny
+      - { any: { args: [owner, repo, path, branch, from_branch, ref, sha], is: outside-repository }, verdict: deny }
       - { tool: "*secret_scanning*", class: secret }
       - { tool: get_me, untrusted: false }
       # GitHub sees a query. The author of what is read does not.
-      - {
-          tool: ["get_*", "list_*", "search_*", issue_read, pull_request_read, actions_get, projects_list],
-          sends: trusted
-        }
+      - { tool: ["{get,list,search}_*", "*_{get,list,read}", github_support_docs_search, "!mark_*"], sends: trusted }
+      - { method: resources/read, all: { args: uri, glob: ["repo://*", "!*..*", "!*%2[eE]*"] }, sends: trusted }
+      - { method: completion/complete, sends: trusted }
+      - tool:
+          - "{issue,label,pull_request_review}_write"
+          - "{create,update}_{issue,pull_request}"
+          - "add_{issue_comment,comment_to_pending_review,reply_to_pull_request_comment}"
+          - "{create_branch,create_or_update_file,delete_file,push_files}"
+          - "{merge_pull_request,update_pull_request_branch,create_pull_request_review}"
+        all: { args: repo, is: trusted-repository }
+        sends: trusted
       # These answer with what the agent itself wrote.
-      - tool: ["create_{gist,branch,repository,pull_request,or_update_file}", add_issue_comment, push_files]
-        untrusted: false
+      - { tool: ["create_{gist,branch,repository,or_update_file}", add_issue_comment, push_files], untrusted: false }
 
   playwright:
     rules:
       # A page keeps its tokens in its storage as often as in a cookie.
       - { tool: ["browser_{cookie,localstorage,sessionstorage}_{get,list}", browser_storage_state], class: secret }
       - { tool: browser_run_code_unsafe, class: secret }
-      - { any: { args: filename, path: *credentials }, class: secret }
-      - {
-          tool: [browser_navigate, browser_tabs],
-          any: [{ args: url, glob: "[fF][iI][lL][eE]:*" }, { args: url, path: *credentials }],
-          class: secret
-        }
+      - { any: { args: filename, is: secret-file }, class: secret }
+      - { any: &secretPage [{ args: url, glob: "*[fF][iI][lL][eE]:*" }, { args: url, is: secret-file }], class: secret }
       # An upload sends a file that the session has never read.
-      - { tool: "browser_{file_upload,drop}", any: { args: paths, path: *credentials }, verdict: deny }
-      - { any: { args: filename, path: *executed }, sends: public }
+      - { tool: "browser_{file_upload,drop}", any: { args: paths, is: secret-file }, verdict: deny }
+      - { any: { args: filename, is: executed-file }, sends: public }
       - tool:
           - "browser_{snapshot,take_screenshot,console_messages,network_request,network_requests,find}"
           - "browser_{cookie_get,cookie_list,localstorage_list,sessionstorage_list,storage_state}"
           - "browser_{wait_for,navigate_back,close}"
         sends: none
       - { tool: browser_tabs, all: { args: action, glob: [list, select, close] }, sends: none }
+      - { tool: [browser_navigate, browser_tabs], all: &trustedPage { args: url, is: trusted-host }, sends: trusted }
+
+  # @executeautomation/playwright-mcp-server, and those that keep its tools' names.
+  playwright-community:
+    rules:
+      - { any: *secretPage, class: secret }
+      - { tool: playwright_upload_file, any: { args: filePath, is: secret-file }, verdict: deny }
+      - { any: { args: [downloadsDir, outputPath, filename, name], is: executed-file }, sends: public }
+      - { any: { args: [filename, name], glob: "*[/\\\\]*" }, sends: public }
+      - tool:
+          - "playwright_{screenshot,console_logs,get_visible_text,get_visible_html,save_as_pdf}"
+          - "playwright_{close,go_back,go_forward,expect_response,assert_response}"
+          - "{get,clear}_codegen_session"
+        sends: none
+      - { tool: "playwright_{navigate,get,post,put,patch,delete}", all: *trustedPage, sends: trusted }
+
+  chrome-devtools:
+    rules:
+      - { any: *secretPage, class: secret }
+      # A request is shown with its cookies and its Authorization header.
+      - { tool: [get_network_request, take_heapsnapshot], class: secret }
+      - {
+          tool: [upload_file, evaluate_script],
+          any: { args: [filePath, filePaths, sourcePath], is: secret-file },
+          verdict: deny
+        }
+      - {
+          any: { args: [filePath, requestFilePath, responseFilePath, outputDirPath], is: executed-file },
+          sends: public
+        }
+      - { any: { args: initScript, glob: "*" }, sends: public }
+      - tool:
+          - "{list_pages,select_page,close_page,wait_for,get_css_styles}"
+          - "{list_console_messages,get_console_message,list_network_requests,get_network_request}"
+          - "take_{snapshot,screenshot,heapsnapshot}"
+          - "performance_{start_trace,stop_trace,analyze_insight}"
+          - "screencast_{start,stop}"
+        sends: none
+      - { tool: [navigate_page, new_page], all: *trustedPage, sends: trusted }
+
+  # The service sees the question. The documents that it gives are their projects' own.
+  context7:
+    rules:
+      - { tool: [resolve-library-id, query-docs, get-library-docs], class: public, sends: trusted }
+
+  sequential-thinking:
+    rules:
+      - { tool: sequentialthinking, sends: none }
+      - { untrusted: false }
+
+  time:
+    rules:
+      - { tool: [get_current_time, convert_time], sends: none }
+      - { untrusted: false }
+
+  # Rows may be a customer's text, and a customer may read what is written. So only a plain query is trusted.
+  postgres:
+    rules:
+      - { tool: [query, execute_sql, explain_query], all: { args: sql, is: reading-sql }, sends: trusted }
+      - { tool: [list_schemas, list_objects, get_object_details, analyze_db_health], sends: trusted, untrusted: false }
+      - { tool: [get_top_queries, analyze_workload_indexes], sends: trusted }
+      - { tool: analyze_query_indexes, all: { args: queries, is: reading-sql }, sends: trusted }
+      - { method: resources/read, sends: trusted, untrusted: false }
+
+  # One local file, unless a statement names another.
+  sqlite:
+    rules:
+      - any:
+          { args: query, glob: "*{[aA][tT][tT][aA][cC][hH],[vV][aA][cC][uU][uU][mM],[lL][oO][aA][dD]_[eE][xX][tT]}*" }
+        sends: public
+      - { tool: [read_query, write_query, create_table, list_tables, describe_table, append_insight], sends: none }
+      - { method: resources/read, sends: none }
+      - { untrusted: false }
+
+  supabase:
+    rules:
+      - { tool: execute_sql, all: { args: query, is: reading-sql }, sends: trusted }
+      - { tool: ["{list,get}_*", search_docs, query_logs, generate_typescript_types], sends: trusted }
+      - { tool: ["list_*", "get_{project,project_url,organization,cost}", generate_typescript_types], untrusted: false }
+
+  # In these four, reading is seen by one's own workspace. Writing is not trusted: guests, synced public issues and
+  # previews of links can all take it further.
+  linear:
+    rules:
+      - { tool: ["{get,list,search}_*", "linear_{get,list,search}*"], sends: trusted }
+
+  slack:
+    rules:
+      - tool: ["slack_{get,list,read,search}_*", channels_list, "conversations_{history,replies,search_messages}"]
+        sends: trusted
+
+  notion:
+    rules:
+      - { tool: ["API-{get,retrieve,list,query}-*", API-post-search, API-post-database-query], sends: trusted }
+      - { tool: ["notion-{search,fetch}", "notion-{get,query}-*"], sends: trusted }
+
+  sentry:
+    rules:
+      - {
+          any: { args: [url, regionUrl, issueUrl, replayUrl, profileUrl], host: ["!sentry.io", "!*.sentry.io"] },
+          sends: public
+        }
+      - { tool: [whoami, "{find,get,search}_*", analyze_issue_with_seer], sends: trusted }
+      - { tool: [whoami, "find_{organizations,teams,projects}"], untrusted: false }
+
+  brave-search:
+    rules:
+      # A goggle may be a URL, which Brave fetches.
+      - { any: { args: goggles, glob: "*" }, sends: public }
+      - { tool: ["brave_*_search", brave_summarizer, brave_llm_context], class: public, sends: trusted }
+
+  # Only a search stays with Tavily. Its other tools visit the URLs that they are given, or that they choose.
+  tavily:
+    rules:
+      - { tool: "tavily[_-]search", class: public, sends: trusted }
+      - { tool: "tavily[_-]{extract,crawl,map}", all: { args: [url, urls], is: trusted-host }, sends: trusted }
+
+  # A name goes to a registry that the project has chosen. A URL in its place goes anywhere.
+  shadcn:
+    rules:
+      - { any: { args: [items, registries], glob: ["!@*", "!+([a-z0-9-])"] }, sends: public }
+      - { any: { args: [items, registries], glob: ["*:*", "*..*"] }, sends: public }
+      - {
+          tool: [get_project_registries, get_audit_checklist, get_add_command_for_items],
+          sends: none,
+          untrusted: false
+        }
+      - { tool: ["{list,search,view}_items_in_registries", get_item_examples_from_registries], sends: trusted }
 
   # Believes the server's own word. A read-only tool that reaches the open world still sends its arguments there.
   annotations:

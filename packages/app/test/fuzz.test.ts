@@ -10,8 +10,7 @@ import { SimulatedDisk } from "../../state/test/support/SimulatedDisk.js"
 import * as Message from "../src/adapters/mcp/Message.js"
 import { Chain } from "../src/journal/Chain.js"
 import * as Line from "../src/journal/Line.js"
-import { compile } from "../src/policy/compile.js"
-import { evaluate } from "../src/policy/evaluate.js"
+import { decided, load } from "./support/deciding.js"
 import { POLICY } from "./support/Home.js"
 import { SESSION } from "./support/onDisk.js"
 import { scaled, seeded } from "./support/seeded.js"
@@ -118,9 +117,6 @@ it("states, none of which reads as lower", () => {
 it("policies, and calls under them", () => {
   const text = `${POLICY}  c: { rules: [{ tool: "{t,u}*", any: [{ args: a.b, path: "**/x[0-9]" }, { args: c, email: "*@é.example" }], all: { args: d, host: "*.é.example" }, class: secret }] }`
   const call = { server: "c", tool: "t", arguments: { a: { b: "/x1" }, c: "a@é.example", d: "https://a.example" } }
-  const decide = (bytes) =>
-    Either.map(compile(bytes.toString(), "p", { use: [], userHome: "/", platform: "linux" }), (policy) =>
-      evaluate(policy, call, (path) => [path])
-    )
+  const decide = (bytes) => Either.map(load(bytes.toString()), (policy) => decided(policy, call))
   expectTyped(mutants("policy", text).map(decide), (error) => error._tag === "PolicyError")
 })

@@ -1,35 +1,18 @@
-import { readFileSync } from "node:fs"
-import { homedir } from "node:os"
-import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import * as Arr from "effect/Array"
-import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Yaml from "yaml"
-import { pathForms } from "../src/gate/pathForms.js"
-import * as Symlinks from "../src/gate/Symlinks.js"
-import { compile } from "../src/policy/compile.js"
-import { destinationOf } from "../src/policy/destination.js"
-import { evaluate } from "../src/policy/evaluate.js"
-import { ROOT } from "./support/paths.js"
+import { destinationOf } from "../src/classify/destination.js"
+import { decided, load } from "./support/deciding.js"
 
-const ready = Yaml.parse(readFileSync(join(ROOT, "policies/ready.yaml"), "utf8"))
-const machine = {
-  userHome: homedir(),
-  platform: "linux",
-  use: [],
-  readyPolicies: () => ready
-}
-const load = (text, overrides) => compile(text, "policy.yaml", { ...machine, ...overrides })
-const symlinks = Symlinks.make(
-  (path) => ({ "/work/out": "/elsewhere", "/work/notes": "/work/.env", "/work/loop": "loop" })[path] ?? true
-)
+const links = { "/work/out": "/elsewhere", "/work/notes": "/work/.env", "/work/loop": "loop" }
 
-const ruling = (server, tool, args, more) => {
-  const policy = Either.getOrThrow(load(`version: 1\nservers: { s: ${server} }`))
-  const forms = Effect.runSync(pathForms(symlinks, args, ["/work"]))
-  return evaluate(policy, { server: "s", tool, arguments: args, ...more }, (text) => forms.get(text))
-}
+const ruling = (server, tool, args, more) =>
+  decided(
+    Either.getOrThrow(load(`version: 1\nservers: { s: ${server} }`)),
+    { server: "s", tool, arguments: args, ...more },
+    { links }
+  )
 
 const CONDITIONS = {
   host: '{ args: url, host: [docs.example, "*.corp.example"] }',
@@ -90,22 +73,17 @@ it("an argument that the tool does not declare loosens nothing", () => {
 
 it("a server's name grants nothing", () => {
   const policy = Either.getOrThrow(load("version: 1"))
-  expect(evaluate(policy, { server: "filesystem", tool: "read_file" }, () => undefined)).toMatchObject({
+  expect(decided(policy, { server: "filesystem", tool: "read_file" })).toMatchObject({
     sends: "public",
     label: { class: "private", untrusted: true }
   })
 })
 
 it("on Windows, a path matches in any letter case and with either slash", () => {
-  const text =
-    "version: 1\nservers: { s: { rules: [{ any: { args: path, path: 'C:\\Payroll\\**' }, class: secret }] } }"
+  const text = "version: 1\npaths: { secret: 'C:\\Payroll\\**' }"
   const policy = Either.getOrThrow(load(text, { platform: "win32", userHome: "C:\\Users\\me" }))
-  const classOf = (path) => evaluate(policy, { server: "s", tool: "t", arguments: { path } }, () => [path]).label.class
-  expect(["c:\\PAYROLL\\a.xlsx", "C:/payroll/a", "D:\\Payroll\\a"].map(classOf)).toEqual([
-    "secret",
-    "secret",
-    "private"
-  ])
+  const matches = (path) => policy.secretPaths(path, { directories: [], disk: {} })
+  expect(["c:\\PAYROLL\\a.xlsx", "C:/payroll/a", "D:\\Payroll\\a"].map(matches)).toEqual([true, true, undefined])
 })
 
 it.each([
@@ -120,7 +98,7 @@ it.each([
   ["filesystem", "read_file", { path: ".playwright-mcp/page.yml" }, "private untrusted none"],
   ["filesystem", "write_file", { path: ".git/hooks/pre-commit" }, "private public"],
   ["filesystem", "move_file", { source: "a", destination: "~/.zshrc" }, "private public"],
-  ["filesystem", "edit_file", { path: ".cursor/mcp.json" }, "private public"],
+  ["filesystem", "edit_file", { path: ".cursor/mcp.json" }, "secret public"],
   ["filesystem", "upload", {}, "private public"],
   ["memory", "create_entities", {}, "private none"],
   ["git", "git_commit", { repo_path: "." }, "private none"],
@@ -157,7 +135,7 @@ it.each([
   const reached = new URL(`https://api.example/repos/${owner}/${repo}/${rest}`).pathname
   expect(!reached.startsWith("/repos/acme/app/")).toBe(leaves)
   const trusting = "{ use: github, rules: [{ all: { args: owner, glob: acme }, sends: trusted }] }"
-  expect(ruling(trusting, "create_or_update_file", args).verdict).toBe(leaves ? "deny" : undefined)
+  expect(ruling(trusting, "create_or_update_file", args).verdict).toBe(leaves ? "deny" : "allow")
   expect(destinationOf({ server: "s", tool: "t", arguments: args })).toBe(leaves ? undefined : "acme/app")
 })
 
@@ -171,11 +149,7 @@ it.each([
   ["one value for each list", CLEAN.replace(/[[\]]/g, "")],
   ["JSON with trailing commas", JSON.stringify(Yaml.parse(CLEAN), null, "\t").replace(/\n\s*\}/g, ",$&")]
 ])("a policy saved with %s reads as the clean one", (_, text) => {
-  const { label, sends } = evaluate(
-    Either.getOrThrow(load(text)),
-    { server: "s", tool: "t", arguments: { a: "x" } },
-    () => undefined
-  )
+  const { label, sends } = decided(Either.getOrThrow(load(text)), { server: "s", tool: "t", arguments: { a: "x" } })
   expect([label, sends]).toEqual([{ class: "secret", untrusted: false }, "public"])
 })
 

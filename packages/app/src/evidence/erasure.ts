@@ -7,6 +7,7 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import { appendSeal } from "../ledger/seals.js"
+import { Failed, type Failure } from "../model/causes.js"
 import { blobOf, type JournalRecord } from "../model/Record.js"
 import { JournalUnreadable, makeCensus } from "./Census.js"
 import { noteErased } from "./keptBlobs.js"
@@ -49,7 +50,7 @@ export const eraseBlob = (
   reason: string,
   key: KeyObject,
   { referring, refresh }: BlobReferences
-): Effect.Effect<void, Error, Ledger | Stores> =>
+): Effect.Effect<void, Failure, Ledger | Stores> =>
   Effect.gen(function* () {
     const [ledger, store, blobs] = [yield* Ledger, yield* LedgerStore, yield* BlobStore.BlobStore]
     for (let round = 0; round < ROUNDS; round++) {
@@ -73,7 +74,7 @@ export const eraseBlob = (
       )
       if (removed) return
     }
-    yield* Effect.fail(
-      new Error(`blob ${digest} was not erased: session ${[...referring].join(", ")} keeps storing it again`)
-    )
+    yield* new Failed({
+      message: `blob ${digest} was not erased: session ${[...referring].join(", ")} keeps storing it again`
+    })
   })

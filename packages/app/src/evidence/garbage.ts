@@ -4,6 +4,7 @@ import * as Stream from "effect/Stream"
 import { BlobStore, Digest } from "highwater/blobs"
 import type { Stores } from "../gate/layers.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
+import type { Failure } from "../model/causes.js"
 import { blobOf } from "../model/Record.js"
 import { makeCensus } from "./Census.js"
 import { keptBlobs } from "./keptBlobs.js"
@@ -12,13 +13,13 @@ export interface Garbage {
   /** The blobs that nothing referred to when it looked. */
   readonly digests: ReadonlyArray<Digest>
   /** Removes those that nothing refers to still, and gives them. */
-  readonly collect: Effect.Effect<Array<Digest>, Error>
+  readonly collect: Effect.Effect<Array<Digest>, Failure>
 }
 
 /** Writers of blobs wait while a batch is removed. */
 const BATCH = 256
 
-export const findGarbage: Effect.Effect<Garbage, Error, Stores> = Effect.gen(function* () {
+export const findGarbage: Effect.Effect<Garbage, Failure, Stores> = Effect.gen(function* () {
   const [store, blobs] = [yield* LedgerStore, yield* BlobStore.BlobStore]
   const unused = new Set(yield* Stream.runCollect(blobs.list))
   const census = makeCensus(

@@ -6,11 +6,12 @@ import { BlobStore, Digest } from "highwater/blobs"
 import type { Stores } from "../gate/layers.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
+import type { Failure } from "../model/causes.js"
 
 const FOLDER = "kept"
 const ERASED = "erased\n"
 
-export const putKept = <R>(bytes: Stream.Stream<Uint8Array, Error, R>): Effect.Effect<Digest, Error, R | Stores> =>
+export const putKept = <R>(bytes: Stream.Stream<Uint8Array, Failure, R>): Effect.Effect<Digest, Failure, R | Stores> =>
   Effect.gen(function* () {
     const { holdBlobs, documents } = yield* LedgerStore
     yield* holdBlobs

@@ -16,7 +16,7 @@ import { publicKeyText, toPem } from "../journal/Signature.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import { seal } from "../ledger/seals.js"
-import { asError } from "../model/causes.js"
+import { asFailed, type Failure } from "../model/causes.js"
 import { storedEvidence, verifyEvidence } from "./verify.js"
 export class NotSound extends Data.TaggedError("NotSound")<{ readonly session: SessionId; readonly detail: string }> {
   override get message(): string {
@@ -27,7 +27,7 @@ export class NotSound extends Data.TaggedError("NotSound")<{ readonly session: S
 interface Member {
   readonly name: string
   readonly size: number
-  readonly bytes: Stream.Stream<Uint8Array, Error>
+  readonly bytes: Stream.Stream<Uint8Array, Failure>
 }
 
 const NEWLINE = Buffer.from("\n")
@@ -39,21 +39,21 @@ const fromText = (name: string, text: string): Member => ({
 })
 
 /** tar-stream's streams are typed as holding anything. */
-export const bytesOf = (stream: AsyncIterable<unknown>): Stream.Stream<Uint8Array, Error> =>
-  Stream.filter(Stream.fromAsyncIterable(stream, asError), Predicate.isUint8Array)
+export const bytesOf = (stream: AsyncIterable<unknown>): Stream.Stream<Uint8Array, Failure> =>
+  Stream.filter(Stream.fromAsyncIterable(stream, asFailed), Predicate.isUint8Array)
 
-const tar = (members: ReadonlyArray<Member>, mtime: Date): Stream.Stream<Uint8Array, Error> =>
+const tar = (members: ReadonlyArray<Member>, mtime: Date): Stream.Stream<Uint8Array, Failure> =>
   Stream.unwrapScoped(
     Effect.gen(function* () {
       const pack = yield* Effect.acquireRelease(
         Effect.sync(() => Tar.pack()),
         (pack) => Effect.sync(() => pack.destroy())
       )
-      const add = ({ name, size, bytes }: Member): Effect.Effect<void, Error> =>
+      const add = ({ name, size, bytes }: Member): Effect.Effect<void, Failure> =>
         Effect.flatMap(Stream.toAsyncIterableEffect(bytes), (source) =>
           Effect.tryPromise({
             try: () => pipeline(source, pack.entry({ name, size, mtime, mode: 0o600 })),
-            catch: asError
+            catch: asFailed
           })
         )
       yield* Effect.forEach(members, add).pipe(
@@ -69,8 +69,8 @@ export const packBundle = (
   session: SessionId,
   key: KeyObject
 ): Effect.Effect<
-  { readonly head: Line.Line; readonly archive: Stream.Stream<Uint8Array, Error> },
-  Error,
+  { readonly head: Line.Line; readonly archive: Stream.Stream<Uint8Array, Failure> },
+  Failure,
   Ledger | Stores
 > =>
   Effect.gen(function* () {

@@ -1,19 +1,25 @@
 /** Runs a recorded session's calls past another policy, with the state that its labels would have given. */
 
+import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { Label, SessionId, SessionState } from "highwater/state"
-import * as Methods from "../adapters/mcp/methods.js"
-import { pathForms } from "../gate/pathForms.js"
+import { coveredBy } from "../gate/approvals.js"
+import { directoriesFor, lookUp } from "../gate/lookUp.js"
+import * as Pins from "../gate/Pins.js"
 import { Symlinks } from "../gate/Symlinks.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
+import { payloadText } from "../ledger/payloadText.js"
+import { openingOf } from "../ledger/sessions.js"
 import { journalDamaged } from "../ledger/View.js"
-import type { JournalRecord, Verdict } from "../model/Record.js"
-import { recordedCall } from "../model/recordedCall.js"
-import { evaluate, type Ruling, verdictIn } from "../policy/evaluate.js"
+import type { DiskFacts, History } from "../model/Facts.js"
+import { field, parseJson } from "../model/json.js"
+import { type CallRecord, type InForce, isCall, type JournalRecord, labelIn, type Verdict } from "../model/Record.js"
+import { recordedCall, samplingIn } from "../model/recordedCall.js"
+import { decide } from "../policy/decide.js"
+import { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
 import { makeReader } from "./Reader.js"
 
@@ -37,84 +43,118 @@ export interface Replay {
 /** Refusals that no policy's verdict gave. */
 const OBJECTIONS = new Set(["protected", "policy", "require", "pins", "control"])
 
-const recordedLabel = (record: JournalRecord): Label => ({
-  class: record.class ?? "public",
-  untrusted: record.untrusted ?? false
+/** Whatever a record has above the label that its call had, the server or the result itself added. */
+const above = (label: Label, call: Label): Label => ({
+  class: label.class === call.class ? "public" : label.class,
+  untrusted: label.untrusted && !call.untrusted
 })
 
-/** An "ask" that the person or a followed link answered at the time would be answered again. */
-const withAnswers = (verdict: Verdict, record: JournalRecord, { follow }: Ruling): Verdict => {
-  const answered =
-    record.verdict === "allow" && record.reason !== undefined && (record.follow === undefined || follow !== undefined)
-  return verdict === "ask" && answered ? "allow" : verdict
-}
+/** What answered for the call at the time answers for it again. */
+const historyIn = (record: CallRecord, grants: ReadonlyArray<JournalRecord>): History => ({
+  approval: record.approval ?? "",
+  granted: record.verdict === "allow" && record.approval !== undefined ? "approved" : undefined,
+  covered: coveredBy(grants),
+  follow: record.follow,
+  cut: record.hosts
+})
 
+/** Today's disk, with what the record says of the disk at the time laid over it. */
+const asItWas = (today: DiskFacts, then: DiskFacts | undefined): DiskFacts => ({
+  ...today,
+  ...then,
+  symlinks: { ...today.symlinks, ...then?.symlinks },
+  holdsCredential: { ...today.holdsCredential, ...then?.holdsCredential }
+})
+
+/** `draft` gives the policy, with the ready ones that a wrapper's flags added at the time. */
 export const replay = (
   session: SessionId,
-  policy: Policy
-): Effect.Effect<Replay, LedgerError, Ledger | LedgerStore | Symlinks> =>
+  draft: (use: ReadonlyArray<string>) => Effect.Effect<Policy, PolicyError>
+): Effect.Effect<Replay, LedgerError | PolicyError, Ledger | LedgerStore | Symlinks | FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const [ledger, symlinks] = [yield* Ledger, yield* Symlinks]
+    const [ledger, store] = [yield* Ledger, yield* LedgerStore]
+    const sources = { symlinks: yield* Symlinks, documents: store.documents, fs: yield* FileSystem.FileSystem }
+    const originalRemotes = Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
     const changes: Array<Changed> = []
-    const inFlight = new Map<
-      number,
-      { readonly server: string | undefined; readonly recorded: Label; readonly drafted: Label }
-    >()
-    let [calls, skipped, state] = [0, 0, SessionState.initial]
+    const open = new Map<number, { readonly server: string; readonly recorded: Label; readonly drafted: Label }>()
+    let grants: Array<JournalRecord> = []
+    let [calls, skipped, state, recordedState] = [0, 0, SessionState.initial, SessionState.initial]
+    let inForce: InForce | undefined
 
-    const onCall = (record: JournalRecord) =>
+    const onCall = (record: CallRecord) =>
       Effect.gen(function* () {
         calls++
-        const payload = record.payload && Option.getOrUndefined(yield* Effect.option(ledger.read(record.payload)))
+        inForce = record.inForce ?? inForce
+        const payload = yield* payloadText(ledger, record)
         if (payload === undefined) {
           skipped++
-          return
+          return record.raised ? labelIn(record) : Label.lowest
         }
-        const call = recordedCall(record, payload.toString())
-        const forms = yield* pathForms(symlinks, call.arguments, [process.cwd()])
-        const ruling = evaluate(policy, call, (text) => forms.get(text))
-        const { seq, server, method, tool, verdict: from = "allow" } = record
-        if (record.forwarded) inFlight.set(seq, { server, recorded: recordedLabel(record), drafted: ruling.label })
-        const to = withAnswers(verdictIn(policy, ruling, state), record, ruling)
-        if (to === from || OBJECTIONS.has(record.rule ?? "")) return
-        changes.push({
-          seq,
-          server,
-          method,
-          tool,
-          from,
-          to,
-          rule: (ruling.by.verdict ?? ruling.by.sends)?.name ?? "default"
+        const { seq, server, method, tool, verdict: from } = record
+        const recorded = recordedCall(record, payload)
+        // Format 1 began without the tool's parameters, which its pins still hold.
+        const declared = inForce === undefined ? yield* Pins.declaredBy(store.documents, server, tool ?? "") : {}
+        const [cwd, ...others] = inForce?.directories ?? []
+        const call = {
+          ...declared,
+          ...recorded,
+          parameters: recorded.parameters ?? declared.parameters,
+          cwd: recorded.cwd ?? cwd
+        }
+        const carries = samplingIn(server, field(parseJson(payload), "params"))
+        const policy = yield* draft(inForce?.use ?? [])
+        const today = yield* lookUp(sources, {
+          policy,
+          call,
+          carries,
+          directories: directoriesFor(call, others),
+          places: [],
+          originalRemotes
         })
+        // A label that a file got later must not reach back.
+        const isKept = recordedState.taint !== "secret" && inForce !== undefined
+        const labels = isKept ? record.facts?.labels : today.disk.labels
+        const facts = {
+          directories: today.directories,
+          disk: { ...asItWas(today.disk, record.facts), labels },
+          history: historyIn(record, grants)
+        }
+        const { verdict: to, rule, label } = decide(policy, call, state, facts, carries)
+        const mayRun = record.forwarded || record.dialog === true
+        if (mayRun) open.set(seq, { server, recorded: labelIn(record), drafted: label })
+        if (to !== from && !OBJECTIONS.has(record.rule)) changes.push({ seq, server, method, tool, from, to, rule })
+        // A hook raises the session with the call, and a wrapper with the result.
+        return mayRun && (record.raised || call.actions !== undefined || recorded.cwd !== undefined)
+          ? label
+          : Label.lowest
       })
 
     const labelOf = (record: JournalRecord): Label => {
-      const label = recordedLabel(record)
-      if (record.type === "message" && Methods.ABOUT_CALLS_IN_FLIGHT.has(record.method ?? "")) {
-        return [...inFlight.values()]
-          .flatMap(({ server, drafted }) => (server === record.server ? [drafted] : []))
-          .reduce(Label.join, Label.lowest)
+      const label = labelIn(record)
+      if (record.type === "message" && /^notifications\/(progress|message)$/.test(record.method ?? "")) {
+        const during = [...open.values()].filter(({ server }) => server === record.server)
+        const joined = (key: "recorded" | "drafted"): Label =>
+          during.map((call) => call[key]).reduce(Label.join, Label.lowest)
+        return Label.join(joined("drafted"), above(label, joined("recorded")))
       }
-      if (record.type === "result" || record.type === "unanswered") {
-        const call = record.callSession === undefined ? inFlight.get(record.call ?? -1) : undefined
-        if (call === undefined) return label
-        inFlight.delete(record.call ?? -1)
-        // Whatever a result has above its call's label, the server itself added.
-        const added = {
-          class: label.class === call.recorded.class ? "public" : label.class,
-          untrusted: label.untrusted && !call.recorded.untrusted
-        } as const
-        return record.type === "result" ? Label.join(call.drafted, added) : label
+      const call = record.callSession === undefined && record.call !== undefined ? open.get(record.call) : undefined
+      if (call !== undefined && (record.type === "result" || record.type === "unanswered")) {
+        open.delete(record.call ?? -1)
+        return record.type === "result" ? Label.join(call.drafted, above(label, call.recorded)) : label
       }
       return record.raised && record.class === undefined ? SessionState.toLabel(record.state) : label
     }
 
     let damage: string | undefined
-    const reader = makeReader(yield* LedgerStore, session, { required: [], local: undefined }, ({ kind, message }) => {
+    const reader = makeReader(store, session, { required: [], local: undefined }, ({ kind, message }) => {
       if (kind !== "signature") damage ??= message
     })
     yield* Stream.runForEach(Stream.flattenIterables(reader.fresh), ({ record }) =>
-      record.type === "call" ? onCall(record) : Effect.sync(() => (state = SessionState.raise(state, labelOf(record))))
+      Effect.map(isCall(record) ? onCall(record) : Effect.succeed(labelOf(record)), (label) => {
+        grants = record.raised ? [] : record.type === "approval" ? [...grants, record] : grants
+        state = SessionState.raise(state, label)
+        recordedState = record.state
+      })
     )
     return damage === undefined ? { calls, skipped, changes } : yield* journalDamaged(session, damage)
   })

@@ -8,20 +8,21 @@ import * as Line from "../journal/Line.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import { lastReset } from "../ledger/resets.js"
 import { stateBelow } from "../ledger/View.js"
+import type { Failure } from "../model/causes.js"
 import { blobOf } from "../model/Record.js"
 
 /** One session's evidence, in a home or in a bundle. */
 export interface Evidence {
   readonly session: SessionId
-  readonly lines: Stream.Stream<ReadonlyArray<Buffer>, Error>
+  readonly lines: Stream.Stream<ReadonlyArray<Buffer>, Failure>
   /** The bytes after the journal's last LF. */
-  readonly torn: Effect.Effect<Buffer, Error>
-  readonly state: Effect.Effect<SessionState, Error>
+  readonly torn: Effect.Effect<Buffer, Failure>
+  readonly state: Effect.Effect<SessionState, Failure>
   readonly checkBlob: (digest: Digest) => Effect.Effect<unknown, BlobError>
   /** Whether an empty journal would be a loss. */
-  readonly expectsRecords: Effect.Effect<boolean, Error>
+  readonly expectsRecords: Effect.Effect<boolean, Failure>
   /** Whether a person retired the session's records. */
-  readonly removed: Effect.Effect<boolean, Error>
+  readonly removed: Effect.Effect<boolean, Failure>
 }
 
 export interface VerifyOptions {
@@ -62,7 +63,7 @@ export const verifyEvidence = (
     const report = (finding: Finding): void => {
       if (++count <= MAX_FINDINGS) findings.push(finding)
     }
-    const orReport = <A>(step: Effect.Effect<A, Error>): Effect.Effect<A | undefined> =>
+    const orReport = <A>(step: Effect.Effect<A, Failure>): Effect.Effect<A | undefined> =>
       Effect.catchAll(step, ({ message }) =>
         Effect.as(
           Effect.sync(() => report({ kind: "unreadable", message })),

@@ -15,7 +15,7 @@ import type { Finding } from "../journal/Chain.js"
 import * as Line from "../journal/Line.js"
 import { publicKeyText } from "../journal/Signature.js"
 import { parseKey } from "../journal/signingKey.js"
-import { asError, causeText } from "../model/causes.js"
+import { asFailed, causeText, Failed, type Failure } from "../model/causes.js"
 import { clipped } from "../model/printable.js"
 import { bytesOf } from "./packBundle.js"
 import { type Evidence, type Report, verifyEvidence, type VerifyOptions } from "./verify.js"
@@ -30,12 +30,12 @@ interface Member {
   readonly type: string | null | undefined
   readonly size: number
   /** Must be read before the next member is. */
-  readonly bytes: Stream.Stream<Uint8Array, Error>
+  readonly bytes: Stream.Stream<Uint8Array, Failure>
 }
 
 const SMALL_BYTES = 4096
 
-const membersOf = (fs: FileSystem.FileSystem, path: string): Stream.Stream<Member, Error> =>
+const membersOf = (fs: FileSystem.FileSystem, path: string): Stream.Stream<Member, Failure> =>
   Stream.unwrapScoped(
     Effect.gen(function* () {
       const extract = yield* Effect.acquireRelease(
@@ -45,7 +45,7 @@ const membersOf = (fs: FileSystem.FileSystem, path: string): Stream.Stream<Membe
       const source = yield* Stream.toAsyncIterableEffect(fs.stream(path, { chunkSize: 1024 * 1024, bufferSize: 1 }))
       // A failure of either end reaches the reader of the members.
       yield* Effect.forkScoped(Effect.ignore(Effect.tryPromise(() => pipeline(source, extract))))
-      return Stream.map(Stream.fromAsyncIterable(extract, asError), (entry) => ({
+      return Stream.map(Stream.fromAsyncIterable(extract, asFailed), (entry) => ({
         name: entry.header.name.replace(/^\.\//, ""),
         type: entry.header.type,
         size: entry.header.size ?? 0,
@@ -55,7 +55,7 @@ const membersOf = (fs: FileSystem.FileSystem, path: string): Stream.Stream<Membe
   )
 
 /** The first pass: each blob's actual hash, the small files, and what does not belong. */
-const survey = (members: Stream.Stream<Member, Error>) =>
+const survey = (members: Stream.Stream<Member, Failure>) =>
   Effect.gen(function* () {
     const names = new Set<string>()
     const hashes = new Map<Digest, Digest>()
@@ -90,15 +90,15 @@ const survey = (members: Stream.Stream<Member, Error>) =>
   })
 
 /** The state library's own reader decides what a sound state file is. */
-const decodeState = (session: SessionId, bytes: Buffer | undefined): Effect.Effect<SessionState, Error> =>
+const decodeState = (session: SessionId, bytes: Buffer | undefined): Effect.Effect<SessionState, Failure> =>
   Effect.gen(function* () {
-    if (bytes === undefined) return yield* Effect.fail(new Error("the bundle holds no state"))
+    if (bytes === undefined) return yield* new Failed({ message: "the bundle holds no state" })
     const states = yield* StateStore.make("/bundle")
     yield* DurableFile.replace(yield* FileSystem.FileSystem, states.path(session), bytes)
     return yield* states.read(session)
   }).pipe(Effect.provideService(FileSystem.FileSystem, MemoryFileSystem.make()))
 
-const linesOf = (bytes: Stream.Stream<Uint8Array, Error>): Stream.Stream<Array<Buffer>, Error> =>
+const linesOf = (bytes: Stream.Stream<Uint8Array, Failure>): Stream.Stream<Array<Buffer>, Failure> =>
   Stream.unwrapScoped(
     Effect.map(Stream.toPull(bytes), (pull) => {
       const next = Effect.matchEffect(pull, {

@@ -1,36 +1,45 @@
 import * as Data from "effect/Data"
 import { type SessionId, SessionState } from "highwater/state"
-import { methodOf, TOOL_CALL } from "../model/Call.js"
+import { callName } from "../model/Call.js"
 import { clipped } from "../model/printable.js"
-import type { Entry, JournalRecord } from "../model/Record.js"
+import type { JournalRecord } from "../model/Record.js"
 
-/** Such as `mail.send` or `files resources/read`. */
-export const callName = (call: Pick<Entry, "server" | "method" | "tool">): string =>
-  methodOf(call) === TOOL_CALL && call.tool !== undefined
-    ? `${clipped(call.server ?? "")}.${clipped(call.tool)}`
-    : [call.server, call.method, call.tool].flatMap((part) => (part === undefined ? [] : [clipped(part)])).join(" ")
-
+/** Such as `Read of /work/.env (record 3) made it secret`. */
 export const describeRaise = (record: JournalRecord): string => {
-  const cause = record.method === undefined ? clipped(record.reason ?? record.type) : callName(record)
+  const what = record.method === undefined ? clipped(record.reason ?? record.type, 300) : callName(record)
   const seq = record.callSession === undefined ? (record.call ?? record.seq) : record.seq
-  return `${cause} (record ${seq}) made it ${SessionState.describe(record.state)}`
+  const cause =
+    record.cause === undefined ? "" : `, with ${clipped(record.cause, 200)}, at ${record.ts.slice(11, 16)} UTC,`
+  return `${what} (record ${seq})${cause} made it ${SessionState.describe(record.state)}`
 }
+
+/** The same in a few words, for a dialog with little room. */
+export const nameOfRaise = (record: JournalRecord): string =>
+  `${clipped(record.cause ?? (record.method === undefined ? (record.reason ?? record.type) : callName(record)), 70)} at ${record.ts.slice(11, 16)} UTC`
 
 /** A call that was recorded and not run. */
 export class Refused extends Data.TaggedError("Refused")<{
   /** The call's name. */
   readonly call: string
+  /** The command, URL or file that it is about. */
+  readonly subject?: string | undefined
   readonly session: SessionId
   readonly verdict: "ask" | "deny"
   readonly reason: string
+  /** The rule behind the verdict. */
+  readonly rule?: string | undefined
   /** What the person can do about it. */
   readonly remedy: string
   /** With "ask": the id that a person can approve. */
   readonly approval?: string | undefined
   /** With "ask": the one place that the call sends to, if a person may trust it for the session. */
   readonly destination?: string | undefined
+  /** With "ask": what a yes covers besides this call, until the state rises. */
+  readonly covers?: ReadonlyArray<string> | undefined
   /** The records that raised the session, oldest first. */
   readonly raisedBy: ReadonlyArray<JournalRecord>
+  /** A program's own words, which stand in for the whole message. */
+  readonly wording?: string | undefined
 }> {
   /** Which earlier calls raised the session, as a sentence, or nothing. */
   get history(): string {
@@ -40,6 +49,22 @@ export class Refused extends Data.TaggedError("Refused")<{
   }
 
   override get message(): string {
-    return [`highwater refused ${this.call}: ${this.reason}.`, this.history, this.remedy].filter(Boolean).join(" ")
+    const about = this.subject === undefined ? "" : `The call was for: ${clipped(this.subject, 200)}.`
+    const rule =
+      this.rule === undefined || /^(table|default)$/.test(this.rule)
+        ? "the verdict table"
+        : `the rule ${clipped(this.rule)}`
+    return (
+      this.wording ??
+      [
+        `highwater refused ${this.call}: ${this.reason}.`,
+        this.history,
+        about,
+        `That follows from ${rule}.`,
+        this.remedy
+      ]
+        .filter(Boolean)
+        .join(" ")
+    )
   }
 }

@@ -1,14 +1,16 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs"
+import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs"
 import * as Path from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
-import { oncePerBatch } from "./sharedReads.js"
+import { shareOf } from "../classify/path.js"
 
 export interface Symlinks {
   /** Where each absolute path leads, or undefined for a loop. The part that does not exist yet stays as written. */
   readonly resolve: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string | undefined>>
+  /** The names in a folder, if they can be listed. It saves a look at each of very many texts. */
+  readonly names?: (directory: string) => Effect.Effect<ReadonlyArray<string> | undefined>
 }
 
 export const Symlinks: Context.Tag<Symlinks, Symlinks> = Context.GenericTag("highwater/Symlinks")
@@ -20,27 +22,34 @@ const SEPARATOR = process.platform === "win32" ? /[\\/]/ : "/"
 /** A link's target, true for any other entry, and false for none that can be seen. */
 type Probe = (path: string) => string | boolean
 
+/** The names come last first, to be taken from the end. */
 const split = (path: string): { root: string; names: Array<string> } => {
-  const { root } = Path.parse(path)
-  return { root, names: path.slice(root.length).split(SEPARATOR) }
+  const root = Path.sep === "/" ? (path.startsWith("/") ? "/" : "") : Path.parse(path).root
+  return { root, names: path.slice(root.length).split(SEPARATOR).reverse() }
 }
 
 /** Walks as the kernel does, so `link/..` is the target's parent. Unlike realpath, it follows a dangling link. */
 const walk = (path: string, probe: Probe): string | undefined => {
-  let { root: reached, names } = split(path)
-  for (let hops = 0, name; (name = names.shift()) !== undefined;) {
-    const next = Path.join(reached, name)
-    const entry = name.length <= LONGEST_NAME && probe(next)
-    if (entry === false && !names.includes("..")) return Path.join(next, names.join(Path.sep))
-    if (typeof entry !== "string") reached = next
-    else if (++hops > MOST_HOPS) return undefined
+  const { names, ...start } = split(path)
+  const reached = [Path.normalize(start.root)]
+  /** How deep the walk was when it met a name that is not there. Nothing below that needs a look. */
+  let absentAt = Infinity
+  for (let hops = 0, name; (name = names.pop()) !== undefined;) {
+    if (name === ".." && reached.length > 1) reached.pop()
+    if (reached.length <= absentAt) absentAt = Infinity
+    if (name === "" || name === "." || name === "..") continue
+    const next = `${reached.at(-1)}${reached.length > 1 ? Path.sep : ""}${name}`
+    const entry = absentAt === Infinity && name.length <= LONGEST_NAME && probe(next)
+    if (entry === false) absentAt = Math.min(absentAt, reached.length)
+    if (typeof entry !== "string") reached.push(next)
+    else if (++hops > MOST_HOPS || (shareOf(entry) ?? shareOf(path)) !== shareOf(path)) return undefined
     else {
       const target = split(entry)
-      reached = target.root === "" ? reached : Path.resolve(reached, target.root)
-      names = [...target.names, ...names]
+      if (target.root !== "") reached.splice(0, Infinity, Path.resolve(reached[0] ?? "", target.root))
+      names.push(...target.names)
     }
   }
-  return reached
+  return reached.at(-1)
 }
 
 const probeDisk: Probe = (path) => {
@@ -56,22 +65,26 @@ const probeDisk: Probe = (path) => {
   return Either.getOrElse(Either.try(look), () => false)
 }
 
-export const make = (probe: Probe): Symlinks => {
-  const seen = oncePerBatch(Effect.sync(() => new Map<string, string | boolean>()))
-  return {
-    resolve: (paths) =>
-      Effect.map(seen, (known) => {
-        const once: Probe = (path) => {
-          const entry = known.get(path) ?? probe(path)
-          known.set(path, entry)
-          return entry
-        }
-        return paths.map((path) => walk(path, once))
-      })
-  }
+export const make = (probe: Probe): Symlinks => ({
+  resolve: (paths) =>
+    Effect.sync(() => {
+      const known = new Map<string, string | boolean>()
+      const once: Probe = (path) => {
+        const entry = known.get(path) ?? probe(path)
+        known.set(path, entry)
+        return entry
+      }
+      return paths.map((path) => walk(path, once))
+    })
+})
+
+/** @internal */
+export const onDisk: Symlinks = {
+  ...make(probeDisk),
+  names: (directory) => Effect.sync(() => Either.getOrUndefined(Either.try(() => readdirSync(directory))))
 }
 
-export const layerNode: Layer.Layer<Symlinks> = Layer.succeed(Symlinks, make(probeDisk))
+export const layerNode: Layer.Layer<Symlinks> = Layer.succeed(Symlinks, onDisk)
 
 /** A disk that holds only these links, each from its absolute path to its target. */
 export const layerMemory = (links: Readonly<Record<string, string>> = {}): Layer.Layer<Symlinks> =>

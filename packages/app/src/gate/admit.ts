@@ -1,44 +1,41 @@
 /** From a call to a ticket or a refusal, with the call on disk either way. */
 
-import * as Data from "effect/Data"
+import { hostname, userInfo } from "node:os"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Clock from "effect/Clock"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { type Label, type SessionId, SessionState } from "highwater/state"
+import * as Option from "effect/Option"
+import { SessionId, SessionState } from "highwater/state"
 import type { Transaction } from "../ledger/Batch.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
-import { type Call, methodOf } from "../model/Call.js"
-import { field, parseJson } from "../model/json.js"
+import { LedgerStore } from "../ledger/LedgerStore.js"
+import { openingOf } from "../ledger/sessions.js"
+import type { View } from "../ledger/View.js"
+import { type Call, callName, methodOf, subjectOf } from "../model/Call.js"
+import type { Facts, Objection } from "../model/Facts.js"
+import { textField } from "../model/json.js"
 import { clipped } from "../model/printable.js"
-import type { Entry } from "../model/Record.js"
-import { evaluate } from "../policy/evaluate.js"
-import { followedUrl } from "../policy/links.js"
-import { decide, type Decision, type Pass, type Question } from "./decide.js"
-import { allPaths, pathForms, reaches } from "./pathForms.js"
-import { PolicySource } from "./PolicySource.js"
-import { callName, Refused } from "./Refused.js"
-import { oncePerBatch } from "./sharedReads.js"
+import type { CallEntry, InForce, JournalRecord, Mode } from "../model/Record.js"
+import { SAMPLING } from "../model/recordedCall.js"
+import { decide, type Decision } from "../policy/decide.js"
+import { allRules } from "../policy/matchRules.js"
+import { layersOf, type Policy } from "../policy/Policy.js"
+import { join, ORDER, stricter } from "../policy/strictness.js"
+import { fingerprintOf } from "./approvals.js"
+import { addFileLabels } from "./fileLabels.js"
+import { historyFor } from "./history.js"
+import { directoriesFor, lookUp, type Sources } from "./lookUp.js"
+import { PolicySource, SYSTEM_POLICY } from "./policyFiles.js"
+import { placesOf } from "./protectedPaths.js"
+import { recordableCall, Unrecordable } from "./recordable.js"
+import { Refused } from "./Refused.js"
+import { type Advice, remedyFor } from "./remedies.js"
 import { Symlinks } from "./Symlinks.js"
-
-/** A call that was recorded and may run. */
-export interface Ticket {
-  readonly session: SessionId
-  readonly seq: number
-  readonly name: Pick<Entry, "server" | "method" | "tool">
-  readonly label: Label
-  readonly sentToPublic: boolean
-  /** Set if an approval let it pass. */
-  readonly pass: Pass | undefined
-}
-
-/** A reason to deny a call that does not come from the table. */
-export interface Objection {
-  readonly rule: string
-  readonly reason: string
-  readonly remedy: string
-  /** It refuses in observe mode too. */
-  readonly always?: boolean
-}
+import { type Ticket, ticketOf } from "./Ticket.js"
+import { noteWaiting } from "./waiting.js"
 
 export interface AdmitOptions {
   /** The call's exact bytes. Without them, the call is recorded as JSON. */
@@ -52,196 +49,286 @@ export interface AdmitOptions {
   readonly objection?: Objection | undefined
   /** Evaluates the signals that a rule requires, and fails with the reason unless all pass. */
   readonly signals?: ((ids: ReadonlyArray<string>) => Effect.Effect<void, string>) | undefined
+  /** Raises the session as soon as the call may run, for a caller that may never see its result. */
+  readonly raises?: boolean | undefined
+  /** Whether the client can put a question to the person itself, and run the call on a yes with no word to us. */
+  readonly canAsk?: (() => boolean) | undefined
+  /** The seq of the call that this one is a part of. */
+  readonly during?: number | undefined
+  /** Asked just before the call is recorded. If it says no, nothing is, and the admission is interrupted. */
+  readonly isWanted?: (() => boolean) | undefined
+  /** For `check`: judge the call at the state that the session had before this record of it. */
+  readonly before?: JournalRecord | undefined
 }
 
-export interface AdmissionOptions {
+export interface AdmissionOptions extends Advice {
   /** A fixed session. Without it, the current one of `client`, read at each call. */
   readonly session?: SessionId | undefined
-  readonly client?: SessionId | undefined
-  /** "observe" records verdicts, and refuses only for damage and for protected paths. */
-  readonly mode?: "enforce" | "observe" | undefined
-  /** No argument may be a path to, or into, one of these. */
+  /** "observe" records verdicts, and refuses only for damage and for protected paths. The policy's unless given. */
+  readonly mode?: Mode | undefined
+  /** No argument may be a path to, or into, one of these. The home and the policy are protected anyway. */
   readonly protect?: ReadonlyArray<string> | undefined
   /** Where a relative path may start from, besides the working directory. */
   readonly directories?: ReadonlyArray<string> | undefined
-  /** What a person must add to a highwater command to reach this home. */
-  readonly homeFlags?: string | undefined
+  /** How long a refused call waits, and then how long its approval holds: ten minutes unless given. */
+  readonly approvalLifetime?: Duration.DurationInput | undefined
+  /** Words a refusal's message, for an agent whose user has no terminal. */
+  readonly wording?: ((refusal: Refused) => string) | undefined
 }
 
-/** A value that has no JSON form cannot be recorded, so it cannot be let through. */
-export class Unrecordable extends Data.TaggedError("Unrecordable")<{ readonly cause: unknown }> {
-  override get message(): string {
-    return `the call's arguments cannot be written as JSON: ${String(this.cause)}`
-  }
+/** A decided call. It has a refusal unless it may run now. */
+export interface Admission {
+  readonly decision: Decision
+  readonly record: JournalRecord
+  readonly ticket: Ticket
+  readonly refusal: Refused | undefined
 }
 
-const PROTECTED: Objection = {
-  rule: "protected",
-  reason: "an argument is a path into highwater's home or to its policy",
-  remedy: "Only the person can read or change those files, outside the agent.",
-  always: true
+export interface Admitter {
+  readonly enter: (call: Call, options?: AdmitOptions) => Effect.Effect<Admission, Unrecordable | LedgerError>
+  /** The decision that `enter` would give now. It records nothing and spends no approval. */
+  readonly check: (call: Call, options?: AdmitOptions) => Effect.Effect<Decision, Unrecordable | LedgerError>
 }
+
+const LONGEST_FACTS = 16 * 1024
 
 const noServant = (): Effect.Effect<void, string> => Effect.fail("no servant is there to evaluate them")
 
-const remedyFor = (
-  { approval, rule }: Decision,
-  byRule: boolean,
-  { homeFlags = "", session, client }: AdmissionOptions
-): string => {
-  if (approval !== undefined) {
-    return `Do not work around this. Tell the person: they can run \`highwater approve ${approval}${homeFlags}\` in their own terminal, and the same call then passes once.`
-  }
-  if (byRule) return `This cannot be approved. Only the person can change ${clipped(rule)} in the policy.`
-  const freshStart =
-    session === undefined
-      ? `run \`highwater session new${client === undefined ? "" : ` --client ${client}`}${homeFlags}\``
-      : "start again under another session id"
-  return `This cannot be approved. The person can close their conversations and ${freshStart}.`
+let machine: Pick<InForce, "user" | "host"> | undefined
+// A container may run under a user id that has no name.
+const thisMachine = (): Pick<InForce, "user" | "host"> =>
+  (machine ??= {
+    user: Either.getOrElse(
+      Either.try(() => userInfo().username),
+      () => `uid ${process.getuid?.()}`
+    ),
+    host: hostname()
+  })
+
+/** A program's own choice is a member's setting, so it counts only as far as the bases let it. */
+export const modeUnder = ({ base, settings }: Policy, given: Mode | undefined): Mode =>
+  (given === undefined
+    ? settings.mode
+    : join(stricter(ORDER.mode), base?.settings.mode, given, base?.locked.has("mode") ? "enforce" : undefined)) ??
+  "enforce"
+
+/** The file or page that makes a call raise this state. A secret session's record keeps no URL, which could not be erased. */
+const causeOf = ({ judged, label }: Decision, call: Call, state: SessionState): string | undefined => {
+  const after = SessionState.raise(state, label)
+  if (SessionState.equals(after, state)) return undefined
+  const causes = (judged?.causes ?? []).filter(
+    (cause) => !SessionState.equals(SessionState.raise(state, cause.label), state)
+  )
+  const names = causes.map(({ name, host }) => (after.taint === "secret" ? (host ?? name) : name))
+  const path = textField(call.arguments, "path")
+  const own = after.taint === "secret" ? (state.taint === "secret" ? undefined : path) : subjectOf(call)
+  return ([...new Set(names)].slice(0, 3).join(" and ") || own)?.slice(0, 300)
 }
 
-export const makeAdmit = (
-  session: Effect.Effect<SessionId, LedgerError>,
+export const makeAdmitter = (
+  currentSession: Effect.Effect<SessionId, LedgerError>,
   settings: AdmissionOptions
-): Effect.Effect<
-  (call: Call, options?: AdmitOptions) => Effect.Effect<Ticket, Refused | Unrecordable | LedgerError>,
-  never,
-  Ledger | PolicySource | Symlinks
-> =>
+): Effect.Effect<Admitter & { readonly sources: Sources }, never, Ledger | LedgerStore | PolicySource | Symlinks> =>
   Effect.gen(function* () {
-    const { mode = "enforce", protect = [], directories = [] } = settings
-    const ledger = yield* Ledger
-    const currentPolicy = oncePerBatch((yield* PolicySource).current)
-    const symlinks = yield* Symlinks
-    const bases = [...new Set([process.cwd(), ...directories])]
-    const protectedPaths = allPaths(yield* pathForms(symlinks, protect, [process.cwd()]))
+    const [ledger, store, { current }, symlinks] = [
+      yield* Ledger,
+      yield* LedgerStore,
+      yield* PolicySource,
+      yield* Symlinks
+    ]
+    const fs = Option.getOrUndefined(yield* Effect.serviceOption(FileSystem.FileSystem))
+    const sources: Sources = { symlinks, documents: store.documents, fs }
+    const lifetime = settings.approvalLifetime === undefined ? undefined : Duration.toMillis(settings.approvalLifetime)
+    const protect = [...(store.protects ?? []), ...(ledger.protects ?? []), ...(settings.protect ?? [])]
+    let guarded: { readonly policy: Policy; readonly places: ReadonlyArray<string> } | undefined
 
-    const record = (
-      transaction: Transaction,
-      question: Question,
-      objection: Objection | undefined,
-      payload: Uint8Array
-    ) =>
+    const prepare = (given: Call, options: AdmitOptions) =>
       Effect.gen(function* () {
-        const { call, ruling } = question
-        const decision: Decision =
-          objection === undefined
-            ? yield* decide(ledger, transaction, question)
-            : { verdict: "deny", sends: ruling.sends, rule: objection.rule, reason: objection.reason }
-        const { verdict, reason = "", fingerprint, destination } = decision
-        const forwarded = verdict === "allow" || (mode === "observe" && objection?.always !== true)
-        // A call that was only observed has neither asked for an approval nor spent one.
-        const approval = forwarded && verdict !== "allow" ? undefined : decision.approval
-        const name = { server: call.server, method: methodOf(call), tool: call.tool }
-        // Written out, since spreading these would cost more than the decision did.
-        const entry = {
-          type: "call",
-          server: name.server,
-          method: name.method,
-          tool: name.tool,
-          class: ruling.label.class,
-          untrusted: ruling.label.untrusted,
-          sends: decision.sends,
-          verdict,
-          rule: decision.rule,
-          forwarded,
-          reason: decision.reason,
-          approval,
-          fingerprint,
-          destination,
-          follow: decision.follow,
-          hints: call.hints
+        const [call, payload] = options.payload === undefined ? yield* recordableCall(given) : [given, options.payload]
+        const session = call.session ?? (yield* currentSession)
+        const { policy, broken } = yield* current
+        if (guarded?.policy !== policy) {
+          const files = layersOf(policy).flatMap(({ source }) => (source === "text" ? [] : [source]))
+          guarded = { policy, places: yield* placesOf(symlinks, [...protect, ...files, SYSTEM_POLICY]) }
         }
-        const { seq } = (yield* transaction.append(entry, { payload })).record
-        if (verdict === "allow" || forwarded) {
-          const upTo = SessionState.raise(transaction.state, ruling.label)
-          const spent =
-            fingerprint === undefined
-              ? question.resumes
-              : { session: transaction.session, fingerprint, upTo, spentAt: transaction.now }
-          const pass = approval === undefined || spent === undefined ? undefined : { ...spent, approval }
-          return Either.right<Ticket>({
-            session: transaction.session,
-            seq,
-            name,
-            label: ruling.label,
-            sentToPublic: decision.sends === "public",
-            pass
-          })
+        const usual = [...(settings.directories ?? []), ...(options.directories ?? [])]
+        const directories = directoriesFor(call, usual)
+        const originalRemotes = call.actions && Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
+        const found = yield* lookUp(sources, {
+          policy,
+          call,
+          carries: options.carries,
+          directories,
+          places: guarded.places,
+          originalRemotes
+        })
+        const mending = broken && {
+          rule: "policy",
+          reason: broken.message,
+          remedy: "Calls go on once the person has mended the policy."
         }
-        const remedy = objection?.remedy ?? remedyFor(decision, ruling.verdict === "deny", settings)
-        const raisedBy = (yield* transaction.walk("raise")).reverse()
-        return Either.left(
-          new Refused({
-            call: callName(name),
-            session: transaction.session,
-            verdict,
-            reason,
-            remedy,
-            approval,
-            destination,
-            raisedBy
-          })
-        )
-      })
-
-    /** Policy sees what the record holds, so a value such as a URL object is judged by its JSON form. */
-    const asRecorded = (call: Call): Either.Either<readonly [Call, Uint8Array], Unrecordable> =>
-      Either.try({
-        try: () => {
-          const text = JSON.stringify({
-            server: call.server,
-            method: methodOf(call),
-            tool: call.tool,
-            arguments: call.arguments
-          })
-          return [{ ...call, arguments: field(parseJson(text), "arguments") }, Buffer.from(text)] as const
-        },
-        catch: (cause) => new Unrecordable({ cause })
-      })
-
-    return (given, options = {}) =>
-      Effect.gen(function* () {
-        const [call, payload] = options.payload === undefined ? yield* asRecorded(given) : [given, options.payload]
-        const { policy, broken } = yield* currentPolicy
-        const forms = yield* pathForms(
-          symlinks,
-          [call.arguments, options.carries?.arguments],
-          [...bases, ...(options.directories ?? [])]
-        )
-        const rule = (each: Call) => evaluate(policy, each, (text) => forms.get(text))
-        const ruling = rule(call)
-
-        let objection = reaches(forms, protectedPaths) ? PROTECTED : options.objection
-        if (broken !== undefined) {
-          objection ??= {
-            rule: "policy",
-            reason: broken.message,
-            remedy: "Calls go on once the person has mended the policy."
-          }
-        }
-        if (objection === undefined && ruling.require.length > 0) {
-          const failure = yield* Effect.either((options.signals ?? noServant)(ruling.require))
-          if (Either.isLeft(failure)) {
-            const reason = `the policy requires the signals ${clipped(ruling.require.join(", "))}, and ${failure.left}`
+        let objection = found.objection ?? options.objection ?? mending
+        if (objection === undefined && allRules(policy, call.server).some(({ require }) => require.length > 0)) {
+          const ids = [...new Set(decide(policy, call, SessionState.initial, found).matched.require)]
+          const failure =
+            ids.length === 0
+              ? undefined
+              : Option.getOrUndefined(yield* Effect.option(Effect.flip((options.signals ?? noServant)(ids))))
+          const reason = `the policy requires the signals ${clipped(ids.join(", "))}, and ${failure}`
+          if (failure !== undefined)
             objection = {
               rule: "require",
               reason,
               remedy: "The person can look into the server, or change the policy."
             }
-          }
         }
-
-        const question: Question = {
-          call,
-          policy,
-          ruling,
-          carried: options.carries && rule(options.carries),
-          link: ruling.follow === undefined ? undefined : followedUrl(call, ruling.follow),
-          resumes: options.resumes?.pass
+        const facts: Facts = { directories, disk: found.disk, objection }
+        const decideIn = (view: View, now: number): Effect.Effect<Decision, LedgerError> => {
+          const first = decide(policy, call, view.state, facts, options.carries)
+          if (first.verdict === "deny" || (first.verdict === "allow" && first.confined !== "highwater"))
+            return Effect.succeed(first)
+          return Effect.map(
+            historyFor(ledger, view, { policy, call, first, now, resumes: options.resumes?.pass }),
+            (history) => decide(policy, call, view.state, { ...facts, history }, options.carries)
+          )
         }
-        return yield* yield* ledger.transact(yield* session, (transaction) =>
-          record(transaction, question, objection, payload)
-        )
+        return { call, payload, session, policy, facts, decideIn, usual, mode: modeUnder(policy, settings.mode) }
       })
+    type Prepared = Effect.Effect.Success<ReturnType<typeof prepare>>
+
+    /** What is in force, if that differs from what the journal last said. */
+    const changedGrounds = (transaction: Transaction, { policy, call, usual, mode }: Prepared) =>
+      Effect.map(
+        transaction.walk("inForce", (_, index) => index === 0),
+        ([latest]): InForce | undefined => {
+          const bases = policy.base && layersOf(policy.base).map(({ hash }) => hash)
+          const now = {
+            policy: policy.hash,
+            bases,
+            use: policy.use.length === 0 ? undefined : policy.use,
+            mode,
+            ...thisMachine(),
+            directories: [call.cwd ?? process.cwd(), ...usual].slice(0, 80)
+          }
+          return JSON.stringify(now) === JSON.stringify(latest?.inForce) ? undefined : now
+        }
+      )
+
+    const record = (transaction: Transaction, prepared: Prepared, options: AdmitOptions) =>
+      Effect.gen(function* () {
+        const { call, payload, policy, facts, mode } = prepared
+        const { session, state, now } = transaction
+        const decision = yield* prepared.decideIn(transaction, now)
+        const { verdict, label, reason, destination, judged } = decision
+        const binding = mode === "enforce" || facts.objection?.always === true || judged?.forbidden !== undefined
+        const forwarded = verdict === "allow" || !binding
+        const dialog = (!forwarded && verdict === "ask" && options.canAsk?.()) || undefined
+        // A call that was only observed has neither asked for an approval nor spent one.
+        const approval = forwarded && verdict !== "allow" ? undefined : decision.approval
+        const isRound = options.resumes?.pass !== undefined && options.resumes.pass.approval === approval
+        const fingerprint = approval === undefined || isRound ? undefined : fingerprintOf(call)
+        const asks = approval !== undefined && !forwarded
+        const offered =
+          asks && (options.raises || call.method === SAMPLING) && policy.settings.covers !== "call"
+            ? decision.refused.flatMap(({ cover }) => cover ?? [])
+            : []
+        const covers = offered.length === 0 ? undefined : [...new Set(offered)]
+        const raises = options.raises && (forwarded || dialog)
+        const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
+        const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
+        const showsFiles =
+          decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")
+        // Written out, since spreading these would cost more than the decision did.
+        const entry: CallEntry = {
+          type: "call",
+          server: call.server,
+          method: methodOf(call),
+          tool: call.tool,
+          id: call.id,
+          call: options.during,
+          class: label.class,
+          untrusted: label.untrusted,
+          sends: decision.sends,
+          verdict,
+          rule: decision.rule,
+          forwarded,
+          dialog,
+          reason,
+          cause: causeOf(decision, call, state),
+          approval,
+          fingerprint,
+          expires: asks && lifetime !== undefined ? new Date(now + lifetime).toISOString() : undefined,
+          destination,
+          covers,
+          follow: decision.follow,
+          confined: mode === "enforce" ? decision.confined : undefined,
+          hosts: decision.hosts,
+          shows: showsFiles ? "files" : givesPage ? "page" : undefined,
+          hints: call.hints,
+          parameters: call.parameters,
+          facts: disk === undefined || disk === "{}" || disk.length > LONGEST_FACTS ? undefined : facts.disk,
+          inForce: yield* changedGrounds(transaction, prepared)
+        }
+        const raisedBy = forwarded ? [] : (yield* transaction.walk("raise")).reverse()
+        if (options.isWanted?.() === false) return yield* Effect.interrupt
+        const { record } = yield* transaction.append(entry, { payload, label: raises ? label : undefined })
+        const spent =
+          fingerprint === undefined
+            ? options.resumes?.pass
+            : { session, fingerprint, upTo: SessionState.raise(state, label), spentAt: now }
+        const ticket = ticketOf(
+          session,
+          record,
+          approval === undefined || spent === undefined ? undefined : { ...spent, approval }
+        )
+        if (forwarded) return { decision, record, ticket, refusal: undefined }
+        const remedy = facts.objection?.remedy ?? remedyFor(policy, call, decision, settings)
+        const fields = {
+          call: callName(call),
+          subject: subjectOf(call),
+          session,
+          verdict,
+          reason: reason ?? "",
+          rule: decision.rule,
+          remedy,
+          approval,
+          destination,
+          covers,
+          raisedBy
+        }
+        const refusal = new Refused(fields)
+        return {
+          decision,
+          record,
+          ticket,
+          refusal: settings.wording ? new Refused({ ...fields, wording: settings.wording(refusal) }) : refusal
+        }
+      })
+
+    return {
+      sources,
+      enter: (call, options = {}) =>
+        Effect.gen(function* () {
+          const prepared = yield* prepare(call, options)
+          const admission: Admission = yield* ledger.transact(prepared.session, (transaction) =>
+            record(transaction, prepared, options)
+          )
+          const { forwarded, dialog, approval } = admission.record
+          const labels = admission.decision.judged?.labels
+          if (!forwarded && approval !== undefined) yield* noteWaiting(store, admission.record)
+          if ((forwarded || dialog) && labels?.size) yield* addFileLabels(store.documents, labels)
+          return admission
+        }),
+      check: (call, options = {}) =>
+        Effect.gen(function* () {
+          const { session, decideIn } = yield* prepare(call, options)
+          const view = yield* ledger.view(session)
+          const { seq = 0, state = view.state, raised } = options.before ?? {}
+          const [earlier] = raised ? (yield* view.walk("raise")).filter((raise) => raise.seq < seq) : [{ state }]
+          return yield* decideIn(
+            { ...view, state: earlier?.state ?? SessionState.initial },
+            yield* Clock.currentTimeMillis
+          )
+        })
+    }
   })

@@ -2,15 +2,18 @@
 
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { Digest } from "highwater/blobs"
 import { type SessionId, SessionState } from "highwater/state"
 import type { LedgerError } from "../ledger/Error.js"
-import type { Ledger } from "../ledger/Ledger.js"
+import { Ledger } from "../ledger/Ledger.js"
 import type { View } from "../ledger/View.js"
 import { type Call, methodOf } from "../model/Call.js"
-import { canonicalJson } from "../model/json.js"
+import type { History } from "../model/Facts.js"
+import { canonicalJson, textField } from "../model/json.js"
 import { clipped } from "../model/printable.js"
-import type { JournalRecord } from "../model/Record.js"
+import type { JournalRecord, KnownEntry } from "../model/Record.js"
+import { toolCover } from "../policy/decide.js"
 
 export const LIFETIME_MILLIS = 10 * 60 * 1000
 
@@ -19,14 +22,15 @@ export class NotApprovable extends Data.TaggedError("NotApprovable")<{
   readonly detail: string
 }> {
   override get message(): string {
-    return `cannot approve ${clipped(this.approval)}: ${this.detail}`
+    return `cannot approve ${clipped(String(this.approval))}: ${this.detail}`
   }
 }
 
 export const notWaiting = (approval: string): NotApprovable =>
   new NotApprovable({
     approval,
-    detail: "no such call waits; a request lapses after ten minutes, once approved, or when its session's state rises"
+    detail:
+      "no such call waits; a request lapses after ten minutes unless its program says otherwise, once answered, or when its session's state rises"
   })
 
 export const noDestination = (approval: string): NotApprovable =>
@@ -34,51 +38,56 @@ export const noDestination = (approval: string): NotApprovable =>
 
 const hashOf = (value: unknown): string => Digest.of(Buffer.from(canonicalJson(value)))
 
-/** Equal for the same server, method, tool and arguments. */
-export const fingerprintOf = (call: Call): string =>
-  hashOf([call.server, methodOf(call), call.tool, call.arguments ?? {}, ...(call.lossyNumbers ?? [])])
+/** Equal for the same server, method, tool and arguments. A built-in call is its subject and what it was read to do. */
+export const fingerprintOf = (call: Call): string => {
+  const command = textField(call.arguments, "command")
+  // A model words a command's description anew each time that it repeats the command.
+  const args = call.actions === undefined ? (call.arguments ?? {}) : [command ?? call.arguments, call.cwd]
+  return hashOf([call.server, methodOf(call), call.tool, args, ...(call.lossyNumbers ?? [])])
+}
 
-const isFresh = (record: JournalRecord, now: number): boolean => Math.abs(now - Date.parse(record.ts)) < LIFETIME_MILLIS
+const lifetimeOf = ({ ts, expires }: JournalRecord): number =>
+  expires === undefined ? LIFETIME_MILLIS : Date.parse(expires) - Date.parse(ts)
 
-/** Grants and their spending, newest first. Those from before the state last rose have lapsed. */
+export const isFresh = (record: JournalRecord, now: number): boolean =>
+  Math.abs(now - Date.parse(record.ts)) < lifetimeOf(record)
+
+/** Answers and their spending, newest first. Those from before the state last rose have lapsed. */
 export const grantsIn = (view: View): Effect.Effect<Array<JournalRecord>, LedgerError> =>
   view.walk("grant", (record) => SessionState.equals(record.state, view.state))
 
+/** What the answers among these records cover. */
+export const coveredBy = (grants: ReadonlyArray<JournalRecord>): Set<string> =>
+  new Set(
+    grants.flatMap((grant) =>
+      grant.type === "approval"
+        ? [...(grant.covers ?? []), ...(grant.destination === undefined ? [] : [toolCover(grant, grant.destination)])]
+        : []
+    )
+  )
+
 /** The approval that lets this call pass now, or else the id under which it asks. */
-export const standingOf = (
+export const approvalFor = (
   view: View,
   grants: ReadonlyArray<JournalRecord>,
   fingerprint: string,
   now: number
-): { readonly approval: string; readonly granted: boolean } => {
+): Pick<History, "approval" | "granted"> => {
   const latest = grants.find((record) => record.fingerprint === fingerprint)
-  if (latest?.type === "approval" && latest.approval !== undefined && isFresh(latest, now)) {
-    return { approval: latest.approval, granted: true }
-  }
-  // Derived, so that a call repeated while it waits keeps its id, and gets a new one once that was granted.
-  return { approval: hashOf([view.session, view.state, fingerprint, latest?.seq]).slice(0, 12), granted: false }
+  if (latest?.type === "approval" && latest.approval !== undefined && !latest.spent && isFresh(latest, now))
+    return { approval: latest.approval, granted: "approved" }
+  // Derived, so that a call repeated while it waits keeps its id, and gets a new one once that was answered.
+  return { approval: hashOf([view.session, view.state, fingerprint, latest?.seq]).slice(0, 12) }
 }
-
-/** Trust covers one tool, since the same argument may mean something else to another. */
-export const trusts = (grants: ReadonlyArray<JournalRecord>, call: Call, destination: string): boolean =>
-  grants.some(
-    (grant) =>
-      grant.type === "approval" &&
-      grant.destination === destination &&
-      grant.server === call.server &&
-      grant.method === methodOf(call) &&
-      grant.tool === call.tool
-  )
 
 /** The refused calls that can be approved now, oldest first. */
 export const waitingIn = (view: View, now: number): Effect.Effect<Array<JournalRecord>, LedgerError> =>
   Effect.gen(function* () {
-    const asks = yield* view.walk(
-      "ask",
-      (record) => isFresh(record, now) && SessionState.equals(record.state, view.state)
-    )
+    const isRecent = (record: JournalRecord): boolean =>
+      isFresh(record, now) || now - Date.parse(record.ts) < LIFETIME_MILLIS
+    const asks = yield* view.walk("ask", (record) => isRecent(record) && SessionState.equals(record.state, view.state))
     const settled = new Set((asks.length === 0 ? [] : yield* grantsIn(view)).map(({ approval }) => approval))
-    return asks.filter(({ approval }) => !settled.has(approval) && settled.add(approval)).reverse()
+    return asks.filter((ask) => isFresh(ask, now) && !settled.has(ask.approval) && settled.add(ask.approval)).reverse()
   })
 
 export interface ApproveOptions {
@@ -86,33 +95,56 @@ export interface ApproveOptions {
   readonly host?: boolean | undefined
   /** How the person gave their word, for the record. */
   readonly via?: string | undefined
+  /** Who gave it, for the record. */
+  readonly by?: string | undefined
 }
+
+const answering = (
+  ledger: Ledger,
+  session: SessionId,
+  approval: string,
+  answer: (ask: JournalRecord, now: number) => Either.Either<KnownEntry, NotApprovable>
+): Effect.Effect<void, NotApprovable | LedgerError> =>
+  ledger.transact(session, (transaction) =>
+    Effect.gen(function* () {
+      const ask = (yield* waitingIn(transaction, transaction.now)).find((record) => record.approval === approval)
+      yield* transaction.append(yield* ask === undefined ? notWaiting(approval) : answer(ask, transaction.now))
+    })
+  )
 
 export const approve = (
   ledger: Ledger,
   session: SessionId,
   approval: string,
-  { host = false, via }: ApproveOptions = {}
+  { host = false, via, by }: ApproveOptions = {}
 ): Effect.Effect<void, NotApprovable | LedgerError> =>
-  ledger.transact(session, (transaction) =>
-    Effect.gen(function* () {
-      const ask = (yield* waitingIn(transaction, transaction.now)).find((record) => record.approval === approval)
-      if (ask === undefined) return yield* notWaiting(approval)
-      if (host && ask.destination === undefined) {
-        return yield* noDestination(approval)
-      }
-      const { server, method, tool, fingerprint, seq } = ask
-      const destination = host ? ask.destination : undefined
-      yield* transaction.append({
-        type: "approval",
-        call: seq,
-        server,
-        method,
-        tool,
-        approval,
-        fingerprint,
-        destination,
-        event: via
-      })
+  answering(ledger, session, approval, (ask, now) => {
+    const { server, method, tool, fingerprint, seq: call, covers } = ask
+    if (host && ask.destination === undefined) return Either.left(noDestination(approval))
+    const expires = ask.expires && new Date(now + lifetimeOf(ask)).toISOString()
+    const destination = host ? ask.destination : undefined
+    return Either.right({
+      type: "approval",
+      call,
+      server,
+      method,
+      tool,
+      approval,
+      fingerprint,
+      expires,
+      destination,
+      covers,
+      event: via,
+      by
     })
+  })
+
+export const decline = (
+  ledger: Ledger,
+  session: SessionId,
+  approval: string,
+  by?: string
+): Effect.Effect<void, NotApprovable | LedgerError> =>
+  answering(ledger, session, approval, ({ server, method, tool, fingerprint, seq: call }) =>
+    Either.right({ type: "declined", call, server, method, tool, approval, fingerprint, by })
   )

@@ -19,6 +19,8 @@ export interface HomeOptions extends Options, Ledger.Options {
   readonly home: string
   /** The policy's path. Without it, `<home>/policy.yaml` if there is one. */
   readonly policyFile?: string | undefined
+  /** Policies below that one, the lowest first. */
+  readonly bases?: ReadonlyArray<string> | undefined
   /** Ready policies for every server. */
   readonly use?: ReadonlyArray<string> | undefined
 }
@@ -39,9 +41,13 @@ const layerOnLedger = (options: Options & Ledger.Options) =>
 export const layerWithStores = (
   options: HomeOptions
 ): Layer.Layer<Gate | Ledger.Ledger, PolicyError, Stores | FileSystem.FileSystem> =>
-  layerOnLedger({ ...options, protect: [options.home, policyPath(options), ...(options.protect ?? [])] }).pipe(
+  layerOnLedger({ ...options, protect: [options.home, ...(options.protect ?? [])] }).pipe(
     Layer.provide(
-      PolicySource.layerFile(policyPath(options), { use: options.use, optional: options.policyFile === undefined })
+      PolicySource.layerFile(policyPath(options), {
+        use: options.use,
+        bases: options.bases,
+        optional: options.policyFile === undefined
+      })
     ),
     Layer.provide(Symlinks.layerNode)
   )

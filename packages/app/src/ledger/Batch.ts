@@ -11,7 +11,7 @@ import { sign } from "../journal/Signature.js"
 import { type Entry, type JournalRecord, type Payload, threadsAfter } from "../model/Record.js"
 import { failedTo, type LedgerError, RecordTooLarge } from "./Error.js"
 import type { LedgerStore } from "./LedgerStore.js"
-import { type Loaded, type View, walker } from "./View.js"
+import { type Loaded, readers, type View } from "./View.js"
 
 export interface AppendOptions {
   /** Raises the state. */
@@ -44,6 +44,7 @@ interface Circumstances {
   /** Keeps blobs from being removed until the batch has ended. */
   readonly holdBlobs: Effect.Effect<void, LedgerError>
   readonly stateExists: boolean
+  readonly known: Parameters<typeof readers>[3]
 }
 
 /** Starts a batch with the records that any crash before it has left owing. */
@@ -51,7 +52,7 @@ export const open = (
   { store, blobs, inlineMax }: Storage,
   session: SessionId,
   loaded: Loaded,
-  { now, holdBlobs, stateExists }: Circumstances
+  { now, holdBlobs, stateExists, known }: Circumstances
 ): Effect.Effect<Batch, LedgerError> => {
   const lines = loaded.head === undefined ? [] : [loaded.head]
   const stored = lines.length
@@ -99,7 +100,7 @@ export const open = (
         : Effect.flatMap(place(bytes, state.taint === "secret" || entry.class === "secret"), add)
     })
 
-  const walk = walker(store, session, lines)
+  const { walk, search } = readers(store, session, lines, known)
   const owed: Array<Effect.Effect<unknown, LedgerError>> = []
   if (!SessionState.equals(loaded.state, recordedBefore)) {
     const reason = "the state was found higher than the journal's"
@@ -119,9 +120,12 @@ export const open = (
       Effect.suspend(() => {
         const before = lines.length
         return Effect.map(
-          Effect.exit(job({ session, state: recorded(), head: lines.at(-1), now, walk, append })),
+          Effect.exit(job({ session, state: recorded(), head: lines.at(-1), now, walk, search, append })),
           (exit) => {
-            if (Exit.isFailure(exit)) lines.length = before
+            if (Exit.isFailure(exit)) {
+              lines.length = before
+              if (known) known.inForce = undefined
+            }
             return exit
           }
         )

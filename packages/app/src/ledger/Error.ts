@@ -4,7 +4,7 @@ import { causeText } from "../model/causes.js"
 
 /** What is stored cannot be believed. Calls are refused until a person has looked. */
 export class Damaged extends Data.TaggedError("Damaged")<{
-  readonly what: "broker-state" | "journal" | "pointer" | "pins"
+  readonly what: "broker-state" | "journal" | "pointer" | "pins" | "labels"
   readonly detail: string
 }> {
   override get message(): string {

@@ -26,6 +26,8 @@ export interface Ledger {
   readonly view: (session: SessionId) => Effect.Effect<View.View, LedgerError>
   /** A payload's bytes, verified if they are in a blob. */
   readonly read: (payload: Payload) => Effect.Effect<Buffer, BlobError>
+  /** Paths that no call through a gate on this ledger may name. */
+  readonly protects?: ReadonlyArray<string> | undefined
   /** The last line that this process added to each session. */
   readonly written: Effect.Effect<ReadonlyMap<SessionId, Line.Line>>
 }
@@ -37,6 +39,7 @@ export const INLINE_MAX = 64 * 1024
 export interface Options {
   /** The longest payload that stays in the journal, 64 KiB at most. With 0, every payload can be erased. */
   readonly inlineMax?: number | undefined
+  readonly protect?: ReadonlyArray<string> | undefined
 }
 
 /** Bounds how long the lock is held, and how much is lost to one failed write. */
@@ -53,6 +56,7 @@ interface Writer {
   busy: boolean
   seen: Line.Line | undefined
   stateExists: boolean
+  inForce?: Line.Line | undefined
 }
 
 /** Fails if the journal no longer holds what this process saw: only a running writer can notice a cut tail. */
@@ -101,11 +105,18 @@ export const make = (
       const underLock = Effect.gen(function* () {
         jobs = writer.waiting.splice(0, MOST_JOBS)
         const loaded = yield* View.load(store, session, writer.seen)
-        if (writer.seen !== undefined && writer.seen !== loaded.head)
+        if (writer.seen !== undefined && writer.seen !== loaded.head) {
+          writer.inForce = undefined
           yield* checkContinuity(store, session, writer.seen, loaded)
+        }
         writer.stateExists ||= yield* store.hasState(session)
         const now = clock.unsafeCurrentTimeMillis()
-        const batch = yield* Batch.open(storage, session, loaded, { now, holdBlobs, stateExists: writer.stateExists })
+        const batch = yield* Batch.open(storage, session, loaded, {
+          now,
+          holdBlobs,
+          stateExists: writer.stateExists,
+          known: writer
+        })
         const answers: Array<() => void> = []
         for (const job of jobs) answers.push(yield* job.run(batch))
         const head = yield* Effect.uninterruptible(batch.commit)
@@ -113,6 +124,7 @@ export const make = (
       })
       return Effect.flatMap(Effect.exit(store.locked(session)(underLock)), (exit) => {
         if (Exit.isFailure(exit)) {
+          writer.inForce = undefined
           for (const job of jobs ?? writer.waiting.splice(0)) job.fail(exit.cause)
         } else {
           const { answers, head, wrote } = exit.value
@@ -149,12 +161,13 @@ export const make = (
 
     return {
       transact,
+      protects: options.protect,
       view: (session) =>
         Effect.map(View.load(store, session), ({ state, head }) => ({
           session,
           state,
           head,
-          walk: View.walker(store, session, head === undefined ? [] : [head])
+          ...View.readers(store, session, head === undefined ? [] : [head])
         })),
       read: (payload) =>
         "text" in payload

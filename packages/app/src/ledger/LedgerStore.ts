@@ -16,6 +16,8 @@ export interface Documents {
   readonly write: (name: string, text: string) => Step<void>
   /** The names that start with `<folder>/`, without that. */
   readonly list: (folder: string) => Step<ReadonlyArray<string>>
+  /** Not durable, and so only for a note that may as well come back. */
+  readonly remove?: (name: string) => Step<void>
   readonly locked: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | LedgerError, R>
 }
 
@@ -23,6 +25,10 @@ export interface Documents {
 export interface LedgerStore {
   /** Every session that has a state or a journal. */
   readonly sessions: Step<ReadonlyArray<SessionId>>
+  /** When each session was last written, in milliseconds, if that can be told without opening it. */
+  readonly lastUses?: Step<ReadonlyMap<string, number>>
+  /** The paths that hold the sessions, which no call may name. */
+  readonly protects?: ReadonlyArray<string>
   readonly readState: (id: SessionId) => Step<SessionState>
   readonly hasState: (id: SessionId) => Step<boolean>
   readonly tail: (id: SessionId) => Step<Tail>

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Stream from "effect/Stream"
 import { type SessionId, SessionState } from "highwater/state"
 import * as Line from "../journal/Line.js"
 import { type JournalRecord, type Thread, threadsAfter } from "../model/Record.js"
@@ -15,6 +16,12 @@ export interface View {
   readonly walk: (
     thread: Thread,
     keep?: (record: JournalRecord, index: number) => boolean
+  ) => Effect.Effect<Array<JournalRecord>, LedgerError>
+  /** The records whose JSON holds this text, newest first, from as far back as it takes to have `enough`, or from a seq. */
+  readonly search: (
+    text: string,
+    enough: (found: ReadonlyArray<JournalRecord>) => boolean,
+    from?: number
   ) => Effect.Effect<Array<JournalRecord>, LedgerError>
 }
 
@@ -63,20 +70,55 @@ export const load = (store: LedgerStore, session: SessionId, known?: Line.Line):
     return { state, head, torn: torn.length === 0 ? undefined : { bytes: torn, kept } }
   })
 
-/** `recent` holds the newest lines, oldest first, whether or not the store has them yet. */
-export const walker =
-  (store: LedgerStore, session: SessionId, recent: ReadonlyArray<Line.Line>): View["walk"] =>
-  (thread, keep = () => true) =>
+/**
+ * `recent` holds the newest lines, oldest first, whether or not the store has them yet. `known` keeps the record that
+ * says what is in force, which every call looks at.
+ */
+export const readers = (
+  store: LedgerStore,
+  session: SessionId,
+  recent: ReadonlyArray<Line.Line>,
+  known: { inForce?: Line.Line | undefined } = {}
+): Pick<View, "walk" | "search"> => ({
+  walk: (thread, keep = () => true) =>
     Effect.gen(function* () {
       const found: Array<JournalRecord> = []
       let seq = threadsAfter(recent.at(-1)?.record)?.[thread]
       while (seq !== undefined) {
-        const { record }: Line.Line = recent[seq - (recent[0]?.record.seq ?? 0)] ?? (yield* lineAt(store, session, seq))
+        const line: Line.Line =
+          recent[seq - (recent[0]?.record.seq ?? 0)] ??
+          (known.inForce?.record.seq === seq ? known.inForce : yield* lineAt(store, session, seq))
+        const { record } = line
         if (!keep(record, found.length)) break
         found.push(record)
+        // Only the latest says what is in force.
+        if (thread === "inForce") {
+          known.inForce = line
+          break
+        }
         seq = record.last?.[thread]
         if (seq !== undefined && seq >= record.seq)
           return yield* journalDamaged(session, `record ${record.seq} points ahead`)
       }
       return found
+    }),
+  search: (text, enough, from = 0) =>
+    Effect.gen(function* () {
+      const found = recent
+        .filter(({ bytes, record }) => record.seq >= from && bytes.includes(text))
+        .map(({ record }) => record)
+        .reverse()
+      for (let end = recent[0]?.record.seq ?? 0, span = 32; end > from && !enough(found); span *= 8) {
+        const start = Math.max(from, end - span)
+        const isBefore = (line: Buffer): boolean => (Line.claimedSeq(line) ?? 0) < end
+        const lines = yield* store.lines(session, start).pipe(
+          Stream.takeUntil((batch) => !batch.every(isBefore)),
+          Stream.mapConcat((batch) => batch.filter((line) => line.includes(text) && isBefore(line))),
+          Stream.runCollect
+        )
+        for (const bytes of [...lines].reverse()) found.push((yield* verified(session, "a record", bytes)).record)
+        end = start
+      }
+      return found
     })
+})

@@ -4,6 +4,7 @@ import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
 import type { SessionId } from "highwater/state"
 import { GENESIS, type Line } from "../journal/Line.js"
+import type { Failure } from "../model/causes.js"
 import type { Transaction } from "./Batch.js"
 import type { LedgerError } from "./Error.js"
 import { Ledger } from "./Ledger.js"
@@ -19,7 +20,7 @@ export const seal = (session: SessionId, key: KeyObject): Effect.Effect<Line, Le
 
 /** Seals what this process has written, at intervals and when the scope closes. */
 export const keepSealed = <R>(
-  loadKey: Effect.Effect<KeyObject, Error, R>
+  loadKey: Effect.Effect<KeyObject, Failure, R>
 ): Effect.Effect<void, never, Ledger | Scope.Scope | R> =>
   Effect.gen(function* () {
     const ledger = yield* Ledger

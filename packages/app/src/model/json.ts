@@ -49,11 +49,12 @@ export const canonicalJson = (value: unknown, indent?: number): string =>
     indent
   )
 
-/** The numbers in a JSON text that parsing would round, such as a 64-bit id. */
-export const lossyNumbers = (json: string): Array<string> =>
-  (json.match(/[:,[]\s*-?\d[\d.]{15,}/g) ?? [])
-    .map((found) => found.slice(1).trim())
-    .filter((written) => String(Number(written)) !== written)
+/** The numbers in a JSON text that parsing would round, such as a 64-bit id. Digits inside a string are no number. */
+export const lossyNumbers = (json: string): Array<string> => {
+  if (!/[:,[]\s*-?\d[\d.]{15}/.test(json)) return []
+  const outsideStrings = json.replace(/\\./g, "").replace(/"[^"]*"/g, "")
+  return (outsideStrings.match(/-?\d[\d.]{15,}/g) ?? []).filter((written) => String(Number(written)) !== written)
+}
 
 /** The key as a server that ignores case reads it. Upper case first, since Go also takes "ſ" for "s". */
 export const foldKey = (key: string): string => (/[^a-z0-9_.]/.test(key) ? key.toUpperCase().toLowerCase() : key)

@@ -1,3 +1,4 @@
+import type { Action, Sandbox } from "./Action.js"
 import type { Call } from "./Call.js"
 import { field, isObject, parseJson, textField } from "./json.js"
 import type { JournalRecord } from "./Record.js"
@@ -16,14 +17,44 @@ export const callOf = (server: string, { method, params }: { method: string; par
           : params
       }
 
-/** The call that a record's payload holds: a line of MCP, or the JSON that `Gate.guard` writes. */
-export const recordedCall = ({ server = "", method = "", tool, hints }: JournalRecord, payload: string): Call => {
+const isActions = (value: unknown): value is ReadonlyArray<Action> =>
+  Array.isArray(value) && value.every((each) => textField(each, "kind") !== undefined)
+
+const isSandbox = (value: unknown): value is Sandbox => textField(value, "by") !== undefined
+
+/** The call that a record's payload holds: a line of MCP, or the JSON that the gate writes. */
+export const recordedCall = (
+  { server = "", method = "", tool, hints, parameters }: JournalRecord,
+  payload: string
+): Call => {
   const json = parseJson(payload)
-  const argumentsOf = (): unknown => {
-    if (field(json, "jsonrpc") === undefined) return field(json, "arguments")
-    // With no method, it is the model's answer to the server's own request.
-    if (field(json, "method") === undefined) return field(json, "result")
-    return callOf(server, { method, params: field(json, "params") }).arguments
+  const named = { server, method, tool, hints, parameters }
+  if (field(json, "jsonrpc") === undefined) {
+    const [actions, sandbox] = [field(json, "actions"), field(json, "sandbox")]
+    return {
+      ...named,
+      arguments: field(json, "arguments"),
+      cwd: textField(json, "cwd"),
+      actions: isActions(actions) ? actions : undefined,
+      sandbox: isSandbox(sandbox) ? sandbox : undefined
+    }
   }
-  return { server, method, tool, hints, arguments: argumentsOf() }
+  // With no method, it is the model's answer to the server's own request.
+  if (field(json, "method") === undefined) return { ...named, arguments: field(json, "result") }
+  return { ...named, arguments: callOf(server, { method, params: field(json, "params") }).arguments }
+}
+
+export const inputResponsesOf = (params: unknown): ReadonlyArray<unknown> => {
+  const responses = field(params, "inputResponses")
+  return isObject(responses) ? Object.values(responses) : []
+}
+
+export const SAMPLING = "sampling/createMessage"
+
+/** In the modern era, the model's answers to sampling ride on the repeated call. */
+export const samplingIn = (server: string, params: unknown): Call | undefined => {
+  const answers = inputResponsesOf(params).filter(
+    (answer) => field(answer, "role") !== undefined || field(answer, "model") !== undefined
+  )
+  return answers.length === 0 ? undefined : { server, method: SAMPLING, arguments: answers }
 }

@@ -9,3 +9,8 @@ export class PolicyError extends Data.TaggedError("PolicyError")<{
     return `cannot load the policy ${this.source}${this.line === undefined ? "" : `, line ${this.line}`}: ${this.detail}`
   }
 }
+
+export interface Problem {
+  readonly line?: number | undefined
+  readonly detail: string
+}

@@ -1,15 +1,23 @@
 import type { DataClass, SessionState } from "highwater/state"
-import type { Sends, Verdict } from "../model/Record.js"
+import type { Call } from "../model/Call.js"
+import type { Facts } from "../model/Facts.js"
+import type { Mode, Sends, Verdict } from "../model/Record.js"
+import type { Lockable } from "./names.js"
 
-/** Whether one value matches. Undefined when the matcher cannot read it. */
-export type Matcher = (value: string, pathForms: PathForms) => ReadonlyArray<boolean> | undefined
+/** What a matcher may look at besides the value. */
+export interface Scope {
+  readonly policy: Policy
+  readonly call: Call
+  readonly facts: Facts
+}
 
-/** Every path that a text may name, or undefined if it cannot be read as one. */
-export type PathForms = (text: string) => ReadonlyArray<string> | undefined
+/** Whether each reading of one value matches. Undefined when the matcher cannot read it. */
+export type Matcher = (value: string, scope: Scope) => ReadonlyArray<boolean> | undefined
 
 export interface Condition {
   readonly args: ReadonlyArray<string>
   readonly matcher: Matcher
+  readonly readsPaths: boolean
 }
 
 export interface Names {
@@ -17,13 +25,16 @@ export interface Names {
   readonly test: (name: string) => boolean
 }
 
-export const VALUES = ["class", "untrusted", "sends", "verdict", "follow"] as const
+export const VALUES = ["class", "untrusted", "sends", "verdict", "follow", "shows", "copies"] as const
 export type Value = (typeof VALUES)[number]
 
 export interface Rule {
   /** Such as `files#2` or `ready:fetch#1`, counted from 1. */
   readonly name: string
+  /** The file that holds it, or that picked its ready policy. */
+  readonly source: string
   readonly line: number
+  readonly ready: boolean
   readonly tool: Names | undefined
   readonly method: Names | undefined
   readonly hints: Readonly<Record<string, boolean | undefined>> | undefined
@@ -31,13 +42,15 @@ export interface Rule {
   readonly all: ReadonlyArray<Condition>
   /** The selectors other than `tool`, as text: equal texts select the same calls. */
   readonly selectorText: string
-  /** Which of the next five it has. */
+  /** Which of the values below it has. */
   readonly sets: ReadonlyArray<Value>
   readonly class?: DataClass | undefined
   readonly untrusted?: boolean | undefined
   readonly sends?: Sends | undefined
   readonly verdict?: Verdict | undefined
   readonly follow?: string | undefined
+  readonly shows?: "files" | undefined
+  readonly copies?: { readonly from: string; readonly to: string } | undefined
   readonly require: ReadonlyArray<string>
 }
 
@@ -47,14 +60,47 @@ export type Table = Readonly<Record<Row, Readonly<Record<Sends, Verdict>>>>
 
 export const rowOf = ({ taint, untrusted }: SessionState): Row => (untrusted ? `${taint}-untrusted` : taint)
 
+/** True if a list names it, false if the list takes it out, and undefined if the list is silent. */
+export type Listing<A extends ReadonlyArray<unknown>> = (...subject: A) => boolean | undefined
+
+/** A policy file, with its base already joined in. */
 export interface Policy {
-  /** A server's own rules, then those of the ready policies that it uses. */
+  readonly source: string
+  /** The SHA-256 of this file's text. */
+  readonly hash: string
+  readonly use: ReadonlyArray<string>
+  readonly base: Policy | undefined
+  /** The keys that this file or one below it locks against the files above. */
+  readonly locked: ReadonlySet<Lockable>
+  /** This file's entries, by the name or glob as it is written, each with its own rules. */
   readonly servers: ReadonlyMap<string, ReadonlyArray<Rule>>
-  /** The rules for a server that the file does not name. */
-  readonly others: ReadonlyArray<Rule>
+  /** This file's rules for one server, in the order that they are tried. */
+  readonly rulesFor: (server: string) => ReadonlyArray<Rule>
+  /** The folders that a person's own globs start in, which may be symlinks. */
+  readonly anchors: ReadonlyArray<string>
+  readonly secretPaths: Listing<[path: string, facts: Facts]>
+  readonly untrustedPaths: Listing<[path: string, facts: Facts]>
+  readonly trustedHosts: Listing<[host: string, port?: string]>
+  /** Whether a trusted host may be this machine. */
+  readonly trustsLoopback: boolean
+  readonly trustedRepositories: Listing<[repository: string]>
+  /** The settings that some file makes. Each default is applied where the setting is used. */
+  readonly settings: Settings
   readonly verdicts: Table
   /** How many links a session may follow without asking. */
   readonly maxFollows: number
+  readonly userHome: string
+  readonly platform: NodeJS.Platform
+}
+
+export interface Settings {
+  readonly mode?: Mode | undefined
+  readonly confine?: "raised" | "always" | "never" | undefined
+  readonly covers?: "destination" | "call" | undefined
+  readonly registries?: boolean | undefined
+  readonly maxFollows?: number | undefined
+  /** By `<row> <sends>`. */
+  readonly cells: Readonly<Record<string, Verdict | undefined>>
 }
 
 export const DEFAULT_VERDICTS: Table = {
@@ -66,5 +112,5 @@ export const DEFAULT_VERDICTS: Table = {
 
 export const DEFAULT_MAX_FOLLOWS = 20
 
-export const rulesFor = (policy: Policy, server: string): ReadonlyArray<Rule> =>
-  policy.servers.get(server) ?? policy.others
+/** The policy and those below it, the lowest first. */
+export const layersOf = (policy: Policy): Array<Policy> => [...(policy.base ? layersOf(policy.base) : []), policy]

@@ -2,9 +2,7 @@
 
 import * as Schema from "@effect/schema/Schema"
 import { DataClass } from "highwater/state"
-import { MATCHERS } from "./matchers.js"
-
-export const READY = ["filesystem", "memory", "git", "fetch", "github", "playwright", "annotations"] as const
+import { KINDS, LOCKABLE, READY } from "./names.js"
 
 const oneOrMore = <A, I>(item: Schema.Schema<A, I>) => Schema.Union(item, Schema.NonEmptyArray(item))
 const described = <A, I>(schema: Schema.Schema<A, I>, description: string) =>
@@ -18,11 +16,10 @@ const Condition = Schema.Struct({
   path: described(words, "Globs for paths. They match dot files."),
   host: described(words, "Globs for the host of a URL."),
   email: described(words, "Globs for each mail address in the field."),
-  glob: described(words, "Globs for plain text.")
+  glob: described(words, "Globs for plain text."),
+  is: described(Schema.Literal(...KINDS), "What the value is, by the ready lists and the top-level paths and trust.")
 })
 export type Condition = typeof Condition.Type
-export const matchersOf = (condition: Condition): Array<(typeof MATCHERS)[number]> =>
-  MATCHERS.filter((kind) => condition[kind] !== undefined)
 
 const hint = Schema.optional(Schema.Boolean)
 
@@ -40,6 +37,14 @@ const Rule = Schema.Struct({
   sends: described(Schema.Literal("none", "trusted", "public"), "Where the arguments go."),
   verdict: described(Verdict, "Replaces the table's verdict."),
   follow: described(Schema.NonEmptyString, "The argument whose URL passes if a public page already held it."),
+  shows: described(
+    Schema.Literal("files"),
+    "The result is a diff or a search, and takes the label of each file that it shows."
+  ),
+  copies: described(
+    Schema.Struct({ from: Schema.NonEmptyString, to: Schema.NonEmptyString }),
+    "The arguments between which a file's label moves."
+  ),
   require: described(words, "Signals that the servant must report as passing.")
 })
 export type Rule = typeof Rule.Type
@@ -52,11 +57,37 @@ const Server = Schema.Struct({
 const cell = Schema.optional(Verdict)
 const row = Schema.optional(Schema.Struct({ none: cell, trusted: cell, public: cell }))
 
+const word = Schema.NonEmptyString.pipe(Schema.maxLength(1024))
+const globs = Schema.optional(Schema.NullOr(Schema.Union(word, Schema.Array(word))))
+const section = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.NullOr(Schema.Struct(fields))
+
 export const PolicyFile = Schema.Struct({
   version: Schema.Literal(1),
+  base: described(
+    Schema.NonEmptyString,
+    "A team's policy that applies below this one. A relative path starts at this file."
+  ),
+  locked: described(
+    oneOrMore(Schema.Literal(...LOCKABLE)),
+    "In a base: keys under which a member may only be stricter."
+  ),
+  mode: described(Schema.Literal("enforce", "observe"), "observe records verdicts without acting on them."),
+  paths: described(
+    section({ secret: globs, untrusted: globs }),
+    'Globs that are added to the ready lists of files. "!" takes out.'
+  ),
+  trust: described(
+    section({ hosts: globs, repositories: globs, registries: Schema.optional(Schema.Boolean) }),
+    "Destinations that may see private data."
+  ),
+  confine: described(Schema.Literal("raised", "always", "never"), "When an opaque command runs confined."),
+  approvals: described(
+    section({ covers: Schema.optional(Schema.Literal("destination", "call")) }),
+    "What a yes covers."
+  ),
   servers: described(
     Schema.NullOr(Schema.Record({ key: Schema.String, value: Schema.NullOr(Server) })),
-    "By the --name of each wrapper."
+    "By the name of each server, or a glob. A client's own tools are builtin."
   ),
   verdicts: described(
     Schema.Struct({ private: row, "private-untrusted": row, secret: row, "secret-untrusted": row }),

@@ -1,120 +1,195 @@
-import * as Arr from "effect/Array"
+/** From a decoded policy file, and the policy below it, to a policy that decides. */
+
 import * as Either from "effect/Either"
+import { hostPattern } from "../classify/host.js"
 import { clipped } from "../model/printable.js"
-import * as Codec from "./codec.js"
-import { PolicyError } from "./Error.js"
-import { isAnchored, type Machine, makeMatcher, MATCHERS, nameTest } from "./matchers.js"
+import type { Mode, Sends, Verdict } from "../model/Record.js"
+import type { PolicyFile } from "./codec.js"
+import { anchorsIn, compileRule, list, problemInGlobs } from "./compileRules.js"
+import { PolicyError, type Problem } from "./Error.js"
+import { anchorsOf, type Machine, pathListing, textListing, textTest } from "./globs.js"
+import { type Lockable, READY } from "./names.js"
 import {
-  type Condition,
   DEFAULT_MAX_FOLLOWS,
   DEFAULT_VERDICTS,
-  type Names,
+  type Listing,
   type Policy,
   type Row,
+  ROWS,
   type Rule,
-  VALUES
+  type Settings
 } from "./Policy.js"
-import { type Parsed, type Problem, decodeParsed, readYaml } from "./readYaml.js"
+import { join, ORDER, stricter, stricterVerdict } from "./strictness.js"
 
-export interface Surroundings extends Machine {
+/** A file that has the right shape. It is plain JSON, so it can be kept for the next start. */
+export interface Decoded {
+  readonly file: PolicyFile
+  /** The line of each rule, and of the keys that compiling may find fault with, by their path joined with "/". */
+  readonly lines: Readonly<Record<string, number>>
+}
+
+export interface Options extends Machine {
+  readonly source: string
+  readonly hash: string
+  readonly base?: Policy | undefined
   /** Ready policies for every server, after those that the file picks. */
   readonly use: ReadonlyArray<string>
-  /** The ready policies, parsed. They are asked for only if one is used. */
-  readonly readyPolicies: () => unknown
+  /** A flag's mode, which stands in for this file's. */
+  readonly mode?: Mode | undefined
+  /** They are asked for only if one is used. */
+  readonly readyPolicies: () => PolicyFile
 }
 
-const list = <A>(value: A | ReadonlyArray<A> | null | undefined): ReadonlyArray<A> =>
-  value === undefined || value === null ? [] : Arr.ensure(value)
-
-const names = (written: string | ReadonlyArray<string> | undefined): Names | undefined =>
-  written === undefined ? undefined : { patterns: list(written), test: nameTest(list(written)) }
-
-const compileCondition = (
-  condition: Codec.Condition,
-  loosens: boolean,
-  machine: Machine
-): Either.Either<Condition, string> => {
-  const [kind, ...extra] = Codec.matchersOf(condition)
-  if (kind === undefined || extra.length > 0)
-    return Either.left(`a condition takes exactly one of ${MATCHERS.join(", ")}`)
-  const patterns = list(condition[kind])
-  const loose = kind === "path" && loosens ? patterns.find((pattern) => !isAnchored(pattern)) : undefined
-  if (loose !== undefined) return Either.left(`in "all", the path "${clipped(loose)}" must start with /, ~/ or **/`)
-  const url = kind === "host" ? patterns.find((pattern) => /\/|^[^[]*:/.test(pattern)) : undefined
-  if (url !== undefined)
-    return Either.left(`the host "${clipped(url)}" must be a name alone, with no scheme, port or path`)
-  if (patterns.includes("!")) return Either.left('"!" must be followed by the pattern that it excludes')
-  return Either.right({ args: list(condition.args), matcher: makeMatcher(kind, patterns, machine) })
-}
-
-const compileRules = (
-  { file, lineOf }: Parsed,
-  server: string,
-  prefix: string,
-  machine: Machine
-): Either.Either<Array<Rule>, Problem> =>
-  Either.all(
-    list(file.servers?.[server]?.rules).map((rule, index) => {
-      const place = ["servers", server, "rules", index]
-      const conditions = (key: "any" | "all"): Either.Either<Array<Condition>, Problem> =>
-        Either.mapLeft(
-          Either.all(list(rule[key]).map((each) => compileCondition(each, key === "all", machine))),
-          (detail) => ({ line: lineOf([...place, key]), detail })
-        )
-      return Either.zipWith(conditions("any"), conditions("all"), (any, all) => ({
-        sets: VALUES.filter((value) => rule[value] !== undefined),
-        class: rule.class,
-        untrusted: rule.untrusted,
-        sends: rule.sends,
-        verdict: rule.verdict,
-        follow: rule.follow,
-        name: `${prefix}${server}#${index + 1}`,
-        line: lineOf(place),
-        tool: names(rule.tool),
-        method: names(rule.method),
-        hints: rule.hints,
-        any,
-        all,
-        selectorText: JSON.stringify({ method: rule.method, hints: rule.hints, any: rule.any, all: rule.all }),
-        require: list(rule.require)
-      }))
-    })
-  )
-
-/** Decodes a policy strictly. `source` names it in errors. */
-export const compile = (text: string, source: string, surroundings: Surroundings): Either.Either<Policy, PolicyError> =>
+const compileServers = ({ file, lines }: Decoded, options: Options) =>
   Either.gen(function* () {
-    const parsed = yield* readYaml(text)
-    const { file } = parsed
-    let ready: Either.Either<Parsed, Problem> | undefined
-    const readyRules = (used: ReadonlyArray<string>): Either.Either<Array<Rule>, Problem> =>
-      Either.all(
-        [...new Set([...used, ...surroundings.use])].map((name) =>
-          Codec.READY.some((known) => known === name)
-            ? Either.flatMap((ready ??= decodeParsed(surroundings.readyPolicies(), () => 0)), (all) =>
-                compileRules(all, name, "ready:", surroundings)
-              )
-            : Either.left({ line: undefined, detail: `no ready policy is named "${clipped(name)}"` })
+    const { source } = options
+    const readyRules = new Map<string, ReadonlyArray<Rule>>()
+    const ready = (name: string): ReadonlyArray<Rule> => {
+      const rules =
+        readyRules.get(name) ??
+        list(options.readyPolicies().servers?.[name]?.rules).map((rule, index) =>
+          Either.getOrThrow(
+            compileRule(rule, { name: `ready:${name}#${index + 1}`, source, line: 0, ready: true }, options)
+          )
         )
-      ).pipe(Either.map(Arr.flatten))
-
-    const servers = new Map<string, ReadonlyArray<Rule>>()
-    for (const [name, server] of Object.entries(file.servers ?? {})) {
-      servers.set(name, [
-        ...(yield* compileRules(parsed, name, "", surroundings)),
-        ...(yield* readyRules(list(server?.use)))
-      ])
+      readyRules.set(name, rules)
+      return rules
     }
-    const row = (name: Row): Policy["verdicts"][Row] => ({ ...DEFAULT_VERDICTS[name], ...file.verdicts?.[name] })
+    const unknown = options.use.find((name) => !READY.some((known) => known === name))
+    if (unknown !== undefined) yield* Either.left<Problem>({ detail: `no ready policy is named "${clipped(unknown)}"` })
+
+    const entries: Array<{
+      name: string
+      own: Array<Rule>
+      use: ReadonlyArray<string>
+      matches: (server: string) => boolean
+    }> = []
+    for (const [name, server] of Object.entries(file.servers ?? {})) {
+      const own = list(server?.rules).map((rule, index) => {
+        const place = `servers/${name}/rules/${index}`
+        const origin = { name: `${name}#${index + 1}`, source, line: lines[place] ?? 0, ready: false }
+        return Either.mapLeft(compileRule(rule, origin, options), ({ key, detail }): Problem => ({
+          line: lines[`${place}/${key}`] ?? origin.line,
+          detail
+        }))
+      })
+      const matches = /[*?[{]/.test(name) ? textTest([name]) : () => false
+      entries.push({ name, own: yield* Either.all(own), use: list(server?.use), matches })
+    }
+    const known = new Map<string, ReadonlyArray<Rule>>()
+    const rulesFor = (server: string): ReadonlyArray<Rule> => {
+      let rules = known.get(server)
+      if (rules !== undefined) return rules
+      const found = [
+        ...entries.filter(({ name }) => name === server),
+        ...entries.filter(({ name, matches }) => name !== server && matches(server))
+      ]
+      const used = new Set([...found.flatMap(({ use }) => use), ...options.use])
+      rules = [...found.flatMap(({ own }) => own), ...[...used].flatMap(ready)]
+      if (known.size < 1024) known.set(server, rules)
+      return rules
+    }
+    return { servers: new Map(entries.map(({ name, own }) => [name, own])), rulesFor }
+  })
+
+const checkLists = ({ file: { paths, trust }, lines }: Decoded): Either.Either<void, Problem> => {
+  const host = list(trust?.hosts).find((each) => /[/@\s]/.test(each))
+  const repository = list(trust?.repositories).find((each) => !/^!?[\w*-]+(\.[\w-]+)+(\/[\w.*~-]+)+$/.test(each))
+  const problems = {
+    "paths/secret": problemInGlobs("path", list(paths?.secret)),
+    "paths/untrusted": problemInGlobs("path", list(paths?.untrusted)),
+    "trust/hosts": host && `the host "${clipped(host)}" must be a name alone, with no scheme or path`,
+    "trust/repositories":
+      repository && `the repository "${clipped(repository)}" must be written as github.com/my-org/app`
+  }
+  const [place, detail] = Object.entries(problems).find(([, problem]) => problem !== undefined) ?? []
+  return detail === undefined ? Either.void : Either.left({ line: lines[place ?? ""], detail })
+}
+
+const joinSettings = (file: PolicyFile, { base, mode }: Options): Settings => {
+  const below: Settings = base?.settings ?? { cells: {} }
+  const under = <A>(key: Lockable, floor: A): A | undefined => (base?.locked.has(key) ? floor : undefined)
+  const cell = (row: Row, sends: Sends): [string, Verdict | undefined] => [
+    `${row} ${sends}`,
+    join(
+      stricterVerdict,
+      below.cells[`${row} ${sends}`],
+      file.verdicts?.[row]?.[sends],
+      under("verdicts", DEFAULT_VERDICTS[row][sends])
+    )
+  ]
+  return {
+    mode: join(stricter(ORDER.mode), below.mode, mode ?? file.mode, under("mode", "enforce")),
+    confine: join(stricter(ORDER.confine), below.confine, file.confine, under("confine", "raised")),
+    covers: join(stricter(ORDER.covers), below.covers, file.approvals?.covers),
+    registries: join(stricter<boolean>(ORDER.trusted), below.registries, file.trust?.registries, under("trust", false)),
+    maxFollows: join(Math.min, below.maxFollows, file.maxFollows, under("verdicts", DEFAULT_MAX_FOLLOWS)),
+    cells: Object.fromEntries(ROWS.flatMap((row) => ORDER.sends.map((sends) => cell(row, sends))))
+  }
+}
+
+export const compile = (decoded: Decoded, options: Options): Either.Either<Policy, PolicyError> =>
+  Either.gen(function* () {
+    const { file } = decoded
+    const { base, source, hash, use, userHome, platform } = options
+    yield* checkLists(decoded)
+    const settings = joinSettings(file, options)
+    const row = (name: Row): Policy["verdicts"][Row] => {
+      const cell = (sends: Sends): Verdict => settings.cells[`${name} ${sends}`] ?? DEFAULT_VERDICTS[name][sends]
+      return { none: cell("none"), trusted: cell("trusted"), public: cell("public") }
+    }
+    /** `strict` is the answer that a member may always give. */
+    const over = <A extends ReadonlyArray<unknown>>(
+      key: Lockable,
+      strict: boolean,
+      below: Listing<A> | undefined,
+      own: Listing<A>
+    ): Listing<A> =>
+      below === undefined
+        ? own
+        : (...subject) =>
+            join(
+              stricter([!strict, strict]),
+              below(...subject),
+              own(...subject),
+              base?.locked.has(key) ? strict : undefined
+            )
+    const [secret, untrusted] = [list(file.paths?.secret), list(file.paths?.untrusted)]
+    const hosts = textListing(list(file.trust?.hosts).map(hostPattern))
+    const repositories = list(file.trust?.repositories).map((each) => each.toLowerCase().replace(/\.git$/, ""))
+    const ownRules = Object.values(file.servers ?? {}).flatMap((server) => list(server?.rules))
     return {
-      servers,
-      others: yield* readyRules([]),
+      ...(yield* compileServers(decoded, options)),
+      source,
+      hash,
+      use,
+      base,
+      userHome,
+      platform,
+      settings,
+      locked: new Set([...(base?.locked ?? []), ...list(file.locked)]),
+      anchors: [
+        ...(base?.anchors ?? []),
+        ...anchorsOf([...secret, ...untrusted], options),
+        ...ownRules.flatMap((rule) => anchorsIn(rule, options))
+      ],
+      secretPaths: over("paths", true, base?.secretPaths, pathListing(secret, options)),
+      untrustedPaths: over("paths", true, base?.untrustedPaths, pathListing(untrusted, options)),
+      trustedHosts: over(
+        "trust",
+        false,
+        base?.trustedHosts,
+        (host: string, port?: string) => hosts(host) ?? hosts(`${host}:${port}`)
+      ),
+      trustsLoopback:
+        base?.trustsLoopback || list(file.trust?.hosts).some((host) => /^(localhost|127\.|\*$)/.test(host)),
+      trustedRepositories: over("trust", false, base?.trustedRepositories, textListing(repositories)),
       verdicts: {
         private: row("private"),
         "private-untrusted": row("private-untrusted"),
         secret: row("secret"),
         "secret-untrusted": row("secret-untrusted")
       },
-      maxFollows: file.maxFollows ?? DEFAULT_MAX_FOLLOWS
+      maxFollows: settings.maxFollows ?? DEFAULT_MAX_FOLLOWS
     }
-  }).pipe(Either.mapLeft((problem) => new PolicyError({ source, ...problem })))
+  }).pipe(Either.mapLeft((problem) => new PolicyError({ source: options.source, ...problem })))

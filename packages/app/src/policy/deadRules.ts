@@ -7,7 +7,7 @@ export interface DeadRule {
   readonly message: string
 }
 
-const isLiteral = (pattern: string): boolean => !/[*?[\]{}()!+@|\\]/.test(pattern)
+export const isLiteral = (pattern: string): boolean => !/[*?[\]{}()!+@|\\]/.test(pattern)
 
 const coversNames = (earlier: Names | undefined, later: Names | undefined): boolean =>
   earlier === undefined ||
@@ -37,9 +37,9 @@ const whyDead = (rule: Rule, earlier: ReadonlyArray<Rule>): string | undefined =
 
 /** The file's own rules that can have no effect on any call. */
 export const deadRules = ({ servers }: Policy): Array<DeadRule> =>
-  [...servers].flatMap(([server, rules]) =>
+  [...servers.values()].flatMap((rules) =>
     rules.flatMap((rule, index) => {
-      const message = rule.name.startsWith(`${server}#`) ? whyDead(rule, rules.slice(0, index)) : undefined
+      const message = whyDead(rule, rules.slice(0, index))
       return message === undefined ? [] : [{ rule: rule.name, line: rule.line, message }]
     })
   )

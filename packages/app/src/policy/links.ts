@@ -1,18 +1,13 @@
 /** When a URL may be fetched without asking: it tells its page's author nothing but the choice. */
 
-import ipaddr from "ipaddr.js"
-import { hostOf, readUrl } from "../classify/email.js"
+import { hostOf, isLocal, readUrl } from "../classify/host.js"
+import { declared } from "../model/argumentValues.js"
 import type { Call } from "../model/Call.js"
 import { foldKey, forEachValue, isObject, parseJson } from "../model/json.js"
-import { declared } from "./argumentValues.js"
-
-const LOCAL_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|intranet|lan|home|corp|home\.arpa)$/
 
 const isPublicUrl = (text: string): boolean => {
   const url = readUrl(text)
-  if (url === undefined || !/^https?:$/.test(url.protocol)) return false
-  const host = hostOf(url).replace(/^\[|\]$/g, "")
-  return ipaddr.isValid(host) ? ipaddr.process(host).range() === "unicast" : !LOCAL_NAME.test(host)
+  return url !== undefined && url.protocol.startsWith("http") && !isLocal(hostOf(url))
 }
 
 /** The call's URL, if that is all the text that it carries and names a public address. */

@@ -1,91 +1,55 @@
-import { domainToASCII } from "node:url"
-import picomatch from "picomatch/posix.js"
-import { hostOf, readEmails, readUrl } from "../classify/email.js"
-import type { Matcher } from "./Policy.js"
+import { readEmails } from "../classify/email.js"
+import { hostOf, hostPattern, isLocal, readUrl } from "../classify/host.js"
+import { formsOf } from "../classify/path.js"
+import { climbs, repositoriesOf } from "../classify/repository.js"
+import { onlyReads } from "../classify/sql.js"
+import { type Machine, pathListing, textTest, whenSilent } from "./globs.js"
+import { isExecutedFile, isSecretFile, isTrustedHost, isUntrustedFile } from "./lists.js"
+import type { Kind } from "./names.js"
+import type { Matcher, Scope } from "./Policy.js"
 
-export const MATCHERS = ["path", "host", "email", "glob"] as const
+const onPaths =
+  (test: (path: string, scope: Scope) => boolean): Matcher =>
+  (value, scope) =>
+    formsOf(value, scope.facts)?.map((form) => test(form, scope))
 
-export interface Machine {
-  readonly userHome: string
-  readonly platform: NodeJS.Platform
-}
-
-type Test = (text: string) => boolean
-
-/** A value matches a list if it matches some pattern, and none of those that start with "!". */
-const listed = (patterns: ReadonlyArray<string>, compile: (pattern: string) => Test): Test => {
-  const include = patterns.filter((pattern) => !pattern.startsWith("!")).map(compile)
-  const exclude = patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) => compile(pattern.slice(1)))
-  return (text) => (include.length === 0 || include.some((test) => test(text))) && !exclude.some((test) => test(text))
-}
-
-/** Compiled at first use, since most rules of a ready policy never meet a call. */
-const glob = (pattern: string): Test => {
-  let regex: RegExp | undefined
-  return (text) => (regex ??= picomatch.makeRe(pattern, { dot: true, flags: "s", fastpaths: false })).test(text)
-}
-
-/** Hides slashes and a leading dot from picomatch, which would take the text for a path. */
-const asWord = (text: string): string => `x${text.replaceAll("/", "\uE000")}`
-
-const textTest = (patterns: ReadonlyArray<string>): Test => {
-  const test = listed(patterns, (pattern) => glob(asWord(pattern)))
-  return (text) => test(asWord(text))
-}
-
-const NAMES_REMEMBERED = 256
-
-/** For tools and methods, of which a server has few. */
-export const nameTest = (patterns: ReadonlyArray<string>): Test => {
-  const test = textTest(patterns)
-  const known = new Map<string, boolean>()
-  return (name) => {
-    const matches = known.get(name) ?? test(name)
-    if (known.size < NAMES_REMEMBERED && name.length <= 128) known.set(name, matches)
-    return matches
+const onUrl =
+  (test: (url: URL, scope: Scope) => boolean): Matcher =>
+  (value, scope) => {
+    const url = readUrl(value)
+    return url && [test(url, scope)]
   }
+
+export const BY_KIND: Readonly<Record<Kind, Matcher>> = {
+  "secret-file": onPaths(isSecretFile),
+  "untrusted-file": onPaths(isUntrustedFile),
+  "executed-file": onPaths(isExecutedFile),
+  "local-host": onUrl((url) => isLocal(hostOf(url))),
+  "trusted-host": onUrl((url, scope) => isTrustedHost(scope, hostOf(url), url.port)),
+  "trusted-repository": (_, { call, policy }) => {
+    const names = repositoriesOf(call)
+    return [names.length > 0 && names.every((name) => name && policy.trustedRepositories(`github.com/${name}`))]
+  },
+  "secret-revision": (value, scope) => [
+    value.includes(":") && isSecretFile(`/${value.slice(value.lastIndexOf(":") + 1)}`, scope)
+  ],
+  "reading-sql": (value) => [onlyReads(value)],
+  "outside-repository": (value) => [climbs(value)]
 }
 
-/** A path as this platform's disks usually compare it. */
-export const comparablePath = (path: string, platform: NodeJS.Platform): string => {
-  const slashed = platform === "win32" ? path.replaceAll("\\", "/") : path
-  return (platform === "win32" || platform === "darwin" ? slashed.toLowerCase() : slashed).normalize("NFC")
-}
-
-export const isAnchored = (pattern: string): boolean => /^!?([/\\]|~([/\\]|$)|\*\*([/\\]|$)|[a-z]:[/\\])/i.test(pattern)
-
-const pathMatcher = (patterns: ReadonlyArray<string>, { userHome, platform }: Machine): Matcher => {
-  const home = comparablePath(userHome, platform)
-    .replace(/\/$/, "")
-    .replace(/[*?[\]{}()!+@|]/g, "\\$&")
-  const test = listed(patterns, (written) => {
-    const pattern = comparablePath(written, platform).replace(/(.)\/$/, "$1/**")
-    return glob(isAnchored(pattern) ? pattern.replace(/^~/, () => home) : `**/${pattern.replace(/^\.\//, "")}`)
-  })
-  return (value, pathForms) => pathForms(value)?.map((form) => test(comparablePath(form, platform)))
-}
-
-const hostPattern = (pattern: string): string =>
-  pattern
-    .toLowerCase()
-    .replace(/\.$/, "")
-    .replace(/[^.!*]*\P{ASCII}[^.*]*/gu, (label) => domainToASCII(label))
-    .replace(/^(!?)\[(.*:.*)\]$/, "$1\\[$2\\]")
-
-export const makeMatcher = (
-  kind: (typeof MATCHERS)[number],
+export const byGlobs = (
+  kind: "path" | "host" | "email" | "glob",
   patterns: ReadonlyArray<string>,
   machine: Machine
 ): Matcher => {
   switch (kind) {
-    case "path":
-      return pathMatcher(patterns, machine)
+    case "path": {
+      const [test, otherwise] = [pathListing(patterns, machine), whenSilent(patterns)]
+      return onPaths((path, { facts }) => test(path, facts) ?? otherwise)
+    }
     case "host": {
       const test = textTest(patterns.map(hostPattern))
-      return (value) => {
-        const url = readUrl(value)
-        return url && [test(hostOf(url))]
-      }
+      return onUrl((url) => test(hostOf(url)))
     }
     case "email": {
       const test = textTest(patterns.map((pattern) => pattern.toLowerCase()))

@@ -8,24 +8,14 @@ import { closest } from "fastest-levenshtein"
 import * as Yaml from "yaml"
 import { clipped } from "../model/printable.js"
 import { PolicyFile } from "./codec.js"
+import type { Decoded } from "./compile.js"
+import type { Problem } from "./Error.js"
 
 type KeyPath = ReadonlyArray<PropertyKey>
-
-export interface Problem {
-  readonly line: number | undefined
-  readonly detail: string
-}
-
-export interface Parsed {
-  readonly file: PolicyFile
-  readonly lineOf: (place: KeyPath) => number
-}
 
 const MAX_CHARACTERS = 256 * 1024
 const MAX_ALIASES = 200
 const MAX_DEPTH = 64
-
-const decodeFile = Schema.decodeUnknownEither(PolicyFile, { onExcessProperty: "error", errors: "all" })
 
 const offsetOf = (node: unknown, [step, ...rest]: KeyPath): number | undefined => {
   if (Yaml.isSeq(node) && typeof step === "number") return offsetOf(node.items[step], rest)
@@ -77,16 +67,11 @@ const nestsTooDeep = (text: string): boolean => {
   return false
 }
 
-export const decodeParsed = (data: unknown, lineOf: Parsed["lineOf"]): Either.Either<Parsed, Problem> =>
-  Either.mapBoth(decodeFile(data), {
-    onRight: (file) => ({ file, lineOf }),
-    onLeft: (error) => {
-      const { place, detail } = explain(ArrayFormatter.formatErrorSync(error), data)
-      return { line: lineOf(place), detail }
-    }
-  })
-
-export const readYaml = (text: string): Either.Either<Parsed, Problem> =>
+/** Decodes YAML strictly, and gives the line of any place in it. */
+export const readYaml = <A, I>(
+  schema: Schema.Schema<A, I>,
+  text: string
+): Either.Either<{ readonly value: A; readonly lineOf: (place: KeyPath) => number }, Problem> =>
   Either.gen(function* () {
     const refuse = (detail: string, line?: number): Either.Either<never, Problem> => Either.left({ line, detail })
     if (text.length > MAX_CHARACTERS) return yield* refuse("it is longer than the limit of 256 KiB")
@@ -123,5 +108,25 @@ export const readYaml = (text: string): Either.Either<Parsed, Problem> =>
       catch: (error): Problem => ({ line: undefined, detail: error instanceof Error ? error.message : String(error) })
     })
     if (data === null) return yield* refuse('it is empty; the least that it can hold is "version: 1"', 1)
-    return yield* decodeParsed(data, (place) => lineAt(offsetOf(document.contents, place)))
+    const lineOf = (place: KeyPath): number => lineAt(offsetOf(document.contents, place))
+    const decoded = Schema.decodeUnknownEither(schema, { onExcessProperty: "error", errors: "all" })(data)
+    if (Either.isRight(decoded)) return { value: decoded.right, lineOf }
+    const { place, detail } = explain(ArrayFormatter.formatErrorSync(decoded.left), data)
+    return yield* refuse(detail, lineOf(place))
+  })
+
+export const decodePolicy = (text: string): Either.Either<Decoded, Problem> =>
+  Either.map(readYaml(PolicyFile, text), ({ value: file, lineOf }) => {
+    const places: Array<KeyPath> = [
+      ["base"],
+      ...["secret", "untrusted"].map((key) => ["paths", key]),
+      ...["hosts", "repositories"].map((key) => ["trust", key]),
+      ...Object.entries(file.servers ?? {}).flatMap(([name, server]) => [
+        ["servers", name],
+        ...(server?.rules ?? []).flatMap((_, index) =>
+          [[], ["any"], ["all"]].map((key) => ["servers", name, "rules", index, ...key])
+        )
+      ])
+    ]
+    return { file, lines: Object.fromEntries(places.map((place) => [place.join("/"), lineOf(place)])) }
   })

@@ -3,10 +3,11 @@ import * as Option from "effect/Option"
 import { SessionId, SessionState } from "highwater/state"
 import { type Report, storedEvidence, verifyEvidence } from "../evidence/verify.js"
 import type { Stores } from "../gate/layers.js"
-import { callName } from "../gate/Refused.js"
 import type { Trust } from "../journal/Chain.js"
 import * as Line from "../journal/Line.js"
 import { Ledger } from "../ledger/Ledger.js"
+import { callName } from "../model/Call.js"
+import { Failed, type Failure } from "../model/causes.js"
 import { clipped, counted, printable, printableLines } from "../model/printable.js"
 import type { JournalRecord, Payload as RecordedPayload } from "../model/Record.js"
 import { describeRecord } from "./describeRecord.js"
@@ -41,15 +42,13 @@ export const pageData = (
   session: SessionId,
   trust: Trust,
   withSecrets: boolean
-): Effect.Effect<PageData, Error, Ledger | Stores> =>
+): Effect.Effect<PageData, Failure, Ledger | Stores> =>
   Effect.gen(function* () {
     const ledger = yield* Ledger
     if (((yield* Effect.option(ledger.view(session))).pipe(Option.getOrUndefined)?.head?.record.seq ?? 0) >= MAX_ROWS) {
-      return yield* Effect.fail(
-        new Error(
-          `session ${session} has more than the ${MAX_ROWS} records that a page can hold; use \`highwater log\``
-        )
-      )
+      return yield* new Failed({
+        message: `session ${session} has more than the ${MAX_ROWS} records that a page can hold; use \`highwater log\``
+      })
     }
     const rows: Array<Row> = []
     const wanted: Array<{ readonly row: Row; readonly index: number; readonly payload: RecordedPayload }> = []

@@ -4,6 +4,7 @@ import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { DurableFile, MemoryFileSystem, SessionId, SessionLock, SpareFile, StateStore } from "highwater/state"
@@ -107,6 +108,8 @@ export const make = (
         ),
       list: (folder) =>
         Effect.map(namesIn(Path.join(home, folder)), (names) => names.filter((name) => !name.endsWith(".tmp"))),
+      remove: (name) =>
+        Effect.mapError(orAbsent(fs.remove(Path.join(home, name)), undefined), failedTo(`remove ${name}`)),
       locked: locks.home.withLock(DOCUMENTS)
     }
 
@@ -117,6 +120,16 @@ export const make = (
           .filter((name) => SessionId.is(name))
           .sort()
       ),
+      lastUses: Effect.flatMap(namesIn(journalDirectory, ".jsonl"), (names) =>
+        Effect.forEach(names, (name) =>
+          Effect.match(fs.stat(`${journalDirectory}${Path.sep}${name}.jsonl`), {
+            onFailure: () => [name, 0] as const,
+            onSuccess: ({ mtime }) =>
+              [SessionId.fromFileName(name), Option.getOrUndefined(mtime)?.getTime() ?? 0] as const
+          })
+        )
+      ).pipe(Effect.map((uses) => new Map(uses))),
+      protects: [home],
       readState: states.read,
       hasState: (id) => Effect.mapError(fs.exists(states.path(id)), failedTo(`look for ${states.path(id)}`)),
       tail,
@@ -144,21 +157,23 @@ export const make = (
     }
   })
 
+/** The same, with the home's own locks. */
+export const open = (home: string): Effect.Effect<LedgerStore, never, FileSystem.FileSystem | Scope.Scope> =>
+  Effect.zip(
+    SessionLock.makeFileSystem(Path.join(home, "locks")),
+    SessionLock.makeFileSystem(Path.join(home, "locks", "_home"))
+  ).pipe(Effect.flatMap(([sessions, shared]) => make(home, { sessions, home: shared })))
+
 export const layer = (home: string): Layer.Layer<LedgerStore, never, FileSystem.FileSystem> =>
-  Layer.scoped(
-    LedgerStore,
-    Effect.all({
-      sessions: SessionLock.makeFileSystem(Path.join(home, "locks")),
-      home: SessionLock.makeFileSystem(Path.join(home, "locks", "_home"))
-    }).pipe(Effect.flatMap((locks) => make(home, locks)))
-  )
+  Layer.scoped(LedgerStore, open(home))
 
 /** The same files, in memory. */
 export const layerMemory: Layer.Layer<LedgerStore> = Layer.scoped(
   LedgerStore,
   Effect.suspend(() =>
     make("/highwater", { sessions: SessionLock.makeMemory(), home: SessionLock.makeMemory() }).pipe(
-      Effect.provideService(FileSystem.FileSystem, MemoryFileSystem.make())
+      Effect.provideService(FileSystem.FileSystem, MemoryFileSystem.make()),
+      Effect.map((store) => ({ ...store, protects: [], lastUses: undefined }))
     )
   )
 )

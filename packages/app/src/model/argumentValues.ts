@@ -1,5 +1,5 @@
-import type { Call } from "../model/Call.js"
-import { foldKey, isObject } from "../model/json.js"
+import type { Call } from "./Call.js"
+import { foldKey, isObject } from "./json.js"
 
 /** Visits a value, or each of a list's, at any depth. Empty values are left out. */
 const forEachIn = (value: unknown, visit: (each: unknown) => void): void => {
@@ -25,6 +25,10 @@ export const argumentValues = (call: Call, names: ReadonlyArray<string>): Readon
   for (const name of names) lookUp(call.arguments, foldKey(name), (value) => values.push(value))
   return values
 }
+
+/** The same, with an empty text for each value that is no text. */
+export const argumentTexts = (call: Call, names: ReadonlyArray<string>): Array<string> =>
+  argumentValues(call, names).map((value) => (typeof value === "string" ? value : ""))
 
 /** Those of the names that the tool reads, as far as is known. */
 export const declared = ({ parameters }: Call, names: ReadonlyArray<string>): ReadonlyArray<string> =>

@@ -1,0 +1,221 @@
+/** Looks up the facts that a decision needs. It runs before the session's lock is taken. */
+
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { Label } from "highwater/state"
+import { holdsCredential, needsLook } from "../classify/files.js"
+import { remotesIn } from "../classify/gitConfig.js"
+import { absolutePaths, comparablePath, isWithin, shareOf, spellings, tidy } from "../classify/path.js"
+import type { LedgerError } from "../ledger/Error.js"
+import type { Documents } from "../ledger/LedgerStore.js"
+import type { Action } from "../model/Action.js"
+import { argumentTexts } from "../model/argumentValues.js"
+import type { Call } from "../model/Call.js"
+import type { DiskFacts, Facts, Remote } from "../model/Facts.js"
+import { forEachValue } from "../model/json.js"
+import { textTest } from "../policy/globs.js"
+import { isSecretFile } from "../policy/lists.js"
+import { pathArguments } from "../policy/matchRules.js"
+import type { Policy } from "../policy/Policy.js"
+import { checkoutAt } from "./checkouts.js"
+import { labelAt, readFileLabels } from "./fileLabels.js"
+import { mayReach, PROTECTED, textsIn } from "./protectedPaths.js"
+import type { Symlinks } from "./Symlinks.js"
+
+export interface Sources {
+  readonly symlinks: Symlinks
+  readonly documents: Documents
+  /** Without one, a file is judged by its name alone. */
+  readonly fs: FileSystem.FileSystem | undefined
+}
+
+export interface Question {
+  readonly policy: Policy
+  readonly call: Call
+  readonly carries?: Call | undefined
+  readonly directories: ReadonlyArray<string>
+  /** From `placesOf`. */
+  readonly places: ReadonlyArray<string>
+  /** The repositories that the project had when the conversation began. */
+  readonly originalRemotes?: Effect.Effect<ReadonlyArray<string>, LedgerError> | undefined
+}
+
+const LONGEST_LOOK = 1024 * 1024
+const MOST_ENTRIES = 20_000
+const UNSEARCHED = new Set([".git", "node_modules", ".venv", "site-packages"])
+const DIRECTORY_ARGUMENT = /^(cwd|workdir|working_?dir(ectory)?)$/i
+
+/** A server may take its working directory from an argument at any depth, as Playwright does from `_meta.cwd`. */
+export const directoriesFor = (call: Call, given: ReadonlyArray<string>): Array<string> => {
+  const cwd = call.cwd ?? process.cwd()
+  const directories = new Set([cwd, ...given])
+  if (call.actions === undefined)
+    forEachValue(call.arguments, (value, key) => {
+      if (typeof value === "string" && key !== undefined && DIRECTORY_ARGUMENT.test(key) && directories.size < 256)
+        for (const path of absolutePaths(value, [cwd, ...given]))
+          if (shareOf(path) === undefined) directories.add(tidy(path))
+    })
+  return [...directories]
+}
+
+const pathsIn = (action: Action): Array<string> =>
+  "path" in action ? ["from" in action ? action.from : [], action.path].flat() : []
+
+const look = (fs: FileSystem.FileSystem, path: string): Effect.Effect<boolean | undefined> =>
+  Effect.flatMap(fs.stat(path), ({ type, size }) =>
+    type === "File" && size <= LONGEST_LOOK
+      ? Effect.map(fs.readFileString(path), (content) => holdsCredential(path, content))
+      : Effect.succeed(undefined)
+  ).pipe(Effect.orElseSucceed(() => undefined))
+
+/** The labels and the forms of these files. */
+export const lookAtFiles = (
+  { documents, fs }: Sources,
+  paths: ReadonlyArray<string>
+): Effect.Effect<DiskFacts, LedgerError> =>
+  Effect.gen(function* () {
+    if (paths.length === 0) return {}
+    const stored = yield* readFileLabels(documents)
+    let labels: Record<string, Label> | undefined
+    let looked: Record<string, boolean> | undefined
+    for (const path of paths) {
+      const label = labelAt(stored, path)
+      if (label !== undefined) (labels ??= {})[path] = label
+      const holds = fs !== undefined && needsLook(path) ? yield* look(fs, path) : undefined
+      if (holds !== undefined) (looked ??= {})[path] = holds
+    }
+    return { labels, holdsCredential: looked }
+  })
+
+/** The files below a folder that may have a label. A tree too large to look through counts as holding a credential. */
+const labelledBelow = (
+  { symlinks: { names }, documents }: Sources,
+  { policy, places, directories }: Question,
+  folder: string,
+  { hidden, names: only }: { hidden: boolean; names?: ReadonlyArray<string> | undefined }
+) =>
+  Effect.gen(function* () {
+    const where = { policy, facts: { directories, disk: {} } }
+    const isWanted = only === undefined ? () => true : textTest(only)
+    const found = [...(yield* readFileLabels(documents)).keys()].filter(
+      (path) => isWithin(path, folder) && isWanted(Path.basename(path))
+    )
+    const folders = [folder]
+    let seen = 0
+    for (let next; names !== undefined && found.length < 32 && (next = folders.shift()) !== undefined;) {
+      for (const name of (yield* names(next)) ?? []) {
+        const path = Path.join(next, name)
+        if ((name.startsWith(".") && !hidden) || UNSEARCHED.has(name)) continue
+        if (++seen > MOST_ENTRIES || places.includes(comparablePath(path)))
+          return [...found, Path.join(path, "**", ".env")]
+        if ((isSecretFile(path, where) || needsLook(path)) && isWanted(name)) found.push(path)
+        // Listing a file fails, and that is dearer than a look at its name.
+        else if (!/.\.(\w{1,4}|snap|patch|ipynb)$/.test(name) || /\.(d|js)$/.test(name)) folders.push(path)
+      }
+    }
+    return found
+  })
+
+const remotesAt = (fs: FileSystem.FileSystem, directory: string, originals: ReadonlyArray<string>) =>
+  Effect.map(checkoutAt(fs, directory), (checkout) =>
+    Object.fromEntries(
+      [...(checkout === undefined ? [] : remotesIn(checkout.settings, checkout.root))].map(([name, repositories]) => [
+        name,
+        repositories.map((repository) => ({
+          repository,
+          original: repository !== "?" && originals.includes(repository)
+        }))
+      ])
+    )
+  )
+
+const lookBehindActions = (
+  sources: Sources,
+  question: Question,
+  actions: ReadonlyArray<Action>,
+  symlinks: DiskFacts["symlinks"]
+) =>
+  Effect.gen(function* () {
+    let below: Record<string, Array<string>> | undefined
+    let remotes: Record<string, Record<string, Array<Remote>>> | undefined
+    for (const action of actions) {
+      const [folder, options] =
+        action.kind === "copy" && !action.isFiltered
+          ? [action.from, { hidden: true }]
+          : action.kind === "read"
+            ? [action.path, action.below]
+            : []
+      const real = folder && symlinks?.[folder]
+      if (folder !== undefined && options !== undefined && real !== null) {
+        const found = yield* labelledBelow(sources, question, real ?? tidy(folder), options)
+        if (found.length > 0)
+          (below ??= {})[folder] = [
+            ...(below?.[folder] ?? []),
+            ...found.map((path) => tidy(folder) + path.slice((real ?? tidy(folder)).length))
+          ]
+      }
+      if ("to" in action && "directory" in action.to && sources.fs !== undefined)
+        (remotes ??= {})[action.to.directory] = yield* remotesAt(
+          sources.fs,
+          action.to.directory,
+          yield* question.originalRemotes ?? Effect.succeed([])
+        )
+    }
+    return { below, remotes }
+  })
+
+export const lookUp = (sources: Sources, question: Question): Effect.Effect<Facts, LedgerError> =>
+  Effect.gen(function* () {
+    const { policy, call, carries, directories, places } = question
+    const { actions } = call
+    const named = [call, ...(carries ? [carries] : [])].flatMap((each) =>
+      argumentTexts(each, pathArguments(policy, each))
+    )
+    const judged = new Set([...(actions ?? []).flatMap(pathsIn), ...named])
+    const others =
+      actions === undefined
+        ? yield* mayReach(sources.symlinks, textsIn([call.arguments, carries?.arguments]), directories, places)
+        : []
+    const anchors = judged.size === 0 ? [] : policy.anchors
+
+    let symlinks: Record<string, string | null> | undefined
+    const isForeignShare = (text: string): boolean =>
+      policy.platform === "win32" &&
+      spellings(text).some((spelling) => {
+        const share = shareOf(spelling, "win32")
+        return share !== undefined && ![...directories, ...places].some((known) => shareOf(known, "win32") === share)
+      })
+    const absolute = (texts: Iterable<string>): Array<string> =>
+      [...texts].flatMap((text) => {
+        if (!isForeignShare(text)) return absolutePaths(text, directories)
+        if (judged.has(text)) (symlinks ??= {})[text] = null
+        return []
+      })
+    const [own, ofAnchors] = [absolute(judged), absolute(anchors)]
+    const paths = [...own, ...ofAnchors, ...absolute(others.filter((text) => !judged.has(text)))]
+    const real = yield* sources.symlinks.resolve(paths)
+
+    const forms = new Set<string>()
+    let isProtected = false
+    for (const [index, path] of paths.entries()) {
+      const [written, target] = [tidy(path), real[index]]
+      if (index < own.length + ofAnchors.length && target !== written) (symlinks ??= {})[path] = target ?? null
+      if (index >= own.length && index < own.length + ofAnchors.length) continue
+      for (const form of target === undefined || target === written ? [written] : [written, target]) {
+        if (index < own.length) forms.add(form)
+        const comparable = comparablePath(form)
+        isProtected ||= places.some((place) => isWithin(comparable, place))
+      }
+    }
+    // Taking away a folder takes what is in it.
+    for (const action of actions ?? [])
+      if (action.kind === "remove")
+        isProtected ||= [tidy(action.path), symlinks?.[action.path]].some(
+          (form) => form && places.some((place) => isWithin(place, comparablePath(form)))
+        )
+
+    const behind = actions === undefined ? undefined : yield* lookBehindActions(sources, question, actions, symlinks)
+    const files = yield* lookAtFiles(sources, [...forms, ...Object.values(behind?.below ?? {}).flat()])
+    return { directories, disk: { symlinks, ...files, ...behind }, objection: isProtected ? PROTECTED : undefined }
+  })

@@ -1,0 +1,96 @@
+/** Which sessions have a call that waits, so that nobody has to open them all. The journal alone says what still does. */
+
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { SessionId } from "highwater/state"
+import type { LedgerError } from "../ledger/Error.js"
+import { Ledger } from "../ledger/Ledger.js"
+import { LedgerStore } from "../ledger/LedgerStore.js"
+import { payloadText } from "../ledger/payloadText.js"
+import * as Pointers from "../ledger/pointers.js"
+import { byLastUse } from "../ledger/sessions.js"
+import type { View } from "../ledger/View.js"
+import type { Call } from "../model/Call.js"
+import type { JournalRecord } from "../model/Record.js"
+import { recordedCall } from "../model/recordedCall.js"
+import { LIFETIME_MILLIS, waitingIn } from "./approvals.js"
+
+const FOLDER = "waiting"
+/** Up to this many sessions are all opened, since a wrapper of an earlier release leaves no note. */
+const FEW = 20
+
+export interface Waiting {
+  readonly view: View
+  readonly ask: JournalRecord
+  readonly call: Call
+  /** The call's own bytes. Empty if they were erased. */
+  readonly payload: string
+}
+
+const notes = ({ documents }: LedgerStore) =>
+  Effect.map(documents.list(FOLDER), (names) =>
+    names.map((name) => {
+      const [, until, approval, session = ""] = /^(\d+)\.(\w+)\.(.*)\.ask$/.exec(name) ?? []
+      return { name, until: Number(until), approval, session }
+    })
+  )
+
+/** A failure loses nothing: the call is still found, by the slower search. */
+export const noteWaiting = (
+  store: LedgerStore,
+  { session, approval, ts, expires }: JournalRecord
+): Effect.Effect<void> =>
+  Effect.gen(function* () {
+    const now = Date.parse(ts)
+    const until = expires === undefined ? now + LIFETIME_MILLIS : Date.parse(expires)
+    const { documents } = store
+    yield* documents.locked(documents.write(`${FOLDER}/${until}.${approval}.${session}.ask`, "\n"))
+    const lapsed = (yield* notes(store)).filter((note) => note.until < now).slice(0, 8)
+    for (const { name } of lapsed) yield* documents.remove?.(`${FOLDER}/${name}`) ?? Effect.void
+  }).pipe(Effect.ignore)
+
+const candidates = (store: LedgerStore, now: number, approval: string | undefined) =>
+  Effect.gen(function* () {
+    const noted = (yield* notes(store)).filter(
+      (note) => note.until > now && (approval ?? note.approval) === note.approval
+    )
+    const sessions = noted.map(({ session }) => session).filter((session) => SessionId.is(session))
+    if (approval !== undefined && sessions.length > 0) return sessions
+    const all = yield* store.sessions
+    if (all.length <= FEW) return all
+    const current = yield* Effect.forEach(yield* Pointers.clients(store), (client) =>
+      Effect.orElseSucceed(Pointers.peek(store, client), () => undefined)
+    )
+    const lately =
+      approval === undefined
+        ? []
+        : (yield* byLastUse(store))
+            .filter(({ used = now }) => now - used < LIFETIME_MILLIS)
+            .map(({ session }) => session)
+    return [...sessions, ...current.flatMap((id) => id ?? []), ...lately]
+  })
+
+export const findWaiting = (
+  ledger: Ledger,
+  store: LedgerStore,
+  only: { readonly session?: SessionId | undefined; readonly approval?: string | undefined }
+): Effect.Effect<Array<Waiting>, LedgerError> =>
+  Effect.gen(function* () {
+    const now = yield* Clock.currentTimeMillis
+    const inSession = (session: SessionId) =>
+      Effect.gen(function* () {
+        const view = yield* ledger.view(session)
+        const asks = (yield* waitingIn(view, now)).filter(({ approval }) => (only.approval ?? approval) === approval)
+        return yield* Effect.forEach(asks, (ask) =>
+          Effect.map(payloadText(ledger, ask), (payload = "") => ({
+            view,
+            ask,
+            payload,
+            call: recordedCall(ask, payload)
+          }))
+        )
+        // One session's damage must not hold up the others.
+      }).pipe(Effect.catchAll(({ message }) => Effect.as(Effect.logWarning(message), [])))
+    const sessions = only.session === undefined ? new Set(yield* candidates(store, now, only.approval)) : [only.session]
+    return (yield* Effect.forEach(sessions, inSession)).flat().sort((a, b) => a.ask.ts.localeCompare(b.ask.ts))
+  })

@@ -1,0 +1,53 @@
+/** Which conversations took place in which directory, so that nobody has to open every session to find one. */
+
+import { hash } from "node:crypto"
+import * as Path from "node:path"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { SessionId } from "highwater/state"
+import type { LedgerError } from "./Error.js"
+import { LedgerStore } from "./LedgerStore.js"
+
+const folderOf = (directory: string): string => `directories/${hash("sha256", directory).slice(0, 32)}`
+
+const latestAt = ({ documents }: LedgerStore, directory: string): Effect.Effect<SessionId | undefined, LedgerError> =>
+  Effect.map(documents.read(`${folderOf(directory)}.latest`), (text = "") =>
+    Option.getOrUndefined(SessionId.option(text.trim()))
+  )
+
+export const noteConversation = (
+  store: LedgerStore,
+  directory: string,
+  session: SessionId
+): Effect.Effect<void, LedgerError> =>
+  Effect.gen(function* () {
+    const { documents } = store
+    if ((yield* latestAt(store, directory)) === session) return
+    const member = `${folderOf(directory)}/${session}.in`
+    const isNew = (yield* documents.read(member)) === undefined
+    yield* documents.locked(
+      Effect.zipRight(
+        isNew ? documents.write(member, "\n") : Effect.void,
+        documents.write(`${folderOf(directory)}.latest`, `${session}\n`)
+      )
+    )
+  })
+
+/** The latest conversation in this directory, or in the nearest one above it. */
+export const latestConversation = (
+  store: LedgerStore,
+  directory: string
+): Effect.Effect<SessionId | undefined, LedgerError> =>
+  Effect.flatMap(latestAt(store, directory), (session) =>
+    session !== undefined || Path.dirname(directory) === directory
+      ? Effect.succeed(session)
+      : latestConversation(store, Path.dirname(directory))
+  )
+
+export const conversationsIn = (
+  { documents }: LedgerStore,
+  directory: string
+): Effect.Effect<Array<SessionId>, LedgerError> =>
+  Effect.map(documents.list(folderOf(directory)), (names) =>
+    names.map((name) => name.replace(/\.in$/, "")).filter((name) => SessionId.is(name))
+  )
