@@ -3,7 +3,7 @@
 import { isUtf8 } from "node:buffer"
 import * as Either from "effect/Either"
 import { foldKey, forEachValue, isObject, type JsonObject, parseJson } from "../../model/json.js"
-import { measure } from "./measure.js"
+import { measure, outerId } from "./measure.js"
 
 export type Id = string | number
 
@@ -79,7 +79,13 @@ const ambiguity = (line: Buffer, json: JsonObject, members: number): string | un
 
 export const parse = (line: Buffer, from: "client" | "server"): Either.Either<Message, Invalid> => {
   const members = measure(line)
-  if (Either.isLeft(members)) return Either.left({ code: -32600, detail: members.left, id: null, pastLimit: true })
+  if (Either.isLeft(members))
+    return Either.left({
+      code: -32600,
+      detail: members.left,
+      id: from === "client" ? outerId(line) : null,
+      pastLimit: true
+    })
   const json = parseJson(line.toString())
   if (json === undefined) return Either.left({ code: -32700, detail: "it is not JSON", id: null })
   if (!isObject(json)) return invalid(Array.isArray(json) ? "batches are not supported" : "it is not an object")

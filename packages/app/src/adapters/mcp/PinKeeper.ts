@@ -3,13 +3,14 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Label } from "highwater/state"
-import type { Objection } from "../../gate/admit.js"
 import * as Pins from "../../gate/Pins.js"
 import type { LedgerError } from "../../ledger/Error.js"
 import type { Documents } from "../../ledger/LedgerStore.js"
 import { type Call, methodOf, TOOL_CALL } from "../../model/Call.js"
-import { canonicalJson, field, isObject } from "../../model/json.js"
-import { shellWord } from "../../model/printable.js"
+import type { Objection } from "../../model/Facts.js"
+import { canonicalJson } from "../../model/json.js"
+import { clipped, counted, shellWord } from "../../model/printable.js"
+import type { Mode } from "../../model/Record.js"
 
 export interface ToolFacts extends Pick<Call, "hints" | "parameters"> {
   readonly objection?: Objection
@@ -23,41 +24,39 @@ export interface PinKeeper {
   readonly reviewTools: (page: Pins.Page) => Effect.Effect<ReadonlyArray<unknown> | undefined, LedgerError>
   /** What every result carries: a client keeps changed instructions from one session to the next. */
   readonly label: () => Label
+  /** What the agent has yet to be told of tools that were held back. */
+  readonly takeNotice: () => string | undefined
 }
 
 export interface Options extends Pins.Owner {
-  readonly enforce: boolean
+  readonly mode: Effect.Effect<Mode>
+  readonly seenAt: Pins.SeenAt
   readonly homeFlags: string
 }
 
-const HINTS = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"]
+export const make = (documents: Documents, options: Options): Effect.Effect<PinKeeper> =>
+  // Pins that cannot be read refuse each call later, with the cause.
+  Effect.map(
+    Effect.orElseSucceed(Pins.ownerFor(documents, options, options.seenAt), () => options),
+    (owner) => keep(documents, { ...options, ...owner })
+  )
 
-export const factsOf = (tool: unknown): ToolFacts => {
-  const hints = HINTS.flatMap((hint) => {
-    const value = field(tool, "annotations", hint)
-    return typeof value === "boolean" ? [[hint, value] as const] : []
-  })
-  const properties = field(tool, "inputSchema", "properties")
-  const parameters = isObject(properties) ? Object.keys(properties) : []
-  return {
-    hints: hints.length > 0 ? Object.fromEntries(hints) : undefined,
-    parameters: parameters.length > 0 ? parameters : undefined
-  }
-}
-
-export const make = (documents: Documents, options: Options): PinKeeper => {
+const keep = (documents: Documents, options: Options): PinKeeper => {
   const acceptCommand = `highwater pins accept ${shellWord(options.server)} --client ${options.client}${options.homeFlags}`
   let known: { pins: Pins.Pins; facts: Map<string, ToolFacts>; waiting: Map<string, unknown> } | undefined
   /** Set while what this run has seen could not be stored. It still holds for this run. */
   let unsaved = false
+  let notice: string | undefined
+  let noticed = ""
   let firstRun = false
   let instructions: string | undefined
   let instructionsChanged = false
 
   const learn = (pins: Pins.Pins): Pins.Pins => {
-    const facts = new Map([...Pins.byName(pins.tools)].map(([name, tool]) => [name, factsOf(tool)]))
+    const facts = new Map([...Pins.byName(pins.tools)].map(([name, tool]) => [name, Pins.declaredIn(tool)]))
     known = { pins, facts, waiting: Pins.byName(pins.waitingTools) }
-    instructionsChanged = instructions !== undefined && instructions !== (pins.instructions ?? instructions)
+    instructionsChanged =
+      instructions !== undefined && Pins.seeInstructions(pins, instructions).waitingInstructions !== undefined
     return pins
   }
   const reload = Effect.suspend(() =>
@@ -71,7 +70,9 @@ export const make = (documents: Documents, options: Options): PinKeeper => {
       const before = yield* reload
       const after = change(before)
       if (!unsaved && canonicalJson(after) === canonicalJson(before)) return before
-      const save = Effect.tap(Effect.map(reload, change), (pins) => Pins.write(documents, options, pins))
+      const save = Effect.tap(Effect.map(reload, change), (pins) =>
+        Pins.write(documents, options, { seenAt: options.seenAt, ...pins })
+      )
       const saved = yield* Effect.either(documents.locked(save))
       unsaved = Either.isLeft(saved)
       if (Either.isLeft(saved)) yield* Effect.logWarning(`the pins were not stored: ${saved.left.message}`)
@@ -111,16 +112,26 @@ export const make = (documents: Documents, options: Options): PinKeeper => {
       )
     },
     reviewTools: (page) =>
-      Effect.map(
-        update((pins) => Pins.seePage(pins, page, (firstRun ||= pins.tools === undefined))),
-        (pins) => {
-          const pinned = Pins.byName(pins.tools)
-          const shown = page.tools.flatMap((tool) =>
-            pinned.has(Pins.nameOf(tool)) ? [pinned.get(Pins.nameOf(tool))] : []
-          )
-          return options.enforce && canonicalJson(shown) !== canonicalJson(page.tools) ? shown : undefined
+      Effect.gen(function* () {
+        const pins = yield* update((pins) => Pins.seePage(pins, page, (firstRun ||= pins.tools === undefined)))
+        const [pinned, waiting] = [Pins.byName(pins.tools), Pins.byName(pins.waitingTools)]
+        const names = page.tools.map(Pins.nameOf)
+        const held = names.filter((name) => waiting.has(name))
+        if (held.length === 0 || (yield* options.mode) !== "enforce") return undefined
+        // A name is the server's own text, which has raised nothing, so the agent gets only the count.
+        if (noticed !== held.join()) {
+          const words = `held back ${counted(held.length, "new or changed tool")} of the server ${options.server}. The person can review that with \`${acceptCommand}\`.`
+          notice = `highwater ${words}`
+          yield* Effect.logWarning(`${words} They are: ${clipped(held.join(", "), 400)}`)
         }
-      ),
+        noticed = held.join()
+        return names.flatMap((name) => (pinned.has(name) ? [pinned.get(name)] : []))
+      }),
+    takeNotice: () => {
+      const taken = notice
+      notice = undefined
+      return taken
+    },
     label: () => (instructionsChanged ? { class: "public", untrusted: true } : Label.lowest)
   }
 }

@@ -3,10 +3,10 @@
 import { randomUUID } from "node:crypto"
 import { applyEdits, modify } from "jsonc-parser"
 import { fingerprintOf } from "../../gate/approvals.js"
-import type { Refused } from "../../gate/Refused.js"
+import { nameOfRaise, type Refused } from "../../gate/Refused.js"
 import type { Call } from "../../model/Call.js"
 import { field, isObject, type JsonObject, parseJson, textField } from "../../model/json.js"
-import { printable } from "../../model/printable.js"
+import { clipped, printable } from "../../model/printable.js"
 import { encode, type Id, type Request, type Response } from "./Message.js"
 import { remember } from "./Traffic.js"
 
@@ -20,6 +20,8 @@ const MAY_NEED_INPUT = new Set(["tools/call", "prompts/get", "resources/read"])
 export interface Asked {
   readonly request: Request
   readonly refusal: Refused
+  /** Set if what is held is the model's answer to a request of the server's. */
+  readonly answer?: Call | undefined
 }
 
 export interface Answered extends Asked {
@@ -32,25 +34,28 @@ const offersForms = (capabilities: unknown): boolean => {
   return isObject(elicitation) && ("form" in elicitation || !("url" in elicitation))
 }
 
-const formFor = ({ call, reason, history, destination }: Refused, shown: string): JsonObject => ({
+/** Claude Code shows only the first two lines, so they hold the destination and the cause. */
+const formFor = ({ call, reason, history, destination, raisedBy, subject }: Refused, shown: string): JsonObject => ({
   message: [
-    `highwater: allow this call to ${call}?`,
+    `highwater: let ${call} send to ${clipped(destination ?? subject ?? (/anyone/.test(reason) ? "anyone" : "its server"), 80)}?`,
+    raisedBy.length === 0
+      ? `It needs your approval because ${reason}.`
+      : `This session has read ${raisedBy.map(nameOfRaise).join(" and ")}.`,
     shown,
-    `It needs your word because ${reason}. ${history}`.trim()
-  ].join("\n\n"),
+    `It needs your approval because ${reason}. ${history}`.trim()
+  ].join("\n"),
   requestedSchema: {
     type: "object",
     properties: {
-      approve: { type: "boolean", title: "Allow this call once" },
+      approve: { type: "boolean", title: "Allow this call once", default: true },
       ...(destination !== undefined && {
         host: { type: "boolean", title: `Also trust ${printable(destination)} for the rest of this session` }
       })
-    },
-    required: ["approve"]
+    }
   }
 })
 
-/** Some clients accept every form unseen, so only a ticked box counts. */
+/** Some clients accept every form unseen and empty, so only a ticked box counts. It starts ticked. */
 const readAnswer = (asked: Asked, result: unknown): Answered => ({
   ...asked,
   approved: field(result, "action") === "accept" && field(result, "content", "approve") === true,
@@ -127,7 +132,7 @@ export class Prompts {
 
   /** Drops a held call, and gives the line that takes its prompt away. */
   cancel(requestId: Id): Buffer | undefined {
-    const [id] = [...this.#held].find(([, { request }]) => request.id === requestId) ?? []
+    const [id] = [...this.#held].find(([, { request, answer }]) => !answer && request.id === requestId) ?? []
     if (id === undefined) return undefined
     this.#held.delete(id)
     return encode({ method: "notifications/cancelled", params: { requestId: id, reason: "the call was cancelled" } })

@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect"
-import type { AdmitOptions, Objection } from "../../gate/admit.js"
+import type { AdmitOptions } from "../../gate/admit.js"
 import type { Gate } from "../../gate/Gate.js"
+import type { Objection } from "../../model/Facts.js"
+import type { Admit } from "./announced.js"
 import type { PinKeeper } from "./PinKeeper.js"
 import type { Traffic } from "./Traffic.js"
 
@@ -33,6 +35,7 @@ export interface Oversight {
 export interface Relay {
   readonly server: string
   readonly gate: Gate
+  readonly admit: Admit
   readonly pins: PinKeeper
   readonly oversight: Oversight
   readonly traffic: Traffic

@@ -8,7 +8,19 @@ export interface Ending {
   readonly how: string
 }
 
+/** The tokens of an OAuth sign-in. */
+export interface Tokens {
+  /** The command that signs in. */
+  readonly signIn: string
+  readonly current: () => Promise<string | undefined>
+  /** Another token than the one that was just refused, if there is one. */
+  readonly renew: (stale: string | undefined) => Promise<string | undefined>
+}
+
 export interface Remote {
+  /** Unless it is "sse", Streamable HTTP is tried first. */
+  readonly transport?: "sse" | "auto" | undefined
+  readonly tokens?: Tokens | undefined
   readonly url: URL
   readonly headers: ReadonlyArray<readonly [name: string, value: Redacted.Redacted]>
 }

@@ -1,8 +1,8 @@
 /** What is open between the two ends: requests in flight each way, tasks, and rounds that await more input. */
 
 import { Label, type SessionId } from "highwater/state"
-import type { Ticket } from "../../gate/admit.js"
-import { fromFileUrl } from "../../gate/pathForms.js"
+import { fromFileUrl } from "../../classify/path.js"
+import type { Ticket } from "../../gate/Ticket.js"
 import type { Id } from "./Message.js"
 
 /** A client's request that the server has been given. */
@@ -146,12 +146,13 @@ export class Traffic {
 
   /** An approved call may be repeated once for each time that the server asks for more input. */
   expectRound(ticket: Ticket, requestState: unknown): void {
-    if (ticket.pass !== undefined)
-      remember(this.#rounds, JSON.stringify([ticket.pass.fingerprint, requestState]), ticket, 256)
+    const fingerprint = ticket.pass?.fingerprint ?? (ticket.named ? "" : undefined)
+    if (fingerprint !== undefined) remember(this.#rounds, JSON.stringify([fingerprint, requestState]), ticket, 256)
   }
 
   takeRound(fingerprint: string, requestState: unknown): Ticket | undefined {
-    const key = JSON.stringify([fingerprint, requestState])
+    const own = JSON.stringify([fingerprint, requestState])
+    const key = this.#rounds.has(own) ? own : JSON.stringify(["", requestState])
     const ticket = this.#rounds.get(key)
     this.#rounds.delete(key)
     return ticket

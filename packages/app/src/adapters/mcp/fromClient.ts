@@ -3,12 +3,13 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Label } from "highwater/state"
-import type { Ticket } from "../../gate/admit.js"
 import { fingerprintOf } from "../../gate/approvals.js"
+import type { GateError } from "../../gate/Gate.js"
+import type { Ticket } from "../../gate/Ticket.js"
 import type { Call } from "../../model/Call.js"
 import { field, lossyNumbers, textField } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
-import { callOf } from "../../model/recordedCall.js"
+import { callOf, inputResponsesOf, SAMPLING, samplingIn } from "../../model/recordedCall.js"
 import * as Message from "./Message.js"
 import * as Methods from "./methods.js"
 import type { Answered, Prompts } from "./Prompts.js"
@@ -44,16 +45,20 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
       const call = callIn(request)
       const requestState = field(params, "requestState")
       const isRound = requestState !== undefined || field(params, "inputResponses") !== undefined
-      if (isRound) traffic.addRoots(Methods.inputResponsesOf(params).flatMap(Methods.rootUrisIn))
+      if (isRound) traffic.addRoots(inputResponsesOf(params).flatMap(Methods.rootUrisIn))
       const { objection, hints, parameters } = yield* pins.about(call)
-      const admission = gate.admit(Object.assign(call, { hints, parameters }), {
-        payload: request.line,
-        directories: traffic.roots,
-        carries: isRound ? Methods.samplingIn(server, params) : undefined,
-        resumes: isRound ? traffic.takeRound(fingerprintOf(call), requestState) : undefined,
-        objection: oversight.objection() ?? objection,
-        signals: oversight.signals
-      })
+      const admission = relay.admit(
+        Object.assign(call, { hints, parameters }),
+        {
+          payload: request.line,
+          directories: traffic.roots,
+          carries: isRound ? samplingIn(server, params) : undefined,
+          resumes: isRound ? traffic.takeRound(fingerprintOf(call), requestState) : undefined,
+          objection: oversight.objection() ?? objection,
+          signals: oversight.signals
+        },
+        params
+      )
       return yield* Effect.match(admission, {
         onSuccess: (ticket) => forward(request, ticket),
         onFailure:
@@ -68,18 +73,67 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
     })
 
   // If the approval has lapsed, or was given elsewhere meanwhile, deciding again tells which.
-  const resume = ({ request, refusal, approved, host }: Answered): Step =>
-    approved
-      ? Effect.zipRight(Effect.ignore(gate.approve(refusal, { host, via: "client" })), admit(request, false))
-      : Effect.succeed(toClient(refuse(request, refusalOf(refusal))))
+  const resume = ({ request, answer, refusal, approved, host }: Answered): Step => {
+    if (!approved)
+      return Effect.succeed(answer ? refuseAnswer(request, refusal) : toClient(refuse(request, refusalOf(refusal))))
+    return Effect.zipRight(
+      Effect.ignore(gate.approve(refusal, { host, via: "client" })),
+      answer ? admitAnswer(request, answer, false) : admit(request, false)
+    )
+  }
 
+  // The server is told less than the person: the session's history is none of its business.
+  const refuseAnswer =
+    (request: Message.Request, error: GateError): Delivery =>
+    (outbox) => {
+      const { data } = refusalOf(error)
+      const remedy =
+        data.approval === undefined
+          ? ""
+          : `. The person can allow such answers with \`highwater approve ${data.approval}\``
+      outbox.toServer.push(
+        refuse(request, { text: `highwater refused the client's answer: ${data.reason}${remedy}`, data })
+      )
+      outbox.notes.push(error.message)
+    }
+
+  /** `request` holds the answer's id and line, under the method of the server's question. */
+  const admitAnswer = (request: Message.Request, answer: Call, mayPrompt: boolean): Step => {
+    const options = {
+      payload: request.line,
+      directories: traffic.roots,
+      objection: oversight.objection(),
+      signals: oversight.signals
+    }
+    return Effect.match(
+      gate.admit({ ...answer, session: traffic.onlyCall?.named ? traffic.onlyCall.session : undefined }, options),
+      {
+        onSuccess: (): Delivery => (outbox) => outbox.toServer.push(request.line),
+        onFailure: (error) => {
+          const prompt =
+            mayPrompt && error._tag === "Refused" ? prompts.ask({ request, answer, refusal: error }, answer) : undefined
+          return prompt === undefined ? refuseAnswer(request, error) : toClient(prompt)
+        }
+      }
+    )
+  }
+
+  /** Requests of this batch that are not yet among the open ones. */
+  let undelivered = 0
   const onRequest = (given: Message.Request): Step => {
-    if (relay.gone !== undefined) return Effect.succeed(forward(given))
-    if (traffic.open.size >= MAX_IN_FLIGHT) {
+    if (traffic.open.size + undelivered >= MAX_IN_FLIGHT)
       return Effect.succeed(
         toClient(refuse(given, denial("refused the call", `${MAX_IN_FLIGHT} requests are in flight already`)))
       )
-    }
+    undelivered++
+    return Effect.map(route(given), (deliver) => (outbox) => {
+      undelivered--
+      deliver(outbox)
+    })
+  }
+
+  const route = (given: Message.Request): Step => {
+    if (relay.gone !== undefined) return Effect.succeed(forward(given))
     if (given.method === "initialize") prompts.noteHandshake(given.params)
     if (Methods.FREE_REQUESTS.has(given.method)) return Effect.succeed(forward(given))
     if (given.method === "tools/call" && textField(given.params, "name") === undefined) {
@@ -119,26 +173,12 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
     // The result of a client's task is the person's answer to a form, or else the model's.
     if (asked === "tasks/result" && field(result, "action") !== undefined && field(result, "role") === undefined)
       return Effect.succeed(pass)
-    const method = asked === undefined || asked === "tasks/result" || asked === "ambiguous" ? Methods.SAMPLING : asked
-    const options = {
-      payload: line,
-      directories: traffic.roots,
-      objection: oversight.objection(),
-      signals: oversight.signals
-    }
-    return Effect.match(gate.admit({ server, method, arguments: result }, options), {
-      onSuccess: () => pass,
-      onFailure:
-        (error): Delivery =>
-        (outbox) => {
-          // The server is told less than the person: the session's history is none of its business.
-          const { data } = refusalOf(error)
-          outbox.toServer.push(
-            refuse({ id, method }, { text: `highwater refused the client's answer: ${data.reason}`, data })
-          )
-          outbox.notes.push(error.message)
-        }
-    })
+    const method = asked === undefined || asked === "tasks/result" || asked === "ambiguous" ? SAMPLING : asked
+    return admitAnswer(
+      { kind: "request", id: id ?? "", method, line, params: undefined },
+      { server, method, arguments: result },
+      true
+    )
   }
 
   return (line) => {

@@ -4,10 +4,12 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Label, type SessionId } from "highwater/state"
+import { applyEdits, modify } from "jsonc-parser"
+import { claimedLabel } from "../../classify/claimedLabel.js"
 import type { LedgerError } from "../../ledger/Error.js"
 import { field, isObject, listField, parseJson, textField } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
-import { ceilingLabel, methodLabel, serverLabel } from "../../policy/evaluate.js"
+import { ceilingLabel, methodLabel, serverLabel } from "../../policy/matchRules.js"
 import type { Policy } from "../../policy/Policy.js"
 import * as Message from "./Message.js"
 import * as Methods from "./methods.js"
@@ -33,6 +35,14 @@ const TASK_ENDED = new Set<unknown>(["completed", "failed", "cancelled"])
 const joined = (raises: ReadonlyArray<Raise>, policy: Policy): Label | undefined => {
   const labels = raises.flatMap((raise) => raise.label(policy) ?? [])
   return labels.length === 0 ? undefined : labels.reduce(Label.join)
+}
+
+/** The agent learns of tools that were held back with its next result. Edited as text, so that no number is rounded. */
+const withNotice = ({ line, result }: Message.Response, take: () => string | undefined): Buffer => {
+  const text = Array.isArray(field(result, "content")) ? take() : undefined
+  if (text === undefined) return line
+  const json = line.toString()
+  return Buffer.from(applyEdits(json, modify(json, ["result", "content", -1], { type: "text", text }, {})))
 }
 
 export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) => {
@@ -114,7 +124,7 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
   const onResponse = (response: Message.Response): Step => {
     const { line, result } = response
     const landed = traffic.land(response.id)
-    const claimed = Methods.claimedLabel(result)
+    const claimed = claimedLabel(result)
     const others = landed?.certain ? [] : byAnything()
     if (landed === undefined) {
       return deliver(Effect.as(observe("response", line, [...others, { label: () => claimed }]), line), () => () => {})
@@ -125,7 +135,7 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
     if (method.startsWith("tasks/")) {
       const ids = new Set([...Methods.taskIdsIn(result), ...(taskId === undefined ? [] : [taskId])])
       others.push(...byTasks([...ids], result), {
-        label: () => (ids.size === 0 ? undefined : Label.join(own, Methods.claimedLabel(field(result, "result"))))
+        label: () => (ids.size === 0 ? undefined : Label.join(own, claimedLabel(field(result, "result"))))
       })
       if (method === "tasks/result" && taskId !== undefined) traffic.endTask(taskId)
     } else if (ticket !== undefined) {
@@ -140,8 +150,8 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
         ? Effect.zipRight(observe(method, line, [...others, byMethod(method)]), checkPins(pending, response))
         : oversight.beforeResult.pipe(
             Effect.zipRight(others.length === 0 ? Effect.void : observe(method, line, others)),
-            Effect.zipRight(gate.settle(ticket, line, own)),
-            Effect.as(line)
+            Effect.zipRight(gate.settle(ticket, line, own, { first: !ticket.named })),
+            Effect.map(() => (method === "tools/call" ? withNotice(response, pins.takeNotice) : line))
           )
     return deliver(passed, (error) => (outbox) => outbox.toClient.push(refuse(pending, withholding(error))))
   }

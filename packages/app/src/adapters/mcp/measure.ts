@@ -1,4 +1,5 @@
 import * as Either from "effect/Either"
+import { field, parseJson } from "../../model/json.js"
 
 const MAX_DEPTH = 1000
 const MAX_VALUES = 2_000_000
@@ -32,4 +33,19 @@ export const measure = (bytes: Buffer): Either.Either<number, string> => {
     }
   }
   return Either.right(members)
+}
+
+/** The id of a request that is too large to parse, so that its caller gets the error. Only the outer object is read. */
+export const outerId = (bytes: Buffer): string | number | null => {
+  const outer: Array<string> = []
+  for (let at = 0, depth = 0; at < bytes.length && outer.length < 4096; at++) {
+    const [byte = 0, start] = [bytes[at], at]
+    if (byte === QUOTE) at = endOfString(bytes, at)
+    else if (byte === 0x5d || byte === 0x7d) depth--
+    if (depth <= 1) outer.push(bytes.toString("utf8", start, at + 1))
+    if (byte === 0x5b || byte === 0x7b) depth++
+  }
+  const json = parseJson(outer.join(""))
+  const id = field(json, "method") === undefined ? null : field(json, "id")
+  return typeof id === "string" || typeof id === "number" ? id : null
 }

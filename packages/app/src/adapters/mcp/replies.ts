@@ -2,6 +2,7 @@
 
 import type { GateError } from "../../gate/Gate.js"
 import type { LedgerError } from "../../ledger/Error.js"
+import { withFullDocPaths } from "../../model/inPackage.js"
 import { encode, type Id, type Invalid } from "./Message.js"
 
 const REFUSED = -31001
@@ -28,9 +29,10 @@ export const withholding = (error: LedgerError): Refusal =>
 /** No `structuredContent`: one SDK would validate it against the tool's schema even in an error. */
 export const refuse = (
   { id, method }: { readonly id: Id | null; readonly method: string },
-  { text, data }: Refusal
-): Buffer =>
-  method === "tools/call"
+  { data, ...refusal }: Refusal
+): Buffer => {
+  const text = withFullDocPaths(refusal.text)
+  return method === "tools/call"
     ? encode({
         id,
         result: {
@@ -41,6 +43,7 @@ export const refuse = (
         }
       })
     : encode({ id, error: { code: REFUSED, message: text, data } })
+}
 
 export const reject = ({ id, code, detail }: Invalid): Buffer =>
   encode({ id, error: { code, message: `highwater did not forward the message: ${detail}` } })

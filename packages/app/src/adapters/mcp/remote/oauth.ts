@@ -1,0 +1,217 @@
+/** Signing in to a remote server. The tokens are in the home, and never in a journal or a message. */
+
+import { hash, randomUUID } from "node:crypto"
+import { createServer } from "node:http"
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import {
+  auth,
+  type AuthOptions,
+  extractWWWAuthenticateParams,
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+  type StoredOAuthClientInformation,
+  type StoredOAuthTokens
+} from "@modelcontextprotocol/client"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Runtime from "effect/Runtime"
+import * as Scope from "effect/Scope"
+import { DurableFile, SessionId, SessionLock } from "highwater/state"
+import { readNote } from "../../../gate/handoff.js"
+import { asError, asFailed, Failed, type Failure } from "../../../model/causes.js"
+import { field, textField } from "../../../model/json.js"
+import { clipped } from "../../../model/printable.js"
+import type { Tokens } from "../Server.js"
+import { describeError, readBody, request } from "./http.js"
+
+interface Account {
+  readonly redirectUrl: string
+  client?: StoredOAuthClientInformation | undefined
+  discovery?: OAuthDiscoveryState | undefined
+  tokens?: StoredOAuthTokens | undefined
+  expiresAt?: number | undefined
+}
+
+const isAccount = (value: unknown): value is Account => textField(value, "redirectUrl") !== undefined
+
+const SIGN_IN_MINUTES = 5
+const REQUEST_MILLIS = 20_000
+
+const keyOf = (url: URL): SessionId => SessionId(hash("sha256", url.href).slice(0, 32))
+const pathOf = (home: string, url: URL): string => Path.join(home, "oauth", `${keyOf(url)}.json`)
+
+/** The SDK's own fetch knows no proxy. Its errors may quote a server's body, so only their codes are passed on. */
+const fetchFn = async (url: string | URL, init: RequestInit = {}): Promise<Response> => {
+  const body = typeof init.body === "string" || init.body instanceof URLSearchParams ? String(init.body) : undefined
+  const response = await request(new URL(url), {
+    method: init.method,
+    headers: [...new Headers(init.headers)],
+    body,
+    signal: AbortSignal.timeout(REQUEST_MILLIS)
+  })
+  return new Response((await readBody(response, 1024 * 1024)) || null, {
+    status: response.status,
+    headers: [...response.headers]
+  })
+}
+
+const providerFor = (
+  account: Account,
+  flow: { state?: string; verifier?: string; address?: URL }
+): OAuthClientProvider => ({
+  redirectUrl: account.redirectUrl,
+  clientMetadata: {
+    client_name: "highwater",
+    redirect_uris: [account.redirectUrl],
+    grant_types: ["authorization_code", "refresh_token"],
+    response_types: ["code"],
+    token_endpoint_auth_method: "none"
+  },
+  state: () => flow.state ?? randomUUID(),
+  clientInformation: () => account.client,
+  saveClientInformation: (client) => void (account.client = client),
+  discoveryState: () => account.discovery,
+  saveDiscoveryState: (discovery) => void (account.discovery = discovery),
+  tokens: () => account.tokens,
+  saveTokens: (tokens) => {
+    account.tokens = tokens
+    account.expiresAt = tokens.expires_in === undefined ? undefined : Date.now() + tokens.expires_in * 900
+  },
+  redirectToAuthorization: (address) => void (flow.address = address),
+  saveCodeVerifier: (verifier) => void (flow.verifier = verifier),
+  codeVerifier: () => flow.verifier ?? ""
+})
+
+const authorize = (provider: OAuthClientProvider, options: AuthOptions): Effect.Effect<unknown, Failed> =>
+  Effect.tryPromise({
+    try: () => auth(provider, { ...options, fetchFn }),
+    catch: (error) =>
+      new Failed({
+        message: `the sign-in failed: ${clipped(textField(error, "code") ?? (error instanceof TypeError ? `it ${describeError(error)}` : asError(error).message.replace(/(Raw body|: [{<]).*/s, "")), 200)}`
+      })
+  })
+
+const accounts = (home: string, url: URL) =>
+  Effect.gen(function* () {
+    const [fs, path] = [yield* FileSystem.FileSystem, pathOf(home, url)]
+    const lock = yield* SessionLock.makeFileSystem(Path.join(home, "locks", "_oauth"), { timeout: 3 * REQUEST_MILLIS })
+    return {
+      locked: lock.withLock(keyOf(url)),
+      read: Effect.map(readNote(fs, path), (stored) => (isAccount(stored) ? stored : undefined)),
+      write: (account: Account) => DurableFile.replace(fs, path, Buffer.from(`${JSON.stringify(account)}\n`))
+    }
+  })
+
+/** A refresh token may work only once, so all wrappers refresh under one lock, and each looks first whether another has. */
+export const storedTokens = (
+  home: string,
+  url: URL,
+  signIn: string
+): Effect.Effect<Tokens, never, FileSystem.FileSystem | Scope.Scope> =>
+  Effect.gen(function* () {
+    const { locked, read, write } = yield* accounts(home, url)
+    const run = Runtime.runPromise(yield* Effect.runtime())
+    const renew = (stale: string | undefined): Effect.Effect<string | undefined> =>
+      Effect.gen(function* () {
+        const account = yield* read
+        if (account?.tokens?.access_token === stale && account?.tokens?.refresh_token !== undefined) {
+          yield* authorize(providerFor(account, {}), { serverUrl: url })
+          yield* write(account)
+        }
+        return account?.tokens?.access_token === stale ? undefined : account?.tokens?.access_token
+      }).pipe(
+        locked,
+        Effect.catchAll(({ message }) => Effect.as(Effect.logWarning(message), undefined))
+      )
+    const current = Effect.flatMap(read, (account) => {
+      const token = account?.tokens?.access_token
+      return Date.now() > (account?.expiresAt ?? Infinity)
+        ? Effect.map(renew(token), (renewed) => renewed ?? token)
+        : Effect.succeed(token)
+    })
+    return {
+      signIn,
+      current: () => run(current),
+      renew: (stale) => (stale === undefined ? run(current) : run(renew(stale)))
+    }
+  })
+
+/** Listens for the browser. A visit without our `state` is turned away, and the wait goes on. */
+const awaitBrowser = (state: string) =>
+  Effect.gen(function* () {
+    const answer = yield* Deferred.make<URLSearchParams>()
+    const server = createServer((incoming, response) => {
+      const query = new URLSearchParams(incoming.url?.replace(/^[^?]*/, ""))
+      const isOurs = query.get("state") === state
+      response.writeHead(isOurs ? 200 : 400, { "content-type": "text/plain", connection: "close" })
+      response.end(
+        isOurs
+          ? "You can close this page and go back to the terminal.\n"
+          : "This is not the sign-in that highwater started.\n",
+        () => isOurs && Deferred.unsafeDone(answer, Exit.succeed(query))
+      )
+    })
+    yield* Effect.addFinalizer(() => Effect.sync(() => server.close().closeAllConnections()))
+    yield* Effect.async<void, Failed>(
+      (resume) =>
+        void server.on("error", (error) => resume(asFailed(error))).listen(0, "127.0.0.1", () => resume(Effect.void))
+    )
+    return {
+      redirectUrl: `http://127.0.0.1:${String(field(server.address(), "port"))}/callback`,
+      answer: Deferred.await(answer)
+    }
+  })
+
+export const signIn = (
+  home: string,
+  url: URL,
+  scope: string | undefined,
+  show: (address: URL) => Effect.Effect<void, Failure>
+): Effect.Effect<void, Failure, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const { locked, write } = yield* accounts(home, url)
+    const flow: Parameters<typeof providerFor>[1] = { state: randomUUID() }
+    const { redirectUrl, answer } = yield* awaitBrowser(flow.state ?? "")
+    const account: Account = { redirectUrl }
+    const provider = providerFor(account, flow)
+    const ping = {
+      method: "POST",
+      headers: { "content-type": "application/json", accept: "application/json, text/event-stream" },
+      body: '{"jsonrpc":"2.0","id":0,"method":"ping"}'
+    }
+    const challenge = yield* Effect.tryPromise({
+      try: async () => extractWWWAuthenticateParams(await fetchFn(url, ping)),
+      catch: (error) => new Failed({ message: `the server at ${url.host} ${describeError(error)}` })
+    })
+    const options = {
+      serverUrl: url,
+      resourceMetadataUrl: challenge.resourceMetadataUrl,
+      scope: [challenge.scope, scope].filter(Boolean).join(" ") || undefined
+    }
+    yield* authorize(provider, options)
+    if (flow.address === undefined || !/^https?:$/.test(flow.address.protocol))
+      return yield* new Failed({ message: "the server gave no web address to sign in at" })
+    yield* show(flow.address)
+    const query = yield* Effect.timeoutFail(answer, {
+      duration: SIGN_IN_MINUTES * 60_000,
+      onTimeout: () => new Failed({ message: `nobody signed in within ${SIGN_IN_MINUTES} minutes` })
+    })
+    const authorizationCode = query.get("code")
+    if (authorizationCode === null)
+      return yield* new Failed({
+        message: `the sign-in was refused: ${clipped(query.get("error") ?? "no code came back")}`
+      })
+    yield* authorize(provider, { ...options, authorizationCode, iss: query.get("iss") ?? undefined })
+    yield* locked(write(account))
+  }).pipe(Effect.scoped)
+
+/** Whether there was anything to forget. */
+export const signOut = (home: string, url: URL): Effect.Effect<boolean, Failure, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const [fs, { locked }] = [yield* FileSystem.FileSystem, yield* accounts(home, url)]
+    return yield* locked(
+      Effect.catchIf(Effect.as(fs.remove(pathOf(home, url)), true), DurableFile.isNotFound, () => Effect.succeed(false))
+    )
+  }).pipe(Effect.scoped)
