@@ -1,14 +1,16 @@
 /** Builds dist/: the libraries with tsc, and the bin and the report's page as bundles. */
 
 import { execFileSync } from "node:child_process"
-import { chmodSync, copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { createHash } from "node:crypto"
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { build } from "esbuild"
+import { build, type BuildOptions } from "esbuild"
 import * as Yaml from "yaml"
 import { notices } from "./notices.js"
 
 const BIN = "dist/bin/highwater.cjs"
+const CLI = "packages/app/src/cli"
 
 rmSync("dist", { recursive: true, force: true })
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" })
@@ -23,33 +25,59 @@ await build({
   minify: true
 })
 
-// A module that is imported with import() is in the bundle too, and runs only when it is asked for.
-const { metafile } = await build({
-  entryPoints: ["packages/app/src/cli/main.ts"],
-  outfile: "dist/bin/bundle.js",
+// A module that is imported with import() is in its bundle too, and runs only when it is asked for.
+const forNode = {
+  outdir: "dist/bin",
   bundle: true,
   format: "cjs",
   platform: "node",
   target: "node20",
-  minify: true,
+  minify: !process.env.UNMINIFIED,
   metafile: true,
   // jsonc-parser's CommonJS build hides its imports from a bundler.
   mainFields: ["module", "main"],
   external: ["fs-native-extensions", "koffi", "pg-native"],
   supported: { "dynamic-import": false },
-  define: { "import.meta.url": "__filename" },
+  define: { "import.meta.url": "__filename" }
+} satisfies BuildOptions
+
+const launched = await build({
+  ...forNode,
+  entryPoints: {
+    bundle: `${CLI}/main.ts`,
+    ...Object.fromEntries(["hook", "foreground", "supervisor"].map((name) => [name, `${CLI}/entries/${name}.ts`]))
+  },
   banner: { js: "(function (require, __filename) {" },
   footer: { js: "})" }
 })
-writeFileSync("dist/bin/NOTICES.txt", notices(Object.keys(metafile.inputs)))
-copyFileSync("packages/app/src/cli/launch.cjs", BIN)
-chmodSync(BIN, 0o755)
+const required = await build({
+  ...forNode,
+  entryPoints: [`${CLI}/entries/policyDecoder.ts`],
+  outExtension: { ".js": ".cjs" }
+})
+writeFileSync(
+  "dist/bin/NOTICES.txt",
+  notices([launched, required].flatMap(({ metafile }) => Object.keys(metafile.inputs)))
+)
+
+// The launcher reads a bundle as Latin-1, which is quickest, and so no other character may stand in one unescaped.
+const stamp = createHash("sha256")
+for (const path of Object.keys(launched.metafile.outputs)) {
+  const text = readFileSync(path, "utf8").replace(
+    /[\u0080-\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`
+  )
+  writeFileSync(path, text)
+  stamp.update(text)
+}
+writeFileSync(BIN, readFileSync(`${CLI}/launch.cjs`, "utf8").replace("BUILD", stamp.digest("hex").slice(0, 12)), {
+  mode: 0o755
+})
 
 // One short run, so that the cache holds what a wrapper compiles on its way to the first message.
 const home = mkdtempSync(join(tmpdir(), "highwater-build-"))
-const saveCache = `const { script, cache } = require("./${BIN}"); process.on("exit", () => fs.writeFileSync(cache, script.createCachedData()))`
 const wrapper = ["run", "--home", home, "--name", "build", "--use", "filesystem", "--", process.execPath, "-e", "0"]
-execFileSync(process.execPath, ["-e", saveCache, "highwater", ...wrapper], {
+execFileSync(process.execPath, [BIN, ...wrapper], {
   input: '{"jsonrpc":"2.0","id":1,"method":"ping"}\n',
   env: { SystemRoot: process.env.SystemRoot }
 })

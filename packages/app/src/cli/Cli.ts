@@ -3,11 +3,12 @@
 import { Command } from "@commander-js/extra-typings"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import type { Failure } from "../model/causes.js"
 import { Locations } from "./Locations.js"
 import { parseClient, parsePath, parseSessionId } from "./values.js"
 
 /** What a command does. It may give a status other than 0. */
-export type Action = Effect.Effect<number | void, Error, FileSystem.FileSystem | Locations>
+export type Action = Effect.Effect<number | void, Failure, FileSystem.FileSystem | Locations>
 
 export interface Cli {
   readonly program: Pick<Command, "command">

@@ -17,6 +17,7 @@ import { parsePath } from "./values.js"
 const choose = (argv: ReadonlyArray<string>, commands: ReadonlyArray<Register>) =>
   Effect.gen(function* () {
     let chosen: Action = Effect.void
+    const { stdout, stderr } = yield* Terminal.Terminal
     const program = new Command("highwater")
       .description("Stops an AI agent from leaking what it has read, and keeps the evidence.")
       .version(manifest.version)
@@ -25,7 +26,11 @@ const choose = (argv: ReadonlyArray<string>, commands: ReadonlyArray<Register>) 
       .option("--blobs <place>", "keep payloads in s3://bucket/prefix, or in a directory (HIGHWATER_BLOBS)")
       .addHelpText("after", "\nExample:\n  highwater init")
       .configureHelp({ showGlobalOptions: true })
-      .configureOutput({ outputError: (text, write) => write(printableLines(text.replace(/^error/, "highwater"))) })
+      .configureOutput({
+        writeOut: (text) => stdout.write(text),
+        writeErr: (text) => stderr.write(text),
+        outputError: (text, write) => write(printableLines(text.replace(/^error/, "highwater")))
+      })
       .exitOverride()
     // What follows run's "--" is the server's, whatever it looks like.
     const dashes =

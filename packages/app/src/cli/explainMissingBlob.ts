@@ -5,6 +5,7 @@ import { referencesTo } from "../evidence/erasure.js"
 import { isNotedErased } from "../evidence/keptBlobs.js"
 import { homePublicKey } from "../journal/signingKey.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
+import type { Failure } from "../model/causes.js"
 import { clipped } from "../model/printable.js"
 import { CannotDo } from "./Error.js"
 import { Locations } from "./Locations.js"
@@ -22,13 +23,15 @@ const erasureOf = (digest: Digest) =>
   })
 
 /** Says that a blob was erased, where the store alone would call it missing. */
-export const explainMissingBlob = <A, E extends Error>(
+export const explainMissingBlob = <A, E extends Failure>(
   read: Effect.Effect<A, E>
-): Effect.Effect<A, Error, LedgerStore | Locations | FileSystem.FileSystem> =>
+): Effect.Effect<A, Failure, LedgerStore | Locations | FileSystem.FileSystem> =>
   Effect.catchAll(read, (error) =>
     error instanceof NotFound
       ? Effect.flatMap(erasureOf(error.digest), (erased) =>
-          Effect.fail<Error>(erased === undefined ? error : new CannotDo({ message: `blob ${error.digest} ${erased}` }))
+          Effect.fail<Failure>(
+            erased === undefined ? error : new CannotDo({ message: `blob ${error.digest} ${erased}` })
+          )
         )
       : Effect.fail(error)
   )

@@ -9,6 +9,12 @@ import { DirectFileSystem } from "highwater/state"
 import { execute } from "./execute.js"
 import * as Terminal from "./Terminal.js"
 
+// A failed write is reported to its own callback.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
+
+// No stack is ever shown, and taking one costs more than a look at a file that is not there.
+Error.stackTraceLimit = 0
+
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
 const FLUSH_MILLIS = 300
 
@@ -23,7 +29,10 @@ let signalled: number | undefined
 const leave = (status: number): void => {
   // Output that a slow reader has yet to take is worth waiting for, unless we were told to stop.
   if (signalled !== undefined) setTimeout(() => process.exit(status), FLUSH_MILLIS)
-  Terminal.whenFlushed(() => process.exit(status))
+  process.stdout.write("", () => {
+    setTimeout(() => process.exit(status), 100)
+    process.stderr.write("", () => process.exit(status))
+  })
 }
 
 for (const signal of SIGNALS) {

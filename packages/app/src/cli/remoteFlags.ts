@@ -10,7 +10,9 @@ export interface RemoteFlags {
   readonly url?: string
   readonly header?: ReadonlyArray<string>
   readonly headerEnv?: ReadonlyArray<string>
+  readonly optionalHeaderEnv?: ReadonlyArray<string>
   readonly bearerEnv?: string
+  readonly transport?: "sse" | "auto"
 }
 
 type Header = readonly [string, Redacted.Redacted]
@@ -37,22 +39,32 @@ const fromVariable = (text: string, prefix = ""): Effect.Effect<Header, WrongCal
       : checked(name, prefix + value)
   })
 
+const variableIn = (text: string): string => text.slice(text.indexOf("=") + 1)
+
+export const parseServerUrl = (url: string): Effect.Effect<URL, WrongCall> => {
+  const parsed = /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined
+  if (parsed === undefined) return wrong("--url takes a URL that starts with https:// or http://")
+  return parsed.username === "" && parsed.password === ""
+    ? Effect.succeed(parsed)
+    : wrong("--url takes no user or password; use --header-env")
+}
+
 export const remoteFrom = ({
   url,
   header = [],
   headerEnv = [],
-  bearerEnv
+  optionalHeaderEnv = [],
+  bearerEnv,
+  transport
 }: RemoteFlags): Effect.Effect<Remote | undefined, WrongCall> =>
   Effect.gen(function* () {
     const headers = [
       ...header.map(fromText),
-      ...headerEnv.map((text) => fromVariable(text)),
+      // A variable that is set and empty sends no header, as in the clients.
+      ...headerEnv.filter((text) => process.env[variableIn(text)] !== "").map((text) => fromVariable(text)),
+      ...optionalHeaderEnv.filter((text) => process.env[variableIn(text)]?.trim()).map((text) => fromVariable(text)),
       ...(bearerEnv === undefined ? [] : [fromVariable(`Authorization=${bearerEnv}`, "Bearer ")])
     ]
     if (url === undefined) return headers.length === 0 ? undefined : yield* wrong("a header needs --url")
-    const parsed = /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined
-    if (parsed === undefined) return yield* wrong("--url takes a URL that starts with https:// or http://")
-    if (parsed.username !== "" || parsed.password !== "")
-      return yield* wrong("--url takes no user or password; use --header-env")
-    return { url: parsed, headers: yield* Effect.all(headers) }
+    return { url: yield* parseServerUrl(url), headers: yield* Effect.all(headers), transport }
   })

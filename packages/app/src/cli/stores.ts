@@ -1,16 +1,19 @@
 /** The stores that a Locations names. A backend's code is loaded only if it is used. */
 
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import { BlobStore, S3Backend } from "highwater/blobs"
 import type { Stores } from "../gate/layers.js"
 import * as FileStore from "../ledger/file/FileStore.js"
 import * as Ledger from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
+import type { Failure } from "../model/causes.js"
 import { isS3, Locations } from "./Locations.js"
 
-const ledgerStore = ({ home, store }: Locations): Layer.Layer<LedgerStore, Error, FileSystem.FileSystem> =>
+const ledgerStore = ({ home, store }: Locations): Layer.Layer<LedgerStore, Failure, FileSystem.FileSystem> =>
   store === undefined
     ? FileStore.layer(home)
     : Layer.unwrapEffect(
@@ -19,16 +22,27 @@ const ledgerStore = ({ home, store }: Locations): Layer.Layer<LedgerStore, Error
         )
       )
 
-const blobStore = ({ blobs }: Locations): Layer.Layer<BlobStore.BlobStore, Error, FileSystem.FileSystem> =>
+const blobStore = ({ blobs }: Locations): Layer.Layer<BlobStore.BlobStore, Failure, FileSystem.FileSystem> =>
   isS3(blobs)
     ? Layer.effect(BlobStore.BlobStore, Effect.map(S3Backend.fromUrl(blobs), BlobStore.make))
     : BlobStore.layerFileSystem(blobs)
 
-export const layerStores: Layer.Layer<Stores, Error, FileSystem.FileSystem | Locations> = Layer.unwrapEffect(
-  Effect.map(Locations, (place) => Layer.merge(ledgerStore(place), blobStore(place)))
+/** A live service, unless the program around the command has given its own. */
+export const unlessGiven = <A, E, R>(tag: Context.Tag<A, A>, live: Layer.Layer<A, E, R>): Layer.Layer<A, E, R> =>
+  Layer.unwrapEffect(
+    Effect.map(
+      Effect.serviceOption(tag),
+      Option.match({ onNone: () => live, onSome: (given) => Layer.succeed(tag, given) })
+    )
+  )
+
+export const layerStores: Layer.Layer<Stores, Failure, FileSystem.FileSystem | Locations> = Layer.unwrapEffect(
+  Effect.map(Locations, (place) =>
+    Layer.merge(unlessGiven(LedgerStore, ledgerStore(place)), unlessGiven(BlobStore.BlobStore, blobStore(place)))
+  )
 )
 
 export const withLedger = <A>(
-  action: Effect.Effect<A, Error, Ledger.Ledger | Stores | FileSystem.FileSystem | Locations>
-): Effect.Effect<A, Error, FileSystem.FileSystem | Locations> =>
+  action: Effect.Effect<A, Failure, Ledger.Ledger | Stores | FileSystem.FileSystem | Locations>
+): Effect.Effect<A, Failure, FileSystem.FileSystem | Locations> =>
   Effect.provide(action, Layer.provideMerge(Ledger.layer(), layerStores))

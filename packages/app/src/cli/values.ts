@@ -5,8 +5,8 @@ import { InvalidArgumentError } from "@commander-js/extra-typings"
 import * as Option from "effect/Option"
 import { Digest } from "highwater/blobs"
 import { SessionId } from "highwater/state"
-import { expandHome } from "../gate/pathForms.js"
-import { READY } from "../policy/codec.js"
+import { expandHome } from "../classify/path.js"
+import { READY } from "../policy/names.js"
 
 const reject = (expected: string): never => {
   throw new InvalidArgumentError(`Expected ${expected}.`)
@@ -60,3 +60,8 @@ export const parseReady = (text: string, before: ReadonlyArray<string> = []): Ar
   READY.some((name) => name === text) ? [...before, text] : reject(`one of ${READY.join(", ")}`)
 
 export const repeated = (text: string, before: ReadonlyArray<string> = []): Array<string> => [...before, text]
+
+export const parsePaths = (text: string, before: ReadonlyArray<string> = []): Array<string> => [
+  ...before,
+  parsePath(text)
+]

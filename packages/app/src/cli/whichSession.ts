@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import * as Pointers from "../ledger/pointers.js"
+import type { Failure } from "../model/causes.js"
 import { CannotDo, WrongCall } from "./Error.js"
 import { Locations, variable } from "./Locations.js"
 import { foldId, ID_RULE } from "./values.js"
@@ -19,7 +20,7 @@ export const sessionFromEnvironment: Effect.Effect<SessionId | undefined, WrongC
         )
 )
 
-export const whichClient = (given: SessionId | undefined): Effect.Effect<SessionId, Error, LedgerStore> =>
+export const whichClient = (given: SessionId | undefined): Effect.Effect<SessionId, Failure, LedgerStore> =>
   Effect.gen(function* () {
     if (given !== undefined) return given
     const known = yield* Pointers.clients(yield* LedgerStore)
@@ -34,7 +35,7 @@ export const whichClient = (given: SessionId | undefined): Effect.Effect<Session
 export const whichSession = (
   id: SessionId | undefined,
   client: SessionId | undefined
-): Effect.Effect<SessionId, Error, LedgerStore | Locations> =>
+): Effect.Effect<SessionId, Failure, LedgerStore | Locations> =>
   Effect.gen(function* () {
     const named = id ?? (client === undefined ? yield* sessionFromEnvironment : undefined)
     if (named !== undefined) return named
@@ -45,7 +46,7 @@ export const whichSession = (
   })
 
 /** For a command that would otherwise answer a mistyped id with silence. */
-export const mustExist = (id: SessionId): Effect.Effect<SessionId, Error, LedgerStore> =>
+export const mustExist = (id: SessionId): Effect.Effect<SessionId, Failure, LedgerStore> =>
   Effect.flatMap(LedgerStore, (store) =>
     Effect.flatMap(store.sessions, (all) =>
       all.includes(id)

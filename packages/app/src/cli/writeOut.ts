@@ -5,14 +5,14 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { DurableFile } from "highwater/state"
-import { causeText } from "../model/causes.js"
+import { causeText, type Failure } from "../model/causes.js"
 import { CannotDo } from "./Error.js"
 
 /** Writes a file for its owner alone, whole or not at all. */
 export const writeOut = <R>(
   path: string,
-  bytes: Stream.Stream<Uint8Array, Error, R>
-): Effect.Effect<void, Error, R | FileSystem.FileSystem> =>
+  bytes: Stream.Stream<Uint8Array, Failure, R>
+): Effect.Effect<void, Failure, R | FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const draft = `${path}.${randomUUID().slice(0, 8)}.tmp`

@@ -120,3 +120,6 @@ export const applyAll = (config: ConfigText, edits: ReadonlyArray<Edit>): Either
     (sofar, edit) => Either.flatMap(sofar, edit),
     Either.right(config)
   )
+
+export const setItem = (path: KeyPath, index: number, word: string): Edit =>
+  editing(path, ({ items }) => items.slice(index, index + 1).map((range) => [...range, quoted([word])]))

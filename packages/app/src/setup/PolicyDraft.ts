@@ -4,8 +4,10 @@ import { pathToFileURL } from "node:url"
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import * as Yaml from "yaml"
-import { type Problem, readYaml } from "../policy/readYaml.js"
-import type { Ready } from "./packages.js"
+import type { Mode } from "../model/Record.js"
+import type { Problem } from "../policy/Error.js"
+import type { Ready } from "../policy/names.js"
+import { decodePolicy } from "../policy/readYaml.js"
 
 export interface PolicyDraft {
   /** Gives a server a name whose rules fit its package: its own, unless another package has that. */
@@ -13,30 +15,41 @@ export interface PolicyDraft {
   /** Notes a name that a wrapper has already. */
   readonly keep: (name: string, ready: Ready | undefined) => void
   readonly added: ReadonlyMap<string, Ready | undefined>
+  /** False if it is in the list already. */
+  readonly trust: (key: "hosts" | "repositories", value: string) => boolean
+  readonly setMode: (mode: Mode) => void
   readonly text: () => string
 }
 
 const opening = (schemaPath: string): string => `# yaml-language-server: $schema=${pathToFileURL(schemaPath).href}
 #
 # highwater's policy. An edit takes effect at the next call; \`highwater policy check\` looks it over.
-# Each server stands under its wrapper's --name. Its own rules come before those of the ready policy that it uses:
+# \`highwater trust HOST_OR_REPOSITORY\` lets one of your own see private data. To keep more files secret:
+#
+#   paths:
+#     secret: ["**/payroll/**"]
+#
+# Under "servers", each server's own rules come before those of the ready policy that it uses:
 #
 #   rules:
-#     - { all: { args: url, host: docs.example.com }, sends: trusted }                 # trust a host
-#     - { all: { args: owner, glob: my-org }, sends: trusted }                         # or repositories
-#     - { all: { args: [to, cc, bcc], email: "*@example.com" }, sends: trusted }       # or a mail domain
-#     - { any: { args: [path, paths, source], path: "**/payroll/**" }, class: secret } # keep something secret
+#     - { all: { args: [to, cc, bcc], email: "*@example.com" }, sends: trusted }
 version: 1
+trust:
+  # This lets installs from npm, PyPI, crates.io and the like run unasked. The risk is that a confined program with a
+  # stranger's token could publish a package that holds your private data. Set it to false to be asked instead.
+  registries: true
 `
 
 const UNDESCRIBED = ` Not described: its results count as private and untrusted, and its calls as sending to anyone.
- Give it rules, or "use: annotations" to believe its own hints.`
+ "highwater policy draft NAME" writes a start on its rules.`
 
 export const draftPolicy = (existing: string | undefined, schemaPath: string): Either.Either<PolicyDraft, Problem> => {
   const original = existing ?? opening(schemaPath)
-  return Either.map(readYaml(original), ({ file }) => {
+  return Either.map(decodePolicy(original), ({ file }) => {
     const added = new Map<string, Ready | undefined>()
     const written = new Map(Object.entries(file.servers ?? {}))
+    const document: Yaml.Document = Yaml.parseDocument(original)
+    let isEdited = false
     const kept = new Map<string, Ready | undefined>()
 
     const fits = (name: string, ready: Ready | undefined): boolean => {
@@ -56,6 +69,19 @@ export const draftPolicy = (existing: string | undefined, schemaPath: string): E
     return {
       added,
       keep,
+      trust: (key, value) => {
+        const listed = Arr.ensure(file.trust?.[key] ?? [])
+        if (listed.includes(value)) return false
+        if (!Yaml.isMap(document.get("trust"))) document.set("trust", new Yaml.YAMLMap())
+        if (!Yaml.isSeq(document.getIn(["trust", key]))) document.setIn(["trust", key], document.createNode(listed))
+        document.addIn(["trust", key], value)
+        return (isEdited = true)
+      },
+      setMode: (mode) => {
+        if (mode === (file.mode ?? "enforce")) return
+        document.set("mode", mode)
+        isEdited = true
+      },
       claim: (wanted, ready) => {
         const stem =
           wanted
@@ -68,16 +94,17 @@ export const draftPolicy = (existing: string | undefined, schemaPath: string): E
         return name
       },
       text: () => {
-        const document: Yaml.Document = Yaml.parseDocument(original)
-        if (!Yaml.isMap(document.get("servers"))) document.set("servers", new Yaml.YAMLMap())
+        if (!isEdited && added.size === 0) return original
+        const edited = document.clone()
+        if (added.size > 0 && !Yaml.isMap(edited.get("servers"))) edited.set("servers", new Yaml.YAMLMap())
         for (const [name, use] of added) {
           const key = Object.assign(document.createNode(name), use === undefined ? { commentBefore: UNDESCRIBED } : {})
-          document.addIn(
+          edited.addIn(
             ["servers"],
             new Yaml.Pair(key, document.createNode(use === undefined ? { rules: null } : { use }))
           )
         }
-        const text = document.toString({ lineWidth: 0, nullStr: "" })
+        const text = edited.toString({ lineWidth: 0, nullStr: "" })
         return original.includes("\r\n") ? text.replace(/\r?\n/g, "\r\n") : text
       }
     }

@@ -4,7 +4,6 @@ import * as ArrayFormatter from "@effect/schema/ArrayFormatter"
 import * as Schema from "@effect/schema/Schema"
 import * as Either from "effect/Either"
 import { field, isObject, type JsonObject } from "../model/json.js"
-import { serverLists } from "./clients.js"
 import { ConfigError, type ConfigText, errorAt } from "./ConfigText.js"
 import type { KeyPath } from "./Syntax.js"
 
@@ -29,6 +28,17 @@ export interface ServerEntry {
   readonly fields: typeof Fields.Type
   /** With the keys that init does not read. */
   readonly all: JsonObject
+}
+
+/** The keys below which a file lists servers. Claude Code keeps some for each project. */
+const serverLists = (data: unknown): Array<KeyPath> => {
+  const projects = field(data, "projects")
+  return [
+    ["mcpServers"],
+    ["servers"],
+    ["mcp_servers"],
+    ...Object.keys(isObject(projects) ? projects : {}).map((name) => ["projects", name, "mcpServers"])
+  ]
 }
 
 const entryAt = (config: ConfigText, path: KeyPath, name: string): Either.Either<ServerEntry, ConfigError> => {
@@ -82,3 +92,9 @@ export const flagValues = ({ flags }: Wrapping, flag: string): Array<string> =>
   flags.flatMap((word, index) =>
     flags[index - 1] === flag ? [word] : word.startsWith(`${flag}=`) ? [word.slice(flag.length + 1)] : []
   )
+
+/** The value of one of a wrapper's flags. */
+export const flagOf = (entry: ServerEntry, flag: string): string | undefined => {
+  const wrapping = wrappingOf(entry)
+  return wrapping && flagValues(wrapping, flag).at(-1)
+}

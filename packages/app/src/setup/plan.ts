@@ -1,21 +1,28 @@
 /** What init would do to one config file. */
 
+import { existsSync } from "node:fs"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
+import { commandWords } from "../classify/commandWords.js"
 import { shellWord } from "../model/printable.js"
+import type { Ready } from "../policy/names.js"
 import { applyAll, ConfigError, type ConfigText, type Edit } from "./ConfigText.js"
-import { argvOf, entriesIn, flagValues, type ServerEntry, wrappingOf } from "./entries.js"
-import { type Ready, readyForCommand, readyForUrl } from "./packages.js"
+import { argvOf, entriesIn, flagOf, flagValues, type ServerEntry, wrappingOf } from "./entries.js"
+import { readyForCommand, readyForUrl } from "./packages.js"
 import type { PolicyDraft } from "./PolicyDraft.js"
-import { type Launcher, unwrap, urlOf, wrap } from "./wrapping.js"
+import { faultIn, type Launcher, repair, strayClient, unwrap, urlOf, wrap } from "./wrapping.js"
 
 export interface Outcome {
   readonly server: string
-  readonly action: "wrap" | "unwrap" | "keep" | "leave"
+  readonly action: "wrap" | "unwrap" | "keep" | "repair" | "leave"
   /** The ready policy, or why the server is left. */
   readonly detail?: string | undefined
   /** The command or URL, before and after. */
   readonly change?: readonly [string, string]
+  /** The name to sign in under, for a remote server that has no credential of its own. */
+  readonly remote?: string | undefined
+  /** The client whose session a repaired wrapper followed before. */
+  readonly movedFrom?: SessionId | undefined
 }
 
 export interface FilePlan {
@@ -27,11 +34,47 @@ export interface FilePlan {
 
 type Decide = (entry: ServerEntry) => { readonly outcome: Outcome; readonly edits?: ReadonlyArray<Edit> } | undefined
 
-const readyOf = (argv: ReadonlyArray<string>, url: string | undefined): Ready | undefined =>
-  argv.length > 0 ? readyForCommand(argv) : readyForUrl(url ?? "")
+const wordsOf = ([first = "", ...rest]: ReadonlyArray<string>): Array<string> => [
+  ...(commandWords(first, existsSync) ?? [first]),
+  ...rest
+]
 
-const shown = (entry: ServerEntry | undefined): string =>
-  (entry && (argvOf(entry).map(shellWord).join(" ") || urlOf(entry))) ?? ""
+const readyOf = (argv: ReadonlyArray<string>, url: string | undefined): Ready | undefined =>
+  argv.length > 0 ? readyForCommand(wordsOf(argv)) : readyForUrl(url ?? "")
+
+const shownUrl = (url: string): string =>
+  url.replace(
+    /^(\w+:\/\/)?(?:[^/]*@)?([^/?#]*)(\/(?:mcp|sse)\/?$)?(.*)/s,
+    (_, scheme = "", host, path = "", rest) => `${scheme}${host}${path}${rest && "/…"}`
+  )
+
+/** Any argument may be a password, so only the program and a launcher's package are shown. */
+const shownCommand = (argv: ReadonlyArray<string>): string => {
+  const [program = "", ...args] = wordsOf(argv)
+  const first = /(npx|bunx|uvx)(\.cmd)?$/.test(program) ? args.findIndex((word) => !/^(-y|--yes)$/.test(word)) : -1
+  const count = /^@?[a-z][\w./-]*(@[\w.-]+)?$/.test(args[first] ?? "") ? first + 1 : 0
+  return [
+    ...[program.replace(/=.*/s, "=…"), ...args.slice(0, count)].map(shellWord),
+    ...(args.length > count ? ["…"] : [])
+  ].join(" ")
+}
+
+const shown = (entry: ServerEntry | undefined): string => {
+  if (entry === undefined) return ""
+  const wrapping = wrappingOf(entry)
+  if (wrapping === undefined)
+    return entry.fields.command === undefined ? shownUrl(urlOf(entry) ?? "") : shownCommand(argvOf(entry))
+  const own = ["--name", "--client"].flatMap((flag) =>
+    flagValues(wrapping, flag).flatMap((value) => [flag, shellWord(value)])
+  )
+  return [
+    "highwater run",
+    ...own,
+    ...(wrapping.inner.length === 0
+      ? ["--url", shownUrl(flagOf(entry, "--url") ?? "")]
+      : ["--", shownCommand(wrapping.inner)])
+  ].join(" ")
+}
 
 const planFile = (before: ConfigText, client: SessionId, decide: Decide): Either.Either<FilePlan, ConfigError> =>
   Either.gen(function* () {
@@ -67,14 +110,25 @@ export const planWrap = (
 ): Either.Either<FilePlan, ConfigError> =>
   planFile(config, client, (entry) => {
     const server = entry.name
-    if (wrappingOf(entry) !== undefined) return { outcome: { server, action: "keep" } }
+    if (wrappingOf(entry) !== undefined) {
+      const detail = faultIn(entry, client)
+      return detail === undefined
+        ? { outcome: { server, action: "keep" } }
+        : {
+            outcome: { server, action: "repair", detail, movedFrom: strayClient(entry, client) },
+            edits: repair(entry, client, launcher)
+          }
+    }
     // Tried first, so that a server which is left claims no name.
     const trial = wrap(entry, server, client, launcher)
     if (Either.isLeft(trial)) return { outcome: { server, action: "leave", detail: trial.left } }
     const ready = readyOf(argvOf(entry), urlOf(entry))
+    const name = draft.claim(server, ready)
+    const maySignIn =
+      entry.fields.command === undefined && !/"authorization"|bearer_token/i.test(JSON.stringify(entry.fields))
     return {
-      outcome: { server, action: "wrap", detail: ready },
-      edits: Either.getOrUndefined(wrap(entry, draft.claim(server, ready), client, launcher))
+      outcome: { server, action: "wrap", detail: ready, remote: maySignIn ? name : undefined },
+      edits: Either.getOrUndefined(wrap(entry, name, client, launcher))
     }
   })
 

@@ -1,11 +1,15 @@
 /** The edits that put highwater before a server, and those that take it away. */
 
+import { existsSync } from "node:fs"
+import * as Path from "node:path"
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
+import { commandWords } from "../classify/commandWords.js"
+import { HOOK_CLIENTS } from "../classify/hookSettings.js"
 import { field, isObject } from "../model/json.js"
-import { dropFirst, type Edit, insertAfter, prepend, remove, rename, setValue } from "./ConfigText.js"
-import { flagValues, type ServerEntry, type Wrapping } from "./entries.js"
+import { dropFirst, type Edit, insertAfter, prepend, remove, rename, setItem, setValue } from "./ConfigText.js"
+import { argvOf, flagOf, flagValues, type ServerEntry, type Wrapping } from "./entries.js"
 
 export interface Launcher {
   /** Node and the bin, by absolute path: a desktop client's PATH may hold neither. */
@@ -21,6 +25,8 @@ const HEADER_VARIABLE = "HIGHWATER_HEADER_"
 
 export const urlOf = ({ fields }: ServerEntry): string | undefined => fields.httpUrl ?? fields.url
 
+const OWN_SIGN_IN = ["oauth", "auth", "oauth_resource", "scopes", "authProviderType", "targetAudience"]
+
 const wrapRemote = (entry: ServerEntry, client: SessionId, node: string, run: ReadonlyArray<string>): Change => {
   const { path, fields, all } = entry
   const url = urlOf(entry)
@@ -30,20 +36,13 @@ const wrapRemote = (entry: ServerEntry, client: SessionId, node: string, run: Re
   const bearer = fields.bearer_token_env_var
   const inherited = Object.entries(fields.env_http_headers ?? {})
   if (url === undefined) return Either.left("it has neither a command nor a URL")
-  if (
-    fields.type === "sse" ||
-    fields.type === "ws" ||
-    (client === "gemini" && urlKey === "url" && fields.type === undefined)
-  ) {
-    return Either.left("it does not use Streamable HTTP, the one remote transport that highwater speaks")
-  }
-  if ("oauth" in all || "auth" in all) return Either.left("it needs OAuth, which highwater does not do")
-  if (headers.length + inherited.length === 0 && bearer === undefined) {
-    return Either.left(
-      "it has no headers, so it may need OAuth, which highwater does not do; if it needs none, wrap it with `run --url`"
-    )
-  }
-  const other = ["env", "args", "env_vars", "headersHelper"].find((key) => key in all)
+  if (fields.type === "ws" || !/^(https?:\/\/[^/@]*(\/|$)|\$)/i.test(url))
+    return Either.left("its address is no plain http or https URL")
+  const signIn = OWN_SIGN_IN.find((key) => key in all)
+  if (signIn !== undefined) return Either.left(`its "${signIn}" sets up a sign-in that only its client can do`)
+  const other = ["env", "args", "env_vars", "headersHelper", "http_headers_helper", "bearer_token"].find(
+    (key) => key in all
+  )
   if (other !== undefined) return Either.left(`it has "${other}" beside its URL; wrap it by hand with \`run --url\``)
 
   // Each value stays where it stands, with its ${…} variables, and becomes a variable of the wrapper's.
@@ -52,7 +51,15 @@ const wrapRemote = (entry: ServerEntry, client: SessionId, node: string, run: Re
     ...run,
     "--url",
     url,
-    ...[...variables, ...inherited].flatMap(([header, variable]) => ["--header-env", `${header}=${variable}`]),
+    // Gemini CLI tries both transports for a `url` with no type, and the flag tells an undo to write that key again.
+    ...(fields.type === "sse"
+      ? ["--transport", "sse"]
+      : client === "gemini" && urlKey === "url" && fields.type === undefined
+        ? ["--transport", "auto"]
+        : []),
+    ...variables.flatMap(([header, variable]) => ["--header-env", `${header}=${variable}`]),
+    // Codex leaves a header out when its variable is not set.
+    ...inherited.flatMap(([header, variable]) => ["--optional-header-env", `${header}=${variable}`]),
     ...(bearer === undefined ? [] : ["--bearer-env", bearer])
   ]
   const passedOn = [...inherited.map(([, variable]) => variable), ...(bearer === undefined ? [] : [bearer])]
@@ -72,12 +79,21 @@ export const wrap = (
   entry: ServerEntry,
   name: string,
   client: SessionId,
-  { command: [node, bin], flags }: Launcher
+  { command: [node, bin], flags: given }: Launcher
 ): Change => {
   const { path, fields } = entry
-  if (client === "cursor" && [node, bin, ...flags].some((word) => word.includes(" "))) {
+  if (client === "cursor" && [node, bin, ...given].some((word) => word.includes(" "))) {
     return Either.left("Cursor splits arguments at spaces, and the path of Node, of highwater or of its home holds one")
   }
+  if (entry.all.sandboxEnabled === true)
+    return Either.left("it runs in VS Code's sandbox, where highwater could not write its journal")
+  if (fields.command !== undefined && commandWords(fields.command, existsSync) === undefined)
+    return Either.left("its command is a line for a shell; give it as a command and args")
+  // A hook knows the server by its key.
+  const flags = [
+    ...given,
+    ...(name === entry.name || !HOOK_CLIENTS.some((each) => each === client) ? [] : ["--entry", entry.name])
+  ]
   const run = [bin, "run", "--name", name, "--client", client, ...flags]
   if (fields.command === undefined) return wrapRemote(entry, client, node, run)
   // --client comes first where the empty list was the person's own, so that unwrapping knows to leave it.
@@ -98,7 +114,10 @@ const unwrapRemote = (
   client: SessionId,
   url: string
 ): Change => {
-  const pairs = flagValues(wrapping, "--header-env").map((pair) => pair.split("="))
+  const [transport] = flagValues(wrapping, "--transport")
+  const pairs = ["--header-env", "--optional-header-env"]
+    .flatMap((flag) => flagValues(wrapping, flag))
+    .map((pair) => pair.split("="))
   const [inherited, own] = Arr.partition(pairs, ([, variable = ""]) => field(all, "env", variable) !== undefined)
   const [bearer] = flagValues(wrapping, "--bearer-env")
   const isCodex = client === "codex"
@@ -112,7 +131,7 @@ const unwrapRemote = (
   }
   const command = [...path, "command"]
   return Either.right([
-    ...(fields.type === undefined ? [] : [setValue([...path, "type"], "http")]),
+    ...(fields.type === undefined ? [] : [setValue([...path, "type"], transport === "sse" ? "sse" : "http")]),
     ...own.map(([header = "", variable = ""]) => rename([...path, "env", variable], header)),
     ...("env" in all ? [rename([...path, "env"], isCodex ? "http_headers" : "headers")] : []),
     ...["args", "env_vars"].filter((key) => key in all).map((key) => remove([...path, key])),
@@ -127,7 +146,7 @@ const unwrapRemote = (
         ]),
     ...(bearer === undefined ? [] : [insertAfter(command, "bearer_token_env_var", bearer)]),
     setValue(command, url),
-    rename(command, client === "gemini" && fields.type === undefined ? "httpUrl" : "url")
+    rename(command, client === "gemini" && fields.type === undefined && transport === undefined ? "httpUrl" : "url")
   ])
 }
 
@@ -143,4 +162,41 @@ export const unwrap = (entry: ServerEntry, wrapping: Wrapping, client: SessionId
       : dropFirst(list, (entry.fields.args?.length ?? 0) - args.length),
     setValue([...entry.path, "command"], command)
   ])
+}
+
+const isGone = (path: string | undefined): boolean => path !== undefined && Path.isAbsolute(path) && !existsSync(path)
+
+/** A client that shares `.mcp.json` with others must share their session too. */
+export const strayClient = (entry: ServerEntry, owner: SessionId): SessionId | undefined => {
+  const client = flagOf(entry, "--client")
+  return owner === "claude-code" && (client === "vscode" || client === "copilot") ? SessionId(client) : undefined
+}
+
+/** What is wrong with a wrapper that init wrote. */
+export const faultIn = (entry: ServerEntry, owner: SessionId): string | undefined => {
+  const [node, bin] = argvOf(entry)
+  const gone = bin?.endsWith("highwater.cjs") ? [node, bin].find(isGone) : undefined
+  if (gone !== undefined) return `${gone} no longer exists`
+  return (
+    strayClient(entry, owner) && "it has another session than the servers of .mcp.json, which the same client reads"
+  )
+}
+
+export const repair = (
+  entry: ServerEntry,
+  owner: SessionId,
+  { command: [node, bin] }: Launcher
+): ReadonlyArray<Edit> => {
+  const {
+    path,
+    fields: { args = [] }
+  } = entry
+  return [
+    ...(args[0]?.endsWith("highwater.cjs")
+      ? [setValue([...path, "command"], node), setItem([...path, "args"], 0, bin)]
+      : []),
+    ...(strayClient(entry, owner) && args.includes("--client")
+      ? [setItem([...path, "args"], args.indexOf("--client") + 1, owner)]
+      : [])
+  ]
 }

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { BlobStore, Digest } from "highwater/blobs"
 import { putKept } from "../../evidence/keptBlobs.js"
-import { asError } from "../../model/causes.js"
+import { asError, asFailed } from "../../model/causes.js"
 import { command, JSON_FLAG, type Register } from "../Cli.js"
 import { CannotDo } from "../Error.js"
 import { explainMissingBlob } from "../explainMissingBlob.js"
@@ -14,7 +14,7 @@ import { parseDigest } from "../values.js"
 
 /** Through one buffer, since the store has taken each chunk before it asks for the next. */
 const readFile = (file: string): Stream.Stream<Uint8Array, unknown> =>
-  Effect.acquireRelease(Effect.tryPromise({ try: () => open(file), catch: asError }), (handle) =>
+  Effect.acquireRelease(Effect.tryPromise({ try: () => open(file), catch: asFailed }), (handle) =>
     Effect.promise(() => handle.close())
   ).pipe(
     Effect.map((handle) => {
@@ -22,7 +22,7 @@ const readFile = (file: string): Stream.Stream<Uint8Array, unknown> =>
       return Stream.repeatEffect(
         Effect.tryPromise({
           try: async () => buffer.subarray(0, (await handle.read(buffer, 0, buffer.length, null)).bytesRead),
-          catch: asError
+          catch: asFailed
         })
       )
     }),
@@ -32,7 +32,8 @@ const readFile = (file: string): Stream.Stream<Uint8Array, unknown> =>
 
 const put = (file: string, json: boolean | undefined) =>
   Effect.gen(function* () {
-    const source = file === "-" ? NodeStream.fromReadable(() => process.stdin, asError) : readFile(file)
+    const { stdin } = yield* Terminal.Terminal
+    const source = file === "-" ? NodeStream.fromReadable(() => stdin, asFailed) : readFile(file)
     const digest = yield* putKept(
       Stream.mapError(source, (cause) => new CannotDo({ message: `cannot read ${file}: ${asError(cause).message}` }))
     )

@@ -1,66 +1,38 @@
-import * as Path from "node:path"
-import type { PlatformError } from "@effect/platform/Error"
+import { Option as Flag } from "@commander-js/extra-typings"
 import * as FileSystem from "@effect/platform/FileSystem"
-import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import * as Stream from "effect/Stream"
-import { DurableFile, SessionId } from "highwater/state"
+import { DurableFile, SessionId, SessionState } from "highwater/state"
+import { prefixPath } from "../../adapters/hooks/confine/orders.js"
 import { policyPath } from "../../gate/layers.js"
-import { causeText } from "../../model/causes.js"
-import { PolicyError } from "../../policy/Error.js"
-import { clientOf, usualFiles } from "../../setup/clients.js"
-import { ConfigError, parseConfig } from "../../setup/ConfigText.js"
-import { jsonSyntax } from "../../setup/jsonSyntax.js"
-import { keepNames, type Outcome, planUnwrap, planWrap } from "../../setup/plan.js"
-import { draftPolicy } from "../../setup/PolicyDraft.js"
-import { tomlSyntax } from "../../setup/tomlSyntax.js"
-import type { Launcher } from "../../setup/wrapping.js"
+import { Ledger } from "../../ledger/Ledger.js"
+import { LedgerStore } from "../../ledger/LedgerStore.js"
+import * as Pointers from "../../ledger/pointers.js"
+import { shellWord } from "../../model/printable.js"
+import type { Mode } from "../../model/Record.js"
+import { examine } from "../../setup/doctor.js"
+import { dropOriginal, keepOriginal, restoring } from "../../setup/originals.js"
+import type { Outcome } from "../../setup/plan.js"
+import { survey, type Survey } from "../../setup/survey.js"
 import { type Action, command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
+import { applyChange, openDraft } from "../editFile.js"
 import { CannotDo, WrongCall } from "../Error.js"
-import { inPackage } from "../inPackage.js"
-import { defaultHome, Locations, variable } from "../Locations.js"
+import { Locations } from "../Locations.js"
+import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { parseClient, parsePath } from "../values.js"
-import { writeOut } from "../writeOut.js"
+import { describeHealth, launcherFor } from "./doctor.js"
 
 interface Flags {
   readonly undo?: boolean
   readonly dryRun?: boolean
+  readonly hooks: boolean
+  readonly mode?: Mode
   readonly client?: SessionId
   readonly yes?: boolean
   readonly json?: boolean
 }
 
-const MAX_CONFIG_BYTES = 32 * 1024 * 1024
-
-const readText = (file: string): Effect.Effect<string, ConfigError, FileSystem.FileSystem> =>
-  Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    const unreadable = (error: PlatformError) => new ConfigError({ file, detail: causeText(error) })
-    if ((yield* Effect.mapError(fs.stat(file), unreadable)).size > MAX_CONFIG_BYTES) {
-      return yield* new ConfigError({ file, detail: "it is longer than the limit of 32 MiB" })
-    }
-    const bytes = yield* Effect.mapError(fs.readFile(file), unreadable)
-    return yield* Either.try({
-      try: () => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes),
-      catch: () => new ConfigError({ file, line: 1, detail: "it is not UTF-8 text; save it as UTF-8" })
-    })
-  })
-
-/** Keeps the file's mode and any link to it, and gives way to whoever has changed it meanwhile. */
-const rewrite = (file: string, before: string, after: string) =>
-  Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    if ((yield* readText(file)) !== before)
-      return yield* new ConfigError({ file, detail: "it changed meanwhile; run this again" })
-    const { mode } = yield* fs.stat(file)
-    const real = yield* fs.realPath(file)
-    yield* writeOut(real, Stream.make(Buffer.from(after)))
-    yield* fs.chmod(real, mode & 0o777)
-  })
-
-const describe = ({ server, action, detail, change }: Outcome, undo: boolean): Array<string> => {
+const describe = ({ server, action, detail, change, remote }: Outcome, undo: boolean): Array<string> => {
   const summary = {
     wrap:
       detail === undefined
@@ -68,102 +40,137 @@ const describe = ({ server, action, detail, change }: Outcome, undo: boolean): A
         : `wrap, with the ready policy ${detail}`,
     unwrap: "unwrap",
     keep: "guarded already",
+    repair: `repair: ${detail}`,
     leave: `left ${undo ? "wrapped" : "unguarded"}: ${detail}`
   }[action]
-  return [`  ${server}: ${summary}`, ...(change === undefined ? [] : [`    - ${change[0]}`, `    + ${change[1]}`])]
+  return [
+    `  ${server}: ${summary}`,
+    ...(change === undefined ? [] : [`    - ${change[0]}`, `    + ${change[1]}`]),
+    ...(remote === undefined ? [] : [`    If it needs OAuth, sign in once with: highwater login ${shellWord(remote)}`])
+  ]
 }
 
-const readConfigs = (given: ReadonlyArray<string>) =>
+const HOOK_WORDS = {
+  install: "install highwater's hooks, beside any of your own",
+  remove: "remove highwater's hooks",
+  keep: "the hooks need no change"
+}
+
+/** A wrapper that moves to another client's session takes along what its own had seen. */
+const carryState = ({ plans }: Survey) =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    const exists = (path: string) => Effect.orElseSucceed(fs.exists(path), () => true)
-    const paths =
-      given.length > 0 ? given.map(parsePath) : yield* Effect.filter(usualFiles(yield* variable("APPDATA")), exists)
-    const real = yield* Effect.forEach(paths, (path) => Effect.orElseSucceed(fs.realPath(path), () => path))
-    const distinct = paths.filter((_, index) => real.indexOf(real[index] ?? "") === index)
-    return yield* Effect.partition(distinct, (path) =>
-      Effect.flatMap(readText(path), (text) => parseConfig(path, text, /\.toml$/i.test(path) ? tomlSyntax : jsonSyntax))
-    )
+    const [store, ledger] = [yield* LedgerStore, yield* Ledger]
+    for (const { client, outcomes } of plans)
+      for (const from of new Set(outcomes.flatMap(({ movedFrom }) => movedFrom ?? []))) {
+        const session = yield* Pointers.peek(store, from)
+        if (session === undefined) continue
+        const label = SessionState.toLabel((yield* ledger.view(session)).state)
+        yield* ledger.transact(yield* Pointers.current(store, client), (transaction) =>
+          transaction.append({ type: "raise", reason: `the servers of client ${from} joined it` }, { label })
+        )
+      }
   })
 
-const openPolicy = (source: string) =>
+const setUp = (
+  given: ReadonlyArray<string>,
+  { undo = false, dryRun = false, hooks, mode, client, yes, json }: Flags
+): Action =>
   Effect.gen(function* () {
-    const existing = (yield* (yield* FileSystem.FileSystem).exists(source)) ? yield* readText(source) : undefined
-    const draft = yield* Either.mapLeft(
-      draftPolicy(existing, inPackage("policy.schema.json")),
-      (problem) => new PolicyError({ source, ...problem })
-    )
-    const save = Effect.flatMap(FileSystem.FileSystem, (fs) =>
-      existing === undefined
-        ? DurableFile.replace(fs, source, Buffer.from(draft.text()))
-        : rewrite(source, existing, draft.text())
-    )
-    return { source, draft, save }
-  })
-
-const setUp = (files: ReadonlyArray<string>, { undo = false, dryRun = false, client, yes, json }: Flags): Action =>
-  Effect.gen(function* () {
-    const { home, store, blobs } = yield* Locations
+    const [locations, fs] = [yield* Locations, yield* FileSystem.FileSystem]
+    const { home, blobs, store, flags } = locations
     if (store !== undefined)
       return yield* new WrongCall({ message: "init sets up one machine; see docs/deployment.md for --store" })
-    const [unreadable, configs] = yield* readConfigs(files)
-    if (unreadable.length + configs.length === 0) {
-      return yield* new CannotDo({ message: "found no client's config file; name one: highwater init FILE" })
-    }
+    const [files, launcher] = [given.map(parsePath), launcherFor(locations)]
+    const policy = undo ? undefined : yield* openDraft(policyPath({ home }))
+    const found = yield* survey({ files, undo, hooks, client, launcher, home, blobs, draft: policy?.draft })
+    if (found.errors.length + found.plans.length + found.hooks.length === 0)
+      return yield* new CannotDo({ message: "found no client's folder or config file; name one: highwater init FILE" })
+    if (mode !== undefined) policy?.draft.setMode(mode)
+    const ofPolicy = found.plans.length + found.hooks.length === 0 ? undefined : policy?.change()
+    const policyChanges = ofPolicy !== undefined && ofPolicy.before !== ofPolicy.after
+    const nothing = found.changes.length === 0 && !policyChanges && found.prefix === undefined
 
-    const policy = undo ? undefined : yield* openPolicy(policyPath({ home }))
-    const launcher: Launcher = {
-      command: [process.execPath, inPackage("dist/bin/highwater.cjs")],
-      flags: [
-        ...(home === defaultHome() ? [] : ["--home", home]),
-        ...(blobs === Path.join(home, "blobs") ? [] : ["--blobs", blobs])
-      ]
-    }
-    if (policy !== undefined) for (const config of configs) keepNames(config, policy.draft)
-    const [malformed, plans] = Arr.partitionMap(configs, (config) => {
-      const owner = client ?? clientOf(config.file)
-      return policy === undefined ? planUnwrap(config, owner) : planWrap(config, owner, launcher, policy.draft)
-    })
-    const errors = [...unreadable, ...malformed]
-    const changed = plans.filter(({ before, after }) => before.text !== after.text)
-    const added = [...(policy?.draft.added ?? [])]
-    const nothing = changed.length + added.length === 0
-
-    const value = plans.map(({ before, client, outcomes }) => ({ file: before.file, client, servers: outcomes }))
-    yield* Terminal.show(json, value, [
-      ...value.flatMap(({ file, client, servers }) => [
-        `${file} (client ${client})`,
-        ...(servers.length === 0
-          ? [`  no ${undo ? "wrapped " : ""}servers`]
-          : servers.flatMap((outcome) => describe(outcome, undo)))
-      ]),
-      ...(added.length === 0
-        ? []
-        : [
-            `${policy?.source}`,
-            ...added.map(([name, ready]) => `  + ${name}: ${ready === undefined ? "not described" : `use ${ready}`}`)
+    const value = found.plans.map(({ before, client, outcomes }) => ({ file: before.file, client, servers: outcomes }))
+    const alone = found.hooks
+      .filter(({ client }) => !value.some((each) => each.client === client))
+      .map(({ file, client }) => ({ file, client, servers: [] }))
+    yield* Terminal.show(
+      json,
+      [...value, ...alone].map((each) => ({
+        ...each,
+        hooks: found.hooks.find(({ client }) => client === each.client)
+      })),
+      [
+        ...found.hooks.flatMap(({ file, client, action }) => [`${file} (client ${client})`, `  ${HOOK_WORDS[action]}`]),
+        ...found.changes.flatMap(({ file, before = "", after = "" }) =>
+          after.includes("# highwater:") && !before.includes("# highwater:")
+            ? [file, "  set unified_exec_tty = false, since no hook sees what is typed into a running terminal"]
+            : []
+        ),
+        ...value
+          .filter(({ servers }) => servers.length > 0)
+          .flatMap(({ file, client, servers }) => [
+            `${file} (client ${client})`,
+            ...servers.flatMap((outcome) => describe(outcome, undo))
           ]),
-      ...(nothing ? ["Nothing to change."] : dryRun ? ["This was a dry run: nothing was changed."] : [])
-    ])
-    yield* Effect.forEach(errors, ({ message }) => Terminal.note(message))
+        ...(policyChanges
+          ? [
+              ofPolicy.file,
+              ...(ofPolicy.before === undefined ? ["  a new policy, which trusts the package registries"] : []),
+              ...(mode === undefined ? [] : [`  mode: ${mode}`])
+            ]
+          : []),
+        ...[...(policy?.draft.added ?? [])].map(
+          ([name, ready]) => `  + ${name}: ${ready === undefined ? "not described" : `use ${ready}`}`
+        ),
+        ...(nothing ? ["Nothing to change."] : dryRun ? ["This was a dry run: nothing was changed."] : [])
+      ]
+    )
+    yield* Effect.forEach(found.errors, ({ message }) => Terminal.note(message))
+    const status = found.errors.length === 0 ? 0 : 1
+    if (dryRun) return status
 
-    if (!nothing && !dryRun) {
+    if (!nothing) {
       if (!undo && launcher.command[1].includes("_npx"))
         yield* Terminal.note("this copy is in npx's cache, which npm may empty; install highwater for good first")
       yield* Terminal.confirm("Make these changes?", yes)
-      // The policy first, so that no wrapper starts without its rules.
-      if (policy !== undefined && added.length > 0) yield* policy.save
-      yield* Effect.forEach(changed, ({ before, after }) => rewrite(before.file, before.text, after.text))
-      if (!json) yield* Terminal.print("Done. Restart the clients for it to take effect.")
+      // The policy and the prefix first, so that no wrapper or hook starts without them.
+      if (policyChanges) yield* applyChange(ofPolicy)
+      if (found.prefix !== undefined) yield* DurableFile.replace(fs, prefixPath(home), Buffer.from(found.prefix), 0o700)
+      yield* withLedger(carryState(found))
+      for (const change of found.changes)
+        yield* undo
+          ? Effect.zipRight(
+              Effect.flatMap(restoring(fs, home, change), applyChange),
+              dropOriginal(fs, home, change.file)
+            )
+          : Effect.zipRight(keepOriginal(fs, home, change), applyChange(change))
     }
-    return errors.length === 0 ? 0 : 1
+    if (json || undo)
+      return yield* Effect.as(
+        json || nothing ? Effect.void : Terminal.print("Done. Restart the clients for it to take effect."),
+        status
+      )
+    const health = yield* examine(home, launcher, flags, files)
+    const last = health.ok
+      ? "Done. Restart the clients for it to take effect."
+      : "You are not fully guarded yet. Mend those, restart the clients, and check with `highwater doctor`."
+    yield* Terminal.print("", ...describeHealth(health), ...(nothing && health.ok ? [] : [last]))
+    return status
   })
 
 export const init: Register = ({ program, act }) =>
-  command(program, "init", "guard the servers in your clients' config files", "init --dry-run")
-    .argument("[files...]", "config files; the six known clients' usual ones unless given")
-    .option("--undo", "unwrap the servers again")
+  command(program, "init", "install the hooks, and guard the servers in your clients' config files", "init --dry-run")
+    .argument("[files...]", "only these config files; the known clients' own unless given")
+    .option("--undo", "take the hooks out and unwrap the servers again")
     .option("--dry-run", "only show the change")
+    .option("--no-hooks", "leave the clients' hook settings alone")
+    .addOption(
+      new Flag("--mode <mode>", "put this mode into the policy; observe stops nothing").choices([
+        "enforce",
+        "observe"
+      ] as const)
+    )
     .option("--client <name>", "the client, where the file's path does not tell", parseClient)
     .option(...YES_FLAG)
     .option(...JSON_FLAG)

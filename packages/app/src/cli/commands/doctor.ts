@@ -1,0 +1,56 @@
+import * as Path from "node:path"
+import * as Effect from "effect/Effect"
+import { inPackage } from "../../model/inPackage.js"
+import { counted } from "../../model/printable.js"
+import { type ClientHealth, examine, type Health } from "../../setup/doctor.js"
+import type { Launcher } from "../../setup/wrapping.js"
+import { command, JSON_FLAG, type Register } from "../Cli.js"
+import { defaultHome, Locations } from "../Locations.js"
+import * as Terminal from "../Terminal.js"
+
+/** Node and the bin by their full paths, with the flags that reach this home. */
+export const launcherFor = ({ home, blobs }: Locations): Launcher => ({
+  command: [process.execPath, inPackage("dist/bin/highwater.cjs")],
+  flags: [
+    ...(home === defaultHome() ? [] : ["--home", home]),
+    ...(blobs === Path.join(home, "blobs") ? [] : ["--blobs", blobs])
+  ]
+})
+
+const describeClient = ({ client, hooks, servers, limits }: ClientHealth): Array<string> => [
+  client,
+  ...[
+    ...(hooks === undefined
+      ? []
+      : [
+          `The hooks ${hooks.refuses ? "are installed, and refused a test call" : hooks.installed ? "are installed, and FAILED a test call" : "are NOT installed"}.`
+        ]),
+    ...servers.map(({ server, guarded, detail }) => `${server}: ${guarded ? "guarded" : "NOT guarded"} (${detail})`),
+    ...limits
+  ].map((line) => `  ${line}`)
+]
+
+export const describeHealth = ({ clients, policy, confinement, findings }: Health): Array<string> => [
+  ...clients.flatMap(describeClient),
+  `The policy ${policy.file} ${policy.loads ? "loads" : "does NOT load"}.${policy.mode === "observe" ? " It only observes, so nothing is stopped." : ""}`,
+  ...(confinement === undefined ? [] : [confinement.works ? "Confinement works." : "Confinement does NOT work."]),
+  ...(findings.length === 0 ? [] : ["", `${counted(findings.length, "thing")} to mend:`]),
+  ...findings.flatMap(({ problem, mend }) => [`- ${problem}`, `  To mend it: ${mend}`])
+]
+
+export const doctor: Register = ({ program, act }) =>
+  command(program, "doctor", "check what really guards each client; status 1 on a finding", "doctor")
+    .option(...JSON_FLAG)
+    .action(({ json }) =>
+      act(
+        Effect.gen(function* () {
+          const locations = yield* Locations
+          const health = yield* examine(locations.home, launcherFor(locations), locations.flags)
+          yield* Terminal.show(json, health, [
+            ...describeHealth(health),
+            ...(health.ok ? ["Nothing needs mending."] : [])
+          ])
+          return health.ok ? 0 : 1
+        })
+      )
+    )

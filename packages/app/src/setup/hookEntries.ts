@@ -1,0 +1,116 @@
+/** Our entries in a client's hook settings, beside the person's own. */
+
+import { existsSync } from "node:fs"
+import * as Either from "effect/Either"
+import { applyEdits, type JSONPath, modify } from "jsonc-parser"
+import type { HookClientName } from "../classify/hookSettings.js"
+import { canonicalJson, field, listField, textField } from "../model/json.js"
+import { shellWord } from "../model/printable.js"
+import { HOOK_SECONDS, type HookSetup } from "./clients/Client.js"
+import { ConfigError, type ConfigText, errorAt, parseConfig } from "./ConfigText.js"
+import type { Launcher } from "./wrapping.js"
+
+const PREFIX_KEY = ["env", "CLAUDE_CODE_SHELL_PREFIX"]
+
+export const isOurs = (group: unknown): boolean =>
+  listField(group, "hooks").some((handler) => /highwater(\.cjs)?'? hook /.test(textField(handler, "command") ?? ""))
+
+/** A client runs the call when its hook ends in any way but status 2 with a message, so the shell turns every failure into that. */
+export const hookCommand = (name: HookClientName, { command, flags }: Launcher, home: string): string => {
+  const timeout = ["/usr/bin/timeout", "/bin/timeout"].find((path) => existsSync(path))
+  const words = [
+    ...(timeout === undefined ? [] : [timeout, "-s", "KILL", String(HOOK_SECONDS - 5)]),
+    ...command,
+    "hook",
+    name,
+    ...(flags.includes("--home") ? [] : ["--home", home]),
+    ...flags
+  ]
+  return `${words.map(shellWord).join(" ")} || { echo 'highwater could not guard this, so it is blocked. Run: highwater doctor' >&2; exit 2; }`
+}
+
+const edited = (config: ConfigText, path: JSONPath, value: unknown): Either.Either<ConfigText, ConfigError> => {
+  const [, mark = "", text = ""] = /^(\uFEFF?)(.*)$/s.exec(config.text) ?? []
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  "
+  const formattingOptions = {
+    insertSpaces: !indent.includes("\t"),
+    tabSize: indent.includes("\t") ? 1 : indent.length,
+    eol: text.includes("\r\n") ? "\r\n" : "\n"
+  }
+  return Either.try({
+    try: () => mark + applyEdits(text, modify(text, path, value, { formattingOptions })) + (text === "" ? "\n" : ""),
+    catch: () =>
+      errorAt(
+        config,
+        path.slice(0, 2).map(String),
+        `${path.slice(0, 2).join(".")} is not in the form that the client documents`
+      )
+  }).pipe(Either.flatMap((after) => parseConfig(config.file, after, config.syntax)))
+}
+
+const ourIndex = (config: ConfigText, event: string): number => listField(config.data, "hooks", event).findIndex(isOurs)
+
+/** `prefix` is the script for Claude Code's shell prefix. One of the person's own stays. */
+export const withHooks = (
+  config: ConfigText,
+  setup: HookSetup,
+  command: string,
+  prefix: string | undefined
+): Either.Either<ConfigText, ConfigError> =>
+  Either.gen(function* () {
+    let current = config
+    for (const event of setup.events) {
+      const [group, index] = [
+        { hooks: [{ type: "command", command, ...setup.handler(event) }] },
+        ourIndex(current, event)
+      ]
+      const groups = field(current.data, "hooks", event)
+      const isAlone = listField(listField(current.data, "hooks", event)[index], "hooks").length === 1
+      if (listField(current.data, "hooks", event).some((each) => canonicalJson(each) === canonicalJson(group))) continue
+      current = yield* groups === undefined
+        ? edited(current, ["hooks", event], [group])
+        : edited(current, ["hooks", event, isAlone ? index : -1], group)
+    }
+    const given = textField(current.data, ...PREFIX_KEY) ?? "/shell-prefix"
+    return prefix !== undefined && given !== prefix && given.endsWith("/shell-prefix")
+      ? yield* edited(current, PREFIX_KEY, prefix)
+      : current
+  })
+
+/** Takes a value out, or the highest container that would be left empty. */
+const without = (config: ConfigText, path: JSONPath): Either.Either<ConfigText, ConfigError> => {
+  const parent = path
+    .slice(0, -1)
+    .reduce<unknown>(
+      (value, key) => (Array.isArray(value) ? value[Number(key)] : field(value, String(key))),
+      config.data
+    )
+  return path.length > 1 && Object.keys(Object(parent)).length === 1
+    ? without(config, path.slice(0, -1))
+    : edited(config, path, undefined)
+}
+
+export const withoutHooks = (config: ConfigText, { events }: HookSetup): Either.Either<ConfigText, ConfigError> =>
+  Either.gen(function* () {
+    let current = config
+    for (const event of events)
+      for (let index; (index = ourIndex(current, event)) >= 0;) {
+        // The person may have put a handler of their own into our group.
+        const handlers = listField(listField(current.data, "hooks", event)[index], "hooks")
+        current = yield* without(
+          current,
+          handlers.length === 1
+            ? ["hooks", event, index]
+            : ["hooks", event, index, "hooks", handlers.findIndex((each) => isOurs({ hooks: [each] }))]
+        )
+      }
+    return textField(current.data, ...PREFIX_KEY)?.endsWith("/shell-prefix")
+      ? yield* without(current, PREFIX_KEY)
+      : current
+  })
+
+export const installedCommand = (data: unknown, event: string): string | undefined =>
+  listField(data, "hooks", event)
+    .filter((group) => isOurs(group) && /^(\*|\.\*|)$/.test(textField(group, "matcher") ?? ""))
+    .flatMap((group) => listField(group, "hooks").flatMap((handler) => textField(handler, "command") ?? []))
+    .find((command) => command.includes("highwater"))
