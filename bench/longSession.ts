@@ -7,24 +7,21 @@ import * as Line from "../packages/app/src/journal/Line.js"
 import { newHome, throughHighwater } from "./Caller.js"
 import { BIN, interleaved, median, reportRatio, reportValue, withPeak } from "./measure.js"
 
-/** A home whose journal repeats the call and the result that a real wrapper wrote. */
-const homeWith = async (records: number): Promise<string> => {
-  const home = newHome()
-  const caller = throughHighwater(home)
-  await caller.call(100)
-  await caller.end()
-  const path = join(home, "journal", "default.jsonl")
-  const [call, result] = readFileSync(path, "utf8")
-    .split("\n", 2)
-    .map((line) => Either.getOrThrow(Line.decode(Buffer.from(line))).record)
+/** Keeps a journal's first records, and fills it up by repeating the call and the result that follow them. */
+export const repeatJournal = (path: string, kept: number, records: number): void => {
+  const real = readFileSync(path, "utf8")
+    .split("\n", kept + 2)
+    .map((line) => Either.getOrThrow(Line.decode(Buffer.from(line))))
+  const [call, result] = real.splice(kept).map(({ record }) => record)
   ok(call && result)
   const file = openSync(path, "w")
-  let prev = Line.GENESIS
-  for (let first = 0; first < records; first += 1000) {
-    const lines = Arr.makeBy(1000, (offset) => {
+  for (const { bytes } of real) writeSync(file, `${bytes.toString()}\n`)
+  let prev = real.at(-1)?.hash ?? Line.GENESIS
+  for (let first = kept; first < records; first += 1000) {
+    const lines = Arr.makeBy(Math.min(1000, records - first), (offset) => {
       const seq = first + offset
       const { bytes, hash } = Line.encode(
-        seq % 2 === 0 ? { ...call, seq, prev } : { ...result, seq, prev, call: seq - 1 }
+        offset % 2 === 0 ? { ...call, seq, prev } : { ...result, seq, prev, call: seq - 1 }
       )
       prev = hash
       return bytes.toString()
@@ -33,6 +30,14 @@ const homeWith = async (records: number): Promise<string> => {
   }
   fsyncSync(file)
   closeSync(file)
+}
+
+const homeWith = async (records: number): Promise<string> => {
+  const home = newHome()
+  const caller = throughHighwater(home)
+  await timed(2, () => caller.call(100))
+  await caller.end()
+  repeatJournal(join(home, "journal", "default.jsonl"), 2, records)
   return home
 }
 

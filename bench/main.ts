@@ -1,16 +1,37 @@
-/** Prints the table of docs/performance.md. Name some parts to run only those. */
+/** Prints the table of docs/performance.md. Name some parts to run only those, or `traces FILE` to count interruptions. */
 
 import { ok } from "node:assert"
 import { cpus, totalmem } from "node:os"
 import { blobs } from "./blobs.js"
 import { calls, memory } from "./calls.js"
 import { control } from "./control.js"
+import { largeArguments, promise } from "./embedded.js"
+import { hooks } from "./hooks.js"
 import { longSession } from "./longSession.js"
+import { manySessions } from "./manySessions.js"
 import { postgres } from "./postgres.js"
 import { start } from "./start.js"
+import { traces } from "./traces.js"
 
-const parts = { calls, start, longSession, memory, control, blobs, postgres }
+const parts = {
+  calls,
+  hooks,
+  manySessions,
+  promise,
+  largeArguments,
+  start,
+  longSession,
+  memory,
+  control,
+  blobs,
+  postgres
+}
 const wanted = process.argv.slice(2)
+if (wanted[0] === "traces") {
+  ok(wanted[1], "name the file of recorded conversations")
+  await traces(wanted[1])
+  process.exit(0)
+}
 ok(
   wanted.every((name) => name in parts),
   `the parts are ${Object.keys(parts).join(", ")}`

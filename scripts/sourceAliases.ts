@@ -6,5 +6,6 @@ const source = (path: string): string => fileURLToPath(new URL(`../packages/${pa
 export const alias = [
   ...["state", "control", "blobs"].map((name) => ({ find: `highwater/${name}`, replacement: source(`${name}/src`) })),
   { find: "highwater/postgres", replacement: source("app/src/ledger/postgres") },
+  { find: "highwater/promise", replacement: source("app/src/adapters/promise") },
   { find: /^highwater$/, replacement: source("app/src") }
 ]

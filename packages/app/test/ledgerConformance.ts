@@ -1,4 +1,5 @@
 import { deepStrictEqual, strictEqual } from "node:assert"
+import { generateKeyPairSync } from "node:crypto"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -113,7 +114,7 @@ export const checks = {
   "a removed session keeps its state": Effect.gen(function* () {
     const store = yield* LedgerStore
     yield* append({ type: "message" }, { label: Label.highest })
-    yield* retire(store, id)
+    yield* retire(store, id, generateKeyPairSync("ed25519").privateKey)
     deepStrictEqual([yield* allLines, yield* store.sessions, (yield* verified).removed], [[], [id], true])
     strictEqual((yield* afresh(append({ type: "message" }))).record.state.taint, "secret")
   }),

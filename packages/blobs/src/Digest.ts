@@ -9,6 +9,12 @@ const brand = Brand.refined<Digest>(
   () => Brand.error("expected a SHA-256 digest: 64 lower-case hex digits")
 )
 
-export const Digest = Object.assign(brand, {
+// Brand's own constructor throws an array, which has no message and no stack.
+const checked = (text: string): Digest => {
+  if (brand.is(text)) return text
+  throw new TypeError("a digest must be 64 lower-case hex digits")
+}
+
+export const Digest = Object.assign(checked, brand, {
   of: (bytes: Uint8Array): Digest => brand(hash("sha256", bytes))
 })

@@ -1,25 +1,16 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Chunk from "effect/Chunk"
-import * as Config from "effect/Config"
-import type * as ConfigError from "effect/ConfigError"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import * as Redacted from "effect/Redacted"
 import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { type BlobBackend, type Draft, keyOf } from "./BlobBackend.js"
 import { Digest } from "./Digest.js"
 import { Backend, NotFound } from "./Error.js"
-import {
-  type Bucket,
-  elements,
-  makeSend,
-  PATIENCE_MILLIS,
-  S3Failure,
-  type S3Request,
-  unreachable
-} from "./s3Requests.js"
+import { fromVariables, variable } from "./s3Credentials.js"
+import { type Bucket, makeSend, PATIENCE_MILLIS, S3Failure, type S3Request, unreachable } from "./s3Requests.js"
+import { childrenOf, rootOf, textOf } from "./s3Xml.js"
 
 export interface Options extends Bucket {
   readonly prefix?: string | undefined
@@ -35,6 +26,11 @@ const failedTo = (operation: string) => (cause: Error) => new Backend({ operatio
 
 /** Neither a 403 nor a missing bucket says that a key is absent. */
 const isAbsent = ({ status, code = "NoSuchKey" }: S3Failure): boolean => status === 404 && code === "NoSuchKey"
+
+/** A bucket with Object Lock takes no upload without one. */
+const checksumOf = (digest: Digest): Record<string, string> => ({
+  "x-amz-checksum-sha256": Buffer.from(digest, "hex").toString("base64")
+})
 
 const drain = (response: Response): Promise<void> => response.body?.cancel() ?? Promise.resolve()
 
@@ -73,7 +69,7 @@ export const make = (options: Options): Effect.Effect<BlobBackend, never, FileSy
           }).pipe(Effect.mapError(failedTo("write"))),
         commit: (name) =>
           Effect.mapError(
-            Effect.suspend(() => send({ ...at("PUT", name), body: { size, open } }, drain)),
+            Effect.suspend(() => send({ ...at("PUT", name), headers: checksumOf(name), body: { size, open } }, drain)),
             failedTo("write")
           )
       }
@@ -98,13 +94,15 @@ export const make = (options: Options): Effect.Effect<BlobBackend, never, FileSy
           ...(token && { "continuation-token": token })
         }
         const xml = yield* send({ method: "GET", key: "", query }, (response) => response.text())
+        const listing = rootOf(xml, "ListBucketResult")
         const next =
-          elements(xml, "IsTruncated")[0] === "true" ? (elements(xml, "NextContinuationToken")[0] ?? "") : undefined
-        if (!xml.includes("</ListBucketResult>") || next === "")
-          return yield* new S3Failure({ message: "S3's listing is cut short" })
-        const digests = elements(xml, "Key").flatMap((key) =>
-          Option.toArray(Option.filter(Digest.option(key.slice(-64)), (digest) => key === at("GET", digest).key))
-        )
+          textOf(listing, "IsTruncated") === "true" ? (textOf(listing, "NextContinuationToken") ?? "") : undefined
+        if (listing === undefined || next === "") return yield* new S3Failure({ message: "S3's listing is cut short" })
+        const digests = childrenOf(listing, "Contents")
+          .map((entry) => textOf(entry, "Key") ?? "")
+          .flatMap((key) =>
+            Option.toArray(Option.filter(Digest.option(key.slice(-64)), (digest) => key === at("GET", digest).key))
+          )
         return [Chunk.fromIterable(digests), Option.fromNullable(next)] as const
       })
 
@@ -130,37 +128,16 @@ export const make = (options: Options): Effect.Effect<BlobBackend, never, FileSy
     }
   })
 
-const optional = (name: string): Config.Config<string | undefined> =>
-  Config.orElse(Config.nonEmptyString(name), () => Config.succeed(undefined))
-
 /** For `s3://bucket/prefix`, with the rest from the usual `AWS_*` variables and from nowhere else. */
 export const fromUrl = (url: string): Effect.Effect<BlobBackend, Backend, FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const wrong = (detail: string): Backend => failedTo("open")(new Error(detail))
-    const first = (...names: ReadonlyArray<string>): Effect.Effect<string | undefined, Backend> =>
-      Effect.mapBoth(Config.all(names.map(optional)), {
-        onSuccess: (values) => values.find((value) => value !== undefined),
-        onFailure: ({ message }: ConfigError.ConfigError) => wrong(message)
-      })
     const [, bucket, prefix] = /^s3:\/\/([\w.-]+)(\/.*)?$/.exec(url) ?? []
-    if (bucket === undefined) return yield* wrong("its URL is not of the form s3://bucket/prefix")
-    const [accessKeyId, secret, token] = [
-      yield* first("AWS_ACCESS_KEY_ID"),
-      yield* first("AWS_SECRET_ACCESS_KEY"),
-      yield* first("AWS_SESSION_TOKEN")
-    ]
-    if (accessKeyId === undefined || secret === undefined)
-      return yield* wrong("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set")
-    const endpoint = yield* first("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    if (bucket === undefined) return yield* Effect.fail(new Error("its URL is not of the form s3://bucket/prefix"))
+    const renew = Effect.provide(fromVariables, yield* Effect.runtime<FileSystem.FileSystem>())
+    const credentials = yield* renew
+    const endpoint = yield* variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
     if (endpoint !== undefined && !/^https?:\/\/[^/]/.test(endpoint))
-      return yield* wrong("AWS_ENDPOINT_URL must start with https:// or http://")
-    return yield* make({
-      bucket,
-      prefix,
-      endpoint,
-      accessKeyId,
-      region: (yield* first("AWS_REGION", "AWS_DEFAULT_REGION")) ?? "us-east-1",
-      secretAccessKey: Redacted.make(secret),
-      sessionToken: token === undefined ? undefined : Redacted.make(token)
-    })
-  })
+      return yield* Effect.fail(new Error("AWS_ENDPOINT_URL must start with https:// or http://"))
+    const region = (yield* variable("AWS_REGION", "AWS_DEFAULT_REGION")) ?? "us-east-1"
+    return yield* make({ ...credentials, bucket, prefix, endpoint, region, renew })
+  }).pipe(Effect.mapError(failedTo("open")))

@@ -32,6 +32,9 @@ export const parseDigest = (text: string): Digest =>
 /** A client's config passes "~" on as it is. */
 export const parsePath = (text: string): string => (text === "" ? reject("a path") : Path.resolve(expandHome(text)))
 
+export const parseWebAddress = (text: string): URL =>
+  /^https?:\/\//.test(text) && URL.canParse(text) ? new URL(text) : reject("a URL that starts with https:// or http://")
+
 export const parseCount = (text: string): number => (/^\d{1,15}$/.test(text) ? Number(text) : reject("a whole number"))
 
 export const parseBytes =

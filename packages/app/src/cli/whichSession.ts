@@ -2,8 +2,10 @@
 
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
+import { latestConversation } from "../ledger/conversations.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import * as Pointers from "../ledger/pointers.js"
+import { sessionExists } from "../ledger/sessions.js"
 import type { Failure } from "../model/causes.js"
 import { CannotDo, WrongCall } from "./Error.js"
 import { Locations, variable } from "./Locations.js"
@@ -41,6 +43,8 @@ export const whichSession = (
     if (named !== undefined) return named
     if ((yield* Locations).store !== undefined)
       return yield* new WrongCall({ message: "with --store, name the session" })
+    const conversation = client === undefined ? yield* latestConversation(yield* LedgerStore, process.cwd()) : undefined
+    if (conversation !== undefined) return conversation
     const owner = yield* whichClient(client)
     return (yield* Pointers.peek(yield* LedgerStore, owner)) ?? owner
   })
@@ -48,8 +52,8 @@ export const whichSession = (
 /** For a command that would otherwise answer a mistyped id with silence. */
 export const mustExist = (id: SessionId): Effect.Effect<SessionId, Failure, LedgerStore> =>
   Effect.flatMap(LedgerStore, (store) =>
-    Effect.flatMap(store.sessions, (all) =>
-      all.includes(id)
+    Effect.flatMap(sessionExists(store, id), (exists) =>
+      exists
         ? Effect.succeed(id)
         : new CannotDo({ message: `session ${id} has no records; \`highwater session list\` shows those that have` })
     )

@@ -2,6 +2,7 @@
 
 import type { KeyObject } from "node:crypto"
 import { pipeline } from "node:stream/promises"
+import * as Arr from "effect/Array"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -15,8 +16,10 @@ import * as Line from "../journal/Line.js"
 import { publicKeyText, toPem } from "../journal/Signature.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
-import { seal } from "../ledger/seals.js"
+import { appendSeal, seal } from "../ledger/seals.js"
 import { asFailed, type Failure } from "../model/causes.js"
+import { blobOf, isSecret } from "../model/Record.js"
+import { makeReader } from "./Reader.js"
 import { storedEvidence, verifyEvidence } from "./verify.js"
 export class NotSound extends Data.TaggedError("NotSound")<{ readonly session: SessionId; readonly detail: string }> {
   override get message(): string {
@@ -64,12 +67,39 @@ const tar = (members: ReadonlyArray<Member>, mtime: Date): Stream.Stream<Uint8Ar
     })
   )
 
+/** So many digests fit in one record. */
+const OMISSIONS_PER_RECORD = 10_000
+
+/** Says which blobs are secret, and seals that. */
+const sealWithOmissions = (session: SessionId, key: KeyObject) =>
+  Effect.gen(function* () {
+    const secret = new Set<Digest>()
+    const reader = makeReader(yield* LedgerStore, session, { required: [], local: undefined }, () => {})
+    const catchUp = Stream.runForEach(Stream.flattenIterables(reader.fresh), ({ record }) =>
+      Effect.sync(() => {
+        const digest = blobOf(record)
+        if (digest !== undefined && isSecret(record)) secret.add(digest)
+      })
+    )
+    // The first seal stores whatever repair was owed, and the long read then happens outside the lock.
+    yield* Effect.zipRight(seal(session, key), catchUp)
+    return yield* (yield* Ledger).transact(session, (transaction) =>
+      Effect.gen(function* () {
+        yield* catchUp
+        for (const digests of Arr.chunksOf(secret, OMISSIONS_PER_RECORD))
+          yield* transaction.append({ type: "omission", digests }, { signWith: key })
+        return yield* appendSeal(transaction, key)
+      })
+    )
+  })
+
 /** Verifies a session, seals it, and gives the archive of everything up to that seal. */
 export const packBundle = (
   session: SessionId,
-  key: KeyObject
+  key: KeyObject,
+  withoutSecrets = false
 ): Effect.Effect<
-  { readonly head: Line.Line; readonly archive: Stream.Stream<Uint8Array, Failure> },
+  { readonly head: Line.Line; readonly omitted: number; readonly archive: Stream.Stream<Uint8Array, Failure> },
   Failure,
   Ledger | Stores
 > =>
@@ -83,24 +113,29 @@ export const packBundle = (
     if (finding !== undefined || removed)
       return yield* new NotSound({ session, detail: finding?.message ?? "its records were removed" })
 
-    const head = yield* seal(session, key)
+    const head = yield* withoutSecrets ? sealWithOmissions(session, key) : seal(session, key)
     const lines = store.lines(session).pipe(
       Stream.map((batch) => batch.filter((line) => (Line.claimedSeq(line) ?? Infinity) <= head.record.seq)),
       Stream.takeWhile((batch) => batch.length > 0)
     )
     const sizes = new Map<Digest, number>()
+    const omitted = new Set<Digest>()
     let size = 0
     yield* Stream.runForEach(lines, (batch) =>
       Effect.sync(() => {
         for (const line of batch) {
           size += line.length + 1
-          const payload = Either.getOrUndefined(Line.decode(line))?.record.payload
-          if (payload !== undefined && "blob" in payload) sizes.set(payload.blob, payload.size)
+          const record = Either.getOrUndefined(Line.decode(line))?.record
+          if (record?.payload === undefined || !("blob" in record.payload)) continue
+          sizes.set(record.payload.blob, record.payload.size)
+          if (withoutSecrets && isSecret(record)) omitted.add(record.payload.blob)
         }
       })
     )
     // Those that are absent were erased, or the session would not have verified.
-    const present = yield* Effect.filter(sizes, ([digest]) => blobs.has(digest))
+    const present = yield* Effect.filter(sizes, ([digest]) =>
+      omitted.has(digest) ? Effect.succeed(false) : blobs.has(digest)
+    )
     const members = [
       fromText("seal.pub", toPem(trust.local)),
       fromText(`broker/sessions/${session}.json`, `${JSON.stringify(head.record.state)}\n`),
@@ -115,5 +150,5 @@ export const packBundle = (
         bytes: blobs.getStream(digest)
       }))
     ]
-    return { head, archive: tar(members, new Date(head.record.ts)) }
+    return { head, omitted: omitted.size, archive: tar(members, new Date(head.record.ts)) }
   })

@@ -6,10 +6,11 @@ import { type SessionId, SessionState } from "highwater/state"
 import { Chain, type Finding, type Trust } from "../journal/Chain.js"
 import * as Line from "../journal/Line.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
-import { lastReset } from "../ledger/resets.js"
+import { lastReset, type Reset } from "../ledger/resets.js"
 import { stateBelow } from "../ledger/View.js"
 import type { Failure } from "../model/causes.js"
 import { blobOf } from "../model/Record.js"
+import { checkRemoval, type Removal } from "./removal.js"
 
 /** One session's evidence, in a home or in a bundle. */
 export interface Evidence {
@@ -21,8 +22,10 @@ export interface Evidence {
   readonly checkBlob: (digest: Digest) => Effect.Effect<unknown, BlobError>
   /** Whether an empty journal would be a loss. */
   readonly expectsRecords: Effect.Effect<boolean, Failure>
-  /** Whether a person retired the session's records. */
-  readonly removed: Effect.Effect<boolean, Failure>
+  /** The note that a person retired the session's records, if there is one. */
+  readonly reset: Effect.Effect<Reset | undefined, Failure>
+  /** Whether the last seal's omissions account for absent blobs, as they do in a bundle and never in a home. */
+  readonly mayOmit: boolean
 }
 
 export interface VerifyOptions {
@@ -43,6 +46,9 @@ export interface Report {
   readonly erased: ReadonlyArray<Digest>
   readonly tornBytes: number
   readonly removed: boolean
+  readonly removal: Removal | null
+  /** Secret payloads that the export left out, by a signed record. */
+  readonly omitted: ReadonlyArray<Digest>
   readonly findings: ReadonlyArray<Finding>
   /** Findings beyond the listed ones. */
   readonly moreFindings: number
@@ -76,6 +82,8 @@ export const verifyEvidence = (
     /** Each absent blob, with the record that names it, until an erasure after that record accounts for it. */
     const absent = new Map<Digest, number>()
     const erased = new Set<Digest>()
+    // Only those just before the last seal count, or an earlier export's would excuse gaps in a later one.
+    let [omitting, omissions]: [Array<Digest>, Array<Digest>] = [[], []]
 
     const checkBlob = (digest: Digest, seq: number): Effect.Effect<void> =>
       Effect.match(evidence.checkBlob(digest), {
@@ -100,6 +108,8 @@ export const verifyEvidence = (
           onLine?.(line)
           const { type, digest, seq } = line.record
           if (type === "erasure" && digest !== undefined && absent.delete(digest)) erased.add(digest)
+          omissions = type === "seal" ? omitting : []
+          omitting = type === "omission" ? omitting.concat(line.record.digests ?? []) : []
           const blob = blobOf(line.record)
           if (blob !== undefined && !checked.has(blob)) yield* checkBlob(blob, seq)
         }
@@ -118,6 +128,7 @@ export const verifyEvidence = (
         message: `record ${withoutLast.record.seq} is altered: its newline was replaced`
       })
     }
+    const omitted = evidence.mayOmit ? omissions.filter((digest) => absent.delete(digest)) : []
     for (const [digest, seq] of absent) {
       erased.delete(digest)
       report({ kind: "missing", seq, digest, message: `record ${seq}: blob ${digest} is missing` })
@@ -129,8 +140,18 @@ export const verifyEvidence = (
       report({ kind: "lowered", message: stateBelow(session, state, chain.state).message })
     }
     const empty = read === true && chain.records === 0
-    const removed = empty && (yield* orReport(evidence.removed)) === true
-    if (empty && !removed && torn.length === 0 && state !== undefined && (yield* orReport(evidence.expectsRecords))) {
+    const reset = empty ? yield* orReport(evidence.reset) : undefined
+    const removed = reset?.kind === "removed"
+    const removal = removed ? checkRemoval(session, reset.proof, trust, report) : null
+    if (state !== undefined && removal?.state && !SessionState.covers(state, removal.state))
+      report({ kind: "lowered", message: stateBelow(session, state, removal.state).message })
+    if (
+      empty &&
+      !removed &&
+      torn.length === 0 &&
+      state !== undefined &&
+      (reset?.kind !== undefined || (yield* orReport(evidence.expectsRecords)))
+    ) {
       report({ kind: "missing", message: "the journal is missing or empty; see docs/runbook.md#journal-damaged" })
     }
     if (trust.required.length > 0 && chain.seals === 0 && !removed) {
@@ -149,6 +170,8 @@ export const verifyEvidence = (
       erased: [...erased],
       tornBytes: torn.length,
       removed,
+      removal,
+      omitted,
       findings,
       moreFindings: count - findings.length
     }
@@ -162,5 +185,6 @@ export const storedEvidence = (session: SessionId): Effect.Effect<Evidence, neve
     state: store.readState(session),
     checkBlob: blobs.check,
     expectsRecords: store.hasState(session),
-    removed: Effect.map(lastReset(store, session), ({ kind }) => kind === "removed")
+    reset: lastReset(store, session),
+    mayOmit: false
   }))

@@ -139,7 +139,8 @@ export const verifyBundle = (
         return actual === digest ? Effect.void : new Corrupt({ expected: digest, actual })
       },
       expectsRecords: Effect.succeed(true),
-      removed: Effect.succeed(false)
+      reset: Effect.succeed(undefined),
+      mayOmit: true
     }
     const report = yield* verifyEvidence(evidence, { ...options, trust: { ...options.trust, local } })
 

@@ -1,10 +1,13 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { BlobStore } from "highwater/blobs"
+import { homeKey } from "../journal/signingKey.js"
 import * as FileStore from "../ledger/file/FileStore.js"
 import * as Ledger from "../ledger/Ledger.js"
 import type { LedgerStore } from "../ledger/LedgerStore.js"
+import { keepSealed } from "../ledger/seals.js"
 import type { PolicyError } from "../policy/Error.js"
 import { Gate, make, type Options } from "./Gate.js"
 import * as PolicySource from "./PolicySource.js"
@@ -19,6 +22,8 @@ export interface HomeOptions extends Options, Ledger.Options {
   readonly home: string
   /** The policy's path. Without it, `<home>/policy.yaml` if there is one. */
   readonly policyFile?: string | undefined
+  /** Signs each session that it wrote to with the home's key, every 30 seconds and when it closes. */
+  readonly seal?: boolean | undefined
   /** Policies below that one, the lowest first. */
   readonly bases?: ReadonlyArray<string> | undefined
   /** Ready policies for every server. */
@@ -42,6 +47,11 @@ export const layerWithStores = (
   options: HomeOptions
 ): Layer.Layer<Gate | Ledger.Ledger, PolicyError, Stores | FileSystem.FileSystem> =>
   layerOnLedger({ ...options, protect: [options.home, ...(options.protect ?? [])] }).pipe(
+    (gate) =>
+      Layer.provideMerge(
+        Layer.scopedDiscard(options.seal ? keepSealed(homeKey(options.home), Infinity) : Effect.void),
+        gate
+      ),
     Layer.provide(
       PolicySource.layerFile(policyPath(options), {
         use: options.use,

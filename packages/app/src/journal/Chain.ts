@@ -60,7 +60,15 @@ export class Chain {
     this.#nextSeq = Math.max(this.#nextSeq, seq + 1)
     this.#prev = seq + 1 === this.#nextSeq ? line.hash : undefined
     this.head = line
-    return type === "seal" || type === "erasure" ? this.#checkSignature(line) : line
+    return type === "seal" || type === "erasure" || type === "omission" ? this.#checkSignature(line) : line
+  }
+
+  /** Goes on from a line that an earlier reader checked. */
+  resumeAfter(line: Line.Line): void {
+    this.head = line
+    this.state = line.record.state
+    this.#nextSeq = line.record.seq + 1
+    this.#prev = line.hash
   }
 
   #find(kind: Finding["kind"], seq: number, problem: string): undefined {
@@ -94,11 +102,11 @@ export class Chain {
       return this.#find("signature", seq, `is signed by another key, ${signer}`)
     }
     const [firstSealer] = this.signers
-    if (type === "erasure" && required.length === 0 && signer !== local && signer !== firstSealer) {
+    if (type !== "seal" && required.length === 0 && signer !== local && signer !== firstSealer) {
       return this.#find(
         "signature",
         seq,
-        `is a forged erasure, or needs --public-key: its signer ${signer} is not this chain's`
+        `is a forged ${type}, or needs --public-key: its signer ${signer} is not this chain's`
       )
     }
     this.signers.add(signer)

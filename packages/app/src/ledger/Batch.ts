@@ -4,13 +4,14 @@ import { isUtf8 } from "node:buffer"
 import type { KeyObject } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import type { BlobStore } from "highwater/blobs"
+import { type BlobStore, Digest } from "highwater/blobs"
 import { Label, type SessionId, SessionState } from "highwater/state"
 import * as Line from "../journal/Line.js"
 import { sign } from "../journal/Signature.js"
 import { type Entry, type JournalRecord, type Payload, threadsAfter } from "../model/Record.js"
 import { failedTo, type LedgerError, RecordTooLarge } from "./Error.js"
 import type { LedgerStore } from "./LedgerStore.js"
+import { noteContinued } from "./resets.js"
 import { type Loaded, readers, type View } from "./View.js"
 
 export interface AppendOptions {
@@ -32,9 +33,18 @@ export interface Storage {
   readonly inlineMax: number
 }
 
+/** A job that needs a blob which is not among `stored` fails with `owed` set, and is run again once it is. */
+export interface Uploads {
+  readonly stored: Set<Digest>
+  owed?: Uint8Array | undefined
+}
+
 export interface Batch {
   /** Runs a job. If it fails, nothing that it appended is kept. */
-  readonly run: <A, E>(job: (transaction: Transaction) => Effect.Effect<A, E>) => Effect.Effect<Exit.Exit<A, E>>
+  readonly run: <A, E>(
+    job: (transaction: Transaction) => Effect.Effect<A, E>,
+    uploads?: Uploads
+  ) => Effect.Effect<Exit.Exit<A, E>>
   /** Writes the state, then the records, and gives the new head. Blobs were written as they came. */
   readonly commit: Effect.Effect<Line.Line | undefined, LedgerError>
 }
@@ -60,13 +70,22 @@ export const open = (
   const recorded = (): SessionState => lines.at(-1)?.record.state ?? SessionState.initial
   const recordedBefore = recorded()
   let labelled = false
+  let uploads: Uploads | undefined
 
   const place = (bytes: Uint8Array, secret: boolean): Effect.Effect<Payload, LedgerError> => {
     if (!secret && inlineMax > 0 && bytes.length <= inlineMax && isUtf8(bytes)) {
       return Effect.succeed({ text: Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString() })
     }
     return Effect.gen(function* () {
+      const digest = uploads && Digest.of(bytes)
+      if (uploads !== undefined && digest !== undefined && !uploads.stored.has(digest)) {
+        uploads.owed = bytes
+        return yield* failedTo("store the payload")(new Error("it was not uploaded"))
+      }
       yield* holdBlobs
+      // Until the hold, nothing kept a collection from removing it.
+      if (digest !== undefined && (yield* Effect.mapError(blobs.has(digest), failedTo("store the payload"))))
+        return { blob: digest, size: bytes.length }
       return { blob: yield* Effect.mapError(blobs.put(bytes), failedTo("store the payload")), size: bytes.length }
     })
   }
@@ -116,8 +135,9 @@ export const open = (
   }
 
   const batch: Batch = {
-    run: (job) =>
+    run: (job, jobsUploads) =>
       Effect.suspend(() => {
+        uploads = jobsUploads
         const before = lines.length
         return Effect.map(
           Effect.exit(job({ session, state: recorded(), head: lines.at(-1), now, walk, search, append })),
@@ -138,6 +158,7 @@ export const open = (
         yield* store.raise(session, loaded.state, SessionState.toLabel(recorded()))
       const added = lines.slice(stored).map(({ bytes }) => bytes)
       yield* store.append(session, added, loaded.torn?.kept ? "keep" : "cut")
+      if (stored === 0 && stateExists) yield* noteContinued(store, session)
       return lines.at(-1)
     })
   }

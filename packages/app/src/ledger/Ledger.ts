@@ -9,7 +9,7 @@ import { type SessionId, SessionState } from "highwater/state"
 import type * as Line from "../journal/Line.js"
 import type { Payload } from "../model/Record.js"
 import * as Batch from "./Batch.js"
-import type { LedgerError } from "./Error.js"
+import { failedTo, type LedgerError } from "./Error.js"
 import { makeFiberPool } from "./FiberPool.js"
 import { LedgerStore } from "./LedgerStore.js"
 import { lastReset } from "./resets.js"
@@ -17,7 +17,7 @@ import * as View from "./View.js"
 
 /** One state and one chain for each session, shared by any number of processes. */
 export interface Ledger {
-  /** Runs a job under the session's lock, and succeeds once its records are on disk. A job must not wait. */
+  /** Runs a job under the session's lock, and succeeds once its records are on disk. A job must not wait, and may be run again. */
   readonly transact: <A, E>(
     session: SessionId,
     job: (transaction: Batch.Transaction) => Effect.Effect<A, E>
@@ -142,15 +142,16 @@ export const make = (
         return writer.busy ? drain(session, writer) : Effect.void
       })
 
-    const transact = <A, E>(
+    const enqueue = <A, E>(
       session: SessionId,
-      job: (transaction: Batch.Transaction) => Effect.Effect<A, E>
+      job: (transaction: Batch.Transaction) => Effect.Effect<A, E>,
+      uploads?: Batch.Uploads
     ): Effect.Effect<A, E | LedgerError> =>
       Effect.async((resume) => {
         const writer = writers.get(session) ?? { waiting: [], busy: false, seen: undefined, stateExists: false }
         writers.set(session, writer)
         writer.waiting.push({
-          run: (batch) => Effect.map(batch.run(job), (exit) => () => resume(exit)),
+          run: (batch) => Effect.map(batch.run(job, uploads), (exit) => () => resume(exit)),
           fail: (cause) => resume(Exit.failCause(cause))
         })
         if (writer.busy) return
@@ -159,8 +160,19 @@ export const make = (
         pool.start(drain(session, writer))
       })
 
+    const uploadingFirst: Ledger["transact"] = (session, job) =>
+      Effect.gen(function* () {
+        const uploads: Batch.Uploads = { stored: new Set() }
+        for (;;) {
+          const exit = yield* Effect.exit(enqueue(session, job, uploads))
+          if (Exit.isSuccess(exit) || uploads.owed === undefined) return yield* exit
+          uploads.stored.add(yield* Effect.mapError(blobs.put(uploads.owed), failedTo("store the payload")))
+          uploads.owed = undefined
+        }
+      })
+
     return {
-      transact,
+      transact: store.blobsFirst ? uploadingFirst : (session, job) => enqueue(session, job),
       protects: options.protect,
       view: (session) =>
         Effect.map(View.load(store, session), ({ state, head }) => ({

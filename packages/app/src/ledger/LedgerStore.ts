@@ -29,6 +29,8 @@ export interface LedgerStore {
   readonly lastUses?: Step<ReadonlyMap<string, number>>
   /** The paths that hold the sessions, which no call may name. */
   readonly protects?: ReadonlyArray<string>
+  /** Set if holding a lock ties up a connection, so that blobs must be stored before it is taken. */
+  readonly blobsFirst?: boolean
   readonly readState: (id: SessionId) => Step<SessionState>
   readonly hasState: (id: SessionId) => Step<boolean>
   readonly tail: (id: SessionId) => Step<Tail>

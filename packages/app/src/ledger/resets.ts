@@ -3,26 +3,49 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
+import * as Line from "../journal/Line.js"
 import { parseJson, textField } from "../model/json.js"
 import type { LedgerError } from "./Error.js"
-import type { LedgerStore } from "./LedgerStore.js"
+import { LedgerStore } from "./LedgerStore.js"
 
-const nameOf = (id: SessionId): string => `resets/${SessionId.toFileName(id)}.json`
+export interface Reset {
+  /** "continued" once a removed session has records again, whose loss the removal must not excuse. */
+  readonly kind: string | undefined
+  readonly ts: string
+  /** The signed line that ends a removed chain. The first release wrote none. */
+  readonly proof?: string | undefined
+}
+
+const FOLDER = "resets"
+
+const nameOf = (id: SessionId): string => `${FOLDER}/${SessionId.toFileName(id)}.json`
+
+const write = ({ documents }: LedgerStore, id: SessionId, reset: Reset): Effect.Effect<void, LedgerError> =>
+  documents.locked(documents.write(nameOf(id), `${JSON.stringify(reset)}\n`))
 
 export const noteReset = (
-  { documents }: LedgerStore,
+  store: LedgerStore,
   id: SessionId,
-  kind: "recovered" | "removed"
+  kind: "recovered" | "removed",
+  proof?: Line.Line
 ): Effect.Effect<void, LedgerError> =>
   Effect.flatMap(Clock.currentTimeMillis, (now) =>
-    documents.locked(documents.write(nameOf(id), `${JSON.stringify({ kind, ts: new Date(now).toISOString() })}\n`))
+    write(store, id, { kind, ts: new Date(now).toISOString(), proof: proof?.bytes.toString() })
   )
 
-export const lastReset = (
-  { documents }: LedgerStore,
-  id: SessionId
-): Effect.Effect<{ readonly kind: string | undefined; readonly ts: string }, LedgerError> =>
+export const lastReset = ({ documents }: LedgerStore, id: SessionId): Effect.Effect<Reset, LedgerError> =>
   Effect.map(documents.read(nameOf(id)), (text) => {
     const note = parseJson(text ?? "")
-    return { kind: textField(note, "kind"), ts: textField(note, "ts") ?? "" }
+    return { kind: textField(note, "kind"), ts: textField(note, "ts") ?? "", proof: textField(note, "proof") }
   })
+
+export const noteContinued = (store: LedgerStore, id: SessionId): Effect.Effect<void, LedgerError> =>
+  Effect.flatMap(lastReset(store, id), (reset) =>
+    reset.kind === "removed" ? write(store, id, { ...reset, kind: "continued" }) : Effect.void
+  )
+
+/** A session that has a note existed, even if nothing else of it is left. */
+export const resetSessions = ({ documents }: LedgerStore): Effect.Effect<Array<SessionId>, LedgerError> =>
+  Effect.map(documents.list(FOLDER), (names) =>
+    names.map((name) => SessionId.fromFileName(name.replace(/\.json$/, ""))).filter((name) => SessionId.is(name))
+  )

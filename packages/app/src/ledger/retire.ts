@@ -1,18 +1,30 @@
+import type { KeyObject } from "node:crypto"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { Label, SessionId } from "highwater/state"
+import * as Line from "../journal/Line.js"
+import { sign } from "../journal/Signature.js"
 import type { LedgerError } from "./Error.js"
 import { LedgerStore } from "./LedgerStore.js"
-import { noteReset } from "./resets.js"
+import { lastReset, noteReset } from "./resets.js"
 import { load } from "./View.js"
 
 /** Removes a session's records and leaves its state, so that its id can never come back clean. */
-export const retire = (store: LedgerStore, session: SessionId): Effect.Effect<void, LedgerError> =>
+export const retire = (store: LedgerStore, session: SessionId, key: KeyObject): Effect.Effect<void, LedgerError> =>
   store.locked(session)(
     Effect.gen(function* () {
       // This fails on a lowered state, whose only witness is the journal that is about to go.
-      const { state } = yield* load(store, session)
+      const { state, head } = yield* load(store, session)
       yield* store.raise(session, state, Label.lowest)
-      yield* noteReset(store, session, "removed")
+      const earlier = yield* lastReset(store, session)
+      // Signing again would lose the head that the first removal named.
+      if (head !== undefined || earlier.kind !== "removed" || earlier.proof === undefined) {
+        const prev = head?.hash ?? Line.GENESIS
+        const ts = new Date(yield* Clock.currentTimeMillis).toISOString()
+        const seq = (head?.record.seq ?? -1) + 1
+        const removal = sign({ v: 1, seq, prev, session, ts, type: "removal", state, head: prev }, key)
+        yield* noteReset(store, session, "removed", Line.encode(removal))
+      }
       yield* store.removeJournals(session)
     })
   )

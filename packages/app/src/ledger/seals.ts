@@ -1,4 +1,5 @@
 import type { KeyObject } from "node:crypto"
+import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
@@ -20,7 +21,9 @@ export const seal = (session: SessionId, key: KeyObject): Effect.Effect<Line, Le
 
 /** Seals what this process has written, at intervals and when the scope closes. */
 export const keepSealed = <R>(
-  loadKey: Effect.Effect<KeyObject, Failure, R>
+  loadKey: Effect.Effect<KeyObject, Failure, R>,
+  /** A client gives a wrapper little time to leave. */
+  patience: Duration.DurationInput = "2 seconds"
 ): Effect.Effect<void, never, Ledger | Scope.Scope | R> =>
   Effect.gen(function* () {
     const ledger = yield* Ledger
@@ -33,8 +36,7 @@ export const keepSealed = <R>(
         )
       }
     })
-    // Bounded, since a client gives a wrapper little time to leave.
-    const lastSeal = Effect.forkDaemon(Effect.interruptible(Effect.timeoutOption(sealWritten, "2 seconds")))
+    const lastSeal = Effect.forkDaemon(Effect.interruptible(Effect.timeoutOption(sealWritten, patience)))
     yield* Effect.addFinalizer(() => Effect.flatMap(lastSeal, Fiber.await))
     yield* Effect.forkScoped(Effect.forever(Effect.delay(sealWritten, INTERVAL)))
   })

@@ -1,42 +1,70 @@
-import { clipped } from "../model/printable.js"
-import type { JournalRecord } from "../model/Record.js"
+import { BUILTIN, subjectOf } from "../model/Call.js"
+import { clipped, counted } from "../model/printable.js"
+import { type CallRecord, isKnown, isSecret, type JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 
 const labelOf = ({ class: dataClass, untrusted }: JournalRecord): string =>
   dataClass === undefined ? "" : `${dataClass}${untrusted ? ", untrusted" : ""}`
 
-/** The arguments of a call whose payload stands in its record. A secret one never does. */
-const argumentsOf = (record: JournalRecord): string =>
-  record.payload !== undefined && "text" in record.payload
-    ? clipped(JSON.stringify(recordedCall(record, record.payload.text).arguments ?? {}), 100)
-    : ""
-
-const outcomeOf = ({ verdict, forwarded, approval, reason }: JournalRecord): string => {
-  if (verdict === "allow") return reason === undefined ? "allowed" : `allowed: ${reason}`
-  if (forwarded) return `only observed (${verdict}): ${reason}`
-  return `REFUSED (${verdict}${approval === undefined ? "" : ` ${approval}`}): ${reason}`
+/** Of a secret call, only the command, URL or file. */
+const argumentsOf = (record: JournalRecord, payload: string | undefined): string | undefined => {
+  if (payload === undefined) return undefined
+  const call = recordedCall(record, payload)
+  const subject = subjectOf(call)
+  if (isSecret(record) || (record.server === BUILTIN && subject !== undefined)) return subject && clipped(subject, 200)
+  const all = JSON.stringify(call.arguments ?? {})
+  const shown = clipped(all, 100)
+  return subject === undefined || all.length <= 100 ? shown : `${clipped(subject, 200)} ${shown}`
 }
 
-const partsOf = (record: JournalRecord): ReadonlyArray<string | undefined> => {
-  const { call, callSession, event, reason, destination } = record
+const outcomeOf = ({ verdict, forwarded, dialog, approval, reason, rule, confined }: CallRecord): string => {
+  const why = reason === undefined ? "" : `: ${reason}`
+  if (verdict === "allow") return `allowed${confined === undefined ? "" : " and confined"}${why}`
+  const grounds = `${why} (${/^(table|default)$/.test(rule) ? "the verdict table" : `rule ${rule}`})`
+  if (forwarded) return `only observed (${verdict})${grounds}`
+  if (dialog) return `ASKED in the client${grounds}`
+  return `REFUSED (${verdict}${approval === undefined ? "" : ` ${approval}`})${grounds}`
+}
+
+const partsOf = (record: JournalRecord, payload: string | undefined): ReadonlyArray<string | undefined> => {
+  const general = [record.event, record.reason, record.raised ? undefined : labelOf(record)]
+  if (!isKnown(record)) return general
   switch (record.type) {
     case "call":
-      return [argumentsOf(record), outcomeOf(record)]
+      return [
+        argumentsOf(record, payload),
+        record.call === undefined ? undefined : `during ${record.call}`,
+        outcomeOf(record)
+      ]
     case "result":
-      return [`answers ${call}${callSession === undefined ? "" : ` of session ${callSession}`}`, labelOf(record)]
+      return [
+        `answers ${record.call}${record.callSession === undefined ? "" : ` of session ${record.callSession}`}`,
+        labelOf(record),
+        record.unkept && `not kept: ${record.unkept}`
+      ]
     case "approval":
-      return [`approves ${call} (${record.approval})`, destination && `trusts ${destination}`]
+      return [
+        `approves ${record.call} (${record.approval})`,
+        record.by && `by ${record.by}`,
+        record.destination && `trusts ${record.destination}`
+      ]
+    case "declined":
+      return [`declines ${record.call} (${record.approval})`, record.by && `by ${record.by}`]
     case "unanswered":
-      return [`call ${call}`, reason]
+      return [`call ${record.call}`, record.reason]
+    case "opened":
+      return [record.reason, record.directory && `in ${record.directory}`]
     case "seal":
       return [`by ${record.publicKey}`]
     case "erasure":
-      return [`blob ${record.digest}`, reason]
+      return [`blob ${record.digest}`, record.reason]
+    case "omission":
+      return [`an export left out ${counted(record.digests.length, "secret payload")}`]
     default:
-      return [event, reason, record.raised ? undefined : labelOf(record)]
+      return general
   }
 }
 
 /** What a record says, besides its type and its call's name, for a person. */
-export const describeRecord = (record: JournalRecord): string =>
-  clipped(partsOf(record).filter(Boolean).join("; "), 600)
+export const describeRecord = (record: JournalRecord, payload?: string): string =>
+  clipped(partsOf(record, payload).filter(Boolean).join("; "), 900)

@@ -1,5 +1,6 @@
 /** Work whose every acknowledgement adds a promise: a check that must hold on the disk from then on, power or no power. */
 
+import { generateKeyPairSync } from "node:crypto"
 import * as FileSystem from "@effect/platform/FileSystem"
 import { expect } from "@effect/vitest"
 import * as Effect from "effect/Effect"
@@ -117,7 +118,7 @@ export const SCENARIOS = {
     always: stateCovers(TOP),
     run: (promise) =>
       Effect.map(
-        Effect.flatMap(LedgerStore, (store) => retire(store, SESSION)),
+        Effect.flatMap(LedgerStore, (store) => retire(store, SESSION, generateKeyPairSync("ed25519").privateKey)),
         () => promise(Effect.map(inspected(), (report) => expect(report).toMatchObject({ ok: true, records: [] })))
       )
   },

@@ -1,14 +1,13 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
 import * as Approvals from "../../gate/approvals.js"
 import { describeRaise } from "../../gate/Refused.js"
+import { findWaiting } from "../../gate/waiting.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { callName } from "../../model/Call.js"
 import { lossyNumbers } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
-import type { JournalRecord } from "../../model/Record.js"
 import { recordedCall } from "../../model/recordedCall.js"
 import { command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { WrongCall } from "../Error.js"
@@ -24,48 +23,17 @@ interface Flags {
   readonly json?: boolean
 }
 
-const waiting = (only: SessionId | undefined) =>
-  Effect.gen(function* () {
-    const ledger = yield* Ledger
-    const now = yield* Clock.currentTimeMillis
-    const found = yield* Effect.forEach(only === undefined ? yield* (yield* LedgerStore).sessions : [only], (id) =>
-      Effect.flatMap(ledger.view(id), (view) =>
-        Effect.map(Approvals.waitingIn(view, now), (asks) => asks.map((ask) => ({ view, ask })))
-      ).pipe(
-        // One session's damage must not hold up the others.
-        Effect.catchAll(({ message }) => Effect.as(Terminal.note(message), []))
-      )
-    )
-    return found.flat()
-  })
-
-const payloadOf = ({ payload }: JournalRecord) =>
-  Effect.flatMap(Ledger, (ledger) =>
-    payload === undefined ? Effect.succeed("") : Effect.map(ledger.read(payload), String)
+const waiting = (session: SessionId | undefined, approval?: string) =>
+  Effect.flatMap(Effect.zip(Ledger, LedgerStore), ([ledger, store]) =>
+    findWaiting(ledger, store, { session, approval })
   )
 
 const list = ({ session, json }: Flags) =>
   Effect.gen(function* () {
-    const rows = yield* Effect.forEach(yield* waiting(session), ({ ask }) =>
-      Effect.map(
-        Effect.orElseSucceed(payloadOf(ask), () => ""),
-        (payload) => {
-          const { approval = "", session, seq, ts, server, method, tool, reason, destination } = ask
-          return {
-            id: approval,
-            session,
-            seq,
-            ts,
-            server,
-            method,
-            tool,
-            reason,
-            destination,
-            arguments: recordedCall(ask, payload).arguments
-          }
-        }
-      )
-    )
+    const rows = (yield* waiting(session)).map(({ ask, call }) => {
+      const { approval: id = "", session, seq, ts, server, method, tool, reason, destination } = ask
+      return { id, session, seq, ts, server, method, tool, reason, destination, arguments: call.arguments }
+    })
     const lines = table([
       ["ID", "SESSION", "CALL", "ARGUMENTS"],
       ...rows.map((row) => [row.id, row.session, callName(row), clipped(JSON.stringify(row.arguments ?? {}), 80)])
@@ -75,11 +43,12 @@ const list = ({ session, json }: Flags) =>
 
 const approveOne = (id: string, { session, host, yes, json }: Flags) =>
   Effect.gen(function* () {
-    const found = (yield* waiting(session)).find(({ ask }) => ask.approval === id)
+    const [found] = yield* waiting(session, id)
     if (found === undefined) return yield* Approvals.notWaiting(id)
     const { view, ask } = found
     if (host && ask.destination === undefined) return yield* Approvals.noDestination(id)
-    const payload = yield* payloadOf(ask)
+    // Read again, since nobody may approve a call whose arguments cannot be shown.
+    const payload = ask.payload === undefined ? "" : String(yield* (yield* Ledger).read(ask.payload))
     const shown =
       lossyNumbers(payload).length > 0 ? payload : JSON.stringify(recordedCall(ask, payload).arguments ?? {})
     const preview = [
@@ -88,6 +57,7 @@ const approveOne = (id: string, { session, host, yes, json }: Flags) =>
       `Why        ${ask.reason}`,
       `Session    ${view.session}`,
       ...(yield* view.walk("raise")).reverse().map((record) => `           ${describeRaise(record)}`),
+      ...(ask.covers ?? []).map((cover) => `Covers     ${cover}, until the session's state rises`),
       ...(host ? [`Trusts     ${ask.destination}, for this tool, until the session's state rises`] : [])
     ]
     yield* json ? Effect.forEach(preview, Terminal.note) : Terminal.printAll(preview)

@@ -13,15 +13,19 @@ import { writeOut } from "../writeOut.js"
 
 const write = (
   given: SessionId | undefined,
-  flags: { out: string; client?: SessionId; key?: string; json?: boolean }
+  flags: { out: string; client?: SessionId; key?: string; json?: boolean; withoutSecrets?: boolean }
 ) =>
   Effect.gen(function* () {
     const id = yield* mustExist(yield* whichSession(given, flags.client))
-    const { archive, head } = yield* packBundle(id, yield* signingKey((yield* Locations).home, flags.key))
+    const { archive, head, omitted } = yield* packBundle(
+      id,
+      yield* signingKey((yield* Locations).home, flags.key),
+      flags.withoutSecrets
+    )
     yield* writeOut(flags.out, archive)
     const records = head.record.seq + 1
-    yield* Terminal.show(flags.json, { session: id, out: flags.out, records, head: head.hash }, [
-      `Wrote session ${id} to ${flags.out}: ${counted(records, "record")}, and every payload, secret ones too.`,
+    yield* Terminal.show(flags.json, { session: id, out: flags.out, records, head: head.hash, omitted }, [
+      `Wrote session ${id} to ${flags.out}: ${counted(records, "record")}, ${flags.withoutSecrets ? `without ${counted(omitted, "secret payload")}` : "and every payload, secret ones too"}.`,
       `Its head is ${head.hash}`
     ])
   })
@@ -30,6 +34,7 @@ export const exportSession: Register = ({ program, act }) =>
   command(program, "export", "write a session's evidence as one sealed tar archive", "export --out evidence.tar")
     .argument(...SESSION_ARGUMENT)
     .requiredOption("--out <file>", "the archive to write", parsePath)
+    .option("--without-secrets", "leave out secret payloads, and say so in a signed record")
     .option(...KEY_FLAG)
     .option(...CLIENT_FLAG)
     .option(...JSON_FLAG)

@@ -13,7 +13,8 @@ import { pins } from "./pins.js"
 import { policy } from "./policy/index.js"
 import { report } from "./report.js"
 import { seal } from "./seal.js"
-import { session } from "./session.js"
+import { session } from "./session/index.js"
+import { summary } from "./summary.js"
 import { trust } from "./trust.js"
 import { verify } from "./verify.js"
 
@@ -26,6 +27,7 @@ export const others: ReadonlyArray<Register> = [
   login,
   session,
   log,
+  summary,
   report,
   policy,
   pins,

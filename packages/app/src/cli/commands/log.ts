@@ -3,79 +3,99 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schedule from "effect/Schedule"
-import * as Stream from "effect/Stream"
 import { SessionId, SessionState } from "highwater/state"
-import { makeReader } from "../../evidence/Reader.js"
+import { metadataOf } from "../../evidence/metadata.js"
 import * as Line from "../../journal/Line.js"
-import { homePublicKey } from "../../journal/signingKey.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
+import { payloadText } from "../../ledger/payloadText.js"
 import { lineAt } from "../../ledger/View.js"
 import { callName } from "../../model/Call.js"
-import { blobOf, type Verdict } from "../../model/Record.js"
+import type { Failure } from "../../model/causes.js"
+import { blobOf, type JournalRecord, type Verdict } from "../../model/Record.js"
 import { describeRecord } from "../../report/describeRecord.js"
 import { CLIENT_FLAG, command, type Register, SESSION_ARGUMENT } from "../Cli.js"
-import { CannotDo } from "../Error.js"
+import { CannotDo, WrongCall } from "../Error.js"
 import { explainMissingBlob } from "../explainMissingBlob.js"
-import { Locations } from "../Locations.js"
+import { feed } from "../feed.js"
 import { withLedger } from "../stores.js"
 import { table } from "../table.js"
 import * as Terminal from "../Terminal.js"
-import { parseCount, parseSince } from "../values.js"
+import { parseCount, parsePath, parseSince, parseWebAddress } from "../values.js"
 import { mustExist, whichSession } from "../whichSession.js"
 
-const POLL = "200 millis"
-
 interface Flags {
+  readonly all?: boolean
   readonly follow?: boolean
   readonly json?: boolean
+  readonly metadata?: boolean
+  readonly cursor?: string
+  readonly otlp?: URL
   readonly server?: string
   readonly tool?: string
   readonly verdict?: Verdict
   readonly since?: (now: number) => number
 }
 
-const asText = ({ record }: Line.Line): string =>
-  [
-    String(record.seq).padStart(4),
-    `${record.ts.slice(0, 19)}Z`,
-    record.type.padEnd(8),
-    callName(record),
-    describeRecord(record),
-    record.raised && `=> the session is now ${SessionState.describe(record.state)}`
-  ]
-    .filter(Boolean)
-    .join("  ")
+/** A longer call is not read just to name it. */
+const LONGEST_NAMED = 1024 * 1024
+const WHILE_COLLECTOR_IS_DOWN = Schedule.union(Schedule.exponential("1 second"), Schedule.spaced("30 seconds"))
 
-const asJson = ({ bytes }: Line.Line): string => Line.recordBytes(bytes).toString()
+const asText = (ledger: Ledger, record: JournalRecord, withSession: boolean): Effect.Effect<string> => {
+  const { type, payload } = record
+  const isNamed = type === "call" && payload !== undefined && ("text" in payload || payload.size <= LONGEST_NAMED)
+  return Effect.map(isNamed ? payloadText(ledger, record) : Effect.succeed(undefined), (text) =>
+    [
+      withSession && record.session,
+      String(record.seq).padStart(4),
+      `${record.ts.slice(0, 19)}Z`,
+      type.padEnd(8),
+      callName(record),
+      describeRecord(record, text),
+      record.raised && `=> the session is now ${SessionState.describe(record.state)}`
+    ]
+      .filter(Boolean)
+      .join("  ")
+  )
+}
 
-const timeline = (id: SessionId, { follow, json, server, tool, verdict, since }: Flags) =>
+type Output = (lines: ReadonlyArray<Line.Line>) => Effect.Effect<void, Failure>
+
+const outputFor = ({ otlp, metadata, json, follow, all = false }: Flags): Effect.Effect<Output, never, Ledger> =>
   Effect.gen(function* () {
+    const ledger = yield* Ledger
+    if (otlp !== undefined) {
+      const send = (yield* Effect.promise(() => import("../../evidence/otlp.js"))).otlpSender(otlp)
+      return (lines) => {
+        const sending = send(lines.map(metadataOf))
+        if (!follow) return sending
+        return Effect.retry(
+          Effect.tapError(sending, ({ message }) => Terminal.note(`${message}; trying again`)),
+          WHILE_COLLECTOR_IS_DOWN
+        )
+      }
+    }
+    if (metadata) return (lines) => Terminal.printJsonLines(lines.map((line) => JSON.stringify(metadataOf(line))))
+    if (json) return (lines) => Terminal.printJsonLines(lines.map(({ bytes }) => Line.recordBytes(bytes).toString()))
+    return (lines) =>
+      Effect.flatMap(
+        Effect.forEach(lines, ({ record }) => asText(ledger, record, all)),
+        Terminal.printAll
+      )
+  })
+
+const timeline = (session: SessionId | undefined, flags: Flags) =>
+  Effect.gen(function* () {
+    const { follow, cursor, server, tool, verdict, since } = flags
     const from = since?.(yield* Clock.currentTimeMillis) ?? -Infinity
     const wanted = ({ record }: Line.Line): boolean =>
       (server === undefined || record.server === server) &&
       (tool === undefined || record.tool === tool) &&
       (verdict === undefined || record.verdict === verdict) &&
       (since === undefined || Date.parse(record.ts) >= from)
-    const findings: Array<string> = []
-    let status = 0
-    const reader = makeReader(
-      yield* LedgerStore,
-      id,
-      { required: [], local: yield* homePublicKey((yield* Locations).home) },
-      ({ message }) => {
-        status = 1
-        findings.push(message)
-      }
-    )
-    const printNew = Stream.runForEach(reader.fresh, (lines) =>
-      Effect.zipRight(
-        Terminal.printAll(lines.filter(wanted).map(json ? asJson : asText)),
-        Effect.forEach(findings.splice(0), Terminal.note)
-      )
-    )
-    yield* follow ? Effect.repeat(printNew, Schedule.spaced(POLL)) : Effect.zipRight(mustExist(id), printNew)
-    return status
+    if (session !== undefined && !follow) yield* mustExist(session)
+    const output = yield* outputFor(flags)
+    return yield* feed({ session, from, follow, cursor }, (lines) => output(lines.filter(wanted)))
   })
 
 const showOne = (id: SessionId, seq: number, json: boolean | undefined) =>
@@ -99,6 +119,7 @@ const showOne = (id: SessionId, seq: number, json: boolean | undefined) =>
 export const log: Register = ({ program, act }) =>
   command(program, "log", "show a session as a timeline", "log --verdict ask --since 1h")
     .argument(...SESSION_ARGUMENT)
+    .option("--all", "every session")
     .option("-f, --follow", "keep printing records as they come")
     .option("--server <name>", "only this server's records")
     .option("--tool <name>", "only this tool's records")
@@ -109,12 +130,15 @@ export const log: Register = ({ program, act }) =>
     .option("--show <seq>", "print one record, with its verified payload", parseCount)
     .option(...CLIENT_FLAG)
     .option("--json", "print the records, one a line")
-    .action((given, flags) =>
-      act(
-        withLedger(
-          Effect.flatMap(whichSession(given, flags.client), (id) =>
-            flags.show === undefined ? timeline(id, flags) : Effect.as(showOne(id, flags.show, flags.json), 0)
-          )
-        )
-      )
-    )
+    .option("--metadata", "print JSON with the decisions alone, and no payloads")
+    .option("--otlp <url>", "send that metadata to an OpenTelemetry collector", parseWebAddress)
+    .option("--cursor <file>", "note there how far it got, and go on from there the next time", parsePath)
+    .action((given, flags) => {
+      const { all, show, client, json, metadata, otlp } = flags
+      if (all && (given ?? show ?? client) !== undefined)
+        return act(new WrongCall({ message: "--all takes no session, --client or --show" }))
+      if (show !== undefined && (metadata ?? otlp) !== undefined)
+        return act(new WrongCall({ message: "--show prints a payload, so it takes no --metadata or --otlp" }))
+      const one = (id: SessionId) => (show === undefined ? timeline(id, flags) : Effect.as(showOne(id, show, json), 0))
+      return act(withLedger(all ? timeline(undefined, flags) : Effect.flatMap(whichSession(given, client), one)))
+    })

@@ -5,7 +5,7 @@ import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
 import * as Pins from "../../gate/Pins.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
-import { canonicalJson } from "../../model/json.js"
+import { canonicalJson, textField } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
 import { command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { CannotDo } from "../Error.js"
@@ -53,6 +53,21 @@ const list = (client: SessionId | undefined, json: boolean | undefined) =>
     const damage = Arr.getLefts(found.map(({ pins }) => pins))
     yield* Effect.forEach(damage, ({ message }) => Terminal.note(message))
     return damage.length === 0 ? 0 : 1
+  })
+
+const show = (server: string, json: boolean | undefined) =>
+  Effect.gen(function* () {
+    const tools = yield* Pins.toolsOf((yield* LedgerStore).documents, server)
+    if (tools.size === 0)
+      return yield* new CannotDo({
+        message: `no tools of a server named ${server} are pinned; they are once a client has listed them through highwater`
+      })
+    const cells = [...tools].map(([name, tool]) => [
+      clipped(name),
+      clipped(Pins.declaredIn(tool).parameters?.join(", ") ?? "", 60),
+      clipped(textField(tool, "description")?.trim().split("\n")[0] ?? "", 80)
+    ])
+    yield* Terminal.show(json, [...tools.values()], table([["TOOL", "ARGUMENTS", "DESCRIPTION"], ...cells]))
   })
 
 const difference = (title: string, before: string, after: string): Array<string> => [
@@ -111,6 +126,10 @@ export const pins: Register = ({ program, act }) => {
     .option(...clientFlag)
     .option(...JSON_FLAG)
     .action(({ client, json }) => act(withLedger(list(client, json))))
+  command(group, "show", "list a server's pinned tools", "pins show github")
+    .argument("<name>", "the server's --name")
+    .option(...JSON_FLAG)
+    .action((name, { json }) => act(withLedger(show(name, json))))
   command(group, "accept", "show a server's changes, and accept them", "pins accept github")
     .argument("<name>", "the server's --name")
     .option(...clientFlag)

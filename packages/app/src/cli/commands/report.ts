@@ -1,3 +1,5 @@
+import * as Path from "node:path"
+import { pathToFileURL } from "node:url"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
@@ -7,7 +9,9 @@ import { inPackage } from "../../model/inPackage.js"
 import { pageData } from "../../report/pageData.js"
 import { renderPage } from "../../report/renderPage.js"
 import { CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
+import { WrongCall } from "../Error.js"
 import { Locations } from "../Locations.js"
+import { openInBrowser } from "../openInBrowser.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { parsePath } from "../values.js"
@@ -16,7 +20,7 @@ import { writeOut } from "../writeOut.js"
 
 const write = (
   given: SessionId | undefined,
-  flags: { out: string; client?: SessionId; includeSecrets?: boolean; json?: boolean }
+  flags: { out?: string; open?: boolean; client?: SessionId; includeSecrets?: boolean; json?: boolean }
 ) =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
@@ -28,18 +32,28 @@ const write = (
       yield* fs.readFileString(inPackage("dist/page/page.js")),
       yield* fs.readFileString(inPackage("dist/page/page.css"))
     )
-    yield* writeOut(flags.out, Stream.make(Buffer.from(page)))
-    yield* Terminal.show(flags.json, { session, out: flags.out, ok: data.ok }, [
-      `Wrote ${flags.out}. Session ${session} ${data.ok ? "verifies" : "does NOT verify; the page says why"}.`
+    const out = flags.out ?? Path.join(yield* fs.makeTempDirectory({ prefix: "highwater-report-" }), `${session}.html`)
+    yield* writeOut(out, Stream.make(Buffer.from(page)))
+    const standing = data.removed ? "has had its records removed" : "verifies"
+    yield* Terminal.show(flags.json, { session, out, ok: data.ok }, [
+      `Wrote ${out}. Session ${session} ${data.ok ? standing : "does NOT verify; the page says why"}.`
     ])
+    if (flags.open) yield* openInBrowser(pathToFileURL(out))
     return data.ok ? 0 : 1
   })
 
 export const report: Register = ({ program, act }) =>
   command(program, "report", "write a session as one self-contained web page", "report --out session.html")
     .argument(...SESSION_ARGUMENT)
-    .requiredOption("--out <file>", "the page to write", parsePath)
+    .option("--out <file>", "the page to write", parsePath)
+    .option("--open", "open the page in a browser; without --out, it goes to a temporary folder")
     .option("--include-secrets", "include secret payloads")
     .option(...CLIENT_FLAG)
     .option(...JSON_FLAG)
-    .action((id, flags) => act(withLedger(write(id, flags))))
+    .action((id, flags) =>
+      act(
+        (flags.out ?? flags.open) === undefined
+          ? new WrongCall({ message: "give --out <file>, or --open" })
+          : withLedger(write(id, flags))
+      )
+    )

@@ -7,6 +7,7 @@ import { verifyBundle } from "../../evidence/verifyBundle.js"
 import * as Line from "../../journal/Line.js"
 import { homePublicKey, readPublicKey } from "../../journal/signingKey.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
+import { resetSessions } from "../../ledger/resets.js"
 import { counted } from "../../model/printable.js"
 import { type Action, command, JSON_FLAG, type Register } from "../Cli.js"
 import { CannotDo } from "../Error.js"
@@ -25,7 +26,15 @@ interface Flags {
 
 const describe = (report: Report, ownKey: string | undefined): Array<string> => {
   const { session, records, seals, unsealed, tornBytes, moreFindings } = report
-  if (report.removed && report.ok) return [`${session}: ok; its records were removed, and its state is kept`]
+  if (report.removal !== null && report.ok) {
+    const { signer, head } = report.removal
+    return [
+      `${session}: ok; its records were removed, and its state is kept`,
+      signer === null
+        ? "  the removal is unsigned, so it proves nothing; with --public-key that is a finding"
+        : `  the removal of head ${head} is signed by ${signer}`
+    ]
+  }
   const sealing = seals === 0 ? "no seal" : `${counted(seals, "seal")}, ${counted(unsealed, "record")} after the last`
   return [
     `${session}: ${report.ok ? "ok" : "FAILED"}; ${counted(records, "record")}, ${sealing}`,
@@ -37,6 +46,7 @@ const describe = (report: Report, ownKey: string | undefined): Array<string> => 
           `signed by ${key}${ownKey === undefined ? "" : key === ownKey ? " (this home's key)" : " (NOT this home's key)"}`
       ),
       ...report.erased.map((digest) => `blob ${digest} was erased, by a signed record`),
+      ...report.omitted.map((digest) => `blob ${digest} is secret and was left out, by a signed record`),
       ...(tornBytes > 0
         ? [`${counted(tornBytes, "byte")} of a torn append follow the last record; the next writer repairs that`]
         : [])
@@ -51,7 +61,11 @@ const verifyHome = (id: SessionId | undefined, options: VerifyOptions) =>
     if (url === undefined && !(yield* (yield* FileSystem.FileSystem).exists(home))) {
       return yield* new CannotDo({ message: `there is no home at ${home}, so nothing was verified` })
     }
-    return yield* Effect.forEach(id === undefined ? yield* store.sessions : [yield* mustExist(id)], (session) =>
+    const sessions =
+      id === undefined
+        ? [...new Set([...(yield* store.sessions), ...(yield* resetSessions(store))])]
+        : [yield* mustExist(id)]
+    return yield* Effect.forEach(sessions, (session) =>
       Effect.gen(function* () {
         const total = yield* Effect.match(store.tail(session), {
           onFailure: () => 0,
@@ -71,7 +85,7 @@ const check = (id: SessionId | undefined, { head, publicKey = [], bundle, json }
     const options = { trust: { required, local }, onLine: ({ hash }: Line.Line) => void (headFound ||= hash === head) }
     const sessions = bundle === undefined ? yield* verifyHome(id, options) : [yield* verifyBundle(bundle, options)]
     const findings = [
-      ...(head === undefined || headFound
+      ...(head === undefined || headFound || sessions.some(({ removal }) => removal?.head === head)
         ? []
         : [`the head ${head} is not in the chain: its tail was cut off, or it was rewritten`]),
       ...(required.length > 0 && sessions.length === 0 ? ["there is no session for the given key to have signed"] : []),

@@ -16,8 +16,9 @@ import * as Schedule from "effect/Schedule"
 import * as Scope from "effect/Scope"
 import { LockTimeout } from "highwater/state"
 import { asError } from "../../model/causes.js"
-import { field } from "../../model/json.js"
+import { field, textField } from "../../model/json.js"
 import { failedTo, type LedgerError } from "../Error.js"
+import { readConnection } from "./libpq.js"
 
 type Step<A> = Effect.Effect<A, LedgerError>
 
@@ -78,20 +79,49 @@ const impatientSocket = (): Socket => {
   )
 }
 
+/** An unreachable server is no better under another mode. */
+const isUnreachable = ({ cause }: SqlError): boolean =>
+  cause instanceof AggregateError ||
+  /^E(CONNREFUSED|NOTFOUND|HOSTUNREACH|NOENT)$/.test(textField(cause, "code") ?? "") ||
+  /timed out|timeout/.test(asError(cause).message)
+
+const openPool = (
+  url: Redacted.Redacted,
+  maxConnections: number
+): Effect.Effect<PgClient.PgClient, LedgerError, Scope.Scope> =>
+  Effect.gen(function* () {
+    const connection = yield* Either.mapLeft(
+      readConnection(Redacted.value(url), process.env),
+      failedTo("use PostgreSQL")
+    )
+    const errors: Array<SqlError> = []
+    for (const { ssl, warning } of connection.attempts) {
+      const opened = yield* PgClient.make({
+        url: Redacted.make(connection.url),
+        ssl,
+        maxConnections,
+        applicationName: "highwater",
+        connectTimeout: connection.connectMillis ?? LOCK_MILLIS,
+        stream: impatientSocket
+      }).pipe(Effect.provideServiceEffect(Reactivity.Reactivity, Reactivity.make), Effect.either)
+      if (Either.isRight(opened))
+        return yield* Effect.as(warning === undefined ? Effect.void : Effect.logWarning(warning), opened.right)
+      errors.push(opened.left)
+      if (isUnreachable(opened.left)) break
+    }
+    // What the server itself said, such as a wrong password, tells more than a refused mode does.
+    const telling = errors.find(({ cause }) => field(cause, "severity") !== undefined) ?? errors.at(-1)
+    return yield* telling === undefined ? Effect.dieMessage("no connection was tried") : toLedgerError(telling)
+  })
+
 export const connect = (
   url: Redacted.Redacted,
   maxConnections: number
 ): Effect.Effect<Database, LedgerError, Scope.Scope> =>
   Effect.gen(function* () {
-    const sql = yield* PgClient.make({
-      url,
-      maxConnections,
-      applicationName: "highwater",
-      connectTimeout: LOCK_MILLIS,
-      stream: impatientSocket
-    }).pipe(Effect.provideServiceEffect(Reactivity.Reactivity, Reactivity.make), Effect.mapError(toLedgerError))
+    const sql = yield* openPool(url, maxConnections)
     const lax = yield* Effect.mapError(
-      sql.unsafe("SELECT WHERE current_setting('synchronous_commit') = 'off'"),
+      sql.unsafe("SELECT WHERE current_setting('synchronous_commit') IN ('off', 'local')"),
       toLedgerError
     )
     const settings = lax.length === 0 ? TIMEOUTS : `${TIMEOUTS}; SET LOCAL synchronous_commit = on`

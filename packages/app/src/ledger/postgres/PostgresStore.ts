@@ -52,6 +52,7 @@ const makeDocuments = ({ run, rows, locked }: Database): Documents => ({
     Effect.map(rows(Named)("SELECT name FROM highwater_documents WHERE starts_with(name, $1)", `${folder}/`), (found) =>
       found.map(({ name }) => name.slice(folder.length + 1))
     ),
+  remove: (name) => run("DELETE FROM highwater_documents WHERE name = $1", name),
   locked: locked("documents")
 })
 
@@ -126,6 +127,17 @@ const onDatabase = (database: Database): LedgerStore => {
     sessions: Effect.map(
       names(`${distinct("session", "highwater_records")} UNION SELECT session FROM highwater_states ORDER BY name`),
       (found) => found.flatMap(({ name }) => Option.toArray(SessionId.option(name)))
+    ),
+    blobsFirst: true,
+    lastUses: Effect.map(
+      rows(Schema.Struct({ name: Schema.String, start: Bytes }))(
+        `SELECT name, (SELECT substring(line FOR 512) FROM highwater_records WHERE session = name ORDER BY seq DESC LIMIT 1) AS start
+         FROM (${distinct("session", "highwater_records")}) AS sessions`
+      ),
+      (found) =>
+        new Map(
+          found.map(({ name, start }) => [name, Date.parse(/"ts":"([^"]+)"/.exec(String(start))?.[1] ?? "") || 0])
+        )
     ),
     latest,
     readState: (id) => Effect.map(latest(id), ([, state]) => state),

@@ -1,5 +1,8 @@
 /** What the page is given. Every text in it is shown as text. */
 
+/** Of a call that was not simply allowed, or of a record that cannot be believed. */
+export type Outcome = "refused" | "asked" | "observed" | "damaged"
+
 export interface Row {
   readonly seq: number
   readonly ts: string
@@ -8,10 +11,16 @@ export interface Row {
   readonly name: string
   readonly summary: string
   readonly verdict?: string | undefined
-  readonly refused?: boolean | undefined
+  readonly outcome?: Outcome | undefined
+  /** Set if the session's state is the reason for the verdict. */
+  readonly byState?: boolean | undefined
   /** The session's state after it, as an index into LEVELS. */
   readonly level: number
   readonly raised?: boolean | undefined
+  /** The file or page that raised it. */
+  readonly cause?: string | undefined
+  /** What a built-in tool was read to do. */
+  readonly actions?: ReadonlyArray<string> | undefined
   /** The seq of the call that it belongs to. */
   readonly call?: number | undefined
   readonly payload?: string | undefined
@@ -22,6 +31,9 @@ export interface Row {
 export interface PageData {
   readonly session: string
   readonly ok: boolean
+  readonly removed: boolean
+  /** The highest state that anything shows. */
+  readonly mark: string
   /** Lines on the seals, the head and the signers. */
   readonly facts: ReadonlyArray<string>
   readonly findings: ReadonlyArray<string>

@@ -1,45 +1,8 @@
-import { LEVELS, type Row } from "./data.js"
+import type { Row } from "./data.js"
 import { html } from "./elements.js"
+import { item } from "./item.js"
 
 const PAGE_ROWS = 200
-
-const link = (seq: number, text: string): HTMLElement => html("a", { href: `#r${seq}` }, text)
-
-const item = (row: Row, raises: ReadonlyArray<Row>): HTMLElement => {
-  const summary = html(
-    "summary",
-    {},
-    html("span", { class: "seq" }, String(row.seq)),
-    html("time", { title: row.ts }, row.ts.slice(11, 19)),
-    html("span", { class: "type" }, row.refused ? "refused" : row.type),
-    html(
-      "span",
-      { class: "what" },
-      html("b", {}, row.name),
-      " ",
-      row.summary,
-      row.raised ? html("mark", {}, `now ${LEVELS[row.level]}`) : ""
-    )
-  )
-  const details = html("details", {}, summary)
-  const showPayload = (): void => {
-    if (row.call !== undefined) details.append(html("p", {}, "Belongs to ", link(row.call, `call ${row.call}`), "."))
-    if (row.payload !== undefined) details.append(html("pre", { tabindex: 0 }, row.payload))
-    if (row.note !== undefined || row.payload === undefined)
-      details.append(html("p", {}, row.note ?? "This record has no payload."))
-  }
-  details.addEventListener("toggle", showPayload, { once: true })
-  const causes = (row.refused ? raises.filter(({ seq }) => seq < row.seq) : []).map((raise) =>
-    html(
-      "p",
-      { class: "cause" },
-      "After ",
-      link(raise.call ?? raise.seq, `${raise.name || raise.type} (${raise.call ?? raise.seq})`),
-      ` made the session ${LEVELS[raise.level]}`
-    )
-  )
-  return html("li", { id: `r${row.seq}`, class: row.refused ? "refused" : "" }, details, ...causes)
-}
 
 const choice = (id: string, values: ReadonlyArray<string>): HTMLSelectElement =>
   html(
@@ -49,11 +12,27 @@ const choice = (id: string, values: ReadonlyArray<string>): HTMLSelectElement =>
     ...values.map((value) => html("option", { value }, value))
   )
 
+export interface Records {
+  readonly element: HTMLElement
+  readonly reveal: (seq: number) => void
+  /** Brings back the filters and the page of this entry in the browser's history, if it has any. */
+  readonly restore: () => boolean
+}
+
 /** The records, filtered and a page at a time. `reveal` brings one into view, whatever the filters were. */
-export const records = (
-  rows: ReadonlyArray<Row>
-): { readonly element: HTMLElement; readonly reveal: (seq: number) => void } => {
-  const raises = rows.filter(({ raised }) => raised)
+export const records = (rows: ReadonlyArray<Row>): Records => {
+  const belonging = new Map<number, Array<Row>>()
+  for (const row of rows) if (row.call !== undefined) belonging.set(row.call, [...(belonging.get(row.call) ?? []), row])
+  const context = { raises: rows.filter(({ raised }) => raised), belonging }
+  const searched = new Map<Row, string>()
+  const textOf = (row: Row): string => {
+    const text =
+      searched.get(row) ??
+      [row.type, row.name, row.summary, row.cause, row.actions, row.payload].join(" ").toLowerCase()
+    searched.set(row, text)
+    return text
+  }
+  const partial = rows.filter(({ note }) => note !== undefined).length
   const server = choice("server", [...new Set(rows.flatMap((row) => row.server ?? []))])
   const verdict = choice("verdict", ["allow", "ask", "deny"])
   const search = html("input", { id: "search", type: "search" })
@@ -66,26 +45,36 @@ export const records = (
   const draw = (from: number): void => {
     start = from
     const page = shown.slice(start, start + PAGE_ROWS)
-    list.replaceChildren(...page.map((row) => item(row, raises)))
+    list.replaceChildren(...page.map((row) => item(row, context)))
     count.textContent =
       page.length === 0 ? "No record matches" : `${start + 1} to ${start + page.length} of ${shown.length}`
     earlier.disabled = start === 0
     later.disabled = start + PAGE_ROWS >= shown.length
   }
-  const filter = (): void => {
+  const filter = (from: number): void => {
     const wanted = search.value.toLowerCase()
     shown = rows.filter(
       (row) =>
         (server.value === "" || row.server === server.value) &&
         (verdict.value === "" || row.verdict === verdict.value) &&
-        (wanted === "" || `${row.type} ${row.name} ${row.summary}`.toLowerCase().includes(wanted))
+        (wanted === "" || textOf(row).includes(wanted))
     )
-    draw(0)
+    draw(from)
   }
-  for (const control of [server, verdict, search]) control.addEventListener("input", filter)
-  earlier.addEventListener("click", () => draw(start - PAGE_ROWS))
-  later.addEventListener("click", () => draw(start + PAGE_ROWS))
-  draw(0)
+  const choose = (from: number): void => {
+    filter(from)
+    history.replaceState([server.value, verdict.value, search.value, from], "")
+  }
+  const restore = (): boolean => {
+    const kept: unknown = history.state
+    const values = Array.isArray(kept) ? kept.map(String) : []
+    for (const [index, control] of [server, verdict, search].entries()) control.value = values[index] ?? ""
+    filter(Number(values[3] ?? 0))
+    return values.length > 0
+  }
+  for (const control of [server, verdict, search]) control.addEventListener("input", () => choose(0))
+  earlier.addEventListener("click", () => choose(start - PAGE_ROWS))
+  later.addEventListener("click", () => choose(start + PAGE_ROWS))
 
   const reveal = (seq: number): void => {
     const index = rows.findIndex((row) => row.seq === seq)
@@ -110,5 +99,12 @@ export const records = (
     earlier,
     later
   )
-  return { element: html("section", {}, html("h2", {}, "Records"), controls, list), reveal }
+  const reach = html(
+    "p",
+    { id: "reach" },
+    partial === 0
+      ? "Find searches every record and payload."
+      : `Find searches all that this page holds. The payloads of ${partial} of its records are secret, erased, cut short or left out.`
+  )
+  return { element: html("section", {}, html("h2", {}, "Records"), controls, reach, list), reveal, restore }
 }

@@ -1,77 +1,29 @@
 import { randomUUID } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import { SessionId, SessionState } from "highwater/state"
-import { describeRaise } from "../../gate/Refused.js"
-import { Ledger } from "../../ledger/Ledger.js"
-import { LedgerStore } from "../../ledger/LedgerStore.js"
-import * as Pointers from "../../ledger/pointers.js"
-import { diagnose, recover } from "../../ledger/recover.js"
-import { retire } from "../../ledger/retire.js"
-import type { View } from "../../ledger/View.js"
-import { counted } from "../../model/printable.js"
-import { CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT, YES_FLAG } from "../Cli.js"
-import { CannotDo, WrongCall } from "../Error.js"
-import { Locations } from "../Locations.js"
-import { withLedger } from "../stores.js"
-import { table } from "../table.js"
-import * as Terminal from "../Terminal.js"
-import { parseSessionId } from "../values.js"
-import { mustExist, whichClient, whichSession } from "../whichSession.js"
-
-const list = (client: SessionId | undefined, json: boolean | undefined) =>
-  Effect.gen(function* () {
-    const [store, ledger] = [yield* LedgerStore, yield* Ledger]
-    const clients = client === undefined ? yield* Pointers.clients(store) : [client]
-    const [broken, pointers] = yield* Effect.partition(clients, (name) =>
-      Effect.map(Pointers.peek(store, name), (id) => ({ name, id }))
-    )
-    const ids = new Set([...(yield* store.sessions), ...pointers.flatMap(({ id }) => id ?? [])])
-    const rows = yield* Effect.forEach(ids, (id) =>
-      Effect.map(Effect.either(ledger.view(id)), (view) => {
-        const current = pointers.filter((pointer) => pointer.id === id).map(({ name }) => name)
-        if (Either.isLeft(view))
-          return {
-            value: { id, current, damage: view.left.message },
-            cells: [id, "damaged", "", ""],
-            damage: [view.left]
-          }
-        const value = { ...summary(view.right), current }
-        return {
-          value,
-          cells: [id, SessionState.describe(value), String(value.records), value.updated ?? ""],
-          damage: []
-        }
-      })
-    )
-    const lines = table([
-      ["SESSION", "STATE", "RECORDS", "UPDATED", "CURRENT FOR"],
-      ...rows.map(({ cells, value }) => [...cells, value.current.join(", ")])
-    ])
-    yield* Terminal.show(
-      json,
-      rows.map(({ value }) => value),
-      rows.length === 0 ? ["No sessions yet."] : lines
-    )
-    const damage = [...broken, ...rows.flatMap((row) => row.damage)]
-    yield* Effect.forEach(damage, ({ message }) => Terminal.note(message))
-    return damage.length === 0 ? 0 : 1
-  })
-
-const summary = ({ session, state, head }: View) => ({
-  id: session,
-  ...state,
-  records: head === undefined ? 0 : head.record.seq + 1,
-  head: head?.hash ?? null,
-  updated: head?.record.ts ?? null
-})
+import { describeRaise } from "../../../gate/Refused.js"
+import { Ledger } from "../../../ledger/Ledger.js"
+import { LedgerStore } from "../../../ledger/LedgerStore.js"
+import * as Pointers from "../../../ledger/pointers.js"
+import { diagnose, recover } from "../../../ledger/recover.js"
+import { sessionExists } from "../../../ledger/sessions.js"
+import { counted } from "../../../model/printable.js"
+import { CLIENT_FLAG, command, JSON_FLAG, KEY_FLAG, type Register, SESSION_ARGUMENT, YES_FLAG } from "../../Cli.js"
+import { CannotDo, WrongCall } from "../../Error.js"
+import { Locations } from "../../Locations.js"
+import { withLedger } from "../../stores.js"
+import * as Terminal from "../../Terminal.js"
+import { parseSessionId, parseSince } from "../../values.js"
+import { mustExist, whichClient, whichSession } from "../../whichSession.js"
+import { listSessions, sessionSummary } from "./list.js"
+import { removeSessions } from "./remove.js"
 
 const show = (id: SessionId, json: boolean | undefined) =>
   Effect.gen(function* () {
     const view = yield* (yield* Ledger).view(id)
     const raises = (yield* view.walk("raise")).reverse()
-    const raisedBy = raises.map(({ seq, ts, type, call, server, method, tool, reason, state }) => ({
+    const raisedBy = raises.map(({ seq, ts, type, call, server, method, tool, reason, cause, state }) => ({
       seq,
       ts,
       type,
@@ -80,9 +32,10 @@ const show = (id: SessionId, json: boolean | undefined) =>
       method,
       tool,
       reason,
+      cause,
       state
     }))
-    const value = { ...summary(view), raisedBy }
+    const value = { ...sessionSummary(view), raisedBy }
     const isNew = value.records === 0 && !(yield* (yield* LedgerStore).hasState(id))
     yield* Terminal.show(json, value, [
       `Session ${id} is ${SessionState.describe(view.state)}, ${isNew ? "and new" : `with ${counted(value.records, "record")}`}.`,
@@ -102,7 +55,7 @@ const open = (given: SessionId | undefined, flags: { client?: SessionId; yes?: b
     const id = given ?? (yield* freshId)
     const client = yield* whichClient(flags.client)
     const exists = new CannotDo({ message: `session ${id} exists, and a session never starts over; choose another id` })
-    if ((yield* store.sessions).includes(id)) return yield* exists
+    if (yield* sessionExists(store, id)) return yield* exists
     yield* Terminal.note(`client ${client} will go on in a new session, ${id}, which is private and trusted.`)
     yield* Terminal.note("this is your word that none of that client's open conversations holds anything from before.")
     yield* Terminal.confirm("Start it?", flags.yes)
@@ -147,23 +100,13 @@ const recoverSession = (id: SessionId, flags: { yes?: boolean; force?: boolean }
     yield* Terminal.print(`Recovered at record ${record.seq}: ${record.reason}.`)
   })
 
-const remove = (id: SessionId, yes: boolean | undefined) =>
-  Effect.gen(function* () {
-    const { state, head } = yield* (yield* Ledger).view(yield* mustExist(id))
-    yield* Terminal.print(
-      `The ${counted((head?.record.seq ?? -1) + 1, "record")} of session ${id} will be removed for good, with any journal that recovery set aside.`,
-      `Its state (${SessionState.describe(state)}) stays. \`highwater gc\` then removes its blobs.`
-    )
-    yield* Terminal.confirm("Remove them?", yes)
-    yield* retire(yield* LedgerStore, id)
-  })
-
 export const session: Register = ({ program, act }) => {
   const group = command(program, "session", "list, show, start, switch, recover and remove sessions", "session show")
-  command(group, "list", "list the sessions", "session list --json")
+  command(group, "list", "list the sessions, the latest first", "session list --json")
+    .option("--all", "show every session, not the latest 20")
     .option(...CLIENT_FLAG)
     .option(...JSON_FLAG)
-    .action(({ client, json }) => act(withLedger(list(client, json))))
+    .action((flags) => act(withLedger(listSessions(flags))))
   command(group, "show", "show a session's state, and the calls that raised it", "session show --client cursor")
     .argument(...SESSION_ARGUMENT)
     .option(...CLIENT_FLAG)
@@ -190,8 +133,10 @@ export const session: Register = ({ program, act }) => {
     .option("--force", "recover even if no damage shows on disk")
     .option(...YES_FLAG)
     .action((id, flags) => act(withLedger(recoverSession(id, flags))))
-  command(group, "remove", "remove a session's records, and keep its state", "session remove taxes")
-    .argument("<id>", "the session", parseSessionId)
+  command(group, "remove", "remove a session's records, and keep its state", "session remove --older-than 90d")
+    .argument("[id]", "the session", parseSessionId)
+    .option("--older-than <age>", "every session whose last record is older: 90d", parseSince)
+    .option(...KEY_FLAG)
     .option(...YES_FLAG)
-    .action((id, { yes }) => act(withLedger(remove(id, yes))))
+    .action((id, flags) => act(removeSessions(id, flags)))
 }

@@ -1,0 +1,148 @@
+/** Replays recorded conversations through the hooks, and counts the questions. It never runs a command of theirs. */
+
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as Schema from "@effect/schema/Schema"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { DirectFileSystem } from "highwater/state"
+import { respond } from "../packages/app/src/adapters/hooks/respond.js"
+import { type HookOptions, withHookServices } from "../packages/app/src/adapters/hooks/services.js"
+import { approve } from "../packages/app/src/gate/approvals.js"
+import { Ledger } from "../packages/app/src/ledger/Ledger.js"
+import { sessionOfConversation } from "../packages/app/src/model/conversation.js"
+import { listField, parseJson, textField } from "../packages/app/src/model/json.js"
+import { printable } from "../packages/app/src/model/printable.js"
+import { decodePolicy } from "../packages/app/src/policy/readYaml.js"
+import { newDirectory } from "./measure.js"
+
+const Input = Schema.Record({ key: Schema.String, value: Schema.Unknown })
+const Trace = Schema.Struct({
+  source: Schema.String,
+  client: Schema.Literal("claude-code", "codex"),
+  cwd: Schema.String,
+  calls: Schema.Array(Schema.Struct({ tool: Schema.String, input: Input }))
+})
+type Trace = typeof Trace.Type
+
+interface Interruption {
+  readonly verdict: string
+  readonly cause: string
+  readonly input: unknown
+}
+
+const POLICIES: Readonly<Record<string, (trace: Trace) => string>> = {
+  "Its repository and the registries trusted": ({ source }) =>
+    `version: 1\ntrust: { repositories: [${JSON.stringify(`github.com/${source}`)}], registries: true }\n`,
+  "An empty policy": () => "version: 1\n"
+}
+
+const isBuiltin = ({ tool }: Trace["calls"][number]): boolean => !tool.startsWith("mcp__")
+
+/** A trace keeps a patch's paths, and a hook is given the patch. */
+const inputOf = ({ tool, input }: Trace["calls"][number]): unknown =>
+  tool === "apply_patch"
+    ? {
+        command: listField(input, "paths")
+          .map((path) => `*** Update File: ${String(path)}`)
+          .join("\n")
+      }
+    : input
+
+const play = (trace: Trace, policy: string, user: string) =>
+  Effect.gen(function* () {
+    const home = join(user, ".highwater")
+    mkdirSync(home, { recursive: true })
+    mkdirSync(join(trace.cwd, ".git"), { recursive: true })
+    writeFileSync(join(home, "policy.yaml"), policy)
+    writeFileSync(join(trace.cwd, ".git/HEAD"), "ref: refs/heads/main\n")
+    writeFileSync(join(trace.cwd, ".git/config"), `[remote "origin"]\n\turl = https://github.com/${trace.source}.git\n`)
+    const options: HookOptions = {
+      home,
+      blobs: join(home, "blobs"),
+      homeFlags: "",
+      policies: [],
+      decode: decodePolicy,
+      version: ""
+    }
+    const session = yield* sessionOfConversation(trace.client, "c")
+    const send = (event: object) =>
+      respond(trace.client, Buffer.from(JSON.stringify({ session_id: "c", cwd: trace.cwd, ...event })), options)
+    const inLedger = <A, E>(use: (ledger: Ledger) => Effect.Effect<A, E>) =>
+      withHookServices(options, Effect.flatMap(Ledger, use))
+
+    yield* send({ hook_event_name: "SessionStart", source: "startup" })
+    const interruptions: Array<Interruption> = []
+    for (const [index, call] of trace.calls.entries()) {
+      const event = { tool_name: call.tool, tool_input: inputOf(call), tool_use_id: `t${index}` }
+      const before = send({ ...event, hook_event_name: "PreToolUse" })
+      const { status, stdout, stderr } = yield* before
+      if (status !== 0 || stdout.includes("cannot guard it")) return yield* Effect.dieMessage(stdout + stderr)
+      if (/^(ask|deny)$/.test(textField(parseJson(stdout), "hookSpecificOutput", "permissionDecision") ?? "")) {
+        const {
+          verdict = "",
+          reason = "",
+          approval,
+          dialog
+        } = (yield* inLedger((ledger) => ledger.view(session))).head?.record ?? {}
+        if (isBuiltin(call)) interruptions.push({ verdict, cause: reason.replaceAll(user, "~"), input: call.input })
+        if (approval === undefined) continue
+        // The person says yes: in the client's dialog, or else in a terminal, after which the agent tries again.
+        if (!dialog)
+          yield* Effect.zipRight(
+            inLedger((ledger) => approve(ledger, session, approval)),
+            before
+          )
+      }
+      yield* send({ ...event, hook_event_name: "PostToolUse", tool_response: {} })
+    }
+    rmSync(user, { recursive: true })
+    return interruptions
+  })
+
+const commonest = (interruptions: ReadonlyArray<Interruption>): Array<string> => {
+  const counts = new Map<string, number>()
+  for (const { verdict, cause } of interruptions) {
+    const kind = `${verdict}: ${cause.replace(/github\.com\/[\w./-]+/g, "a repository")}`
+    counts.set(kind, (counts.get(kind) ?? 0) + 1)
+  }
+  return [...counts]
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, 8)
+    .map(([kind, count]) => `${String(count).padStart(5)} ${kind}`)
+}
+
+export const traces = async (file: string): Promise<void> => {
+  const user = join(newDirectory(), "user")
+  for (const name of Object.keys(process.env)) if (/^(CLAUDE|CODEX|GEMINI)_/.test(name)) delete process.env[name]
+  process.env.HOME = user
+  const decode = Schema.decodeSync(Schema.parseJson(Trace))
+  const all = readFileSync(file, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => decode(line.replaceAll("/home/user", user)))
+  const outside = all.find(({ cwd }) => !join(cwd).startsWith(`${user}/`))
+  if (outside !== undefined) throw new Error(`a conversation's cwd must be below /home/user, and one is ${outside.cwd}`)
+  const calls = all.flatMap((trace) => trace.calls).filter(isBuiltin).length
+
+  console.log(`${all.length} conversations, with ${calls} calls to built-in tools`)
+  for (const [name, policyOf] of Object.entries(POLICIES)) {
+    const each = await Effect.forEach(all, (trace) => play(trace, policyOf(trace), user)).pipe(
+      Effect.provide(Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)),
+      Effect.runPromise
+    )
+    const [found, quiet] = [each.flat(), each.filter(({ length }) => length === 0).length]
+    const denials = found.filter(({ verdict }) => verdict === "deny").length
+    console.log(
+      `\n${name}: ${((100 * found.length) / calls).toFixed(2)} interruptions per 100 calls (${found.length}, of which ${denials} are denials);`
+    )
+    console.log(
+      `${((100 * quiet) / all.length).toFixed(1)}% of conversations have none (${quiet}). The commonest causes:`
+    )
+    const everyOne = each.flatMap((list, index) =>
+      list.map((one) => `${index} ${JSON.stringify(one).replaceAll(user, "~")}`)
+    )
+    for (const line of process.env.EVERY_INTERRUPTION ? everyOne : commonest(found)) console.log(printable(line))
+  }
+}

@@ -1,0 +1,101 @@
+/** The calls that were asked about or denied, or would have been, by cause and destination. */
+
+import * as Path from "node:path"
+import { SessionState } from "highwater/state"
+import * as Yaml from "yaml"
+import { BUILTIN, callName, TOOL_CALL } from "../model/Call.js"
+import { type CallRecord, isCall, type JournalRecord, type Verdict } from "../model/Record.js"
+import { type Policy, rowOf } from "../policy/Policy.js"
+
+export interface Interruption {
+  readonly verdict: Verdict
+  readonly call: string
+  readonly destination: string | null
+  /** The session's state, and what had raised it. */
+  readonly state: string
+  readonly cause: string
+  readonly rule: string
+  /** Lines of policy that would let such a call pass, if any would. */
+  readonly policy: string | null
+  count: number
+  readonly sessions: Array<string>
+}
+
+export interface Tally {
+  readonly add: (record: JournalRecord, isCounted: boolean) => void
+  readonly result: () => {
+    readonly sessions: number
+    readonly calls: number
+    readonly interruptions: Array<Interruption>
+  }
+}
+
+const isLiteral = (text: string): boolean => !/[*?[\]{}()!\\]/.test(text)
+
+const mendingOf = (
+  record: CallRecord,
+  state: SessionState,
+  raises: ReadonlyArray<JournalRecord>,
+  policy: Policy
+): object | undefined => {
+  const { server, method, tool, destination, rule } = record
+  if (!/^(table|default)$/.test(rule) && record.reason?.startsWith("it ") !== true) return undefined
+  if (!isLiteral(`${server} ${tool}`)) return undefined
+  const trustSuffices = policy.verdicts[rowOf(state)].trusted === "allow"
+  if (server !== BUILTIN) {
+    const which = method === TOOL_CALL ? { tool } : { method }
+    return { servers: { [server]: { rules: [{ ...which, sends: trustSuffices ? "trusted" : "none" }] } } }
+  }
+  if (trustSuffices && destination !== undefined)
+    return { trust: { [destination.includes("/") ? "repositories" : "hosts"]: [destination] } }
+  const secret = raises.find((raise) => raise.state.taint === "secret")?.cause
+  return secret !== undefined && Path.isAbsolute(secret) && !secret.includes(" and ")
+    ? { paths: { secret: [`!${secret}`] } }
+    : undefined
+}
+
+export const makeTally = (policy: Policy): Tally => {
+  const groups = new Map<string, Interruption>()
+  const raisesBySession = new Map<string, Array<JournalRecord>>()
+  const sessions = new Set<string>()
+  let calls = 0
+  return {
+    add: (record, isCounted) => {
+      const raises = raisesBySession.get(record.session) ?? []
+      if (record.raised) raisesBySession.set(record.session, [...raises, record])
+      if (!isCounted || !isCall(record)) return
+      calls++
+      sessions.add(record.session)
+      const { verdict, rule, session, destination = null } = record
+      if (verdict === "allow") return
+      // A built-in call is judged with what it reads itself.
+      const state = SessionState.raise(record.state, {
+        class: record.server === BUILTIN ? record.class : "public",
+        untrusted: false
+      })
+      const cause =
+        raises.map((raise) => raise.cause ?? (callName(raise) || raise.reason)).join(" and ") || (record.reason ?? "")
+      const key = JSON.stringify([verdict, callName(record), destination, state, rule, raises.map(callName)])
+      const mending = groups.has(key) ? undefined : mendingOf(record, state, raises, policy)
+      const group = groups.get(key) ?? {
+        verdict,
+        call: callName(record),
+        destination,
+        state: SessionState.describe(state),
+        cause,
+        rule,
+        policy: mending === undefined ? null : Yaml.stringify(mending),
+        count: 0,
+        sessions: []
+      }
+      groups.set(key, group)
+      group.count++
+      if (group.sessions.at(-1) !== session) group.sessions.push(session)
+    },
+    result: () => ({
+      sessions: sessions.size,
+      calls,
+      interruptions: [...groups.values()].sort((a, b) => b.count - a.count)
+    })
+  }
+}
