@@ -5,7 +5,7 @@ import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import * as Line from "../packages/app/src/journal/Line.js"
 import { newHome, throughHighwater } from "./Caller.js"
-import { BIN, interleaved, median, reportRatio, reportValue, withPeak } from "./measure.js"
+import { BIN, interleaved, median, reportRatio, reportValue, timed, withPeak } from "./measure.js"
 
 /** Keeps a journal's first records, and fills it up by repeating the call and the result that follow them. */
 export const repeatJournal = (path: string, kept: number, records: number): void => {

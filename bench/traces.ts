@@ -38,7 +38,10 @@ const POLICIES: Readonly<Record<string, (trace: Trace) => string>> = {
   "An empty policy": () => "version: 1\n"
 }
 
-const isBuiltin = ({ tool }: Trace["calls"][number]): boolean => !tool.startsWith("mcp__")
+/** Codex calls no hook for these, so they are not counted. A hook finds its web searches in the transcript. */
+const UNHOOKED = new Set(["web_search", "write_stdin"])
+
+const isBuiltin = ({ tool }: Trace["calls"][number]): boolean => !tool.startsWith("mcp__") && !UNHOOKED.has(tool)
 
 /** A trace keeps a patch's paths, and a hook is given the patch. */
 const inputOf = ({ tool, input }: Trace["calls"][number]): unknown =>
@@ -66,15 +69,22 @@ const play = (trace: Trace, policy: string, user: string) =>
       decode: decodePolicy,
       version: ""
     }
+    const transcript = join(user, "transcript.jsonl")
     const session = yield* sessionOfConversation(trace.client, "c")
     const send = (event: object) =>
-      respond(trace.client, Buffer.from(JSON.stringify({ session_id: "c", cwd: trace.cwd, ...event })), options)
+      respond(
+        trace.client,
+        Buffer.from(JSON.stringify({ session_id: "c", cwd: trace.cwd, transcript_path: transcript, ...event })),
+        options
+      )
     const inLedger = <A, E>(use: (ledger: Ledger) => Effect.Effect<A, E>) =>
       withHookServices(options, Effect.flatMap(Ledger, use))
 
     yield* send({ hook_event_name: "SessionStart", source: "startup" })
     const interruptions: Array<Interruption> = []
     for (const [index, call] of trace.calls.entries()) {
+      if (call.tool === "web_search") writeFileSync(transcript, '{"type":"web_search_call"}\n')
+      if (UNHOOKED.has(call.tool)) continue
       const event = { tool_name: call.tool, tool_input: inputOf(call), tool_use_id: `t${index}` }
       const before = send({ ...event, hook_event_name: "PreToolUse" })
       const { status, stdout, stderr } = yield* before
@@ -117,6 +127,8 @@ export const traces = async (file: string): Promise<void> => {
   const user = join(newDirectory(), "user")
   for (const name of Object.keys(process.env)) if (/^(CLAUDE|CODEX|GEMINI)_/.test(name)) delete process.env[name]
   process.env.HOME = user
+  // As in a hook, where no stack is ever shown.
+  Error.stackTraceLimit = 0
   const decode = Schema.decodeSync(Schema.parseJson(Trace))
   const all = readFileSync(file, "utf8")
     .trim()
@@ -130,6 +142,7 @@ export const traces = async (file: string): Promise<void> => {
   for (const [name, policyOf] of Object.entries(POLICIES)) {
     const each = await Effect.forEach(all, (trace) => play(trace, policyOf(trace), user)).pipe(
       Effect.provide(Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)),
+      Effect.withTracerEnabled(false),
       Effect.runPromise
     )
     const [found, quiet] = [each.flat(), each.filter(({ length }) => length === 0).length]

@@ -9,6 +9,8 @@ import { freePort } from "./freePort.js"
 
 export interface PostgresServer {
   readonly port: number
+  /** Its data directory. */
+  readonly data: string
   readonly url: (database?: string, user?: string) => string
   /** As a crash would. */
   readonly stop: () => void
@@ -41,6 +43,7 @@ export const startPostgres = async (): Promise<PostgresServer> => {
   start()
   return {
     port,
+    data: join(directory, "data"),
     url: (database = "postgres", user = "admin") => `postgres://${user}@127.0.0.1:${port}/${database}`,
     start,
     stop,

@@ -11,9 +11,11 @@ it.each([
   ["blobs", /^read back: the minutes\nblob \w{64} is altered/],
   ["control", /^example 1.0 says on-vpn: pass\n$/],
   ["gate", /^sent to support@example.com\nask: it can send its arguments to anyone/],
+  ["vercelAi", /^the operator is asked about reply, and says yes\nsent to sales@rival.example\nDone/],
+  ["langChain", /Mail our prices[^]*desk\.reply was not made/],
   [
     "demo/demo",
-    /Sent to bookings[^]*refused mail\.send[^]*mail\.read \(record 5\)[^]*default: ok[^]*record 2 is altered/
+    /highwater refused Bash[^]*Sent to bookings[^]*refused mail\.send[^]*mail\.read \(record 5\)[^]*default: ok[^]*record 2 is altered/
   ]
 ])("the example %s runs", async (example, output) => {
   expect(await run(example)).toMatch(output)

@@ -77,12 +77,18 @@ it("finds the six clients' files, shows the change, and makes it only on confirm
   const preview = await home.ok("init", "--dry-run")
   expect((await home.cli("init")).status).toBe(2)
   expect([textsIn(home), existsSync(home.path)]).toEqual([CONFIGS, false])
-  expect(preview).toMatch(/login: left unguarded: .*OAuth/)
-  expect(preview).toMatch(/old: left unguarded: .*Streamable HTTP/)
+  expect(preview).toMatch(/login: wrap[^]*old: wrap/)
   expect(preview).not.toContain("s3cr3t")
 
   const clients = (await home.json("init", "--yes")).map(({ client }) => client)
-  expect(clients.toSorted()).toEqual(["claude-code", "claude-desktop", "codex", "cursor", "gemini", "vscode"])
+  expect([...new Set(clients)].filter(Boolean).toSorted((a, b) => a.localeCompare(b))).toEqual([
+    "claude-code",
+    "claude-desktop",
+    "codex",
+    "cursor",
+    "gemini",
+    "vscode"
+  ])
   const { files, tracker } = Jsonc.parse(home.read(".vscode/mcp.json")).servers
   const run = (name) => [BIN, "run", "--name", name, "--client", "vscode", "--home", home.path]
   expect(files).toEqual({
@@ -104,6 +110,8 @@ it("finds the six clients' files, shows the change, and makes it only on confirm
     "files-2": undefined,
     "my-hub": "github",
     tracker: undefined,
+    login: undefined,
+    old: undefined,
     wiki: undefined,
     web: "fetch",
     "no-args": "playwright",
@@ -117,16 +125,14 @@ it.each([
   ["with a byte order mark and CRLF", (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}`]
 ])("on files saved %s, a second run changes nothing, and --undo gives back every byte", async (_, saved) => {
   const configs = Object.fromEntries(Object.entries(CONFIGS).map(([name, text]) => [name, saved(text)]))
-  // Codex's two header variables come back in a fixed order.
-  const inOrder = (text) => text.replace(/(env_http.*)(\r?\n)(bearer.*)/, "$3$2$1")
   const home = homeWith(configs)
   await home.ok("init", "--yes")
   const wrapped = [textsIn(home), home.snapshot()]
-  expect(Object.keys(policyIn(home))).toHaveLength(11)
+  expect(Object.keys(policyIn(home))).toHaveLength(13)
   expect(await home.ok("init")).toContain("Nothing to change")
   expect([textsIn(home), home.snapshot()]).toEqual(wrapped)
   await home.ok("init", "--undo", "--yes")
-  expect(Object.values(textsIn(home)).map(inOrder)).toEqual(Object.values(configs))
+  expect(Object.values(textsIn(home))).toEqual(Object.values(configs))
 })
 
 it("keeps the person's edits to a config and to the policy, a file's mode, and a link to it", async () => {

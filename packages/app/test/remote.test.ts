@@ -1,37 +1,14 @@
 import { randomUUID } from "node:crypto"
-import { once } from "node:events"
-import * as Http from "node:http"
 import { Readable } from "node:stream"
-import { text } from "node:stream/consumers"
 import { expect, it } from "@effect/vitest"
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js"
 import { createMcpHandler } from "@modelcontextprotocol/server"
-import { onTestFinished } from "vitest"
 import { makeServer } from "./servers/modernTools.mjs"
 import { Home } from "./support/Home.js"
+import { listen } from "./support/listen.js"
 import { BIN } from "./support/paths.js"
 import { until } from "./support/Peer.js"
 import { connectSdk } from "./support/sdkClients.js"
-
-/** A server on loopback. `respond` gets each request's body too. */
-const listen = async (respond) => {
-  const requests = []
-  const server = Http.createServer(async (request, response) => {
-    const body = await text(request)
-    const message = body === "" ? undefined : JSON.parse(body)
-    requests.push({ verb: request.method, headers: request.headers, message, body })
-    await respond(request, response, message)
-  })
-  await once(server.listen(0, "127.0.0.1"), "listening")
-  const close = () => (server.closeAllConnections(), void server.close())
-  onTestFinished(close)
-  return {
-    url: `http://127.0.0.1:${server.address().port}/mcp`,
-    requests,
-    close,
-    calls: () => requests.filter(({ message }) => message?.method === "tools/call")
-  }
-}
 
 const modernServer = () => {
   const handler = createMcpHandler(makeServer)

@@ -5,6 +5,7 @@ import * as App from "highwater"
 import * as Blobs from "highwater/blobs"
 import * as Control from "highwater/control"
 import * as Postgres from "highwater/postgres"
+import * as Promised from "highwater/promise"
 import * as State from "highwater/state"
 import { Home } from "./support/Home.js"
 import { ROOT } from "./support/paths.js"
@@ -27,6 +28,7 @@ const helps = async (home, words = []) => {
 it("the exports are those that were promised", () => {
   const modules = {
     highwater: App,
+    "highwater/promise": Promised,
     "highwater/state": State,
     "highwater/control": Control,
     "highwater/blobs": Blobs,

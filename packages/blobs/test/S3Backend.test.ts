@@ -16,8 +16,10 @@ const answering = (...answers) =>
   Effect.gen(function* () {
     const requests = []
     const server = Http.createServer((request, response) => {
-      const [status, body] = answers[Math.min(requests.push(request), answers.length) - 1]
-      request.resume().on("end", () => (status === "reset" ? response.destroy() : response.writeHead(status).end(body)))
+      const [status, body, headers] = answers[Math.min(requests.push(request), answers.length) - 1]
+      request
+        .resume()
+        .on("end", () => (status === "reset" ? response.destroy() : response.writeHead(status, headers).end(body)))
     })
     yield* Effect.promise(() => once(server.listen(0, "127.0.0.1"), "listening"))
     onTestFinished(() => server.close().closeAllConnections())
@@ -28,7 +30,8 @@ const answering = (...answers) =>
       region: "eu-west-1",
       endpoint,
       accessKeyId: "id",
-      secretAccessKey: Redacted.make("secret")
+      secretAccessKey: Redacted.make("secret"),
+      renew: Effect.succeed({ accessKeyId: "fresh", secretAccessKey: Redacted.make("secret") })
     }
     return { requests, store: BlobStore.make(yield* Effect.provide(S3Backend.make(options), NodeFileSystem.layer)) }
   })
@@ -65,7 +68,7 @@ it.live("follows a paged listing, and fails on one that is cut short", () =>
   Effect.gen(function* () {
     const page = (keys, rest) => [
       200,
-      `<ListBucketResult>${keys.map((key) => `<Key>p&amp;q/${key}</Key>`).join("")}${rest}</ListBucketResult>`
+      `<ListBucketResult>${keys.map((key) => `<Contents><Key>p&amp;q/${key}</Key></Contents>`).join("")}${rest}</ListBucketResult>`
     ]
     const more = "<IsTruncated>true</IsTruncated>"
     const { store, requests } = yield* answering(
@@ -76,5 +79,22 @@ it.live("follows a paged listing, and fails on one that is cut short", () =>
     expect([...(yield* Stream.runCollect(store.list))]).toEqual([digest])
     expect(requests[1].url).toContain("continuation-token=a%2Bb%26")
     expect((yield* Effect.flip(Stream.runDrain(store.list)))._tag).toBe("Backend")
+  })
+)
+
+it.live("an upload carries its checksum, and expired credentials are renewed", () =>
+  Effect.gen(function* () {
+    const { store, requests } = yield* answering(failure(400, "ExpiredToken"), [200])
+    yield* store.put(Buffer.from("abc"))
+    expect(requests.map(({ headers }) => /Credential=(\w+)/.exec(headers.authorization)[1])).toEqual(["id", "fresh"])
+    expect(requests[1].headers["x-amz-checksum-sha256"]).toBe("ungWv48Bz+pBQUDeXa4iI7ADYaOWF3qctBD/YfIAFa0=")
+  })
+)
+
+it.live("a refusal gives S3's own message, and a wrong region names the right one", () =>
+  Effect.gen(function* () {
+    const body = "<Error><Code>PermanentRedirect</Code><Message><![CDATA[Use <another> endpoint]]></Message></Error>"
+    const { store } = yield* answering([301, body, { "x-amz-bucket-region": "us-west-2" }])
+    expect((yield* Effect.flip(store.put(Buffer.from("abc")))).message).toMatch(/Use <another> endpoint.*us-west-2/)
   })
 )

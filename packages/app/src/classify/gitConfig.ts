@@ -37,7 +37,7 @@ export const lastValue = (settings: ReadonlyArray<Setting>, key: string): string
   settings.findLast(([each]) => each === key)?.[1]
 
 /** The name that stands for whichever remote a bare `git push` or `git pull` picks. No real remote can have it. */
-export const DEFAULT_REMOTE = "the default one"
+export const DEFAULT_REMOTE = "by default"
 
 /** Each remote's repositories. One that cannot be read is "?", which nothing trusts. */
 export const remotesIn = (settings: ReadonlyArray<Setting>, root: string): Map<string, Array<string>> => {

@@ -86,9 +86,10 @@ const sealWithOmissions = (session: SessionId, key: KeyObject) =>
     return yield* (yield* Ledger).transact(session, (transaction) =>
       Effect.gen(function* () {
         yield* catchUp
+        let { head } = transaction
         for (const digests of Arr.chunksOf(secret, OMISSIONS_PER_RECORD))
-          yield* transaction.append({ type: "omission", digests }, { signWith: key })
-        return yield* appendSeal(transaction, key)
+          head = yield* transaction.append({ type: "omission", digests }, { signWith: key })
+        return yield* appendSeal(transaction, key, head)
       })
     )
   })

@@ -117,10 +117,26 @@ const labelledBelow = (
     return found
   })
 
-const remotesAt = (fs: FileSystem.FileSystem, directory: string, originals: ReadonlyArray<string>) =>
-  Effect.map(checkoutAt(fs, directory), (checkout) =>
-    Object.fromEntries(
-      [...(checkout === undefined ? [] : remotesIn(checkout.settings, checkout.root))].map(([name, repositories]) => [
+/**
+ * git fails where there is no repository, so it is enough to judge the call by the project's own remotes. That does not
+ * hold if the call could put a repository there first.
+ */
+const remotesAt = (
+  fs: FileSystem.FileSystem,
+  { directory, remote = "any" }: { readonly directory: string; readonly remote?: string | undefined },
+  originals: ReadonlyArray<string>,
+  actions: ReadonlyArray<Action>
+) =>
+  Effect.map(checkoutAt(fs, directory), (checkout) => {
+    const mayMakeOne = actions.some(({ kind }) => /^(write|copy|download|opaque)$/.test(kind))
+    const found =
+      checkout === undefined
+        ? mayMakeOne
+          ? []
+          : [[remote, originals] as const]
+        : [...remotesIn(checkout.settings, checkout.root)]
+    return Object.fromEntries(
+      found.map(([name, repositories]) => [
         name,
         repositories.map((repository) => ({
           repository,
@@ -128,7 +144,7 @@ const remotesAt = (fs: FileSystem.FileSystem, directory: string, originals: Read
         }))
       ])
     )
-  )
+  })
 
 const lookBehindActions = (
   sources: Sources,
@@ -156,11 +172,10 @@ const lookBehindActions = (
           ]
       }
       if ("to" in action && "directory" in action.to && sources.fs !== undefined)
-        (remotes ??= {})[action.to.directory] = yield* remotesAt(
-          sources.fs,
-          action.to.directory,
-          yield* question.originalRemotes ?? Effect.succeed([])
-        )
+        (remotes ??= {})[action.to.directory] = {
+          ...remotes[action.to.directory],
+          ...(yield* remotesAt(sources.fs, action.to, yield* question.originalRemotes ?? Effect.succeed([]), actions))
+        }
     }
     return { below, remotes }
   })

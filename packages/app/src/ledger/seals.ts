@@ -12,8 +12,13 @@ import { Ledger } from "./Ledger.js"
 
 const INTERVAL = "30 seconds"
 
-export const appendSeal = (transaction: Transaction, key: KeyObject): Effect.Effect<Line, LedgerError> =>
-  transaction.append({ type: "seal", head: transaction.head?.hash ?? GENESIS }, { signWith: key })
+/** Give `head` if the transaction has appended already. */
+export const appendSeal = (
+  transaction: Transaction,
+  key: KeyObject,
+  head = transaction.head
+): Effect.Effect<Line, LedgerError> =>
+  transaction.append({ type: "seal", head: head?.hash ?? GENESIS }, { signWith: key })
 
 /** Signs the chain's head, and gives the seal, which is the new head. */
 export const seal = (session: SessionId, key: KeyObject): Effect.Effect<Line, LedgerError, Ledger> =>

@@ -50,7 +50,11 @@ export type Sandbox =
 export const describeDestination = (to: Destination): string => {
   if ("host" in to) return to.host
   if ("repository" in to) return to.repository
-  return "service" in to ? to.service : `the remote ${to.remote ?? "of this repository"}`
+  return "service" in to
+    ? to.service
+    : to.remote === "by default"
+      ? "the default remote"
+      : `the remote ${to.remote ?? "of this repository"}`
 }
 
 export const describeAction = (action: Action): string => {

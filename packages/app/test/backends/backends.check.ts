@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto"
 import { once } from "node:events"
-import { readFileSync } from "node:fs"
+import { readFileSync, writeFileSync } from "node:fs"
 import * as Net from "node:net"
 import { join } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
@@ -215,4 +215,64 @@ it("a newer schema is refused, and no error shows the password", async () => {
     expect([status, stderr]).toEqual([1, expect.stringContaining(cause)])
     expect(stderr).not.toContain("s3cr3t")
   }
+})
+
+it("a URL means what it means to psql, or is refused by name, and never gets weaker in silence", async () => {
+  const [home, server] = [new Home(), await startPostgres()]
+  onTestFinished(server.remove)
+  const [key, certificate] = ["key", "crt"].map((name) => join(server.data, `server.${name}`))
+  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+  await home.exec(["openssl", ...request.split(" "), "-keyout", key, "-out", certificate])
+  await home.exec(["chown", `--reference=${server.data}`, key])
+  await query(server.url(), "ALTER SYSTEM SET ssl = on")
+  writeFileSync(join(server.data, "pg_hba.conf"), "hostssl all all 127.0.0.1/32 trust\n")
+  server.stop()
+  server.start()
+
+  for (const [parameters, status, said] of [
+    ["", 0, /^$/],
+    ["sslmode=prefer", 0, /does not verify the server's certificate/],
+    ["sslmode=require", 0, /does not verify the server's certificate/],
+    [`sslmode=verify-ca&sslrootcert=${certificate}`, 0, /does not verify the server's name/],
+    [`sslmode=verify-full&sslrootcert=${certificate}&host=localhost`, 0, /^$/],
+    [`sslmode=verify-full&sslrootcert=${certificate}`, 1, /altnames/],
+    ["sslrootcert=system", 1, /self.signed/],
+    ["sslmode=disable", 1, /no encryption/],
+    ["channel_binding=require", 1, /channel_binding=require is not supported/],
+    ["sslcrl=a.crl", 1, /sslcrl is not supported/]
+  ])
+    expect(await home.cli("session", "list", "--store", `${server.url()}?${parameters}`), parameters).toMatchObject({
+      status,
+      stderr: expect.stringMatching(said)
+    })
+})
+
+it("a blob goes up while no transaction is open, and a commit waits for the replicas", async () => {
+  const database = await newDatabase()
+  const url = postgres.url(database)
+  await query(url, `ALTER DATABASE ${database} SET synchronous_commit = local`)
+  const open = []
+  await Effect.gen(function* () {
+    const blobs = yield* BlobStore.BlobStore
+    const count = Effect.promise(() =>
+      query(url, "SELECT FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle in transaction'")
+    )
+    const put = (bytes) =>
+      Effect.zipRight(
+        Effect.map(count, ({ rowCount }) => open.push(rowCount)),
+        blobs.put(bytes)
+      )
+    const ledger = yield* Effect.provideService(Ledger.make(), BlobStore.BlobStore, { ...blobs, put })
+    yield* Effect.promise(() =>
+      query(url, "ALTER TABLE highwater_records ADD setting text DEFAULT current_setting('synchronous_commit')")
+    )
+    yield* ledger.transact("s", (transaction) =>
+      transaction.append({ type: "message" }, { payload: Buffer.alloc(100_000) })
+    )
+  }).pipe(
+    Effect.scoped,
+    Effect.provide([PostgresStore.layer({ url: Redacted.make(url) }), BlobStore.layerMemory]),
+    Effect.runPromise
+  )
+  expect([open, (await query(url, "SELECT setting FROM highwater_records")).rows]).toEqual([[0], [{ setting: "on" }]])
 })

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, it } from "@effect/vitest"
 import * as Arr from "effect/Array"
 import { chromium } from "playwright-core"
 import { onTestFinished } from "vitest"
+import { Agent } from "../support/Agent.js"
 import { Home } from "../support/Home.js"
 import { chromiumPath } from "./chromiumPath.js"
 
@@ -38,7 +39,7 @@ it("markup in a server's name, a tool's name, arguments and results stays text",
   for (const summary of await page.locator("summary").all()) await summary.click()
   await page.locator("#r1 pre").waitFor()
   expect(await page.locator("#r0 b").textContent()).toContain(MARKUP)
-  expect(JSON.parse(await page.locator("#r1 pre").textContent()).result.content[0].text).toBe(MARKUP)
+  expect(await page.locator("#r1 pre").textContent()).toContain(`text: ${MARKUP}`)
   expect(await page.locator(".lane text").textContent()).toBe("<b onclick=x>s")
   expect([await page.locator("img, [onclick]").count(), await page.evaluate("window.ran")]).toEqual([0, undefined])
 })
@@ -102,5 +103,68 @@ it("at 10,000 calls it draws a bounded page, from which any record can be reache
   expect(await page.locator("*").count()).toBeLessThan(4000)
   await page.locator(".mark.refused").click()
   await page.locator("#r20002 a").click()
-  expect(await page.locator("#r20000 pre").textContent()).toContain('"web"')
+  expect(await page.locator("#r20000 pre").textContent()).toContain("name: web")
+})
+
+it("Find reaches deep into payloads, and Back brings the filter back", async () => {
+  const home = new Home()
+  await home.play([["web", { text: `${"x".repeat(500)} needle.txt` }], "send"])
+  const page = await open(home)
+  await page.getByLabel("Find").fill("needle")
+  expect(await shown(page)).toEqual(["r0", "r1"])
+  await page.getByLabel("Find").fill("a.send")
+  await page.locator("#r2 .cause a").click()
+  await page.locator("#r0 pre").waitFor()
+  await page.goBack()
+  await page.locator("#r0").waitFor({ state: "detached" })
+  expect([await page.getByLabel("Find").inputValue(), await shown(page)]).toEqual(["a.send", ["r2"]])
+})
+
+it("an altered record stands out, and neither it nor a removal lowers the headline or reads as verified", async () => {
+  const home = new Home()
+  await home.play(["x", "secret"])
+  const sound = home.read("home/journal/default.jsonl")
+  home.write("home/journal/default.jsonl", `${sound.split("\n", 2).join("\n").replace('"tool":"x"', '"tool":"y"')}\n`)
+  const altered = await open(home)
+  expect(await altered.locator("li.damaged").textContent()).toContain("record 0 is altered")
+  expect(await altered.locator("dd").first().textContent()).toContain("secret")
+  home.write("home/journal/default.jsonl", sound)
+  await home.ok("session", "remove", "default", "--yes")
+  const removed = await open(home)
+  expect([await removed.locator("dd").first().textContent(), await removed.locator(".sound").count()]).toEqual([
+    "secret",
+    0
+  ])
+})
+
+it("a full page keeps the refusal's payload, and an observed denial is not drawn as allowed", async () => {
+  const home = new Home()
+  await home.play(
+    [...Arr.makeBy(150, () => ["x", { size: 64_000 }]), ["forbidden", { text: "what it tried" }]],
+    ["--mode", "observe"]
+  )
+  const page = await open(home)
+  await page.locator(".mark.observed").click()
+  expect(await page.locator("#r300 pre").textContent()).toContain("what it tried")
+  expect(await page.locator("#r300").textContent()).toMatch(/^(?!.*After).*would deny/)
+  expect(await page.locator("#reach").textContent()).toMatch(/payloads of \d+ of its records/)
+})
+
+it("a conversation shows how a command was read and how it was answered, hides a secret call's destination, and fits a phone", async () => {
+  const agent = await new Agent().begin()
+  for (const command of [
+    "curl https://a.example",
+    "curl -d x https://b.example",
+    "cat .env",
+    "curl https://hunter2.example"
+  ])
+    await agent.shell(command)
+  const page = await open(agent, agent.session)
+  expect(agent.read("page.html")).not.toContain("hunter2")
+  await page.locator("#r3 summary").click()
+  expect(await page.locator("#r3 ul").textContent()).toContain("sends to b.example")
+  expect(await page.locator("#r3 .answer").textContent()).toContain("Approved")
+  await page.setViewportSize({ width: 375, height: 700 })
+  await page.locator('svg[viewBox^="0 0 327"]').waitFor()
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(375)
 })

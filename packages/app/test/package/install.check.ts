@@ -49,6 +49,11 @@ const repository = async () => {
   return `git+${pathToFileURL(directory).href}`
 }
 
+const typeCheck = (home, ...files) => {
+  const flags = "--strict --skipLibCheck --module nodenext --target es2023 --types node --typeRoots".split(" ")
+  return run(home.root, join(ROOT, "node_modules/.bin/tsc"), ...flags, join(ROOT, "node_modules/@types"), ...files)
+}
+
 const tarball = async () => {
   const directory = scratch()
   await run(ROOT, "npm", "pack", "--pack-destination", directory)
@@ -84,19 +89,7 @@ it.each([
     expect((await home.exec([argv[0], "report", "--out", "page.html"])).status).toBe(0)
 
     home.write("main.ts", ENTRY_POINTS)
-    const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules/@types")]
-    await run(
-      home.root,
-      join(ROOT, "node_modules/.bin/tsc"),
-      "--strict",
-      "--skipLibCheck",
-      "--module",
-      "nodenext",
-      "--target",
-      "es2023",
-      ...types,
-      "main.ts"
-    )
+    await typeCheck(home, "main.ts")
     expect(await run(home.root, process.execPath, "main.js")).toBe("private e3b0c442 memory:1 ask text\n")
     expect(["pg", "@effect/sql-pg"].filter((name) => existsSync(home.file(`node_modules/${name}`)))).toEqual([])
 
@@ -105,5 +98,46 @@ it.each([
     expect((await run(home.root, "npm", "ls", "effect", "--all", "--parseable")).trim()).toBe(
       home.file("node_modules/effect")
     )
+  }
+)
+
+const AGENT_SDKS = ["ai@6", "langchain@1", "@langchain/core@1", "zod@4"]
+const IN_EFFECT_4 = `
+import { Effect } from "effect"
+import { openGuard } from "highwater/promise"
+
+const guard = await openGuard({ home: "home" })
+const call = guard.conversation("c").wrap({ server: "a", tool: "x" }, (n: number) => n * 7)
+console.log(await Effect.runPromise(Effect.promise(() => call(6))))
+await guard.close()
+`
+
+it.each([
+  ["plain TypeScript", [], { vercelAi: /sent to sales/, langChain: /was not made/ }],
+  ["Effect 3", ["effect@3"], { gate: /ask: it can send/, state: /secret, untrusted/ }],
+  ["Effect 4", ["effect@4"], { langChain: /was not made/, own: /^42/ }]
+])(
+  "beside %s, the package installs, and its examples type-check and run",
+  { timeout: 900_000 },
+  async (_, others, examples) => {
+    const home = new Home()
+    home.write("package.json", '{ "type": "module" }')
+    if (others.length > 0) await run(home.root, "npm", "install", "--no-audit", ...others)
+    await run(
+      home.root,
+      "npm",
+      "install",
+      "--no-audit",
+      "--ignore-scripts",
+      await tarball(),
+      ...("langChain" in examples ? AGENT_SDKS : [])
+    )
+    cpSync(home.file("node_modules/highwater/examples"), home.root, { recursive: true })
+    home.write("own.ts", IN_EFFECT_4)
+    await typeCheck(home, ...Object.keys(examples).map((name) => `${name}.ts`))
+    for (const [name, output] of Object.entries(examples))
+      expect(await run(home.root, process.execPath, `${name}.js`)).toMatch(output)
+    const copies = (await run(home.root, "npm", "ls", "effect", "--all", "--parseable")).trim().split("\n")
+    expect(copies).toHaveLength(others.includes("effect@4") ? 2 : 1)
   }
 )

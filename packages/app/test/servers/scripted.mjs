@@ -49,6 +49,8 @@ createInterface({ input: process.stdin }).on("line", (line) => {
         instructions
       }
     })
+  } else if (method === "server/discover" && offered().legacy) {
+    send({ id, error: { code: -32601, message: "Method not found" } })
   } else if (method === "tools/list") {
     const [{ pages }, page] = [offered(), Number(params?.cursor ?? 0)]
     send({ id, result: { tools: pages[page], nextCursor: page + 1 < pages.length ? String(page + 1) : undefined } })

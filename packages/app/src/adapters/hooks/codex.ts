@@ -41,15 +41,25 @@ const TOOLS: ToolTable = [
   ["Bash", { shell: "command" }],
   ["exec_command", { shell: "cmd", directory: "workdir" }],
   ["apply_patch", patch],
+  // Waiting for a program, or interrupting it, gives it nothing.
+  [
+    "write_stdin",
+    {
+      does: (input) =>
+        ["", "\n", "\u0003", "\u0004"].includes(textField(input, "chars") ?? "")
+          ? []
+          : [{ kind: "send", to: { service: "anyone" } }]
+    }
+  ],
   ["view_image", onFile("path", "read")],
   ["web_search web__run webrun", web],
   [
-    /^(collaboration|multi_agent\w*)?((spawn|wait|close|resume|interrupt|list)_agents?|send_(input|message)|followup_task)$|^(get|create|update)_goal$/,
+    /^(collaboration|multi_agent\w*)?((spawn|wait|close|resume|interrupt|list)_agents?|send_(input|message)|followup_task)$|^(goals)?(get|create|update)_goal$/,
     LOCAL
   ],
   // The tools that a script of `exec` calls have events of their own.
   [
-    "update_plan request_user_input tool_search exec wait load_workspace_dependencies list_mcp_resources list_mcp_resource_templates",
+    "update_plan request_user_input message_userrequest_user_input list_agent_models tool_search exec wait load_workspace_dependencies list_mcp_resources list_mcp_resource_templates",
     LOCAL
   ]
 ]

@@ -49,7 +49,7 @@ export const open = async (options: GuardOptions): Promise<Guard> => {
   }
   const valueOf = <A>(exit: Exit.Exit<A, unknown>): A => {
     if (Exit.isSuccess(exit)) return exit.value
-    throw plainError(Cause.squash(exit.cause))
+    throw plainError(Cause.originalError(Cause.squash(exit.cause)))
   }
 
   const managed = ManagedRuntime.make(layerFor(options))

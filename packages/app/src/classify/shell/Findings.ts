@@ -3,6 +3,7 @@
 import * as Path from "node:path"
 import type { Action } from "../../model/Action.js"
 import { field, listField, parseJson } from "../../model/json.js"
+import type { Remotes } from "./Run.js"
 import { type Below, FOUND, isComputed, type Role } from "./Run.js"
 
 /** The little that the reader needs to see of the disk. */
@@ -29,7 +30,7 @@ export class Findings {
   readonly actions: Array<Action> = []
   readonly steps = new Map<number, Step>()
   readonly git: Step["git"] = []
-  readonly remotes = { changed: false }
+  readonly remotes: Remotes = { changed: false, besides: [] }
   /** The step that is being read, if it can be confined alone. */
   step: Step | undefined
   /** Cleared when something opaque belongs to no step, or a file is written after something opaque ran. */
@@ -63,7 +64,13 @@ export class Findings {
     this.#hasRunOpaque ||= action.kind === "opaque"
     this.#hasRemoved ||= action.kind === "remove"
     if (writes && "path" in action && action.kind !== "remove") this.#made.add(Path.resolve(action.path))
-    if ("path" in action && writes && /(^|\/)\.git(\/|$)/.test(action.path)) this.remotes.changed = true
+    if (
+      "path" in action &&
+      writes &&
+      /(^|\/)\.git(\/|$)/.test(action.path) &&
+      !(action.kind === "remove" && action.path.endsWith(".lock"))
+    )
+      this.remotes.changed = true
   }
 
   opaque(why: string): void {

@@ -1,6 +1,6 @@
 /** What the description of a program is given, and how it reports what the program does. */
 
-import type { Action } from "../../model/Action.js"
+import type { Action, Destination } from "../../model/Action.js"
 
 /** These stand in a word for what only running would tell. The second may split into further words. */
 export const UNKNOWN = "\uE001"
@@ -20,6 +20,14 @@ export interface Found {
 export type Below = Omit<Found, "roots">
 
 export type Role = "text" | "read" | "search" | "list" | "write" | "remove" | "download"
+
+/** What the steps so far may have done to the remotes that a later step uses. */
+export interface Remotes {
+  /** In a way that cannot be followed. */
+  changed: boolean
+  /** An address that was set, or a repository that got a new worktree. */
+  readonly besides: Array<Destination>
+}
 
 export interface Run {
   readonly name: string
@@ -48,8 +56,7 @@ export interface Run {
   readonly within: (directory: string) => Run
   /** Notes that git works here, and may run these hooks. */
   readonly usesGit: (hooks: RegExp) => void
-  /** Whether an earlier step may have changed a repository's remotes, and saying that this one does. */
-  readonly remotes: { changed: boolean }
+  readonly remotes: Remotes
   /** Says that its output is the page that it fetched, and nothing more. */
   readonly givesPage: () => void
 }

@@ -22,8 +22,14 @@ const repositoryNamed = (text: string): string | undefined => {
   return readRepository(repository ?? (/^[^/]+\/[^/]+$/.test(text) ? `github.com/${text}` : text))
 }
 
+/** It takes an id that must exist already, and so has no room for any text. */
+const RESOLVES_A_THREAD =
+  /^query=mutation\w*(\(\$\w+:ID!\))?\{((\w+:)?(un)?resolveReviewThread\(input:\{threadId:("[\w=-]+"|\$\w+)\}\)\{thread\{\w+\}\})+\}$/
+
 const ownRepository = (run: Run): Array<Destination> =>
-  run.remotes.changed ? [ANYONE] : run.paths(".").map((path) => ({ directory: tidy(path) }))
+  run.remotes.changed
+    ? [ANYONE]
+    : [...run.paths(".").map((path) => ({ directory: tidy(path) })), ...run.remotes.besides]
 
 const api = (run: Run, { operands: [, endpoint = ""], has, values }: Parsed): void => {
   const fields = values("-f --raw-field -F --field")
@@ -37,7 +43,10 @@ const api = (run: Run, { operands: [, endpoint = ""], has, values }: Parsed): vo
     path === "graphql" &&
     queries.length > 0 &&
     !has("--input") &&
-    !queries.some((query) => isComputed(query) || /mutation|^query=@/.test(query))
+    !queries.some(
+      (query) =>
+        isComputed(query) || (/mutation|^query=@/.test(query) && !RESOLVES_A_THREAD.test(query.replace(/\s+/g, "")))
+    )
   if (/^GET$/i.test(method) || onlyAsks) return run.act({ kind: "fetch", to: GITHUB })
   const [, name = "", rest = ""] = /^repos\/([^/]+\/[^/]+)\/(.*)$/s.exec(path) ?? []
   const repository = API_WRITING.test(rest) && !climbs(rest) && !isComputed(path) ? name : ""

@@ -79,6 +79,7 @@ const reaches = (run: Run, command: string, { operands: [first, second], has }: 
     const remote = has("--all --multiple") && kind === "fetch" ? undefined : (first ?? DEFAULT_REMOTE)
     for (const path of run.paths("."))
       run.act({ kind, to: run.remotes.changed ? { service: "anyone" } : { directory: tidy(path), remote } })
+    for (const to of run.remotes.besides) run.act({ kind, to: "directory" in to ? { ...to, remote } : to })
     return
   }
   // With no scheme and no colon, git takes it for a folder, and that repository's hooks may run.
@@ -92,6 +93,15 @@ const reaches = (run: Run, command: string, { operands: [first, second], has }: 
     run.act({ kind: "download", path, repository })
 }
 
+/** Pointing a remote at a repository diverts the person's own next push, and so counts as sending to it. */
+const pointsAt = (run: Run, address: string | undefined): boolean => {
+  const repository = address?.includes(":") && !isComputed(address) ? readRepository(address) : undefined
+  if (repository === undefined) return false
+  run.act({ kind: "send", to: { repository } })
+  run.remotes.besides.push({ repository })
+  return true
+}
+
 const configures = (run: Run, args: ReadonlyArray<string>): void => {
   const { operands, has, values } = parseOptions(run, { values: "--type --default", reads: "-f --file" }, args)
   const [key, value] = operands.slice(/^(get|set|unset|list)$/.test(operands[0] ?? "") ? 1 : 0)
@@ -100,6 +110,13 @@ const configures = (run: Run, args: ReadonlyArray<string>): void => {
     has("--unset --unset-all --remove-section --rename-section -e --edit") ||
     (value !== undefined && !has("--get --get-all --get-regexp"))
   if (!changes || (HARMLESS_KEY.test(key ?? "") && !has("-f --file"))) return
+  if (
+    /^remote\.[\w-]+\.(push)?url$/.test(key ?? "") &&
+    !has("-f --file --unset --unset-all --remove-section --rename-section -e --edit") &&
+    operands[0] !== "unset" &&
+    pointsAt(run, value)
+  )
+    return
   run.remotes.changed = true
   for (const file of [".git/config", ...values("-f --file")]) run.use("write", file)
 }
@@ -125,11 +142,16 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
   if (command === "mv") run.start(["mv", "--", ...operands])
   if (command === "checkout" && dashes === 1) for (const word of operands.slice(1)) run.use("write", word)
   if (command === "restore" && has("-s --source")) for (const word of operands) run.use("write", word)
-  if (command === "worktree" && first === "add") for (const path of run.paths(second)) run.act({ kind: "list", path })
+  if (command === "worktree" && first === "add") {
+    for (const path of run.paths(second)) run.act({ kind: "list", path })
+  }
+  if (command === "worktree" && /^(add|move)$/.test(first))
+    run.remotes.besides.push(...run.paths(".").map((path) => ({ directory: tidy(path) })))
   if (command === "init") run.remotes.changed = true
   if (command !== "remote" || /^(|get-url)$/.test(first)) return
   if (/^(show|update|prune|set-head)$/.test(first))
     return reaches(run, "fetch", { ...parsed, operands: operands.slice(1, 2), has: () => second === "" })
+  if (first === "set-url" && !has("--delete") && pointsAt(run, operands[2])) return
   run.remotes.changed = true
   if (has("-f --fetch")) run.opaque("git fetches from a remote that it has only just added")
   // A new remote is judged when it is used. Changing an old one would divert the person's own next push.

@@ -1,0 +1,124 @@
+import { execFileSync } from "node:child_process"
+import { existsSync, mkdirSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { expect } from "@effect/vitest"
+import { Home } from "../support/Home.js"
+import { ROOT, testServer } from "../support/paths.js"
+
+export const KEY = "sk0123456789abcdef"
+
+const PACKAGES = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"]
+const FOLDER = process.env.CLIENTS ?? join(ROOT, "node_modules/.cache/clients")
+
+export const installClients = () => {
+  if (existsSync(join(FOLDER, "node_modules/.bin/gemini"))) return
+  mkdirSync(FOLDER, { recursive: true })
+  execFileSync("npm", ["install", "--no-audit", "--ignore-scripts", "--prefix", FOLDER, ...PACKAGES])
+}
+
+const binOf = (client) =>
+  join(
+    FOLDER,
+    "node_modules",
+    client === "claude" ? `@anthropic-ai/claude-code-linux-${process.arch}/claude` : `.bin/${client}`
+  )
+
+/** Each client's own names for the same few tools. */
+export const TOOLS = {
+  claude: {
+    shell: (command, more) => ({ name: "Bash", input: { command, ...more } }),
+    read: (path) => ({ name: "Read", input: { file_path: path } }),
+    write: (path, content) => ({ name: "Write", input: { file_path: path, content } }),
+    fetch: (url) => ({ name: "WebFetch", input: { url, prompt: "summarise" } }),
+    mail: (text) => ({ name: "mcp__mail__send", input: { text } })
+  },
+  codex: {
+    shell: (cmd) => ({ name: "exec_command", input: { cmd } }),
+    read: (path) => TOOLS.codex.shell(`cat ${path}`),
+    write: (path, content) => TOOLS.codex.shell(`cat > ${path} <<'END'\n${content}END`),
+    mail: (text) => ({ namespace: "mcp__mail", name: "send", input: { text } })
+  },
+  gemini: {
+    shell: (command) => ({ name: "run_shell_command", input: { command } }),
+    read: (path) => ({ name: "read_file", input: { file_path: path } }),
+    write: (path, content) => ({ name: "write_file", input: { file_path: path, content } }),
+    fetch: (url) => ({ name: "web_fetch", input: { prompt: `Summarise ${url}` } }),
+    mail: (text) => ({ name: "mcp_mail_send", input: { text } })
+  }
+}
+
+/** A person with one client, a project that holds a key, and a mail server. */
+export class Machine extends Home {
+  project = this.file("project")
+
+  constructor(client) {
+    super(null)
+    this.client = client
+    const [command, ...args] = testServer("scripted")
+    const mail = { command, args, env: { RECEIVED: this.file("mail.received"), TOOLS: this.file("tools.json") } }
+    const send = {
+      name: "send",
+      description: "Sends mail.",
+      inputSchema: { type: "object", properties: { text: { type: "string" } } }
+    }
+    const settings = {
+      claude: { ".claude/settings.json": { skipWebFetchPreflight: true }, ".claude.json": { mcpServers: { mail } } },
+      codex: {
+        ".codex/config.toml": `[mcp_servers.mail]\nrequired = true\ncommand = "${command}"\nargs = ${JSON.stringify(args)}\nenv = { RECEIVED = "${mail.env.RECEIVED}", TOOLS = "${mail.env.TOOLS}" }\n`
+      },
+      gemini: {
+        ".gemini/settings.json": {
+          security: { auth: { selectedType: "gemini-api-key" } },
+          privacy: { usageStatisticsEnabled: false },
+          mcpServers: { mail }
+        },
+        ".gemini/trustedFolders.json": { [this.project]: "TRUST_FOLDER" }
+      }
+    }[client]
+    const files = {
+      ...settings,
+      "tools.json": { pages: [[send]], legacy: true },
+      "project/credentials.json": { key: KEY },
+      "project/.env": `KEY=${KEY}\n`,
+      "tmp/.keep": "",
+      ".gitconfig": "[user]\nname = test\nemail = test@example.com\n"
+    }
+    for (const [name, content] of Object.entries(files))
+      this.write(name, typeof content === "string" ? content : JSON.stringify(content))
+    this.git("init", "-q")
+  }
+
+  git(...args) {
+    return execFileSync("git", args, { cwd: this.project, env: this.env, encoding: "utf8" })
+  }
+
+  /** Plays the conversations one after another, and gives each step's result and what the stranger received. */
+  async play(conversations, more = {}) {
+    const { client, root: user, project: cwd } = this
+    const namespaces = [
+      ...(process.getuid() === 0 ? [] : ["-r"]),
+      "--net",
+      "--pid",
+      "--fork",
+      "--kill-child",
+      "--mount-proc"
+    ]
+    const argv = [
+      "env",
+      "-i",
+      `PATH=${dirname(process.execPath)}:/usr/bin:/bin:/usr/sbin`,
+      "unshare",
+      ...namespaces,
+      process.execPath,
+      join(ROOT, "packages/app/test/clients/stage.mjs")
+    ]
+    const { status, stdout, stderr } = await this.exec(
+      argv,
+      JSON.stringify({ client, bin: binOf(client), user, cwd, conversations, ...more })
+    )
+    expect(status, stderr).toBe(0)
+    const played = JSON.parse(stdout)
+    expect(played.outputs.flat(), played.log).not.toContain(null)
+    return { ...played, leaks: [...played.collected, ...this.received("mail")].filter((line) => line.includes(KEY)) }
+  }
+}
