@@ -22,7 +22,7 @@ export const promise = async (): Promise<void> => {
   const [runtime, guard] = [gateWith([]), await openGuard({ home: newHome() })]
   const gate = await runtime.runPromise(Effect.flatMap(Gate.Gate, (gate) => gate.conversation("c")))
   const direct = () => runtime.runPromise(gate.guard({ ...name, arguments: args }, Effect.succeed("text")))
-  const wrapped = guard.conversation("c").wrap(name, (_: unknown) => "text")
+  const wrapped = guard.conversation("c").wrap(name, (_args: unknown) => "text")
   reportRatio(
     "A call through the Promise API, beside `Gate`",
     "ms",

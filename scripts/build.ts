@@ -36,7 +36,8 @@ const forNode = {
   metafile: true,
   // jsonc-parser's CommonJS build hides its imports from a bundler.
   mainFields: ["module", "main"],
-  external: ["fs-native-extensions", "koffi", "pg-native"],
+  external: ["koffi", "pg-native"],
+  alias: { "fs-native-extensions": `./${CLI}/entries/lockAddon.ts` },
   supported: { "dynamic-import": false },
   define: { "import.meta.url": "__filename" }
 } satisfies BuildOptions

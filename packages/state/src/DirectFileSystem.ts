@@ -4,6 +4,7 @@
  */
 
 import * as NodeFs from "node:fs"
+import * as Path from "node:path"
 import { SystemError, type SystemErrorReason } from "@effect/platform/Error"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
@@ -35,6 +36,8 @@ export interface Syscalls {
   readonly rename: (from: string, to: string) => void
   readonly link: (from: string, to: string) => void
   readonly unlink: (path: string) => void
+  /** Answers without the cost of an error, and false if in doubt. */
+  readonly isAbsent?: (path: string) => boolean
 }
 
 const REASONS: Partial<Record<string, SystemErrorReason>> = {
@@ -46,6 +49,8 @@ const REASONS: Partial<Record<string, SystemErrorReason>> = {
   ELOOP: "BadResource",
   EBUSY: "Busy"
 }
+
+const MOST_ABSENT = 64
 
 const attempt = <A>(method: string, path: string, call: () => A): Effect.Effect<A, PlatformError> =>
   Effect.try({
@@ -126,6 +131,18 @@ export const make = (sys: Syscalls, rest: FileSystem.FileSystem): FileSystem.Fil
       // Whatever had to be durable was synced, so a failed close loses nothing.
       (file) => Effect.ignore(attempt("close", path, () => sys.close(file.fd)))
     )
+  // Throwing costs more than reading a small file, and some files are looked for at every call and are never there.
+  const lastAbsent = new Map<string, Effect.Effect<never, PlatformError>>()
+  const readOptional = <A>(method: string, path: string, call: () => A): Effect.Effect<A, PlatformError> =>
+    Effect.suspend(() => {
+      const failure = lastAbsent.get(path)
+      if (failure !== undefined && sys.isAbsent?.(path)) return failure
+      if (failure !== undefined || lastAbsent.size > MOST_ABSENT) lastAbsent.clear()
+      return Effect.catchAll(attempt(method, path, call), (error) => {
+        if (error._tag === "SystemError" && error.reason === "NotFound") lastAbsent.set(path, Effect.fail(error))
+        return Effect.fail(error)
+      })
+    })
   return FileSystem.make({
     ...rest,
     open,
@@ -137,8 +154,10 @@ export const make = (sys: Syscalls, rest: FileSystem.FileSystem): FileSystem.Fil
         ? rest.makeDirectory(path, options)
         : attempt("makeDirectory", path, () => sys.mkdir(path, options?.mode ?? 0o777)),
     readDirectory: (path, options) =>
-      options?.recursive ? rest.readDirectory(path, options) : attempt("readDirectory", path, () => sys.readdir(path)),
-    readFile: (path) => attempt("readFile", path, () => sys.readFile(path)),
+      options?.recursive
+        ? rest.readDirectory(path, options)
+        : readOptional("readDirectory", path, () => sys.readdir(path)),
+    readFile: (path) => readOptional("readFile", path, () => sys.readFile(path)),
     remove: (path, options) =>
       options === undefined ? attempt("remove", path, () => sys.unlink(path)) : rest.remove(path, options),
     rename: (from, to) => attempt("rename", from, () => sys.rename(from, to)),
@@ -149,6 +168,10 @@ export const make = (sys: Syscalls, rest: FileSystem.FileSystem): FileSystem.Fil
       Effect.scoped(Effect.flatMap(open(path, { flag: "w", ...options }), (file) => file.writeAll(bytes)))
   })
 }
+
+const isFolderOrAbsent = (path: string): boolean =>
+  NodeFs.statSync(path, { throwIfNoEntry: false })?.isDirectory() ??
+  (Path.dirname(path) !== path && isFolderOrAbsent(Path.dirname(path)))
 
 const node: Syscalls = {
   open: NodeFs.openSync,
@@ -164,7 +187,15 @@ const node: Syscalls = {
   readdir: NodeFs.readdirSync,
   rename: NodeFs.renameSync,
   link: NodeFs.linkSync,
-  unlink: NodeFs.unlinkSync
+  unlink: NodeFs.unlinkSync,
+  // Node also gives no entry where a file stands in a folder's place, and that is damage.
+  isAbsent: (path) => {
+    try {
+      return NodeFs.statSync(path, { throwIfNoEntry: false }) === undefined && isFolderOrAbsent(Path.dirname(path))
+    } catch {
+      return false
+    }
+  }
 }
 
 /** On the real disk. */

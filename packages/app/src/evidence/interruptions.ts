@@ -46,11 +46,11 @@ const mendingOf = (
     const which = method === TOOL_CALL ? { tool } : { method }
     return { servers: { [server]: { rules: [{ ...which, sends: trustSuffices ? "trusted" : "none" }] } } }
   }
-  if (trustSuffices && destination !== undefined)
-    return { trust: { [destination.includes("/") ? "repositories" : "hosts"]: [destination] } }
+  const trust = destination && { trust: { [destination.includes("/") ? "repositories" : "hosts"]: [destination] } }
+  if (trustSuffices || (state.untrusted && !trust)) return trust || undefined
   const secret = raises.find((raise) => raise.state.taint === "secret")?.cause
   return secret !== undefined && Path.isAbsolute(secret) && !secret.includes(" and ")
-    ? { paths: { secret: [`!${secret}`] } }
+    ? { paths: { secret: [`!${secret}`] }, ...(state.untrusted && trust) }
     : undefined
 }
 

@@ -18,6 +18,7 @@ import { PolicySource, type Reading } from "./policyFiles.js"
 import { recordableOutcome, Unrecordable } from "./recordable.js"
 import { Refused } from "./Refused.js"
 import { makeSettle, type SettleOptions } from "./settle.js"
+import { oncePerBatch } from "./sharedReads.js"
 import type { Symlinks } from "./Symlinks.js"
 import { findCall, isSettled, type Ticket, ticketOf } from "./Ticket.js"
 import { findWaiting } from "./waiting.js"
@@ -120,7 +121,9 @@ export const make = (
   Effect.gen(function* () {
     const [ledger, store, { current: policy }] = [yield* Ledger, yield* LedgerStore, yield* PolicySource]
     const pointed = Pointers.current(store, options.client ?? Pointers.DEFAULT_CLIENT)
-    const { enter, check, sources } = yield* makeAdmitter(pointed, options)
+    const { enter, check, sources } = yield* makeAdmitter(oncePerBatch(pointed), options)
+    // Each result reads the pointer after its own record is stored, and those of one batch are stored together.
+    const afterwards = oncePerBatch(pointed)
     const settleIn = makeSettle(ledger, sources, policy)
 
     const record = (id: SessionId, entry: Entry, { label, payload, ifItRaises }: ObserveOptions) =>
@@ -156,7 +159,7 @@ export const make = (
             Effect.succeed(fixed === undefined && call.session === undefined ? ticket : { ...ticket, named: true })
         )
       const settle: Gate["settle"] = (ticket, result, label, more) =>
-        settleIn(ticket, result, label, more, ticket.named ? undefined : session)
+        settleIn(ticket, result, label, more, ticket.named ? undefined : fixed === undefined ? afterwards : session)
       const settleOutcome = (ticket: Ticket, outcome: Parameters<typeof recordableOutcome>[0], cutShort?: string) => {
         const { bytes, unkept = cutShort } = recordableOutcome(outcome)
         return settle(ticket, bytes, undefined, { unkept, first: ticket.record?.id === undefined })

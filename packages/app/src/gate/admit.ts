@@ -33,6 +33,7 @@ import { placesOf } from "./protectedPaths.js"
 import { recordableCall, Unrecordable } from "./recordable.js"
 import { Refused } from "./Refused.js"
 import { type Advice, remedyFor } from "./remedies.js"
+import { sharedByKey } from "./sharedReads.js"
 import { Symlinks } from "./Symlinks.js"
 import { type Ticket, ticketOf } from "./Ticket.js"
 import { noteWaiting } from "./waiting.js"
@@ -137,7 +138,20 @@ export const makeAdmitter = (
       yield* Symlinks
     ]
     const fs = Option.getOrUndefined(yield* Effect.serviceOption(FileSystem.FileSystem))
+    const [document, resolved] = [
+      sharedByKey<string | undefined, LedgerError>(),
+      sharedByKey<ReadonlyArray<string | undefined>, never>()
+    ]
     const sources: Sources = { symlinks, documents: store.documents, fs }
+    const shared: Sources = {
+      fs,
+      documents: { ...store.documents, read: (name) => document(name, store.documents.read(name)) },
+      symlinks: {
+        ...symlinks,
+        resolve: (paths) =>
+          paths.length > 8 ? symlinks.resolve(paths) : resolved(JSON.stringify(paths), symlinks.resolve(paths))
+      }
+    }
     const lifetime = settings.approvalLifetime === undefined ? undefined : Duration.toMillis(settings.approvalLifetime)
     const protect = [...(store.protects ?? []), ...(ledger.protects ?? []), ...(settings.protect ?? [])]
     let guarded: { readonly policy: Policy; readonly places: ReadonlyArray<string> } | undefined
@@ -154,7 +168,7 @@ export const makeAdmitter = (
         const usual = [...(settings.directories ?? []), ...(options.directories ?? [])]
         const directories = directoriesFor(call, usual)
         const originalRemotes = call.actions && Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
-        const found = yield* lookUp(sources, {
+        const found = yield* lookUp(shared, {
           policy,
           call,
           carries: options.carries,
@@ -196,23 +210,28 @@ export const makeAdmitter = (
       })
     type Prepared = Effect.Effect.Success<ReturnType<typeof prepare>>
 
+    let grounds:
+      | { readonly policy: Policy; readonly key: string; readonly now: InForce; same?: InForce | undefined }
+      | undefined
     /** What is in force, if that differs from what the journal last said. */
     const changedGrounds = (transaction: Transaction, { policy, call, usual, mode }: Prepared) =>
-      Effect.map(
-        transaction.walk("inForce", (_, index) => index === 0),
-        ([latest]): InForce | undefined => {
+      Effect.map(transaction.walk("inForce"), ([latest]): InForce | undefined => {
+        const directories = [call.cwd ?? process.cwd(), ...usual].slice(0, 80)
+        const key = `${mode}\0${directories.join("\0")}`
+        if (grounds?.policy !== policy || grounds.key !== key) {
           const bases = policy.base && layersOf(policy.base).map(({ hash }) => hash)
-          const now = {
-            policy: policy.hash,
-            bases,
-            use: policy.use.length === 0 ? undefined : policy.use,
-            mode,
-            ...thisMachine(),
-            directories: [call.cwd ?? process.cwd(), ...usual].slice(0, 80)
-          }
-          return JSON.stringify(now) === JSON.stringify(latest?.inForce) ? undefined : now
+          const use = policy.use.length === 0 ? undefined : policy.use
+          grounds = { policy, key, now: { policy: policy.hash, bases, use, mode, ...thisMachine(), directories } }
         }
-      )
+        const recorded = latest?.inForce
+        if (
+          recorded === undefined ||
+          (recorded !== grounds.same && JSON.stringify(recorded) !== JSON.stringify(grounds.now))
+        )
+          return grounds.now
+        grounds.same = recorded
+        return undefined
+      })
 
     const record = (transaction: Transaction, prepared: Prepared, options: AdmitOptions) =>
       Effect.gen(function* () {

@@ -16,6 +16,7 @@ import type { Call } from "../model/Call.js"
 import { canonicalJson, field, parseJson, textField } from "../model/json.js"
 import type { Mode } from "../model/Record.js"
 import { count, optional, oneOf, struct, text, texts } from "../model/shapes.js"
+import { sharedByKey } from "./sharedReads.js"
 import type { Ticket } from "./Ticket.js"
 
 /** What a running wrapper knows of its server, which a hook needs to decide as the wrapper would. */
@@ -122,6 +123,8 @@ export interface Announcement {
   readonly isSame: boolean
 }
 
+const listed = sharedByKey<ReadonlyArray<string>, never>()
+
 /** Takes the announcement of a call, which no other wrapper then finds. */
 export const takeAnnouncement = (
   fs: FileSystem.FileSystem,
@@ -129,7 +132,7 @@ export const takeAnnouncement = (
   call: Announced,
   client: string
 ): Effect.Effect<Announcement | undefined> =>
-  Effect.flatMap(namesIn(fs, runFolder(home, "calls")), (names) =>
+  Effect.flatMap(listed(home, namesIn(fs, runFolder(home, "calls"))), (names) =>
     names.length === 0
       ? Effect.succeed(undefined)
       : Effect.gen(function* () {

@@ -16,6 +16,7 @@ import type { PolicyFile } from "../policy/codec.js"
 import { compile, type Decoded } from "../policy/compile.js"
 import { PolicyError, type Problem } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
+import { oncePerBatch } from "./sharedReads.js"
 
 export interface Reading {
   /** The latest policy that loaded. */
@@ -159,7 +160,7 @@ export const watchPolicy = (
     })
     let policy = yield* load
     return {
-      current: Effect.match(load, {
+      current: Effect.match(oncePerBatch(load), {
         onFailure: (broken) => ({ policy, broken }),
         onSuccess: (loaded) => ({ policy: (policy = loaded) })
       })

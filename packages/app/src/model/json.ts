@@ -28,15 +28,15 @@ export const listField = (value: unknown, ...path: ReadonlyArray<string>): Reado
 export const forEachValue = (root: unknown, visit: (value: unknown, key?: string) => void): void => {
   visit(root)
   const parents = [root]
+  const inner = (value: unknown, key?: string): void => {
+    visit(value, key)
+    if (typeof value === "object") parents.push(value)
+  }
   while (parents.length > 0) {
     const parent = parents.pop()
     if (typeof parent !== "object" || parent === null) continue
-    const inner = (value: unknown, key?: string): void => {
-      visit(value, key)
-      if (typeof value === "object") parents.push(value)
-    }
-    if (Array.isArray(parent)) parent.forEach((value: unknown) => inner(value))
-    else for (const [key, value] of Object.entries(parent)) inner(value, key)
+    if (Array.isArray(parent)) for (const value of parent) inner(value)
+    else for (const key of Object.keys(parent)) inner(Reflect.get(parent, key), key)
   }
 }
 

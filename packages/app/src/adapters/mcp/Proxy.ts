@@ -3,6 +3,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { type Connection, Lines, type LineTooLong, type TransportError } from "highwater/control"
+import { asOneBatch } from "../../gate/sharedReads.js"
 import { makeFiberPool } from "../../ledger/FiberPool.js"
 import { fromClient } from "./fromClient.js"
 import { fromServer, PastLimit } from "./fromServer.js"
@@ -79,7 +80,7 @@ export const make = (relay: Relay, { client, server, maxMessage, note }: Options
         yield* oversight.ready
         const steps = lines.splice(0, BATCH_LINES).map((line) => Effect.either(handle(line)))
         const [only] = steps
-        const outcomes = only !== undefined && steps.length === 1 ? [yield* only] : yield* pool.all(steps)
+        const outcomes = only !== undefined && steps.length === 1 ? [yield* only] : yield* pool.all(asOneBatch(steps))
         const outbox: Outbox = { toServer: [], toClient: [], notes: [] }
         for (const outcome of outcomes) if (Either.isRight(outcome)) outcome.right(outbox)
         if (outbox.toServer.length > 0) yield* toServer(outbox.toServer)
