@@ -3,8 +3,10 @@ import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { promisify } from "node:util"
 import { expect, it } from "@effect/vitest"
+import * as Arr from "effect/Array"
+import { transform } from "esbuild"
 import { Home } from "./support/Home.js"
-import { ROOT } from "./support/paths.js"
+import { BIN, ROOT } from "./support/paths.js"
 
 const pages = [
   "README.md",
@@ -34,6 +36,7 @@ it("every link, and every heading that an error names, exists", () => {
     "journal-damaged",
     "pointer-damaged",
     "pins-damaged",
+    "labels-damaged",
     ...readFileSync(join(ROOT, "dist/bin/bundle.js"), "utf8").match(/(?<=runbook\.md#)[\w-]+/g)
   ]
   for (const [file, anchor] of [
@@ -50,15 +53,34 @@ it("every policy in the docs passes policy check", async () => {
   for (const policy of blocks("yaml")) await new Home(policy).ok("policy", "check")
 })
 
-it("the program in the docs runs", async () => {
-  const [program] = blocks("ts")
-  const { stdout } = await promisify(execFile)(
-    process.execPath,
-    ["--input-type=module", "-e", program.replace(": string", "")],
-    { cwd: ROOT }
-  )
-  expect(stdout).toContain("highwater refused web.fetch")
+it("each program in the docs prints what its comment says", async () => {
+  expect(blocks("ts")).not.toEqual([])
+  for (const program of blocks("ts")) {
+    const { code } = await transform(program, { loader: "ts" })
+    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", code], { cwd: ROOT })
+    expect(stdout).toContain(/console\.log.*\/\/ (.*)…/.exec(program)[1])
+  }
 })
+
+it.each(pages.filter((page) => textOf(page).includes("```console")))(
+  "the commands in %s print what it shows",
+  async (page) => {
+    const home = new Home(null)
+    home.write(".claude/settings.json", "{}")
+    const lines = [...textOf(page).matchAll(/```console\n([^]*?)```/g)].flatMap(([, block]) =>
+      block.trimEnd().split("\n")
+    )
+    const [shown, typed] = Arr.partition(lines, (line) => /^[$>] /.test(line))
+    const script = [`highwater() { "${process.execPath}" "${BIN}" "$@"; }`, ...typed.map((line) => line.slice(2))]
+    const { status, stdout, stderr } = await home.exec(["bash", "-e", "-o", "pipefail", "-c", script.join("\n")])
+    expect(status, stderr).toBe(0)
+    let at = 0
+    for (const piece of shown.flatMap((line) => line.split("…"))) {
+      at = stdout.indexOf(piece, at)
+      expect(at, `${piece} in ${stdout}`).toBeGreaterThanOrEqual(0)
+    }
+  }
+)
 
 it("the app's imports run down the table in the docs", () => {
   const rows = [.../## Layout[^#]*/.exec(textOf("docs/architecture.md"))[0].matchAll(/^\| (`.*?) \|/gm)].map(
