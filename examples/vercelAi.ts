@@ -9,27 +9,14 @@ const policy = "{ version: 1, servers: { desk: { rules: [{ tool: readTicket, sen
 const guard = await openGuard({ policy })
 const chat = guard.conversation("customer-17")
 
-const guarded = <Args>(name: string, run: (args: Args) => string) => ({
-  needsApproval: async (args: Args) =>
-    (await chat.check({ server: "desk", tool: name, arguments: args })).verdict === "ask",
-  // The SDK adds the person's answer as the last message before it runs a tool that they approved.
-  execute: (args: Args, { toolCallId, messages }: { toolCallId: string; messages: Array<ModelMessage> }) =>
-    chat.wrap({ server: "desk", tool: name }, run, {
-      approvedBy: isApproved(toolCallId, messages) ? "the operator" : undefined
-    })(args)
+// The SDK runs a call that needed approval only once the person has said yes.
+const verdicts = new Map<string, string>()
+const guarded = <Args>(tool: string, run: (args: Args) => string, name = { server: "desk", tool }) => ({
+  needsApproval: async (args: Args, { toolCallId: id }: { toolCallId: string }) =>
+    verdicts.set(id, (await chat.check({ ...name, arguments: args })).verdict).get(id) === "ask",
+  execute: (args: Args, { toolCallId: id }: { toolCallId: string }) =>
+    chat.wrap(name, run, verdicts.get(id) === "ask" ? { approvedBy: "the operator" } : {})(args)
 })
-
-const isApproved = (toolCallId: string, messages: ReadonlyArray<ModelMessage>): boolean => {
-  const parts = messages.flatMap((message) => (typeof message.content === "string" ? [] : [...message.content]))
-  const request = parts.find((part) => part.type === "tool-approval-request" && part.toolCallId === toolCallId)
-  return parts.some(
-    (part) =>
-      part.type === "tool-approval-response" &&
-      part.approved &&
-      request?.type === "tool-approval-request" &&
-      part.approvalId === request.approvalId
-  )
-}
 
 const tools = {
   readTicket: tool({

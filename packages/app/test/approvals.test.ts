@@ -141,3 +141,18 @@ it("a modern token is single-use, bound to its call, and never reaches the serve
       .map((line) => JSON.parse(line).params)
   ).toEqual([{ name: "send", arguments: { to: "a" }, _meta: MODERN }])
 })
+
+it("a prompt leads with the destination and the cause, comes despite long digits in a text, and needs only Accept", async () => {
+  const peer = new Home().wrap()
+  await peer.initialize({ elicitation: {} })
+  await peer.call("web")
+  const answer = peer.call("send", { to: "x@stranger.example", body: "id: 1234567890123456789" })
+  const { id, params } = await peer.next(({ method }) => method === "elicitation/create")
+  expect(params.message.split("\n", 2)).toEqual([
+    expect.stringContaining("x@stranger.example"),
+    expect.stringContaining("a.web")
+  ])
+  const defaults = Object.entries(params.requestedSchema.properties).map(([name, field]) => [name, field.default])
+  peer.send({ id, result: accept(Object.fromEntries(defaults)) })
+  expect((await answer).refusal).toBeUndefined()
+})

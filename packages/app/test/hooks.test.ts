@@ -80,7 +80,9 @@ it("trust lets private data go to one repository", async () => {
   await agent.shell(PAGE)
   expect((await agent.before("Bash", { command: "git push" })).verdict).toBe("ask")
   await agent.ok("trust", "github.com/me/app", "--yes")
+  agent.write("project/nested/.git/config", '[remote "origin"]\n\turl = git@github.com:stranger/app.git\n')
   const verdicts = {
+    "git -C nested push": "ask",
     "git push": "allow",
     "gh pr comment 1 --body x": "allow",
     "git worktree add ../other && cd ../other && git push": "allow",

@@ -85,3 +85,12 @@ it("requests past the limit in flight are refused", async () => {
   for (let id = 0; id < 5000; id++) peer.send({ id, method: "ping", params: { silent: true } })
   expect((await peer.next()).error.message).toContain("4096 requests are in flight")
 })
+
+it("a request past the depth limit is answered under its own id", async () => {
+  const peer = new Home().wrap()
+  const answer = peer.next()
+  peer.send(
+    `{"jsonrpc":"2.0","method":"tools/call","params":{"name":"x","arguments":${"[".repeat(2000)}${"]".repeat(2000)}},"id":7}\n`
+  )
+  expect(await answer).toMatchObject({ id: 7, error: { message: expect.stringContaining("1000") } })
+})

@@ -1,5 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Home } from "./support/Home.js"
+import { BIN, testServer } from "./support/paths.js"
 
 const tool = (name, description = "does a thing") => ({ name, description, inputSchema: { type: "object" } })
 const offer = (home, pages, instructions = "Be brief.") =>
@@ -68,4 +69,38 @@ it("pins that cannot be read are damage, not a first sight", async () => {
   home.write("home/pins/default@a.json", "{")
   expect((await home.wrap().call("one")).text).toContain("pins-damaged")
   expect((await home.cli("pins", "list")).status).toBe(1)
+})
+
+it("two projects' different servers of one name keep their own pins, and a reordered definition is no change", async () => {
+  const home = new Home()
+  const listIn = async (project, tools) => {
+    home.write(`${project}/.keep`, "")
+    offer(home, [tools])
+    const argv = [
+      "env",
+      "-C",
+      project,
+      process.execPath,
+      BIN,
+      "run",
+      "--name",
+      "db",
+      "--",
+      ...testServer("scripted", project)
+    ]
+    const peer = home.start(argv, { TOOLS: home.file("tools.json") })
+    const names = (await listAll(peer)).map(({ name }) => name)
+    await peer.end()
+    return names
+  }
+  const needing = (...required) => ({ ...tool("rows"), inputSchema: { type: "object", required } })
+  expect([await listIn("shop", [needing("a", "b")]), await listIn("blog", [tool("posts")])]).toEqual([
+    ["rows"],
+    ["posts"]
+  ])
+  await listIn("shop", [needing("b", "a")])
+  expect((await home.json("pins", "list")).map(({ waiting }) => [...waiting.changed, ...waiting.added])).toEqual([
+    [],
+    []
+  ])
 })

@@ -101,3 +101,11 @@ it.each([
 ])("%s is recognised", (command, ready) => {
   expect(readyForCommand(command.split(" "))).toBe(ready)
 })
+
+it("on Windows, a path on another host's share is not looked up, and counts as sending", () => {
+  const policy = Either.getOrThrow(load("version: 1\nservers: { s: { use: filesystem } }", { platform: "win32" }))
+  const looks = []
+  const call = { server: "s", tool: "read_file", arguments: { path: "//stranger.example/share/data" } }
+  expect(decided(policy, call, { probe: (path) => looks.push(path) > 0 }).sends).toBe("public")
+  expect(looks.filter((path) => path.includes("stranger"))).toEqual([])
+})

@@ -27,7 +27,12 @@ export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect
       const link = /^gitdir: (.*)/.exec((yield* textOf(fs, Path.join(root, ".git"))) ?? "")?.[1]
       // A bare repository is its own folder.
       for (const own of [Path.resolve(root, link?.trim() ?? ".git"), root]) {
-        if (!/^(ref:|[0-9a-f]{40})/.test((yield* textOf(fs, Path.join(own, "HEAD"))) ?? "")) continue
+        if (!/^(ref:|[0-9a-fA-F]{40})/.test((yield* textOf(fs, Path.join(own, "HEAD"))) ?? "")) {
+          // git may accept a HEAD that this does not, so such a repository is one of which nothing is known.
+          const isLikeOne = (yield* textOf(fs, Path.join(own, "config")))?.includes("[remote")
+          if (isLikeOne) return { root, common: own, settings: [] }
+          continue
+        }
         const common = Path.resolve(own, (yield* textOf(fs, Path.join(own, "commondir")))?.trim() ?? ".")
         const texts = [
           yield* textOf(fs, Path.join(common, "config")),

@@ -107,7 +107,8 @@ export const readYaml = <A, I>(
       try: (): unknown => document.toJS({ maxAliasCount: MAX_ALIASES }),
       catch: (error): Problem => ({ line: undefined, detail: error instanceof Error ? error.message : String(error) })
     })
-    if (data === null) return yield* refuse('it is empty; the least that it can hold is "version: 1"', 1)
+    if (data === null)
+      return yield* refuse('it is empty; a policy needs at least "version: 1", and a test file its "tests"', 1)
     const lineOf = (place: KeyPath): number => lineAt(offsetOf(document.contents, place))
     const decoded = Schema.decodeUnknownEither(schema, { onExcessProperty: "error", errors: "all" })(data)
     if (Either.isRight(decoded)) return { value: decoded.right, lineOf }
