@@ -14,13 +14,18 @@ const storedHome = () => {
 
 it("a home and a bundle of format 1 verify, whole", async () => {
   const home = storedHome()
-  const { ok, sessions } = await home.json("verify", "--public-key", "signer.pub")
+  const { ok, sessions } = await home.json("verify")
   expect([ok, ...sessions.map(({ session, records, erased }) => `${session} ${records} ${erased.length}`)]).toEqual([
     true,
     "default 15 1",
     "mended 3 0",
     "retired 0 0"
   ])
+  // Nobody signed that release's removals.
+  const strict = await home.json("verify", "--public-key", "signer.pub")
+  expect(
+    strict.sessions.flatMap(({ session, findings }) => findings.map(({ message }) => `${session}: ${message}`))
+  ).toEqual([expect.stringMatching(/^retired: .*unsigned/)])
   await home.ok("verify", "--bundle", "default.tar", "--public-key", "signer.pub", "--head", sessions[0].head)
   expect(await home.ok("log", "default", "--show", "9")).toContain("a secret that stays")
   expect(await home.json("pins", "list")).toMatchObject([{ server: "a", tools: 1 }])

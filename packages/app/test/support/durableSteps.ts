@@ -1,6 +1,5 @@
 /** Work whose every acknowledgement adds a promise: a check that must hold on the disk from then on, power or no power. */
 
-import { generateKeyPairSync } from "node:crypto"
 import * as FileSystem from "@effect/platform/FileSystem"
 import { expect } from "@effect/vitest"
 import * as Effect from "effect/Effect"
@@ -17,7 +16,7 @@ import { LedgerStore } from "../../src/ledger/LedgerStore.js"
 import * as Pointers from "../../src/ledger/pointers.js"
 import { recover } from "../../src/ledger/recover.js"
 import { retire } from "../../src/ledger/retire.js"
-import { bootOn, guarded, inspected, SESSION } from "./onDisk.js"
+import { bootOn, guarded, inspected, KEY, SESSION } from "./onDisk.js"
 
 const TOP = { taint: "secret", untrusted: true }
 
@@ -118,7 +117,7 @@ export const SCENARIOS = {
     always: stateCovers(TOP),
     run: (promise) =>
       Effect.map(
-        Effect.flatMap(LedgerStore, (store) => retire(store, SESSION, generateKeyPairSync("ed25519").privateKey)),
+        Effect.flatMap(LedgerStore, (store) => retire(store, SESSION, KEY)),
         () => promise(Effect.map(inspected(), (report) => expect(report).toMatchObject({ ok: true, records: [] })))
       )
   },

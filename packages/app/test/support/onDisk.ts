@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from "node:crypto"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -6,8 +7,10 @@ import { FileStore, Gate, Ledger, LedgerStore, PolicySource, Symlinks } from "hi
 import { BlobStore } from "highwater/blobs"
 import { SessionId, SessionLock } from "highwater/state"
 import { storedEvidence, verifyEvidence } from "../../src/evidence/verify.js"
+import { publicKeyText } from "../../src/journal/Signature.js"
 import { POLICY } from "./Home.js"
 
+export const KEY = generateKeyPairSync("ed25519").privateKey
 export const SESSION = SessionId("default")
 
 const policy = Effect.runSync(Effect.provide(PolicySource.PolicySource, PolicySource.layerText(POLICY)))
@@ -39,7 +42,7 @@ export const inspected = (session = SESSION) =>
   Effect.gen(function* () {
     const lines = []
     const report = yield* verifyEvidence(yield* storedEvidence(session), {
-      trust: { required: [] },
+      trust: { required: [], local: publicKeyText(KEY) },
       onLine: (line) => lines.push(line)
     })
     const state = yield* Effect.option(Effect.map((yield* Ledger.Ledger).view(session), ({ state }) => state))
