@@ -241,7 +241,10 @@ it("a URL means what it means to psql, or is refused by name, and never gets wea
     ["channel_binding=require", 1, /channel_binding=require is not supported/],
     ["sslcrl=a.crl", 1, /sslcrl is not supported/]
   ])
-    expect(await home.cli("session", "list", "--store", `${server.url()}?${parameters}`), parameters).toMatchObject({
+    expect(
+      await home.cli("session", "list", "--blobs", "blobs", "--store", `${server.url()}?${parameters}`),
+      parameters
+    ).toMatchObject({
       status,
       stderr: expect.stringMatching(said)
     })

@@ -102,7 +102,7 @@ it("at 10,000 calls it draws a bounded page, from which any record can be reache
   const page = await open(home)
   expect(await page.locator("*").count()).toBeLessThan(4000)
   await page.locator(".mark.refused").click()
-  await page.locator("#r20002 a").click()
+  await page.locator("#r20002 .cause a").click()
   expect(await page.locator("#r20000 pre").textContent()).toContain("name: web")
 })
 

@@ -73,7 +73,7 @@ const follow = (hash: string): void => {
 const arrive = (): void => {
   if (!list.restore()) follow(location.hash)
 }
-addEventListener("popstate", arrive)
+addEventListener("hashchange", arrive)
 // A link to the record that is in the address already changes no hash.
 addEventListener("click", (event) => {
   if (event.target instanceof Element && event.target.closest("a")?.getAttribute("href") === location.hash) {
