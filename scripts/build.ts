@@ -8,6 +8,7 @@ import { join } from "node:path"
 import { build, type BuildOptions } from "esbuild"
 import * as Yaml from "yaml"
 import { notices } from "./notices.js"
+import { quickStart } from "./quickStart.js"
 
 const BIN = "dist/bin/highwater.cjs"
 const CLI = "packages/app/src/cli"
@@ -42,15 +43,21 @@ const forNode = {
   define: { "import.meta.url": "__filename" }
 } satisfies BuildOptions
 
-const launched = await build({
+const forLauncher = {
   ...forNode,
-  entryPoints: {
-    bundle: `${CLI}/main.ts`,
-    ...Object.fromEntries(["hook", "foreground", "supervisor"].map((name) => [name, `${CLI}/entries/${name}.ts`]))
-  },
   banner: { js: "(function (require, __filename) {" },
   footer: { js: "})" }
-})
+} satisfies BuildOptions
+
+const launched = [
+  await build({ ...forLauncher, entryPoints: { bundle: `${CLI}/main.ts` } }),
+  await build({
+    ...forLauncher,
+    ...quickStart,
+    define: { ...forNode.define, ...quickStart.define },
+    entryPoints: ["hook", "foreground", "supervisor"].map((name) => `${CLI}/entries/${name}.ts`)
+  })
+]
 const required = await build({
   ...forNode,
   entryPoints: [`${CLI}/entries/policyDecoder.ts`],
@@ -58,12 +65,12 @@ const required = await build({
 })
 writeFileSync(
   "dist/bin/NOTICES.txt",
-  notices([launched, required].flatMap(({ metafile }) => Object.keys(metafile.inputs)))
+  notices([...launched, required].flatMap(({ metafile }) => Object.keys(metafile.inputs)))
 )
 
 // The launcher reads a bundle as Latin-1, which is quickest, and so no other character may stand in one unescaped.
 const stamp = createHash("sha256")
-for (const path of Object.keys(launched.metafile.outputs)) {
+for (const path of launched.flatMap(({ metafile }) => Object.keys(metafile.outputs))) {
   const text = readFileSync(path, "utf8").replace(
     /[\u0080-\uffff]/g,
     (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`

@@ -1,13 +1,8 @@
-import * as ArrayFormatter from "@effect/schema/ArrayFormatter"
-import * as Schema from "@effect/schema/Schema"
-import * as Either from "effect/Either"
-import { DataClass } from "./Label.js"
-import type { SessionState } from "./SessionState.js"
+/** Written out, since a program that starts for every call would take longer to load a schema library than to decide. */
 
-const decodeFields = Schema.decodeUnknownEither(
-  Schema.parseJson(Schema.Struct({ taint: Schema.Literal(...DataClass.all), untrusted: Schema.Boolean })),
-  { onExcessProperty: "error" }
-)
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import type { SessionState } from "./SessionState.js"
 
 const utf8 = new TextDecoder("utf-8", { fatal: true })
 
@@ -19,15 +14,14 @@ export const decode = (bytes: Uint8Array): Either.Either<SessionState, string> =
   const text = Either.getOrUndefined(Either.try(() => utf8.decode(bytes)))
   if (text === undefined) return Either.left("the file is not UTF-8")
   if (text.trim() === "") return Either.left("the file is empty")
-  const fields = decodeFields(text)
-  if (Either.isLeft(fields)) {
-    const [issue] = ArrayFormatter.formatErrorSync(fields.left)
-    return Either.left([...(issue?.path ?? []).map(String), issue?.message.slice(0, 200)].join(": "))
-  }
+  const fields: unknown = Either.getOrUndefined(Either.try(() => JSON.parse(text)))
+  if (!Predicate.isRecord(fields)) return Either.left(`${JSON.stringify(text.slice(0, 60))} is not one JSON object`)
+  const { taint, untrusted, ...others } = fields
+  const [unknown] = Object.keys(others)
+  if (unknown !== undefined) return Either.left(`${JSON.stringify(unknown.slice(0, 100))} is not a field of a state`)
+  if (typeof untrusted !== "boolean") return Either.left("untrusted must be true or false")
+  if (taint === "public") return Either.left("a session's taint is never below private")
+  if (taint !== "private" && taint !== "secret") return Either.left('taint must be "private" or "secret"')
   // JSON.parse keeps the last of a repeated field. No valid name or value holds a colon, so a third is a repeat.
-  if (text.split(":").length !== 3) return Either.left("a field is repeated")
-  const { taint, untrusted } = fields.right
-  return taint === "public"
-    ? Either.left("a session's taint is never below private")
-    : Either.right({ taint, untrusted })
+  return text.split(":").length === 3 ? Either.right({ taint, untrusted }) : Either.left("a field is repeated")
 }

@@ -49,4 +49,6 @@ if (bundle !== "bundle" || command === "run") {
     }
   })
 }
+// No stack is ever shown, and taking one makes V8 parse the bundle that the cache stood in for.
+Error.stackTraceLimit = 0
 script.runInThisContext()(require, filename)

@@ -12,9 +12,6 @@ import * as Terminal from "./Terminal.js"
 // A failed write is reported to its own callback.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
 
-// No stack is ever shown, and taking one costs more than a look at a file that is not there.
-Error.stackTraceLimit = 0
-
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
 const FLUSH_MILLIS = 300
 

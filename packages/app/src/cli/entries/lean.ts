@@ -55,8 +55,6 @@ const rest = FileSystem.makeNoop({
 })
 
 export const runLean = (effect: Effect.Effect<void, never, FileSystem.FileSystem>): void => {
-  // No stack is ever shown, and taking one costs more than a look at a file that is not there.
-  Error.stackTraceLimit = 0
   effect.pipe(
     Effect.provideService(FileSystem.FileSystem, DirectFileSystem.overNode(rest)),
     Effect.withTracerEnabled(false),
