@@ -9,6 +9,7 @@ import { SystemError, type SystemErrorReason } from "@effect/platform/Error"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
@@ -139,7 +140,7 @@ export const make = (sys: Syscalls, rest: FileSystem.FileSystem): FileSystem.Fil
       if (failure !== undefined && sys.isAbsent?.(path)) return failure
       if (failure !== undefined || lastAbsent.size > MOST_ABSENT) lastAbsent.clear()
       return Effect.catchAll(attempt(method, path, call), (error) => {
-        if (error._tag === "SystemError" && error.reason === "NotFound") lastAbsent.set(path, Effect.fail(error))
+        if (error._tag === "SystemError" && error.reason === "NotFound") lastAbsent.set(path, Exit.fail(error))
         return Effect.fail(error)
       })
     })

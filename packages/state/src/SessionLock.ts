@@ -107,7 +107,8 @@ export const makeFileSystem = (
   options?: Options
 ): Effect.Effect<SessionLock, never, FileSystem.FileSystem | Scope.Scope> =>
   Effect.zipWith(FileSystem.FileSystem, SpareFile.make, (fs, files) => {
-    const path = (id: SessionId): string => Path.join(directory, SessionId.toFileName(id))
+    const prefix = Path.join(directory, Path.sep)
+    const path = (id: SessionId): string => prefix + SessionId.toFileName(id)
     let loaded: Addon | undefined
 
     // The kernel's lock belongs to an open file, so a descriptor for each holder keeps fibers apart too.

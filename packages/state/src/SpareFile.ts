@@ -15,8 +15,11 @@ export interface Lease {
 }
 
 export interface SpareFile {
-  /** Opens `path` to append, unless the spare is still the file of that name. Follow it with `keep` or `close`. */
-  readonly take: (path: string) => Effect.Effect<Lease, PlatformError>
+  /**
+   * Opens `path` to append, unless the spare is still the file of that name. Follow it with `keep` or `close`. A caller
+   * that has just looked at the file gives its `ino`, and saves another look.
+   */
+  readonly take: (path: string, ino?: number) => Effect.Effect<Lease, PlatformError>
   readonly keep: (lease: Lease) => Effect.Effect<void>
 }
 
@@ -44,11 +47,12 @@ export const make: Effect.Effect<SpareFile, never, FileSystem.FileSystem | Scope
     })
 
   return {
-    take: (path) =>
+    take: (path, seenIno) =>
       Effect.suspend(() => {
         const lease = spare
         if (!keeping || lease?.path !== path) return open(path)
         spare = undefined
+        if (seenIno !== undefined && seenIno === lease.ino) return Effect.succeed(lease)
         const reopen = (): Effect.Effect<Lease, PlatformError> => Effect.zipRight(lease.close, open(path))
         return Effect.matchEffect(fs.stat(path), {
           onFailure: reopen,

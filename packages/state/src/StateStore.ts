@@ -28,8 +28,10 @@ export const StateStore: Context.Tag<StateStore, StateStore> = Context.GenericTa
 const traced =
   (name: string) =>
   <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
-    Effect.flatMap(FiberRef.currentTracerEnabled, (enabled) =>
-      enabled ? Effect.withSpan(effect, name, { captureStackTrace: false }) : effect
+    Effect.withFiberRuntime((fiber) =>
+      fiber.getFiberRef(FiberRef.currentTracerEnabled)
+        ? Effect.withSpan(effect, name, { captureStackTrace: false })
+        : effect
     )
 
 export const make = (directory: string): Effect.Effect<StateStore, never, FileSystem.FileSystem> =>

@@ -156,188 +156,186 @@ export const makeAdmitter = (
     const protect = [...(store.protects ?? []), ...(ledger.protects ?? []), ...(settings.protect ?? [])]
     let guarded: { readonly policy: Policy; readonly places: ReadonlyArray<string> } | undefined
 
-    const prepare = (given: Call, options: AdmitOptions) =>
-      Effect.gen(function* () {
-        const [call, payload] = options.payload === undefined ? yield* recordableCall(given) : [given, options.payload]
-        const session = call.session ?? (yield* currentSession)
-        const { policy, broken } = yield* current
-        if (guarded?.policy !== policy) {
-          const files = layersOf(policy).flatMap(({ source }) => (source === "text" ? [] : [source]))
-          guarded = { policy, places: yield* placesOf(symlinks, [...protect, ...files, SYSTEM_POLICY]) }
-        }
-        const usual = [...(settings.directories ?? []), ...(options.directories ?? [])]
-        const directories = directoriesFor(call, usual)
-        const originalRemotes = call.actions && Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
-        const found = yield* lookUp(shared, {
-          policy,
-          call,
-          carries: options.carries,
-          directories,
-          places: guarded.places,
-          originalRemotes
-        })
-        const mending = broken && {
-          rule: "policy",
-          reason: broken.message,
-          remedy: "Calls go on once the person has mended the policy."
-        }
-        let objection = found.objection ?? options.objection ?? mending
-        if (objection === undefined && allRules(policy, call.server).some(({ require }) => require.length > 0)) {
-          const ids = [...new Set(decide(policy, call, SessionState.initial, found).matched.require)]
-          const failure =
-            ids.length === 0
-              ? undefined
-              : Option.getOrUndefined(yield* Effect.option(Effect.flip((options.signals ?? noServant)(ids))))
-          const reason = `the policy requires the signals ${clipped(ids.join(", "))}, and ${failure}`
-          if (failure !== undefined)
-            objection = {
-              rule: "require",
-              reason,
-              remedy: "The person can look into the server, or change the policy."
-            }
-        }
-        const facts: Facts = { directories, disk: found.disk, objection }
-        const decideIn = (view: View, now: number): Effect.Effect<Decision, LedgerError> => {
-          const first = decide(policy, call, view.state, facts, options.carries)
-          if (first.verdict === "deny" || (first.verdict === "allow" && first.confined !== "highwater"))
-            return Effect.succeed(first)
-          return Effect.map(
-            historyFor(ledger, view, { policy, call, first, now, resumes: options.resumes?.pass }),
-            (history) => decide(policy, call, view.state, { ...facts, history }, options.carries)
-          )
-        }
-        return { call, payload, session, policy, facts, decideIn, usual, mode: modeUnder(policy, settings.mode) }
+    const prepare = Effect.fnUntraced(function* (given: Call, options: AdmitOptions) {
+      const [call, payload] = options.payload === undefined ? yield* recordableCall(given) : [given, options.payload]
+      const session = call.session ?? (yield* currentSession)
+      const { policy, broken } = yield* current
+      if (guarded?.policy !== policy) {
+        const files = layersOf(policy).flatMap(({ source }) => (source === "text" ? [] : [source]))
+        guarded = { policy, places: yield* placesOf(symlinks, [...protect, ...files, SYSTEM_POLICY]) }
+      }
+      const usual = [...(settings.directories ?? []), ...(options.directories ?? [])]
+      const directories = directoriesFor(call, usual)
+      const originalRemotes = call.actions && Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
+      const found = yield* lookUp(shared, {
+        policy,
+        call,
+        carries: options.carries,
+        directories,
+        places: guarded.places,
+        originalRemotes
       })
+      const mending = broken && {
+        rule: "policy",
+        reason: broken.message,
+        remedy: "Calls go on once the person has mended the policy."
+      }
+      let objection = found.objection ?? options.objection ?? mending
+      if (objection === undefined && allRules(policy, call.server).some(({ require }) => require.length > 0)) {
+        const ids = [...new Set(decide(policy, call, SessionState.initial, found).matched.require)]
+        const failure =
+          ids.length === 0
+            ? undefined
+            : Option.getOrUndefined(yield* Effect.option(Effect.flip((options.signals ?? noServant)(ids))))
+        const reason = `the policy requires the signals ${clipped(ids.join(", "))}, and ${failure}`
+        if (failure !== undefined)
+          objection = {
+            rule: "require",
+            reason,
+            remedy: "The person can look into the server, or change the policy."
+          }
+      }
+      const facts: Facts = { directories, disk: found.disk, objection }
+      const decideIn = (view: View, now: number): Effect.Effect<Decision, LedgerError> => {
+        const first = decide(policy, call, view.state, facts, options.carries)
+        if (first.verdict === "deny" || (first.verdict === "allow" && first.confined !== "highwater"))
+          return Effect.succeed(first)
+        return Effect.map(
+          historyFor(ledger, view, { policy, call, first, now, resumes: options.resumes?.pass }),
+          (history) => decide(policy, call, view.state, { ...facts, history }, options.carries)
+        )
+      }
+      return { call, payload, session, policy, facts, decideIn, usual, mode: modeUnder(policy, settings.mode) }
+    })
     type Prepared = Effect.Effect.Success<ReturnType<typeof prepare>>
 
     let grounds:
       | { readonly policy: Policy; readonly key: string; readonly now: InForce; same?: InForce | undefined }
       | undefined
     /** What is in force, if that differs from what the journal last said. */
-    const changedGrounds = (transaction: Transaction, { policy, call, usual, mode }: Prepared) =>
-      Effect.map(transaction.walk("inForce"), ([latest]): InForce | undefined => {
-        const directories = [call.cwd ?? process.cwd(), ...usual].slice(0, 80)
-        const key = `${mode}\0${directories.join("\0")}`
-        if (grounds?.policy !== policy || grounds.key !== key) {
-          const bases = policy.base && layersOf(policy.base).map(({ hash }) => hash)
-          const use = policy.use.length === 0 ? undefined : policy.use
-          grounds = { policy, key, now: { policy: policy.hash, bases, use, mode, ...thisMachine(), directories } }
-        }
-        const recorded = latest?.inForce
-        if (
-          recorded === undefined ||
-          (recorded !== grounds.same && JSON.stringify(recorded) !== JSON.stringify(grounds.now))
-        )
-          return grounds.now
-        grounds.same = recorded
-        return undefined
-      })
+    const changedGrounds = (
+      [latest]: ReadonlyArray<JournalRecord>,
+      { policy, call, usual, mode }: Prepared
+    ): InForce | undefined => {
+      const directories = [call.cwd ?? process.cwd(), ...usual].slice(0, 80)
+      const key = `${mode}\0${directories.join("\0")}`
+      if (grounds?.policy !== policy || grounds.key !== key) {
+        const bases = policy.base && layersOf(policy.base).map(({ hash }) => hash)
+        const use = policy.use.length === 0 ? undefined : policy.use
+        grounds = { policy, key, now: { policy: policy.hash, bases, use, mode, ...thisMachine(), directories } }
+      }
+      const recorded = latest?.inForce
+      if (
+        recorded === undefined ||
+        (recorded !== grounds.same && JSON.stringify(recorded) !== JSON.stringify(grounds.now))
+      )
+        return grounds.now
+      grounds.same = recorded
+      return undefined
+    }
 
-    const record = (transaction: Transaction, prepared: Prepared, options: AdmitOptions) =>
-      Effect.gen(function* () {
-        const { call, payload, policy, facts, mode } = prepared
-        const { session, state, now } = transaction
-        const decision = yield* prepared.decideIn(transaction, now)
-        const { verdict, label, reason, destination, judged } = decision
-        const binding = mode === "enforce" || facts.objection?.always === true || judged?.forbidden !== undefined
-        const forwarded = verdict === "allow" || !binding
-        const dialog = (!forwarded && verdict === "ask" && options.canAsk?.()) || undefined
-        // A call that was only observed has neither asked for an approval nor spent one.
-        const approval = forwarded && verdict !== "allow" ? undefined : decision.approval
-        const isRound = options.resumes?.pass !== undefined && options.resumes.pass.approval === approval
-        const fingerprint = approval === undefined || isRound ? undefined : fingerprintOf(call)
-        const asks = approval !== undefined && !forwarded
-        const offered =
-          asks && (options.raises || call.method === SAMPLING) && policy.settings.covers !== "call"
-            ? decision.refused.flatMap(({ cover }) => cover ?? [])
-            : []
-        const covers = offered.length === 0 ? undefined : [...new Set(offered)]
-        const raises = options.raises && (forwarded || dialog)
-        const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
-        const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
-        const showsFiles =
-          decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")
-        // Written out, since spreading these would cost more than the decision did.
-        const entry: CallEntry = {
-          type: "call",
-          server: call.server,
-          method: methodOf(call),
-          tool: call.tool,
-          id: call.id,
-          call: options.during,
-          class: label.class,
-          untrusted: label.untrusted,
-          sends: decision.sends,
-          verdict,
-          rule: decision.rule,
-          forwarded,
-          dialog,
-          reason,
-          cause: causeOf(decision, call, state),
-          approval,
-          fingerprint,
-          expires: asks && lifetime !== undefined ? new Date(now + lifetime).toISOString() : undefined,
-          destination,
-          covers,
-          follow: decision.follow,
-          confined: mode === "enforce" ? decision.confined : undefined,
-          hosts: decision.hosts,
-          shows: showsFiles ? "files" : givesPage ? "page" : undefined,
-          hints: call.hints,
-          parameters: call.parameters,
-          facts: disk === undefined || disk === "{}" || disk.length > LONGEST_FACTS ? undefined : facts.disk,
-          inForce: yield* changedGrounds(transaction, prepared)
-        }
-        const raisedBy = forwarded ? [] : (yield* transaction.walk("raise")).reverse()
-        if (options.isWanted?.() === false) return yield* Effect.interrupt
-        const { record } = yield* transaction.append(entry, { payload, label: raises ? label : undefined })
-        const spent =
-          fingerprint === undefined
-            ? options.resumes?.pass
-            : { session, fingerprint, upTo: SessionState.raise(state, label), spentAt: now }
-        const ticket = ticketOf(
-          session,
-          record,
-          approval === undefined || spent === undefined ? undefined : { ...spent, approval }
-        )
-        if (forwarded) return { decision, record, ticket, refusal: undefined }
-        const remedy = facts.objection?.remedy ?? remedyFor(policy, call, decision, settings)
-        const fields = {
-          call: callName(call),
-          subject: subjectOf(call),
-          session,
-          verdict,
-          reason: reason ?? "",
-          rule: decision.rule,
-          remedy,
-          approval,
-          destination,
-          covers,
-          raisedBy
-        }
-        const refusal = new Refused(fields)
-        return {
-          decision,
-          record,
-          ticket,
-          refusal: settings.wording ? new Refused({ ...fields, wording: settings.wording(refusal) }) : refusal
-        }
-      })
+    const record = Effect.fnUntraced(function* (transaction: Transaction, prepared: Prepared, options: AdmitOptions) {
+      const { call, payload, policy, facts, mode } = prepared
+      const { session, state, now } = transaction
+      const decision = yield* prepared.decideIn(transaction, now)
+      const { verdict, label, reason, destination, judged } = decision
+      const binding = mode === "enforce" || facts.objection?.always === true || judged?.forbidden !== undefined
+      const forwarded = verdict === "allow" || !binding
+      const dialog = (!forwarded && verdict === "ask" && options.canAsk?.()) || undefined
+      // A call that was only observed has neither asked for an approval nor spent one.
+      const approval = forwarded && verdict !== "allow" ? undefined : decision.approval
+      const isRound = options.resumes?.pass !== undefined && options.resumes.pass.approval === approval
+      const fingerprint = approval === undefined || isRound ? undefined : fingerprintOf(call)
+      const asks = approval !== undefined && !forwarded
+      const offered =
+        asks && (options.raises || call.method === SAMPLING) && policy.settings.covers !== "call"
+          ? decision.refused.flatMap(({ cover }) => cover ?? [])
+          : []
+      const covers = offered.length === 0 ? undefined : [...new Set(offered)]
+      const raises = options.raises && (forwarded || dialog)
+      const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
+      const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
+      const showsFiles = decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")
+      // Written out, since spreading these would cost more than the decision did.
+      const entry: CallEntry = {
+        type: "call",
+        server: call.server,
+        method: methodOf(call),
+        tool: call.tool,
+        id: call.id,
+        call: options.during,
+        class: label.class,
+        untrusted: label.untrusted,
+        sends: decision.sends,
+        verdict,
+        rule: decision.rule,
+        forwarded,
+        dialog,
+        reason,
+        cause: causeOf(decision, call, state),
+        approval,
+        fingerprint,
+        expires: asks && lifetime !== undefined ? new Date(now + lifetime).toISOString() : undefined,
+        destination,
+        covers,
+        follow: decision.follow,
+        confined: mode === "enforce" ? decision.confined : undefined,
+        hosts: decision.hosts,
+        shows: showsFiles ? "files" : givesPage ? "page" : undefined,
+        hints: call.hints,
+        parameters: call.parameters,
+        facts: disk === undefined || disk === "{}" || disk.length > LONGEST_FACTS ? undefined : facts.disk,
+        inForce: changedGrounds(yield* transaction.walk("inForce"), prepared)
+      }
+      const raisedBy = forwarded ? [] : (yield* transaction.walk("raise")).reverse()
+      if (options.isWanted?.() === false) return yield* Effect.interrupt
+      const { record } = yield* transaction.append(entry, { payload, label: raises ? label : undefined })
+      const spent =
+        fingerprint === undefined
+          ? options.resumes?.pass
+          : { session, fingerprint, upTo: SessionState.raise(state, label), spentAt: now }
+      const ticket = ticketOf(
+        session,
+        record,
+        approval === undefined || spent === undefined ? undefined : { ...spent, approval }
+      )
+      if (forwarded) return { decision, record, ticket, refusal: undefined }
+      const remedy = facts.objection?.remedy ?? remedyFor(policy, call, decision, settings)
+      const fields = {
+        call: callName(call),
+        subject: subjectOf(call),
+        session,
+        verdict,
+        reason: reason ?? "",
+        rule: decision.rule,
+        remedy,
+        approval,
+        destination,
+        covers,
+        raisedBy
+      }
+      const refusal = new Refused(fields)
+      return {
+        decision,
+        record,
+        ticket,
+        refusal: settings.wording ? new Refused({ ...fields, wording: settings.wording(refusal) }) : refusal
+      }
+    })
 
     return {
       sources,
-      enter: (call, options = {}) =>
-        Effect.gen(function* () {
-          const prepared = yield* prepare(call, options)
-          const admission: Admission = yield* ledger.transact(prepared.session, (transaction) =>
-            record(transaction, prepared, options)
-          )
-          const { forwarded, dialog, approval } = admission.record
-          const labels = admission.decision.judged?.labels
-          if (!forwarded && approval !== undefined) yield* noteWaiting(store, admission.record)
-          if ((forwarded || dialog) && labels?.size) yield* addFileLabels(store.documents, labels)
-          return admission
-        }),
+      enter: Effect.fnUntraced(function* (call, options = {}) {
+        const prepared = yield* prepare(call, options)
+        const admission: Admission = yield* ledger.transact(prepared.session, (transaction) =>
+          record(transaction, prepared, options)
+        )
+        const { forwarded, dialog, approval } = admission.record
+        const labels = admission.decision.judged?.labels
+        if (!forwarded && approval !== undefined) yield* noteWaiting(store, admission.record)
+        if ((forwarded || dialog) && labels?.size) yield* addFileLabels(store.documents, labels)
+        return admission
+      }),
       check: (call, options = {}) =>
         Effect.gen(function* () {
           const { session, decideIn } = yield* prepare(call, options)

@@ -16,7 +16,7 @@ import type { Call } from "../model/Call.js"
 import { canonicalJson, field, parseJson, textField } from "../model/json.js"
 import type { Mode } from "../model/Record.js"
 import { count, optional, oneOf, struct, text, texts } from "../model/shapes.js"
-import { sharedByKey } from "./sharedReads.js"
+import { oncePerBatch } from "./sharedReads.js"
 import type { Ticket } from "./Ticket.js"
 
 /** What a running wrapper knows of its server, which a hook needs to decide as the wrapper would. */
@@ -123,31 +123,30 @@ export interface Announcement {
   readonly isSame: boolean
 }
 
-const listed = sharedByKey<ReadonlyArray<string>, never>()
+/** The notes that hooks have left for wrappers. */
+export const announcementsIn = (fs: FileSystem.FileSystem, home: string): Effect.Effect<ReadonlyArray<string>> =>
+  oncePerBatch(namesIn(fs, runFolder(home, "calls")))
 
-/** Takes the announcement of a call, which no other wrapper then finds. */
+/** Takes the announcement of a call from among these, and no other wrapper then finds it. */
 export const takeAnnouncement = (
   fs: FileSystem.FileSystem,
   home: string,
+  names: ReadonlyArray<string>,
   call: Announced,
   client: string
 ): Effect.Effect<Announcement | undefined> =>
-  Effect.flatMap(listed(home, namesIn(fs, runFolder(home, "calls"))), (names) =>
-    names.length === 0
-      ? Effect.succeed(undefined)
-      : Effect.gen(function* () {
-          const [now, key, id] = [yield* Clock.currentTimeMillis, callKey(call), call.id && short(call.id)]
-          for (const name of names.toSorted().reverse()) {
-            const [time, itsKey, itsId] = name.split(".")
-            const path = runFolder(home, "calls", name)
-            if (now - Number(time) > ANNOUNCED_MILLIS) yield* Effect.ignore(fs.remove(path))
-            if (id === undefined ? itsKey !== key : itsId !== id) continue
-            const note = yield* readNote(fs, path)
-            const [session = "", seq] = [textField(note, "session"), field(note, "seq")]
-            if (id === undefined && client !== "default" && client !== textField(note, "client")) continue
-            if (SessionId.is(session) && count(seq) && (yield* Effect.isSuccess(fs.remove(path))))
-              return { session, seq, isSame: itsKey === key }
-          }
-          return undefined
-        })
-  )
+  Effect.gen(function* () {
+    const [now, key, id] = [yield* Clock.currentTimeMillis, callKey(call), call.id && short(call.id)]
+    for (const name of names.toSorted().reverse()) {
+      const [time, itsKey, itsId] = name.split(".")
+      const path = runFolder(home, "calls", name)
+      if (now - Number(time) > ANNOUNCED_MILLIS) yield* Effect.ignore(fs.remove(path))
+      if (id === undefined ? itsKey !== key : itsId !== id) continue
+      const note = yield* readNote(fs, path)
+      const [session = "", seq] = [textField(note, "session"), field(note, "seq")]
+      if (id === undefined && client !== "default" && client !== textField(note, "client")) continue
+      if (SessionId.is(session) && count(seq) && (yield* Effect.isSuccess(fs.remove(path))))
+        return { session, seq, isSame: itsKey === key }
+    }
+    return undefined
+  })

@@ -70,11 +70,8 @@ const look = (fs: FileSystem.FileSystem, path: string): Effect.Effect<boolean | 
   ).pipe(Effect.orElseSucceed(() => undefined))
 
 /** The labels and the forms of these files. */
-export const lookAtFiles = (
-  { documents, fs }: Sources,
-  paths: ReadonlyArray<string>
-): Effect.Effect<DiskFacts, LedgerError> =>
-  Effect.gen(function* () {
+export const lookAtFiles: (sources: Sources, paths: ReadonlyArray<string>) => Effect.Effect<DiskFacts, LedgerError> =
+  Effect.fnUntraced(function* ({ documents, fs }, paths) {
     if (paths.length === 0) return {}
     const stored = yield* readFileLabels(documents)
     let labels: Record<string, Label> | undefined
@@ -180,8 +177,8 @@ const lookBehindActions = (
     return { below, remotes }
   })
 
-export const lookUp = (sources: Sources, question: Question): Effect.Effect<Facts, LedgerError> =>
-  Effect.gen(function* () {
+export const lookUp: (sources: Sources, question: Question) => Effect.Effect<Facts, LedgerError> = Effect.fnUntraced(
+  function* (sources, question) {
     const { policy, call, carries, directories, places } = question
     const { actions } = call
     const named = [call, ...(carries ? [carries] : [])].flatMap((each) =>
@@ -233,4 +230,5 @@ export const lookUp = (sources: Sources, question: Question): Effect.Effect<Fact
     const behind = actions === undefined ? undefined : yield* lookBehindActions(sources, question, actions, symlinks)
     const files = yield* lookAtFiles(sources, [...forms, ...Object.values(behind?.below ?? {}).flat()])
     return { directories, disk: { symlinks, ...files, ...behind }, objection: isProtected ? PROTECTED : undefined }
-  })
+  }
+)

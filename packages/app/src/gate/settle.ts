@@ -64,57 +64,56 @@ const labelOfShown = (
     return { label: shown.map(({ label }) => label).reduce(Label.join, Label.lowest), cause: cause?.path }
   })
 
-const recordResult = (
+const recordResult = Effect.fnUntraced(function* (
   transaction: Transaction,
   ticket: Ticket,
   payload: Uint8Array,
   label: Label,
   { unkept, first, cause }: SettleOptions & { readonly cause: string | undefined }
-): Effect.Effect<SessionState, LedgerError> =>
-  Effect.gen(function* () {
-    const { session, state } = transaction
-    const {
-      seq: call,
-      name: { server, method, tool },
-      record
-    } = ticket
-    const raises = !SessionState.equals(state, SessionState.raise(state, label))
-    const isOwn = session === ticket.session
-    const again = isOwn && !first && (yield* isSettled(transaction, call))
-    if (again && !raises) return state
-    if (isOwn && !again && record?.dialog && record.approval !== undefined) {
-      // The call ran, so the person said yes. If the state has risen since the question, that yes covers no more.
-      const covers = SessionState.equals(record.state, state) ? record.covers : undefined
-      const { approval, fingerprint } = record
-      yield* transaction.append({
-        type: "approval",
-        call,
-        server,
-        method,
-        tool,
-        approval,
-        fingerprint,
-        covers,
-        spent: true,
-        event: "client"
-      } satisfies KnownEntry)
-    }
-    const entry: KnownEntry = {
-      type: "result",
+): Effect.fn.Return<SessionState, LedgerError> {
+  const { session, state } = transaction
+  const {
+    seq: call,
+    name: { server, method, tool },
+    record
+  } = ticket
+  const raises = !SessionState.equals(state, SessionState.raise(state, label))
+  const isOwn = session === ticket.session
+  const again = isOwn && !first && (yield* isSettled(transaction, call))
+  if (again && !raises) return state
+  if (isOwn && !again && record?.dialog && record.approval !== undefined) {
+    // The call ran, so the person said yes. If the state has risen since the question, that yes covers no more.
+    const covers = SessionState.equals(record.state, state) ? record.covers : undefined
+    const { approval, fingerprint } = record
+    yield* transaction.append({
+      type: "approval",
       call,
-      callSession: isOwn ? undefined : ticket.session,
       server,
       method,
       tool,
-      id: record?.id,
-      class: label.class,
-      untrusted: label.untrusted,
-      cause: raises ? (cause ?? record?.cause) : undefined,
-      links: (isOwn && ticket.sentToPublic && label.class === "public") || undefined,
-      unkept
-    }
-    return (yield* transaction.append(entry, { label, payload })).record.state
-  })
+      approval,
+      fingerprint,
+      covers,
+      spent: true,
+      event: "client"
+    } satisfies KnownEntry)
+  }
+  const entry: KnownEntry = {
+    type: "result",
+    call,
+    callSession: isOwn ? undefined : ticket.session,
+    server,
+    method,
+    tool,
+    id: record?.id,
+    class: label.class,
+    untrusted: label.untrusted,
+    cause: raises ? (cause ?? record?.cause) : undefined,
+    links: (isOwn && ticket.sentToPublic && label.class === "public") || undefined,
+    unkept
+  }
+  return (yield* transaction.append(entry, { label, payload })).record.state
+})
 
 export type Settle = (
   ticket: Ticket,
@@ -126,22 +125,20 @@ export type Settle = (
 ) => Effect.Effect<SessionState, LedgerError>
 
 /** Settling a call again changes nothing, unless its label would raise the session. */
-export const makeSettle =
-  (ledger: Ledger, sources: Sources, reading: Effect.Effect<Reading>): Settle =>
-  (ticket, result, extra = Label.lowest, options = {}, current) =>
-    Effect.gen(function* () {
-      const { record } = ticket
-      const shown =
-        record?.shows === "files"
-          ? yield* labelOfShown(ledger, sources, (yield* reading).policy, record, result)
-          : undefined
-      const label = Label.join(Label.join(ticket.label, extra), shown?.label ?? Label.lowest)
-      const settleIn = (session: SessionId) =>
-        ledger.transact(session, (transaction) =>
-          recordResult(transaction, ticket, result, label, { ...options, cause: shown?.cause })
-        )
-      const state = yield* settleIn(ticket.session)
-      // The pointer is read afterwards, so that a switch during the first write is not missed.
-      const now = current === undefined ? ticket.session : yield* current
-      return now === ticket.session ? state : yield* settleIn(now)
-    })
+export const makeSettle = (ledger: Ledger, sources: Sources, reading: Effect.Effect<Reading>): Settle =>
+  Effect.fnUntraced(function* (ticket, result, extra = Label.lowest, options = {}, current) {
+    const { record } = ticket
+    const shown =
+      record?.shows === "files"
+        ? yield* labelOfShown(ledger, sources, (yield* reading).policy, record, result)
+        : undefined
+    const label = Label.join(Label.join(ticket.label, extra), shown?.label ?? Label.lowest)
+    const settleIn = (session: SessionId) =>
+      ledger.transact(session, (transaction) =>
+        recordResult(transaction, ticket, result, label, { ...options, cause: shown?.cause })
+      )
+    const state = yield* settleIn(ticket.session)
+    // The pointer is read afterwards, so that a switch during the first write is not missed.
+    const now = current === undefined ? ticket.session : yield* current
+    return now === ticket.session ? state : yield* settleIn(now)
+  })

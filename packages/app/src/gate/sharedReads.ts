@@ -1,15 +1,19 @@
 /** Messages that arrived together can share one look at the policy, the pointer and the disk. Later ones look again. */
 
 import * as Effect from "effect/Effect"
-import * as FiberRef from "effect/FiberRef"
 
-/** Holds a new token for each batch of messages. */
-const batch = FiberRef.unsafeMake<object | undefined>(undefined)
+/** The batch that each fiber works for. A FiberRef would cost more to set than the reads that it saves. */
+const batches = new WeakMap<object, object>()
 
 /** Each must run in a fiber that does nothing outside a batch. */
 export const asOneBatch = <A>(effects: ReadonlyArray<Effect.Effect<A>>): Array<Effect.Effect<A>> => {
-  const join = FiberRef.set(batch, {})
-  return effects.map((effect) => Effect.flatMap(join, () => effect))
+  const token = {}
+  return effects.map((effect) =>
+    Effect.withFiberRuntime((fiber) => {
+      batches.set(fiber, token)
+      return effect
+    })
+  )
 }
 
 /** Reads once for each key in a batch. */
@@ -17,7 +21,7 @@ export const sharedByKey = <A, E>(): ((key: string, read: Effect.Effect<A, E>) =
   let last: { readonly token: object; readonly values: Map<string, Effect.Effect<A>> } | undefined
   return (key, read) =>
     Effect.withFiberRuntime((fiber) => {
-      const token = fiber.getFiberRef(batch)
+      const token = batches.get(fiber)
       if (token === undefined) return read
       if (last?.token !== token) last = { token, values: new Map() }
       const { values } = last

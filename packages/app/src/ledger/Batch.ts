@@ -12,7 +12,7 @@ import { type Entry, type JournalRecord, type Payload, threadsAfter } from "../m
 import { failedTo, type LedgerError, RecordTooLarge } from "./Error.js"
 import type { LedgerStore } from "./LedgerStore.js"
 import { noteContinued } from "./resets.js"
-import { type Loaded, readers, type View } from "./View.js"
+import { type Known, type Loaded, readers, type View } from "./View.js"
 
 export interface AppendOptions {
   /** Raises the state. */
@@ -54,7 +54,12 @@ interface Circumstances {
   /** Keeps blobs from being removed until the batch has ended. */
   readonly holdBlobs: Effect.Effect<void, LedgerError>
   readonly stateExists: boolean
-  readonly known: Parameters<typeof readers>[3]
+  readonly known: Known
+}
+
+/** Most of an entry's fields are undefined, and copying those too makes the record twice as slow to encode. */
+const fillIn = <Fields extends object>(target: Fields, source: Fields): void => {
+  for (const key in source) if (source[key] !== undefined && !(key in target)) target[key] = source[key]
 }
 
 /** Starts a batch with the records that any crash before it has left owing. */
@@ -95,8 +100,8 @@ export const open = (
       const head = lines.at(-1)
       const state = SessionState.raise(recorded(), label ?? Label.lowest)
       const add = (payload?: Payload): Effect.Effect<Line.Line, RecordTooLarge> => {
-        const envelope = {
-          v: 1 as const,
+        const record: JournalRecord = {
+          v: 1,
           seq: head === undefined ? 0 : head.record.seq + 1,
           prev: head?.hash ?? Line.GENESIS,
           session,
@@ -106,7 +111,8 @@ export const open = (
           raised: SessionState.equals(state, recorded()) ? undefined : true,
           last: threadsAfter(head?.record)
         }
-        const record: JournalRecord = Object.assign(envelope, entry, { payload })
+        fillIn<Entry>(record, entry)
+        Object.assign(record, { payload })
         const line = Line.encode(signWith === undefined ? record : sign(record, signWith))
         if (line.bytes.length >= Line.MAX_LINE_BYTES)
           return new RecordTooLarge({ size: Line.recordBytes(line.bytes).length })
@@ -139,27 +145,26 @@ export const open = (
       Effect.suspend(() => {
         uploads = jobsUploads
         const before = lines.length
-        return Effect.map(
-          Effect.exit(job({ session, state: recorded(), head: lines.at(-1), now, walk, search, append })),
-          (exit) => {
-            if (Exit.isFailure(exit)) {
-              lines.length = before
-              if (known) known.inForce = undefined
-            }
-            return exit
+        return Effect.matchCause(job({ session, state: recorded(), head: lines.at(-1), now, walk, search, append }), {
+          onSuccess: Exit.succeed,
+          onFailure: (cause) => {
+            lines.length = before
+            known.inForce = undefined
+            return Exit.failCause(cause)
           }
-        )
+        })
       }),
-    commit: Effect.gen(function* () {
-      if (lines.length === stored) return loaded.head
+    commit: Effect.suspend(() => {
+      if (lines.length === stored) return Effect.succeed(loaded.head)
       // Compared with the journal, not the state file: a file that was found higher may never have been synced.
-      const rose = !SessionState.equals(recorded(), recordedBefore)
-      if (rose || (labelled && !stateExists))
-        yield* store.raise(session, loaded.state, SessionState.toLabel(recorded()))
+      const raises = !SessionState.equals(recorded(), recordedBefore) || (labelled && !stateExists)
       const added = lines.slice(stored).map(({ bytes }) => bytes)
-      yield* store.append(session, added, loaded.torn?.kept ? "keep" : "cut")
-      if (stored === 0 && stateExists) yield* noteContinued(store, session)
-      return lines.at(-1)
+      const write = () => store.append(session, added, loaded.torn?.kept ? "keep" : "cut")
+      const written = raises
+        ? Effect.flatMap(store.raise(session, loaded.state, SessionState.toLabel(recorded())), write)
+        : write()
+      const isContinued = stored === 0 && stateExists
+      return Effect.as(isContinued ? Effect.zipRight(written, noteContinued(store, session)) : written, lines.at(-1))
     })
   }
   return owed.length === 0 ? Effect.succeed(batch) : Effect.as(Effect.all(owed), batch)

@@ -89,6 +89,31 @@ export const make = (
     const writers = new Map<SessionId, Writer>()
     const written = new Map<SessionId, Line.Line>()
 
+    const runJobs = Effect.fnUntraced(function* (
+      session: SessionId,
+      writer: Writer,
+      jobs: ReadonlyArray<Waiter>,
+      holdBlobs: Effect.Effect<void, LedgerError>
+    ) {
+      const loaded = yield* View.load(store, session, writer.seen)
+      if (writer.seen !== undefined && writer.seen !== loaded.head) {
+        writer.inForce = undefined
+        yield* checkContinuity(store, session, writer.seen, loaded)
+      }
+      writer.stateExists ||= yield* store.hasState(session)
+      const now = clock.unsafeCurrentTimeMillis()
+      const batch = yield* Batch.open(storage, session, loaded, {
+        now,
+        holdBlobs,
+        stateExists: writer.stateExists,
+        known: writer
+      })
+      const answers: Array<() => void> = []
+      for (const job of jobs) answers.push(yield* job.run(batch))
+      const head = yield* Effect.uninterruptible(batch.commit)
+      return { answers, head, wrote: head !== loaded.head }
+    })
+
     const writeBatch = (session: SessionId, writer: Writer): Effect.Effect<void> => {
       let jobs: Array<Waiter> | undefined
       let blobsHeld: Scope.CloseableScope | undefined
@@ -102,26 +127,9 @@ export const make = (
             )
           : Effect.void
       )
-      const underLock = Effect.gen(function* () {
-        jobs = writer.waiting.splice(0, MOST_JOBS)
-        const loaded = yield* View.load(store, session, writer.seen)
-        if (writer.seen !== undefined && writer.seen !== loaded.head) {
-          writer.inForce = undefined
-          yield* checkContinuity(store, session, writer.seen, loaded)
-        }
-        writer.stateExists ||= yield* store.hasState(session)
-        const now = clock.unsafeCurrentTimeMillis()
-        const batch = yield* Batch.open(storage, session, loaded, {
-          now,
-          holdBlobs,
-          stateExists: writer.stateExists,
-          known: writer
-        })
-        const answers: Array<() => void> = []
-        for (const job of jobs) answers.push(yield* job.run(batch))
-        const head = yield* Effect.uninterruptible(batch.commit)
-        return { answers, head, wrote: head !== loaded.head }
-      })
+      const underLock = Effect.suspend(() =>
+        runJobs(session, writer, (jobs = writer.waiting.splice(0, MOST_JOBS)), holdBlobs)
+      )
       return Effect.flatMap(Effect.exit(store.locked(session)(underLock)), (exit) => {
         if (Exit.isFailure(exit)) {
           writer.inForce = undefined
@@ -151,7 +159,7 @@ export const make = (
         const writer = writers.get(session) ?? { waiting: [], busy: false, seen: undefined, stateExists: false }
         writers.set(session, writer)
         writer.waiting.push({
-          run: (batch) => Effect.map(batch.run(job, uploads), (exit) => () => resume(exit)),
+          run: (batch) => Effect.flatMap(batch.run(job, uploads), (exit) => Effect.succeed(() => resume(exit))),
           fail: (cause) => resume(Exit.failCause(cause))
         })
         if (writer.busy) return

@@ -57,8 +57,8 @@ export const lineAt = (store: LedgerStore, session: SessionId, seq: number): Eff
       : verified(session, `record ${seq}`, bytes)
   )
 
-export const load = (store: LedgerStore, session: SessionId, known?: Line.Line): Effect.Effect<Loaded, LedgerError> =>
-  Effect.gen(function* () {
+export const load: (store: LedgerStore, session: SessionId, known?: Line.Line) => Effect.Effect<Loaded, LedgerError> =
+  Effect.fnUntraced(function* (store, session, known) {
     const [{ last, torn }, state] = yield* store.latest(session)
     const whole = last && (known?.bytes.equals(last) ? known : yield* verified(session, "its last record", last))
     const unfinished = torn.length === 0 ? undefined : Either.getOrUndefined(Line.decode(torn))
@@ -70,38 +70,48 @@ export const load = (store: LedgerStore, session: SessionId, known?: Line.Line):
     return { state, head, torn: torn.length === 0 ? undefined : { bytes: torn, kept } }
   })
 
-/**
- * `recent` holds the newest lines, oldest first, whether or not the store has them yet. `known` keeps the record that
- * says what is in force, which every call looks at.
- */
+/** Keeps the record that says what is in force, which every call looks at. */
+export interface Known {
+  inForce?: Line.Line | undefined
+}
+
+const walk = Effect.fnUntraced(function* (
+  store: LedgerStore,
+  session: SessionId,
+  recent: ReadonlyArray<Line.Line>,
+  known: Known,
+  thread: Thread,
+  keep: Parameters<View["walk"]>[1]
+): Effect.fn.Return<Array<JournalRecord>, LedgerError> {
+  const found: Array<JournalRecord> = []
+  let seq = threadsAfter(recent.at(-1)?.record)?.[thread]
+  while (seq !== undefined) {
+    const line: Line.Line =
+      recent[seq - (recent[0]?.record.seq ?? 0)] ??
+      (known.inForce?.record.seq === seq ? known.inForce : yield* lineAt(store, session, seq))
+    const { record } = line
+    if (keep?.(record, found.length) === false) break
+    found.push(record)
+    // Only the latest says what is in force.
+    if (thread === "inForce") {
+      known.inForce = line
+      break
+    }
+    seq = record.last?.[thread]
+    if (seq !== undefined && seq >= record.seq)
+      return yield* journalDamaged(session, `record ${record.seq} points ahead`)
+  }
+  return found
+})
+
+/** `recent` holds the newest lines, oldest first, whether or not the store has them yet. */
 export const readers = (
   store: LedgerStore,
   session: SessionId,
   recent: ReadonlyArray<Line.Line>,
-  known: { inForce?: Line.Line | undefined } = {}
+  known: Known = {}
 ): Pick<View, "walk" | "search"> => ({
-  walk: (thread, keep = () => true) =>
-    Effect.gen(function* () {
-      const found: Array<JournalRecord> = []
-      let seq = threadsAfter(recent.at(-1)?.record)?.[thread]
-      while (seq !== undefined) {
-        const line: Line.Line =
-          recent[seq - (recent[0]?.record.seq ?? 0)] ??
-          (known.inForce?.record.seq === seq ? known.inForce : yield* lineAt(store, session, seq))
-        const { record } = line
-        if (!keep(record, found.length)) break
-        found.push(record)
-        // Only the latest says what is in force.
-        if (thread === "inForce") {
-          known.inForce = line
-          break
-        }
-        seq = record.last?.[thread]
-        if (seq !== undefined && seq >= record.seq)
-          return yield* journalDamaged(session, `record ${record.seq} points ahead`)
-      }
-      return found
-    }),
+  walk: (thread, keep) => walk(store, session, recent, known, thread, keep),
   search: (text, enough, from = 0) =>
     Effect.gen(function* () {
       const found = recent

@@ -39,38 +39,37 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
       return outbox.toServer.push(line)
     }
 
-  const admit = (request: Message.Request, mayPrompt: boolean): Step =>
-    Effect.gen(function* () {
-      const { params } = request
-      const call = callIn(request)
-      const requestState = field(params, "requestState")
-      const isRound = requestState !== undefined || field(params, "inputResponses") !== undefined
-      if (isRound) traffic.addRoots(inputResponsesOf(params).flatMap(Methods.rootUrisIn))
-      const { objection, hints, parameters } = yield* pins.about(call)
-      const admission = relay.admit(
-        Object.assign(call, { hints, parameters }),
-        {
-          payload: request.line,
-          directories: traffic.roots,
-          carries: isRound ? samplingIn(server, params) : undefined,
-          resumes: isRound ? traffic.takeRound(fingerprintOf(call), requestState) : undefined,
-          objection: oversight.objection() ?? objection,
-          signals: oversight.signals
-        },
-        params
-      )
-      return yield* Effect.match(admission, {
-        onSuccess: (ticket) => forward(request, ticket),
-        onFailure:
-          (error): Delivery =>
-          (outbox) => {
-            const prompt =
-              mayPrompt && error._tag === "Refused" ? prompts.ask({ request, refusal: error }, call) : undefined
-            outbox.toClient.push(prompt ?? refuse(request, refusalOf(error)))
-            if (error._tag !== "Refused") outbox.notes.push(error.message)
-          }
-      })
+  const admit = Effect.fnUntraced(function* (request: Message.Request, mayPrompt: boolean): Effect.fn.Return<Delivery> {
+    const { params } = request
+    const call = callIn(request)
+    const requestState = field(params, "requestState")
+    const isRound = requestState !== undefined || field(params, "inputResponses") !== undefined
+    if (isRound) traffic.addRoots(inputResponsesOf(params).flatMap(Methods.rootUrisIn))
+    const { objection, hints, parameters } = yield* pins.about(call)
+    const admission = relay.admit(
+      Object.assign(call, { hints, parameters }),
+      {
+        payload: request.line,
+        directories: traffic.roots,
+        carries: isRound ? samplingIn(server, params) : undefined,
+        resumes: isRound ? traffic.takeRound(fingerprintOf(call), requestState) : undefined,
+        objection: oversight.objection() ?? objection,
+        signals: oversight.signals
+      },
+      params
+    )
+    return yield* Effect.match(admission, {
+      onSuccess: (ticket) => forward(request, ticket),
+      onFailure:
+        (error): Delivery =>
+        (outbox) => {
+          const prompt =
+            mayPrompt && error._tag === "Refused" ? prompts.ask({ request, refusal: error }, call) : undefined
+          outbox.toClient.push(prompt ?? refuse(request, refusalOf(error)))
+          if (error._tag !== "Refused") outbox.notes.push(error.message)
+        }
     })
+  })
 
   // If the approval has lapsed, or was given elsewhere meanwhile, deciding again tells which.
   const resume = ({ request, answer, refusal, approved, host }: Answered): Step => {

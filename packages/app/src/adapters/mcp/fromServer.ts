@@ -6,6 +6,7 @@ import * as Either from "effect/Either"
 import { Label, type SessionId } from "highwater/state"
 import { applyEdits, modify } from "jsonc-parser"
 import { claimedLabel } from "../../classify/claimedLabel.js"
+import type { Ticket } from "../../gate/Ticket.js"
 import type { LedgerError } from "../../ledger/Error.js"
 import { field, isObject, listField, parseJson, textField } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
@@ -121,6 +122,19 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
     )
   }
 
+  const settle = Effect.fnUntraced(function* (
+    ticket: Ticket,
+    method: string,
+    response: Message.Response,
+    own: Label,
+    others: ReadonlyArray<Raise>
+  ) {
+    yield* oversight.beforeResult
+    if (others.length > 0) yield* observe(method, response.line, others)
+    yield* gate.settle(ticket, response.line, own, { first: !ticket.named })
+    return method === "tools/call" ? withNotice(response, pins.takeNotice) : response.line
+  })
+
   const onResponse = (response: Message.Response): Step => {
     const { line, result } = response
     const landed = traffic.land(response.id)
@@ -148,11 +162,7 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
     const passed =
       ticket === undefined
         ? Effect.zipRight(observe(method, line, [...others, byMethod(method)]), checkPins(pending, response))
-        : oversight.beforeResult.pipe(
-            Effect.zipRight(others.length === 0 ? Effect.void : observe(method, line, others)),
-            Effect.zipRight(gate.settle(ticket, line, own, { first: !ticket.named })),
-            Effect.map(() => (method === "tools/call" ? withNotice(response, pins.takeNotice) : line))
-          )
+        : settle(ticket, method, response, own, others)
     return deliver(passed, (error) => (outbox) => outbox.toClient.push(refuse(pending, withholding(error))))
   }
 

@@ -133,7 +133,9 @@ export const make = (
       readState: states.read,
       hasState: (id) => Effect.mapError(fs.exists(states.path(id)), failedTo(`look for ${states.path(id)}`)),
       tail,
-      latest: (id) => Effect.zip(tail(id), states.read(id)),
+      latest: Effect.fnUntraced(function* (id) {
+        return [yield* tail(id), yield* states.read(id)] as const
+      }),
       lineAt: (id, seq) => Effect.mapError(journal(id).lineAt(seq), failedToRead(id)),
       lines: (id, fromSeq = 0) => Stream.mapError(journal(id).lines(fromSeq), failedToRead(id)),
       asideJournals,

@@ -10,7 +10,6 @@ import { DurableFile, type SpareFile } from "highwater/state"
 import { claimedSeq, MAX_LINE_BYTES } from "../../journal/Line.js"
 
 const LF = 0x0a
-const NEWLINE = Buffer.from([LF])
 const NOTHING = Buffer.alloc(0)
 
 export interface Tail {
@@ -35,18 +34,21 @@ export interface JournalFile {
   readonly append: (lines: ReadonlyArray<Buffer>, repair: Repair) => Step<void>
 }
 
-const readAt = (file: FileSystem.File, start: number, length: number): Step<Buffer> =>
-  Effect.gen(function* () {
-    const buffer = Buffer.allocUnsafe(length)
-    let filled = 0
-    yield* file.seek(start, "start")
-    while (filled < length) {
-      const count = Number(yield* file.read(buffer.subarray(filled)))
-      if (count === 0) break
-      filled += count
-    }
-    return buffer.subarray(0, filled)
-  })
+const readAt = Effect.fnUntraced(function* (
+  file: FileSystem.File,
+  start: number,
+  length: number
+): Effect.fn.Return<Buffer, PlatformError> {
+  const buffer = Buffer.allocUnsafe(length)
+  let filled = 0
+  yield* file.seek(start, "start")
+  while (filled < length) {
+    const count = Number(yield* file.read(buffer.subarray(filled)))
+    if (count === 0) break
+    filled += count
+  }
+  return buffer.subarray(0, filled)
+})
 
 /** The offset after the last LF that stands before `end`. */
 const lineStart = (file: FileSystem.File, end: number, window = 4096): Step<number> => {
@@ -78,6 +80,17 @@ const offsetOf = (file: FileSystem.File, seq: number, end: number): Step<number>
     return Math.min(low, end)
   })
 
+const joinLines = (lines: ReadonlyArray<Buffer>): Buffer => {
+  const bytes = Buffer.allocUnsafe(lines.reduce((size, line) => size + line.length + 1, 0))
+  let end = 0
+  for (const line of lines) {
+    bytes.set(line, end)
+    end += line.length
+    bytes[end++] = LF
+  }
+  return bytes
+}
+
 const splitLines = (bytes: Buffer): Array<Buffer> => {
   const lines: Array<Buffer> = []
   for (let start = 0, end; (end = bytes.indexOf(LF, start)) >= 0; start = end + 1)
@@ -85,24 +98,37 @@ const splitLines = (bytes: Buffer): Array<Buffer> => {
   return lines
 }
 
-const identity = (info: FileSystem.File.Info): string =>
-  `${Option.getOrNull(info.ino)} ${info.size} ${Option.getOrNull(info.mtime)?.getTime()}`
+/** While these stay the same, so does the file's end. */
+interface Identity {
+  readonly ino: number | undefined
+  readonly size: number
+  readonly mtime: number | undefined
+}
+
+const identityOf = ({ ino, size, mtime }: FileSystem.File.Info): Identity => ({
+  ino: Option.getOrUndefined(ino),
+  size: Number(size),
+  mtime: Option.getOrUndefined(mtime)?.getTime()
+})
+
+const isSame = (a: Identity, b: Identity | undefined): boolean =>
+  a.size === b?.size && a.ino === b.ino && a.mtime === b.mtime
 
 interface Seen {
-  readonly identity: string
+  readonly identity: Identity | undefined
   readonly tail: Tail
   /** Where the whole lines end. */
   readonly end: number
   readonly size: number
 }
 
-const ABSENT: Seen = { identity: "", tail: { last: undefined, torn: NOTHING }, end: 0, size: 0 }
+const ABSENT: Seen = { identity: undefined, tail: { last: undefined, torn: NOTHING }, end: 0, size: 0 }
 
 export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path: string): JournalFile => {
   let seen = ABSENT
   let entrySynced = false
   /** Where this process's latest line starts: it is looked up whenever another process has written since. */
-  let own: { readonly seq: number | undefined; readonly start: number } | undefined
+  let own: { readonly line: Buffer; readonly start: number } | undefined
   /** An append that failed and could not be cut off. Its bytes may read well and never reach the disk. */
   let stranded: { readonly start: number; readonly bytes: Buffer } | undefined
 
@@ -118,7 +144,7 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
     const start = yield* lineStart(file, end - 1)
     const last = end === 0 ? undefined : yield* readAt(file, start, Math.min(end - 1 - start, MAX_LINE_BYTES))
     const torn = yield* readAt(file, end, Math.min(size - end, MAX_LINE_BYTES))
-    return { identity: identity(info), tail: { last, torn }, end, size }
+    return { identity: identityOf(info), tail: { last, torn }, end, size }
   }).pipe(Effect.scoped)
 
   const cutStranded = Effect.gen(function* () {
@@ -131,55 +157,55 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
   })
 
   const look = Effect.flatMap(fs.stat(path), (info) =>
-    identity(info) === seen.identity ? Effect.succeed(seen) : readTail
+    isSame(identityOf(info), seen.identity) ? Effect.succeed(seen) : readTail
   )
-  const tail = Effect.suspend(() => (stranded === undefined ? look : Effect.zipRight(cutStranded, look))).pipe(
-    Effect.catchIf(DurableFile.isNotFound, () => Effect.succeed(ABSENT)),
-    Effect.map((now) => {
-      if (now === ABSENT) stranded = undefined
-      const isOtherFile = now !== seen && now.identity.split(" ", 1)[0] !== seen.identity.split(" ", 1)[0]
-      if (isOtherFile || now.size === 0) entrySynced = false
-      seen = now
-      return now.tail
-    })
+  const see = (now: Seen): Step<Tail> => {
+    if (now === ABSENT) stranded = undefined
+    if (now.size === 0 || (now !== seen && (seen.identity === undefined || now.identity?.ino !== seen.identity.ino)))
+      entrySynced = false
+    seen = now
+    return Effect.succeed(now.tail)
+  }
+  const tail = Effect.matchEffect(
+    Effect.suspend(() => (stranded === undefined ? look : Effect.zipRight(cutStranded, look))),
+    { onSuccess: see, onFailure: (error) => (DurableFile.isNotFound(error) ? see(ABSENT) : Effect.fail(error)) }
   )
 
-  const append: JournalFile["append"] = (lines, repair) =>
-    Effect.gen(function* () {
-      const start = repair === "cut" ? seen.end : seen.size
-      const closesTorn = start > seen.end
-      const bytes = Buffer.concat([closesTorn ? NEWLINE : NOTHING, ...lines.flatMap((line) => [line, NEWLINE])])
-      if (!entrySynced) yield* DurableFile.makeDirectory(fs, Path.dirname(path))
-      if (start < seen.size) yield* fs.truncate(path, start)
-      const lease = yield* files.take(path)
-      const { file } = lease
-      const synced = Effect.flatMap(file.writeAll(bytes), () => file.sync)
-      const durable = entrySynced ? synced : Effect.zipRight(synced, DurableFile.syncDirectory(fs, Path.dirname(path)))
-      const info = yield* Effect.catchAll(
-        Effect.flatMap(durable, () => file.stat),
-        (error) => {
-          stranded = { start, bytes }
-          return Effect.zipRight(Effect.ignore(Effect.zipRight(lease.close, cutStranded)), Effect.fail(error))
-        }
-      )
-      yield* files.keep(lease)
-      const last = lines.at(-1) ?? NOTHING
-      const size = start + bytes.length
-      entrySynced = true
-      own = { seq: claimedSeq(last), start: size - last.length - 1 }
-      // Any other size means a writer that ignored the lock, and the next look must not miss it.
-      seen = {
-        identity: Number(info.size) === size ? identity(info) : "",
-        tail: { last, torn: NOTHING },
-        end: size,
-        size
+  const append: JournalFile["append"] = Effect.fnUntraced(function* (lines, repair) {
+    const start = repair === "cut" ? seen.end : seen.size
+    const closesTorn = start > seen.end
+    const bytes = joinLines(closesTorn ? [NOTHING, ...lines] : lines)
+    if (!entrySynced) yield* DurableFile.makeDirectory(fs, Path.dirname(path))
+    if (start < seen.size) yield* fs.truncate(path, start)
+    const lease = yield* files.take(path, seen.identity?.ino)
+    const { file } = lease
+    const synced = Effect.flatMap(file.writeAll(bytes), () => file.sync)
+    const durable = entrySynced ? synced : Effect.zipRight(synced, DurableFile.syncDirectory(fs, Path.dirname(path)))
+    const info = yield* Effect.catchAll(
+      Effect.flatMap(durable, () => file.stat),
+      (error) => {
+        stranded = { start, bytes }
+        return Effect.zipRight(Effect.ignore(Effect.zipRight(lease.close, cutStranded)), Effect.fail(error))
       }
-    }).pipe(Effect.uninterruptible)
+    )
+    yield* files.keep(lease)
+    const last = lines.at(-1) ?? NOTHING
+    const size = start + bytes.length
+    entrySynced = true
+    own = { line: last, start: size - last.length - 1 }
+    // Any other size means a writer that ignored the lock, and the next look must not miss it.
+    seen = {
+      identity: Number(info.size) === size ? identityOf(info) : undefined,
+      tail: { last, torn: NOTHING },
+      end: size,
+      size
+    }
+  }, Effect.uninterruptible)
 
   const lineAt: JournalFile["lineAt"] = (seq) =>
     Effect.gen(function* () {
       const file = yield* openToRead
-      const hinted = own?.seq === seq ? yield* lineFrom(file, own.start) : NOTHING
+      const hinted = own !== undefined && claimedSeq(own.line) === seq ? yield* lineFrom(file, own.start) : NOTHING
       if (claimedSeq(hinted) === seq) return hinted
       const line = yield* lineFrom(file, yield* offsetOf(file, seq, yield* wholeEnd(file)))
       return claimedSeq(line) === seq ? line : undefined

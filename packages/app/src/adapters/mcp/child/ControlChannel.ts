@@ -60,7 +60,7 @@ export const absent: ControlChannel = {
 }
 
 const hosted = (wrapper: Wrapper, host: Host.Host, { mode, home, requireServant }: Options): ControlChannel => {
-  const open = Effect.unsafeMakeLatch(!requireServant)
+  const open = Effect.unsafeMakeLatch()
   let servant: Session | undefined
   let failure: ChannelFailed | undefined
   let listening = true
@@ -95,7 +95,7 @@ const hosted = (wrapper: Wrapper, host: Host.Host, { mode, home, requireServant 
 
   return {
     environment: Redacted.value(host.environment),
-    ready: open.await,
+    ready: requireServant ? open.await : Effect.void,
     // A token that a tool has printed is dead before the model reads it.
     beforeResult: Effect.suspend(() =>
       listening ? Effect.map(host.stopListening, () => void (listening = false)) : Effect.void
