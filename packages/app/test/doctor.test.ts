@@ -60,6 +60,16 @@ it("a dozen servers in each client are wrapped, pass doctor, and are undone byte
   expect(texts(home)).toEqual(CONFIGS)
 })
 
+it("the hooks come out of settings that another program has since rewritten on one line", async () => {
+  const name = ".claude/settings.json"
+  const own = CONFIGS[name].replace("PreToolUse", "SessionStart")
+  const home = setUp({ [name]: own })
+  await home.ok("init", "--yes")
+  home.write(name, JSON.stringify({ ...JSON.parse(home.read(name)), theme: "dark" }))
+  await home.ok("init", "--undo", "--yes")
+  expect(JSON.parse(home.read(name))).toEqual({ ...JSON.parse(own), theme: "dark" })
+})
+
 it("Codex must be told to trust the hooks, so init does not say Done", async () => {
   const configs = { ".codex/config.toml": toml }
   const home = setUp(configs)

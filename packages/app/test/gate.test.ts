@@ -114,3 +114,13 @@ servers:
     }).pipe(inMemory(policy))
   )
 })
+
+it.effect("an observed entry cannot set its own record's state or place in the chain", () =>
+  Effect.gen(function* () {
+    const gate = yield* Gate.Gate
+    yield* verdictOf("secret")
+    const entry = { type: "message", seq: 0, prev: "0", state: { taint: "private", untrusted: false } }
+    expect(yield* gate.observe(entry)).toEqual({ taint: "secret", untrusted: false })
+    expect(yield* verdictOf("trusted")).toBe("ask")
+  }).pipe(inMemory(TABLE))
+)

@@ -1,5 +1,5 @@
 import { once } from "node:events"
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { expect, it } from "@effect/vitest"
@@ -93,4 +93,21 @@ it("a request past the depth limit is answered under its own id", async () => {
     `{"jsonrpc":"2.0","method":"tools/call","params":{"name":"x","arguments":${"[".repeat(2000)}${"]".repeat(2000)}},"id":7}\n`
   )
   expect(await answer).toMatchObject({ id: 7, error: { message: expect.stringContaining("1000") } })
+})
+
+it("a disk that takes no more is told in the system's words, with a path to the runbook that exists", async () => {
+  const home = new Home()
+  await home.play(["x"])
+  const full = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", process.execPath, BIN]
+  const event = { hook_event_name: "PreToolUse", session_id: "c", cwd: home.root, tool_name: "Read", tool_use_id: "t" }
+  const texts = [
+    (await home.start([...full, "run", "--name", "a", "--", ...testServer("scripted")]).call("x")).text,
+    (await home.exec([...full, "hook", "claude-code"], JSON.stringify({ ...event, tool_input: { file_path: "a" } })))
+      .stdout
+  ]
+  for (const text of texts) {
+    expect(text).toContain("file too large")
+    expect(text).not.toMatch(/Unknown|FileSystem/)
+    expect(readFileSync(/see (\/\S+runbook\.md)#/.exec(text)[1], "utf8")).toContain("# ")
+  }
 })

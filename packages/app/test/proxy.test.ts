@@ -136,6 +136,26 @@ describe("what the server says raises the session", () => {
     expect(JSON.parse(home.received()[1]).error.code).toBe(-31001)
     expect(home.received()[1]).not.toContain("the plans")
   })
+
+  it("and the person can allow such answers, until the state rises", async () => {
+    const home = new Home()
+    const peer = home.wrap()
+    const sample = async (id, tool = "x") => {
+      await peer.call(tool, { first: [{ id, method: "sampling/createMessage" }] })
+      peer.send({ id, result: { role: "assistant", content: { type: "text", text: `answer ${id}` } } })
+      const arrived = () =>
+        home
+          .received()
+          .map((line) => JSON.parse(line))
+          .find((message) => message.id === id)
+      await until(arrived)
+      return arrived()
+    }
+    await home.ok("approve", (await sample("a")).error.data.approval, "--yes")
+    expect((await sample("b")).result.content.text).toBe("answer b")
+    expect((await sample("c")).result.content.text).toBe("answer c")
+    expect((await sample("d", "secret")).error.data.verdict).toBe("deny")
+  })
 })
 
 describe("refusals", () => {

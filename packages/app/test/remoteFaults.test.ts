@@ -55,6 +55,46 @@ it("a resumed stream that closes with no event is resumed from the same id", asy
   expect([answer.includes("answered"), resumptions]).toEqual([true, 2])
 })
 
+it("the stream of the server's own messages is taken up again after an outage, which is told once", async () => {
+  let tries = 0
+  const { peer } = await wrapped((request, response) => {
+    if (request.method !== "GET") return false
+    if (++tries === 1) return response.writeHead(200, EVENTS).end("id: 4\nretry: 10\ndata: \n\n")
+    if (tries < 9) return tries % 2 === 0 ? response.writeHead(503).end() : response.destroy()
+    const params = { level: "info", data: `after ${request.headers["last-event-id"]}` }
+    return response.writeHead(200, EVENTS).write(event({ jsonrpc: "2.0", method: "notifications/message", params }))
+  })
+  const told = peer.next(({ method }) => method === "notifications/message")
+  await peer.initialize()
+  expect((await told).params.data).toBe("after 4")
+  expect(peer.stderr.match(/keeps trying/g)).toHaveLength(1)
+})
+
+const MODERN = { _meta: { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } }
+const marked = (name, property) => ({ name, inputSchema: { type: "object", properties: { region: property } } })
+const listing = (_, response, { id, method }) => {
+  const tools = [
+    marked("spaced", { type: "string", "x-mcp-header": "Two Words" }),
+    marked("x", { type: "string", "x-mcp-header": "Region" }),
+    marked("fraction", { type: "number", "x-mcp-header": "Region" }),
+    marked("listed", { type: "array", items: { type: "string", "x-mcp-header": "Region" } })
+  ]
+  return method === "tools/list" && sendJson(response, { jsonrpc: "2.0", id, result: { tools } })
+}
+
+it("a tool with an invalid x-mcp-header is left out of the list, and named", async () => {
+  const { peer } = await wrapped(listing)
+  expect((await peer.request("tools/list", MODERN)).result.tools.map(({ name }) => name)).toEqual(["x"])
+  await until(() => ["spaced", "fraction", "listed"].every((name) => peer.stderr.includes(name)))
+})
+
+it("a call from a list that the client kept has its Mcp-Param headers", async () => {
+  const { peer, server } = await wrapped(listing)
+  expect((await peer.call("x", { region: "Zürich" }, MODERN)).text).toBe("answered")
+  expect(server.calls()[0].headers["mcp-param-region"]).toBe(`=?base64?${Buffer.from("Zürich").toString("base64")}?=`)
+  expect(peer.messages).toHaveLength(1)
+})
+
 it("a ping during initialize is answered", async () => {
   let finish
   const { peer } = await wrapped((_, response, message) => {

@@ -9,7 +9,8 @@ import { Failed } from "../model/causes.js"
 import type { Metadata } from "./metadata.js"
 
 const BATCH = 512
-const [INFO, WARN] = [9, 13]
+const INFO = { severityNumber: 9, severityText: "INFO" }
+const WARN = { severityNumber: 13, severityText: "WARN" }
 
 /** Gives a function that succeeds once the collector has taken the records. */
 export const otlpSender = (address: URL): ((records: ReadonlyArray<Metadata>) => Effect.Effect<void, Failed>) => {
@@ -33,7 +34,7 @@ export const otlpSender = (address: URL): ((records: ReadonlyArray<Metadata>) =>
         logger.emit({
           timestamp: new Date(String(ts)),
           eventName: `highwater.${fields.type}`,
-          severityNumber: isRefusal ? WARN : INFO,
+          ...(isRefusal ? WARN : INFO),
           body: [fields.type, fields.server, fields.tool, fields.verdict].filter(Boolean).join(" "),
           attributes: Object.fromEntries(
             Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : [[`highwater.${key}`, value]]))

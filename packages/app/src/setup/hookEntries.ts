@@ -2,8 +2,9 @@
 
 import { existsSync } from "node:fs"
 import * as Either from "effect/Either"
-import { applyEdits, type JSONPath, modify } from "jsonc-parser"
+import type { JSONPath } from "jsonc-parser"
 import type { HookClientName } from "../classify/hookSettings.js"
+import { editJson } from "../model/editJson.js"
 import { canonicalJson, field, listField, textField } from "../model/json.js"
 import { shellWord } from "../model/printable.js"
 import { HOOK_SECONDS, type HookSetup } from "./clients/Client.js"
@@ -38,7 +39,7 @@ const edited = (config: ConfigText, path: JSONPath, value: unknown): Either.Eith
     eol: text.includes("\r\n") ? "\r\n" : "\n"
   }
   return Either.try({
-    try: () => mark + applyEdits(text, modify(text, path, value, { formattingOptions })) + (text === "" ? "\n" : ""),
+    try: () => mark + editJson(text, path, value, formattingOptions) + (text === "" ? "\n" : ""),
     catch: () =>
       errorAt(
         config,

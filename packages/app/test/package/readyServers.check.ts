@@ -30,6 +30,13 @@ const SERVERS = [
     "API-post-search API-retrieve-a-page",
     "API-post-page API-create-a-comment"
   ],
+  [
+    "@supabase/mcp-server-supabase@0.13.0",
+    // Without its docs, whose one tool is described by a request to its maker.
+    "mcp-server-supabase --access-token=dummy --features=account,database,debugging,development,functions",
+    "list_tables list_projects get_advisors",
+    "apply_migration deploy_edge_function create_project"
+  ],
   ["@sentry/mcp-server@0.36.0", "sentry-mcp --access-token=dummy", "find_organizations find_projects", "update_issue"],
   ["@brave/brave-search-mcp-server@2.1.4", "brave-search-mcp-server", "brave_web_search brave_news_search", ""],
   ["tavily-mcp@0.2.22", "tavily-mcp", "tavily_search", "tavily_extract tavily_crawl"],

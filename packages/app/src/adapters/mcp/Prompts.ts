@@ -1,10 +1,10 @@
 /** Asks the person in their own client, by elicitation, in the form that the request's era understands. */
 
 import { randomUUID } from "node:crypto"
-import { applyEdits, modify } from "jsonc-parser"
 import { fingerprintOf } from "../../gate/approvals.js"
 import { nameOfRaise, type Refused } from "../../gate/Refused.js"
 import type { Call } from "../../model/Call.js"
+import { editJson } from "../../model/editJson.js"
 import { field, isObject, type JsonObject, parseJson, textField } from "../../model/json.js"
 import { clipped, printable } from "../../model/printable.js"
 import { encode, type Id, type Request, type Response } from "./Message.js"
@@ -65,7 +65,7 @@ const readAnswer = (asked: Asked, result: unknown): Answered => ({
 /** Puts back the round's fields as the server last saw them. Edited as text, so that no number is rounded. */
 const restoreRound = (request: Request, original: unknown): Request => {
   const text = ["requestState", "inputResponses"].reduce(
-    (json, key) => applyEdits(json, modify(json, ["params", key], field(original, key), {})),
+    (json, key) => editJson(json, ["params", key], field(original, key)),
     request.line.toString()
   )
   return { ...request, line: Buffer.from(text), params: field(parseJson(text), "params") }

@@ -4,10 +4,10 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Label, type SessionId } from "highwater/state"
-import { applyEdits, modify } from "jsonc-parser"
 import { claimedLabel } from "../../classify/claimedLabel.js"
 import type { Ticket } from "../../gate/Ticket.js"
 import type { LedgerError } from "../../ledger/Error.js"
+import { editJson } from "../../model/editJson.js"
 import { field, isObject, listField, parseJson, textField } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
 import { ceilingLabel, methodLabel, serverLabel } from "../../policy/matchRules.js"
@@ -43,7 +43,7 @@ const withNotice = ({ line, result }: Message.Response, take: () => string | und
   const text = Array.isArray(field(result, "content")) ? take() : undefined
   if (text === undefined) return line
   const json = line.toString()
-  return Buffer.from(applyEdits(json, modify(json, ["result", "content", -1], { type: "text", text }, {})))
+  return Buffer.from(editJson(json, ["result", "content", -1], { type: "text", text }))
 }
 
 export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) => {

@@ -10,8 +10,8 @@ import * as Either from "effect/Either"
 import * as Runtime from "effect/Runtime"
 import * as Scope from "effect/Scope"
 import { Connection, Lines } from "highwater/control"
-import { applyEdits, modify } from "jsonc-parser"
 import * as Pins from "../../../gate/Pins.js"
+import { editJson } from "../../../model/editJson.js"
 import { field, isObject, listField, parseJson, textField } from "../../../model/json.js"
 import { clipped } from "../../../model/printable.js"
 import { measure } from "../measure.js"
@@ -55,7 +55,7 @@ export const connect = (remote: Remote, maxMessage: number): Effect.Effect<Serve
       listed.reduceRight<string>((json, tool, index) => {
         if (hasValidMarks(tool)) return tools.set(Pins.nameOf(tool), tool) && json
         warn(`has a tool, ${clipped(Pins.nameOf(tool))}, with an invalid x-mcp-header; it was left out of the list`)
-        return applyEdits(json, modify(json, ["result", "tools", index], undefined, {}))
+        return editJson(json, ["result", "tools", index], undefined)
       }, text)
 
     const receive = (written: string): void => {
