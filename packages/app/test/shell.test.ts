@@ -6,7 +6,7 @@ import * as Arr from "effect/Array"
 import { scratch } from "../../state/test/support/scratch.js"
 import { readShell } from "../src/classify/shell/readShell.js"
 import { describeAction } from "../src/model/Action.js"
-import { scaled, seeded } from "./support/seeded.js"
+import { inRounds, seeded } from "./support/seeded.js"
 
 const isDirectory = (path) => existsSync(path) && statSync(path).isDirectory()
 const actionsOf = (command, cwd = "/w") =>
@@ -110,7 +110,7 @@ const generator = (pick) => {
   return () => command(3)
 }
 
-it("whatever real bash reads or sends is among the reader's facts, or the command is opaque", () => {
+it("whatever real bash reads or sends is among the reader's facts, or the command is opaque", async () => {
   const root = scratch()
   const [cwd, seen] = [join(root, "1/2/3/w"), join(root, "seen")]
   const files = ["a", "b", "d/a", "d/c", "../a"].map((name) => join(cwd, name))
@@ -132,10 +132,10 @@ it("whatever real bash reads or sends is among the reader's facts, or the comman
   }
   const next = generator(seeded("bash"))
   let checked = 0
-  for (let round = 0; round < scaled(700, 20_000); round++) {
+  await inRounds(700, 20_000, () => {
     const command = next()
     const actions = actionsOf(command, cwd)
-    if (isOpaque(actions)) continue
+    if (isOpaque(actions)) return
     rmSync(seen, { force: true })
     spawnSync("/bin/bash", ["-c", command], { cwd, env: { PATH: join(root, "bin") }, stdio: "ignore" })
     const claimed = actions.map((action) =>
@@ -147,22 +147,22 @@ it("whatever real bash reads or sends is among the reader's facts, or the comman
       checked++
       expect(claimed, command).toContain(fact)
     }
-  }
+  })
   expect(checked).toBeGreaterThan(200)
 })
 
-it("no damaged command crashes the reader, or passes its limit on actions", () => {
+it("no damaged command crashes the reader, or passes its limit on actions", async () => {
   const pick = seeded("shell fuzz")
   const [next, pieces] = [
     generator(pick),
     [...Arr.fromIterable("'\"`$(){}[]<>|&;\\\n#*"), "<<E\n", "$((", "{1..99999}", "{a,b}".repeat(30)]
   ]
-  for (let round = 0; round < scaled(1500, 100_000); round++) {
+  await inRounds(1500, 100_000, () => {
     let command = next()
     for (let edits = 1 + pick(4); edits > 0; edits--) {
       const at = pick(command.length + 1)
       command = command.slice(0, at) + pieces[pick(pieces.length)] + command.slice(at + pick(3))
     }
     expect(actionsOf(command).length, command).toBeLessThan(10_000)
-  }
+  })
 })

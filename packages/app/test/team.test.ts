@@ -10,7 +10,7 @@ import { decided, load, STATES } from "./support/deciding.js"
 import { Home, POLICY } from "./support/Home.js"
 import { BIN } from "./support/paths.js"
 import { until } from "./support/Peer.js"
-import { scaled, seeded } from "./support/seeded.js"
+import { inRounds, seeded } from "./support/seeded.js"
 
 const VERDICTS = ["allow", "ask", "deny"]
 const lines = (text) =>
@@ -19,7 +19,7 @@ const lines = (text) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line))
 
-it("with every key locked, no member's policy gives a looser verdict than the base alone", () => {
+it("with every key locked, no member's policy gives a looser verdict than the base alone", async () => {
   const pick = seeded("locked")
   const one = (...choices) => choices[pick(choices.length)]
   const maybe = (...choices) => one(undefined, ...choices)
@@ -49,7 +49,7 @@ it("with every key locked, no member's policy gives a looser verdict than the ba
     bash({ kind: "opaque", why: "a script" })
   ]
   let stricter = 0
-  for (let round = 0; round < scaled(150, 5000); round++) {
+  await inRounds(150, 5000, () => {
     const texts = [
       policy({ locked: ["servers", "paths", "trust", "verdicts", "mode", "confine", "approvals"] }),
       policy()
@@ -61,7 +61,7 @@ it("with every key locked, no member's policy gives a looser verdict than the ba
       expect(given, texts.join("\n")).toBeGreaterThanOrEqual(floor)
       stricter += Number(given > floor)
     }
-  }
+  })
   expect(stricter).toBeGreaterThan(0)
 })
 

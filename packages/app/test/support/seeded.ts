@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto"
+import { setImmediate } from "node:timers/promises"
 
 /** Whole numbers below a bound, the same for the same seed. */
 export const seeded = (seed) => {
@@ -8,3 +9,8 @@ export const seeded = (seed) => {
 
 /** `npm run soak` runs the same tests for longer. */
 export const scaled = (quick, soak) => (process.env.SOAK ? soak : quick)
+
+/** It lets the event loop turn between rounds, since the runner gives up on a worker that is silent for a minute. */
+export const inRounds = async (quick, soak, play) => {
+  for (let round = 0; round < scaled(quick, soak); round++) await setImmediate(play())
+}
