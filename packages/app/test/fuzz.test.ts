@@ -13,7 +13,7 @@ import * as Line from "../src/journal/Line.js"
 import { decided, load } from "./support/deciding.js"
 import { POLICY } from "./support/Home.js"
 import { SESSION } from "./support/onDisk.js"
-import { scaled, seeded } from "./support/seeded.js"
+import { inRounds, scaled, seeded } from "./support/seeded.js"
 
 const ROUNDS = scaled(1500, 20_000)
 const PIECES = [
@@ -114,9 +114,11 @@ it("states, none of which reads as lower", () => {
   expect(new Set(Arr.getRights(outcomes).map(SessionState.describe))).toEqual(new Set(["secret, untrusted"]))
 })
 
-it("policies, and calls under them", () => {
+it("policies, and calls under them", async () => {
   const text = `${POLICY}  c: { rules: [{ tool: "{t,u}*", any: [{ args: a.b, path: "**/x[0-9]" }, { args: c, email: "*@é.example" }], all: { args: d, host: "*.é.example" }, class: secret }] }`
   const call = { server: "c", tool: "t", arguments: { a: { b: "/x1" }, c: "a@é.example", d: "https://a.example" } }
   const decide = (bytes) => Either.map(load(bytes.toString()), (policy) => decided(policy, call))
-  expectTyped(mutants("policy", text).map(decide), (error) => error._tag === "PolicyError")
+  const [texts, outcomes] = [mutants("policy", text), []]
+  await inRounds(ROUNDS, ROUNDS, () => outcomes.push(decide(texts.pop())))
+  expectTyped(outcomes, (error) => error._tag === "PolicyError")
 })
