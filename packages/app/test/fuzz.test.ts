@@ -119,6 +119,6 @@ it("policies, and calls under them", async () => {
   const call = { server: "c", tool: "t", arguments: { a: { b: "/x1" }, c: "a@é.example", d: "https://a.example" } }
   const decide = (bytes) => Either.map(load(bytes.toString()), (policy) => decided(policy, call))
   const [texts, outcomes] = [mutants("policy", text), []]
-  await inRounds(ROUNDS, ROUNDS, () => outcomes.push(decide(texts.pop())))
+  await inRounds(ROUNDS, () => outcomes.push(decide(texts.pop())))
   expectTyped(outcomes, (error) => error._tag === "PolicyError")
 })

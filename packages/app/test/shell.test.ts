@@ -6,7 +6,7 @@ import * as Arr from "effect/Array"
 import { scratch } from "../../state/test/support/scratch.js"
 import { readShell } from "../src/classify/shell/readShell.js"
 import { describeAction } from "../src/model/Action.js"
-import { inRounds, seeded } from "./support/seeded.js"
+import { inRounds, scaled, seeded } from "./support/seeded.js"
 
 const isDirectory = (path) => existsSync(path) && statSync(path).isDirectory()
 const actionsOf = (command, cwd = "/w") =>
@@ -132,7 +132,7 @@ it("whatever real bash reads or sends is among the reader's facts, or the comman
   }
   const next = generator(seeded("bash"))
   let checked = 0
-  await inRounds(700, 20_000, () => {
+  await inRounds(scaled(700, 20_000), () => {
     const command = next()
     const actions = actionsOf(command, cwd)
     if (isOpaque(actions)) return
@@ -157,7 +157,7 @@ it("no damaged command crashes the reader, or passes its limit on actions", asyn
     generator(pick),
     [...Arr.fromIterable("'\"`$(){}[]<>|&;\\\n#*"), "<<E\n", "$((", "{1..99999}", "{a,b}".repeat(30)]
   ]
-  await inRounds(1500, 100_000, () => {
+  await inRounds(scaled(1500, 100_000), () => {
     let command = next()
     for (let edits = 1 + pick(4); edits > 0; edits--) {
       const at = pick(command.length + 1)

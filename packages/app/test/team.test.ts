@@ -10,7 +10,7 @@ import { decided, load, STATES } from "./support/deciding.js"
 import { Home, POLICY } from "./support/Home.js"
 import { BIN } from "./support/paths.js"
 import { until } from "./support/Peer.js"
-import { inRounds, seeded } from "./support/seeded.js"
+import { inRounds, scaled, seeded } from "./support/seeded.js"
 
 const VERDICTS = ["allow", "ask", "deny"]
 const lines = (text) =>
@@ -49,7 +49,7 @@ it("with every key locked, no member's policy gives a looser verdict than the ba
     bash({ kind: "opaque", why: "a script" })
   ]
   let stricter = 0
-  await inRounds(150, 5000, () => {
+  await inRounds(scaled(150, 5000), () => {
     const texts = [
       policy({ locked: ["servers", "paths", "trust", "verdicts", "mode", "confine", "approvals"] }),
       policy()

@@ -17,15 +17,13 @@ const AWAITED_MILLIS = 24 * 60 * 60 * 1000
 const isStored = mapOf(struct({ label: isLabel, since: count, seen: flag }))
 type Stored = Readonly<Record<string, { readonly label: Label; readonly since: number; readonly seen: boolean }>>
 
-const decode = (text: string | undefined): Effect.Effect<Stored, Damaged> => {
-  const stored = text === undefined ? {} : parseJson(text)
-  return isStored(stored)
-    ? Effect.succeed(stored)
-    : new Damaged({ what: "labels", detail: `the labels of files (${DOCUMENT}) cannot be read` })
-}
-
 const read = (documents: Documents): Effect.Effect<Stored, LedgerError> =>
-  Effect.flatMap(documents.read(DOCUMENT), decode)
+  Effect.flatMap(documents.read(DOCUMENT), (text) => {
+    const stored = text === undefined ? {} : parseJson(text)
+    return isStored(stored)
+      ? Effect.succeed(stored)
+      : new Damaged({ what: "labels", detail: `the labels of files (${DOCUMENT}) cannot be read` })
+  })
 
 const update = (
   documents: Documents,
@@ -36,21 +34,8 @@ const update = (
     yield* documents.write(DOCUMENT, `${JSON.stringify(after)}\n`)
   }).pipe(documents.locked)
 
-type Labels = ReadonlyMap<string, Label>
-
-/** Every call reads them, and they seldom change. */
-let last: { readonly text: string | undefined; readonly labels: Effect.Effect<Labels> } | undefined
-
-export const readFileLabels = (documents: Documents): Effect.Effect<Labels, LedgerError> =>
-  Effect.flatMap(documents.read(DOCUMENT), (text) =>
-    last !== undefined && last.text === text
-      ? last.labels
-      : Effect.map(decode(text), (stored) => {
-          const labels = new Map(Object.entries(stored).map(([path, { label }]) => [path, label]))
-          last = { text, labels: Effect.succeed(labels) }
-          return labels
-        })
-  )
+export const readFileLabels = (documents: Documents): Effect.Effect<ReadonlyMap<string, Label>, LedgerError> =>
+  Effect.map(read(documents), (stored) => new Map(Object.entries(stored).map(([path, { label }]) => [path, label])))
 
 /** The label of a path, or of a folder above it. */
 export const labelAt = (labels: ReadonlyMap<string, Label>, path: string): Label | undefined => {

@@ -123,19 +123,16 @@ export interface Announcement {
   readonly isSame: boolean
 }
 
-/** The notes that hooks have left for wrappers. */
-export const announcementsIn = (fs: FileSystem.FileSystem, home: string): Effect.Effect<ReadonlyArray<string>> =>
-  oncePerBatch(namesIn(fs, runFolder(home, "calls")))
-
-/** Takes the announcement of a call from among these, and no other wrapper then finds it. */
-export const takeAnnouncement = (
+/** Gives a function that takes the announcement of a call, which no other wrapper then finds. */
+export const makeTakeAnnouncement = (
   fs: FileSystem.FileSystem,
   home: string,
-  names: ReadonlyArray<string>,
-  call: Announced,
   client: string
-): Effect.Effect<Announcement | undefined> =>
-  Effect.gen(function* () {
+): ((call: Announced) => Effect.Effect<Announcement | undefined>) => {
+  const listed = oncePerBatch(namesIn(fs, runFolder(home, "calls")))
+  return Effect.fnUntraced(function* (call) {
+    const names = yield* listed
+    if (names.length === 0) return undefined
     const [now, key, id] = [yield* Clock.currentTimeMillis, callKey(call), call.id && short(call.id)]
     for (const name of names.toSorted().reverse()) {
       const [time, itsKey, itsId] = name.split(".")
@@ -150,3 +147,4 @@ export const takeAnnouncement = (
     }
     return undefined
   })
+}

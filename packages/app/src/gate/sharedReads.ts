@@ -2,7 +2,7 @@
 
 import * as Effect from "effect/Effect"
 
-/** The batch that each fiber works for. A FiberRef would cost more to set than the reads that it saves. */
+/** The batch that each fiber works for. Setting a FiberRef would copy all of a fiber's others for each message. */
 const batches = new WeakMap<object, object>()
 
 /** Each must run in a fiber that does nothing outside a batch. */

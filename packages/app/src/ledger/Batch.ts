@@ -57,10 +57,30 @@ interface Circumstances {
   readonly known: Known
 }
 
-/** Most of an entry's fields are undefined, and copying those too makes the record twice as slow to encode. */
+const stateAfter = (line: Line.Line | undefined): SessionState => line?.record.state ?? SessionState.initial
+
+/** The target's own fields stay. Undefined ones are left out, since they would make a record twice as slow to encode. */
 const fillIn = <Fields extends object>(target: Fields, source: Fields): void => {
   for (const key in source) if (source[key] !== undefined && !(key in target)) target[key] = source[key]
 }
+
+const commit = Effect.fnUntraced(function* (
+  store: LedgerStore,
+  session: SessionId,
+  loaded: Loaded,
+  added: ReadonlyArray<Line.Line>,
+  { labelled, stateExists }: { readonly labelled: boolean; readonly stateExists: boolean }
+): Effect.fn.Return<Line.Line | undefined, LedgerError> {
+  const head = added.at(-1)
+  // Compared with the journal, not the state file: a file that was found higher may never have been synced.
+  const rose = !SessionState.equals(stateAfter(head), stateAfter(loaded.head))
+  if (rose || (labelled && !stateExists))
+    yield* store.raise(session, loaded.state, SessionState.toLabel(stateAfter(head)))
+  const bytes = added.map((line) => line.bytes)
+  yield* store.append(session, bytes, loaded.torn?.kept ? "keep" : "cut")
+  if (loaded.head === undefined && stateExists) yield* noteContinued(store, session)
+  return head
+})
 
 /** Starts a batch with the records that any crash before it has left owing. */
 export const open = (
@@ -72,8 +92,7 @@ export const open = (
   const lines = loaded.head === undefined ? [] : [loaded.head]
   const stored = lines.length
   const ts = new Date(now).toISOString()
-  const recorded = (): SessionState => lines.at(-1)?.record.state ?? SessionState.initial
-  const recordedBefore = recorded()
+  const recorded = (): SessionState => stateAfter(lines.at(-1))
   let labelled = false
   let uploads: Uploads | undefined
 
@@ -127,7 +146,7 @@ export const open = (
 
   const { walk, search } = readers(store, session, lines, known)
   const owed: Array<Effect.Effect<unknown, LedgerError>> = []
-  if (!SessionState.equals(loaded.state, recordedBefore)) {
+  if (!SessionState.equals(loaded.state, recorded())) {
     const reason = "the state was found higher than the journal's"
     owed.push(append({ type: "raise", reason }, { label: SessionState.toLabel(loaded.state) }))
   }
@@ -154,18 +173,11 @@ export const open = (
           }
         })
       }),
-    commit: Effect.suspend(() => {
-      if (lines.length === stored) return Effect.succeed(loaded.head)
-      // Compared with the journal, not the state file: a file that was found higher may never have been synced.
-      const raises = !SessionState.equals(recorded(), recordedBefore) || (labelled && !stateExists)
-      const added = lines.slice(stored).map(({ bytes }) => bytes)
-      const write = () => store.append(session, added, loaded.torn?.kept ? "keep" : "cut")
-      const written = raises
-        ? Effect.flatMap(store.raise(session, loaded.state, SessionState.toLabel(recorded())), write)
-        : write()
-      const isContinued = stored === 0 && stateExists
-      return Effect.as(isContinued ? Effect.zipRight(written, noteContinued(store, session)) : written, lines.at(-1))
-    })
+    commit: Effect.suspend(() =>
+      lines.length === stored
+        ? Effect.succeed(loaded.head)
+        : commit(store, session, loaded, lines.slice(stored), { labelled, stateExists })
+    )
   }
   return owed.length === 0 ? Effect.succeed(batch) : Effect.as(Effect.all(owed), batch)
 }

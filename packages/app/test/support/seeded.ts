@@ -11,6 +11,6 @@ export const seeded = (seed) => {
 export const scaled = (quick, soak) => (process.env.SOAK ? soak : quick)
 
 /** It lets the event loop turn between rounds, since the runner gives up on a worker that is silent for a minute. */
-export const inRounds = async (quick, soak, play) => {
-  for (let round = 0; round < scaled(quick, soak); round++) await setImmediate(play())
+export const inRounds = async (rounds, play) => {
+  for (let round = 0; round < rounds; round++) await setImmediate(play())
 }

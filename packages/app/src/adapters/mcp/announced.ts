@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import { Label } from "highwater/state"
 import type { AdmitOptions } from "../../gate/admit.js"
 import { Gate, type GateError } from "../../gate/Gate.js"
-import { type Announcement, announcementsIn, takeAnnouncement } from "../../gate/handoff.js"
+import { type Announcement, makeTakeAnnouncement } from "../../gate/handoff.js"
 import { isSettled, type Ticket, ticketOf } from "../../gate/Ticket.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
@@ -27,7 +27,7 @@ export const makeAdmit = (
 ): Effect.Effect<Admit, never, FileSystem.FileSystem | Ledger | LedgerStore> =>
   Effect.gen(function* () {
     const [fs, ledger, store] = [yield* FileSystem.FileSystem, yield* Ledger, yield* LedgerStore]
-    const announcements = announcementsIn(fs, home)
+    const takeAnnouncement = makeTakeAnnouncement(fs, home, client)
 
     /** The wrapper knows more than the hook did: its pins, its servant, the client's roots. So it may still refuse. */
     const adopt = (call: Call, options: AdmitOptions, { session, seq, isSame }: Announcement) =>
@@ -54,19 +54,9 @@ export const makeAdmit = (
     return (call, options, params) => {
       // A further round of a call stays in the session of the first.
       if (options.resumes?.named) return gate.admit({ ...call, session: options.resumes.session }, options)
-      return Effect.flatMap(announcements, (names) =>
-        names.length === 0
-          ? gate.admit(call, options)
-          : Effect.flatMap(
-              takeAnnouncement(
-                fs,
-                home,
-                names,
-                { tool: call.tool, arguments: call.arguments, id: idIn(params) },
-                client
-              ),
-              (found) => (found === undefined ? gate.admit(call, options) : adopt(call, options, found))
-            )
+      return Effect.flatMap(
+        takeAnnouncement({ tool: call.tool, arguments: call.arguments, id: idIn(params) }),
+        (found) => (found === undefined ? gate.admit(call, options) : adopt(call, options, found))
       )
     }
   })

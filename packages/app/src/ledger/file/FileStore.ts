@@ -133,6 +133,7 @@ export const make = (
       readState: states.read,
       hasState: (id) => Effect.mapError(fs.exists(states.path(id)), failedTo(`look for ${states.path(id)}`)),
       tail,
+      // Not Effect.zip, which goes through all of Effect.forEach.
       latest: Effect.fnUntraced(function* (id) {
         return [yield* tail(id), yield* states.read(id)] as const
       }),

@@ -10,6 +10,7 @@ import { DurableFile, type SpareFile } from "highwater/state"
 import { claimedSeq, MAX_LINE_BYTES } from "../../journal/Line.js"
 
 const LF = 0x0a
+const NEWLINE = Buffer.from([LF])
 const NOTHING = Buffer.alloc(0)
 
 export interface Tail {
@@ -80,17 +81,6 @@ const offsetOf = (file: FileSystem.File, seq: number, end: number): Step<number>
     return Math.min(low, end)
   })
 
-const joinLines = (lines: ReadonlyArray<Buffer>): Buffer => {
-  const bytes = Buffer.allocUnsafe(lines.reduce((size, line) => size + line.length + 1, 0))
-  let end = 0
-  for (const line of lines) {
-    bytes.set(line, end)
-    end += line.length
-    bytes[end++] = LF
-  }
-  return bytes
-}
-
 const splitLines = (bytes: Buffer): Array<Buffer> => {
   const lines: Array<Buffer> = []
   for (let start = 0, end; (end = bytes.indexOf(LF, start)) >= 0; start = end + 1)
@@ -128,7 +118,7 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
   let seen = ABSENT
   let entrySynced = false
   /** Where this process's latest line starts: it is looked up whenever another process has written since. */
-  let own: { readonly line: Buffer; readonly start: number } | undefined
+  let own: { readonly seq: number | undefined; readonly start: number } | undefined
   /** An append that failed and could not be cut off. Its bytes may read well and never reach the disk. */
   let stranded: { readonly start: number; readonly bytes: Buffer } | undefined
 
@@ -161,8 +151,8 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
   )
   const see = (now: Seen): Step<Tail> => {
     if (now === ABSENT) stranded = undefined
-    if (now.size === 0 || (now !== seen && (seen.identity === undefined || now.identity?.ino !== seen.identity.ino)))
-      entrySynced = false
+    const isOtherFile = now !== seen && (seen.identity === undefined || now.identity?.ino !== seen.identity.ino)
+    if (isOtherFile || now.size === 0) entrySynced = false
     seen = now
     return Effect.succeed(now.tail)
   }
@@ -174,7 +164,7 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
   const append: JournalFile["append"] = Effect.fnUntraced(function* (lines, repair) {
     const start = repair === "cut" ? seen.end : seen.size
     const closesTorn = start > seen.end
-    const bytes = joinLines(closesTorn ? [NOTHING, ...lines] : lines)
+    const bytes = Buffer.concat([closesTorn ? NEWLINE : NOTHING, ...lines.flatMap((line) => [line, NEWLINE])])
     if (!entrySynced) yield* DurableFile.makeDirectory(fs, Path.dirname(path))
     if (start < seen.size) yield* fs.truncate(path, start)
     const lease = yield* files.take(path, seen.identity?.ino)
@@ -192,7 +182,7 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
     const last = lines.at(-1) ?? NOTHING
     const size = start + bytes.length
     entrySynced = true
-    own = { line: last, start: size - last.length - 1 }
+    own = { seq: claimedSeq(last), start: size - last.length - 1 }
     // Any other size means a writer that ignored the lock, and the next look must not miss it.
     seen = {
       identity: Number(info.size) === size ? identityOf(info) : undefined,
@@ -205,7 +195,7 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
   const lineAt: JournalFile["lineAt"] = (seq) =>
     Effect.gen(function* () {
       const file = yield* openToRead
-      const hinted = own !== undefined && claimedSeq(own.line) === seq ? yield* lineFrom(file, own.start) : NOTHING
+      const hinted = own?.seq === seq ? yield* lineFrom(file, own.start) : NOTHING
       if (claimedSeq(hinted) === seq) return hinted
       const line = yield* lineFrom(file, yield* offsetOf(file, seq, yield* wholeEnd(file)))
       return claimedSeq(line) === seq ? line : undefined
