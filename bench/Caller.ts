@@ -43,9 +43,10 @@ export const newHome = (): string => {
   return home
 }
 
-export const runArguments = (home: string, server = SERVER): Array<string> => [
+export const runArguments = (home: string, server = SERVER, flags: ReadonlyArray<string> = []): Array<string> => [
   BIN,
   "run",
+  ...flags,
   "--home",
   home,
   "--name",
@@ -54,7 +55,8 @@ export const runArguments = (home: string, server = SERVER): Array<string> => [
   ...server
 ]
 
-export const throughHighwater = (home = newHome()): Caller => callerOf(runArguments(home))
+export const throughHighwater = (home = newHome(), flags: ReadonlyArray<string> = []): Caller =>
+  callerOf(runArguments(home, SERVER, flags))
 
 export const throughFloor = (): Caller =>
   callerOf([beside("raw/floorProxy.mjs"), join(newDirectory(), "journal"), ...SERVER])

@@ -1,4 +1,4 @@
-import { type Caller, rate, throughFloor, throughHighwater } from "./Caller.js"
+import { type Caller, newHome, rate, throughFloor, throughHighwater } from "./Caller.js"
 import { interleaved, median, reportRatio, residentMiB, timed } from "./measure.js"
 
 export const calls = async (): Promise<void> => {
@@ -18,7 +18,13 @@ export const calls = async (): Promise<void> => {
   }
   const throughput = (caller: Caller) => () => rate(32, 60, () => caller.call(100))
   reportRatio("100 B, 32 in flight", "calls/s", await interleaved(11, throughput(ours), throughput(floor)), ["≥", 0.25])
-  await Promise.all([ours.end(), floor.end()])
+  const named = throughHighwater(newHome(), ["--session", "named"])
+  await rate(32, 160, () => named.call(100))
+  reportRatio("The same, in a named session", "calls/s", await interleaved(11, throughput(named), throughput(floor)), [
+    "≥",
+    0.25
+  ])
+  await Promise.all([ours.end(), named.end(), floor.end()])
 }
 
 export const memory = async (): Promise<void> => {
@@ -31,7 +37,7 @@ export const memory = async (): Promise<void> => {
   await ours.end()
   const [early, late] = [median(samples.slice(10, 20)), median(samples.slice(40))]
   reportRatio(
-    "Resident after 100,000 calls, beside after 30,000",
+    "A wrapper after 100,000 calls, beside after 30,000",
     "MiB",
     { ours: late, baseline: early, ratio: late / early },
     ["≤", 1.1]

@@ -1,59 +1,30 @@
 import { match, strictEqual } from "node:assert"
-import { spawnSync } from "node:child_process"
-import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { parseJson, textField } from "../packages/app/src/model/json.js"
+import { allowedRead, newAgent } from "./Agent.js"
 import { repeatJournal } from "./longSession.js"
-import { BIN, interleaved, newDirectory, reportRatio, timed } from "./measure.js"
-
-export interface Agent {
-  readonly home: string
-  /** Runs a program in the project, and gives its output. */
-  readonly run: (argv: ReadonlyArray<string>, input?: string) => string
-  readonly hook: (event: object) => string
-  readonly before: (tool: string, input: object) => string
-}
-
-/** A conversation in Claude Code. Its environment is nearly empty, since some variables slow every start of Node. */
-export const newAgent = (): Agent => {
-  const [user, cwd] = [newDirectory(), newDirectory()]
-  const home = newDirectory()
-  writeFileSync(join(home, "policy.yaml"), "version: 1\ntrust: { registries: true }\n")
-  const run: Agent["run"] = ([program = "", ...args], input = "") => {
-    const env = { PATH: process.env.PATH, HOME: user, HIGHWATER_HOME: home }
-    const { status, stdout, stderr } = spawnSync(program, args, {
-      cwd,
-      env,
-      input,
-      encoding: "utf8",
-      maxBuffer: 1 << 28
-    })
-    strictEqual(status, 0, stdout + stderr)
-    return stdout
-  }
-  const hook: Agent["hook"] = (event) =>
-    run([process.execPath, BIN, "hook", "claude-code"], JSON.stringify({ session_id: "c", cwd, ...event }))
-  let calls = 0
-  hook({ hook_event_name: "SessionStart", source: "startup" })
-  return {
-    home,
-    run,
-    hook,
-    before: (tool, input) =>
-      hook({ hook_event_name: "PreToolUse", tool_name: tool, tool_input: input, tool_use_id: `t${++calls}` })
-  }
-}
-
-export const allowedRead = (agent: Agent) => (): Promise<number> =>
-  timed(1, () => strictEqual(agent.before("Read", { file_path: "src/main.ts" }), ""))
+import { interleaved, reportRatio, timed } from "./measure.js"
 
 export const hooks = async (): Promise<void> => {
   const [agent, long, raised] = [newAgent(), newAgent(), newAgent()]
   const bare = () => timed(1, () => agent.run([process.execPath, "-e", "0"]))
   const command = "cd src && grep -rn TODO . | head -20 && git status --short"
   const shell = () => timed(1, () => strictEqual(agent.before("Bash", { command }), ""))
-  reportRatio("A hook before a Read", "ms", await interleaved(31, allowedRead(agent), bare), ["≤", 2])
-  reportRatio("A hook before a shell command", "ms", await interleaved(31, shell, bare), ["≤", 2])
+  reportRatio("A hook before a Read", "ms", await interleaved(31, allowedRead(agent), bare), ["≤", 1.6])
+  reportRatio("A hook before a shell command", "ms", await interleaved(31, shell, bare), ["≤", 1.6])
+
+  const cold = newAgent()
+  let conversations = 0
+  const first = (): Promise<number> => {
+    process.kill(cold.resident().pid, "SIGKILL")
+    return timed(1, () =>
+      cold.hook({ hook_event_name: "SessionStart", source: "startup", session_id: `c${++conversations}` })
+    )
+  }
+  reportRatio("A conversation's first hook, which starts the resident", "ms", await interleaved(11, first, bare), [
+    "≤",
+    15
+  ])
 
   for (const _ of [1, 2]) await allowedRead(long)()
   long.hook({
@@ -78,5 +49,5 @@ export const hooks = async (): Promise<void> => {
     match(rewritten, / confine /)
     return timed(1, () => match(raised.run(["/bin/bash", "-c", rewritten]), /^sync/))
   }
-  reportRatio("A confined command that does nothing", "ms", await interleaved(15, confined, bare), ["≤", 5])
+  reportRatio("A confined command that does nothing", "ms", await interleaved(15, confined, bare), ["≤", 3])
 }

@@ -10,12 +10,15 @@ import { hooks } from "./hooks.js"
 import { longSession } from "./longSession.js"
 import { manySessions } from "./manySessions.js"
 import { postgres } from "./postgres.js"
+import { labels, resident } from "./resident.js"
 import { start } from "./start.js"
 import { traces } from "./traces.js"
 
 const parts = {
   calls,
   hooks,
+  resident,
+  labels,
   manySessions,
   promise,
   largeArguments,

@@ -2,7 +2,7 @@ import { match } from "node:assert"
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import * as Line from "../packages/app/src/journal/Line.js"
-import { type Agent, allowedRead, newAgent } from "./hooks.js"
+import { type Agent, allowedRead, newAgent } from "./Agent.js"
 import { BIN, interleaved, reportRatio, timed } from "./measure.js"
 
 const agentAmong = (sessions: number): Agent => {

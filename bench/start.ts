@@ -28,6 +28,6 @@ export const start = async (): Promise<void> => {
   const idle = throughHighwater(home)
   await idle.call(100)
   await sleep(1000)
-  reportValue("Resident when idle", "MiB", residentMiB(idle.pid), ["≤", 90])
+  reportValue("A wrapper, idle", "MiB", residentMiB(idle.pid), ["≤", 90])
   await idle.end()
 }

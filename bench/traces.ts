@@ -6,15 +6,17 @@ import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { DirectFileSystem } from "highwater/state"
+import { DirectFileSystem, SessionId } from "highwater/state"
 import { respond } from "../packages/app/src/adapters/hooks/respond.js"
-import { type HookOptions, withHookServices } from "../packages/app/src/adapters/hooks/services.js"
-import { approve } from "../packages/app/src/gate/approvals.js"
-import { Ledger } from "../packages/app/src/ledger/Ledger.js"
-import { sessionOfConversation } from "../packages/app/src/model/conversation.js"
+import type { Settings } from "../packages/app/src/adapters/hooks/Settings.js"
+import { claudeCode } from "../packages/app/src/clients/claudeCode.js"
+import { codex } from "../packages/app/src/clients/codex.js"
+import * as Gates from "../packages/app/src/gate/Gates.js"
+import * as Symlinks from "../packages/app/src/gate/Symlinks.js"
+import * as FileStore from "../packages/app/src/ledger/file/FileStore.js"
 import { listField, parseJson, textField } from "../packages/app/src/model/json.js"
 import { printable } from "../packages/app/src/model/printable.js"
-import { decodePolicy } from "../packages/app/src/policy/readYaml.js"
+import * as Sandbox from "../packages/app/src/sandbox/Sandbox.js"
 import { newDirectory } from "./measure.js"
 
 const Input = Schema.Record({ key: Schema.String, value: Schema.Unknown })
@@ -61,24 +63,17 @@ const play = (trace: Trace, policy: string, user: string) =>
     writeFileSync(join(home, "policy.yaml"), policy)
     writeFileSync(join(trace.cwd, ".git/HEAD"), "ref: refs/heads/main\n")
     writeFileSync(join(trace.cwd, ".git/config"), `[remote "origin"]\n\turl = https://github.com/${trace.source}.git\n`)
-    const options: HookOptions = {
-      home,
-      blobs: join(home, "blobs"),
-      homeFlags: "",
-      policies: [],
-      decode: decodePolicy,
-      version: ""
-    }
+    const settings: Settings = { home, blobs: join(home, "blobs"), homeFlags: "", policies: [] }
     const transcript = join(user, "transcript.jsonl")
-    const session = yield* sessionOfConversation(trace.client, "c")
     const send = (event: object) =>
       respond(
-        trace.client,
-        Buffer.from(JSON.stringify({ session_id: "c", cwd: trace.cwd, transcript_path: transcript, ...event })),
-        options
+        trace.client === "codex" ? codex : claudeCode,
+        JSON.stringify({ session_id: "c", cwd: trace.cwd, transcript_path: transcript, ...event }),
+        settings
       )
-    const inLedger = <A, E>(use: (ledger: Ledger) => Effect.Effect<A, E>) =>
-      withHookServices(options, Effect.flatMap(Ledger, use))
+    const gate = yield* Effect.flatMap(Gates.Gates, ({ open }) =>
+      open({ ...settings, session: SessionId(`${trace.client}-c`) })
+    )
 
     yield* send({ hook_event_name: "SessionStart", source: "startup" })
     const interruptions: Array<Interruption> = []
@@ -90,26 +85,22 @@ const play = (trace: Trace, policy: string, user: string) =>
       const { status, stdout, stderr } = yield* before
       if (status !== 0 || stdout.includes("cannot guard it")) return yield* Effect.dieMessage(stdout + stderr)
       if (/^(ask|deny)$/.test(textField(parseJson(stdout), "hookSpecificOutput", "permissionDecision") ?? "")) {
-        const {
-          verdict = "",
-          reason = "",
-          approval,
-          dialog
-        } = (yield* inLedger((ledger) => ledger.view(session))).head?.record ?? {}
+        const { verdict = "", reason = "", approval, dialog } = (yield* gate.head)?.record ?? {}
         if (isBuiltin(call)) interruptions.push({ verdict, cause: reason.replaceAll(user, "~"), input: call.input })
         if (approval === undefined) continue
         // The person says yes: in the client's dialog, or else in a terminal, after which the agent tries again.
-        if (!dialog)
-          yield* Effect.zipRight(
-            inLedger((ledger) => approve(ledger, session, approval)),
-            before
-          )
+        if (!dialog) yield* Effect.zipRight(gate.approve(approval), before)
       }
       yield* send({ ...event, hook_event_name: "PostToolUse", tool_response: {} })
     }
-    rmSync(user, { recursive: true })
     return interruptions
-  })
+  }).pipe(
+    Effect.provide([
+      Layer.provide(Gates.layer, [FileStore.layer(join(user, ".highwater")), Symlinks.layerNode]),
+      Sandbox.layerTest()
+    ]),
+    Effect.tap(() => rmSync(user, { recursive: true }))
+  )
 
 const commonest = (interruptions: ReadonlyArray<Interruption>): Array<string> => {
   const counts = new Map<string, number>()
@@ -127,8 +118,6 @@ export const traces = async (file: string): Promise<void> => {
   const user = join(newDirectory(), "user")
   for (const name of Object.keys(process.env)) if (/^(CLAUDE|CODEX|GEMINI)_/.test(name)) delete process.env[name]
   process.env.HOME = user
-  // As in a hook, where no stack is ever shown.
-  Error.stackTraceLimit = 0
   const decode = Schema.decodeSync(Schema.parseJson(Trace))
   const all = readFileSync(file, "utf8")
     .trim()

@@ -1,34 +1,45 @@
 /** Builds dist/: the libraries with tsc, and the bin and the report's page as bundles. */
 
 import { execFileSync } from "node:child_process"
-import { createHash } from "node:crypto"
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { join } from "node:path"
-import { build, type BuildOptions } from "esbuild"
+import { chmodSync, copyFileSync, rmSync, writeFileSync } from "node:fs"
+import * as JSONSchema from "@effect/schema/JSONSchema"
+import { build } from "esbuild"
 import * as Yaml from "yaml"
+import { PolicyFile } from "../packages/app/src/policy/codec.js"
+import { READY, READY_NAMES } from "../packages/app/src/policy/ready.js"
 import { notices } from "./notices.js"
-import { quickStart } from "./quickStart.js"
 
-const BIN = "dist/bin/highwater.cjs"
-const CLI = "packages/app/src/cli"
+const SOURCE = "packages/app/src"
 
 rmSync("dist", { recursive: true, force: true })
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" })
 
-// Reading the YAML at each start would take a tenth of a wrapper's start-up.
-writeFileSync("dist/ready.json", JSON.stringify(Yaml.parse(readFileSync("policies/ready.yaml", "utf8"))))
+const servers = Object.fromEntries(READY_NAMES.map((name) => [name, { rules: READY[name].rules }]))
+writeFileSync(
+  "policies/ready.yaml",
+  `# The ready policies, in the format of policy.yaml. The build writes this from ${SOURCE}/policy/ready.ts.\n` +
+    Yaml.stringify({ version: 1, servers }, { aliasDuplicateObjects: false, lineWidth: 120 })
+)
+writeFileSync("policy.schema.json", `${JSON.stringify(JSONSchema.make(PolicyFile), null, 2)}\n`)
 
 await build({
-  entryPoints: ["packages/app/src/report/page/page.ts", "packages/app/src/report/page/page.css"],
+  entryPoints: [`${SOURCE}/report/page/page.ts`, `${SOURCE}/report/page/page.css`],
   outdir: "dist/page",
   bundle: true,
   minify: true
 })
 
-// A module that is imported with import() is in its bundle too, and runs only when it is asked for.
-const forNode = {
+// One bundle for each kind of process. A module that is imported with import() runs only when it is asked for.
+const { metafile } = await build({
+  entryPoints: {
+    highwater: `${SOURCE}/cli/entries/bin.ts`,
+    main: `${SOURCE}/cli/entries/main.ts`,
+    resident: `${SOURCE}/cli/entries/resident.ts`,
+    supervisor: `${SOURCE}/adapters/hooks/thin/supervisor.ts`,
+    proxy: `${SOURCE}/sandbox/bubblewrap/proxy.ts`
+  },
   outdir: "dist/bin",
+  outExtension: { ".js": ".cjs" },
   bundle: true,
   format: "cjs",
   platform: "node",
@@ -37,56 +48,10 @@ const forNode = {
   metafile: true,
   // jsonc-parser's CommonJS build hides its imports from a bundler.
   mainFields: ["module", "main"],
-  external: ["koffi", "pg-native"],
-  alias: { "fs-native-extensions": `./${CLI}/entries/lockAddon.ts` },
+  external: ["fs-native-extensions", "koffi", "pg-native"],
   supported: { "dynamic-import": false },
-  define: { "import.meta.url": "__filename" }
-} satisfies BuildOptions
-
-const forLauncher = {
-  ...forNode,
-  banner: { js: "(function (require, __filename) {" },
-  footer: { js: "})" }
-} satisfies BuildOptions
-
-const launched = [
-  await build({ ...forLauncher, entryPoints: { bundle: `${CLI}/main.ts` } }),
-  await build({
-    ...forLauncher,
-    ...quickStart,
-    define: { ...forNode.define, ...quickStart.define },
-    entryPoints: ["hook", "foreground", "supervisor"].map((name) => `${CLI}/entries/${name}.ts`)
-  })
-]
-const required = await build({
-  ...forNode,
-  entryPoints: [`${CLI}/entries/policyDecoder.ts`],
-  outExtension: { ".js": ".cjs" }
+  define: { "import.meta.url": "__filename", "import.meta.filename": "__filename" }
 })
-writeFileSync(
-  "dist/bin/NOTICES.txt",
-  notices([...launched, required].flatMap(({ metafile }) => Object.keys(metafile.inputs)))
-)
-
-// The launcher reads a bundle as Latin-1, which is quickest, and so no other character may stand in one unescaped.
-const stamp = createHash("sha256")
-for (const path of launched.flatMap(({ metafile }) => Object.keys(metafile.outputs))) {
-  const text = readFileSync(path, "utf8").replace(
-    /[\u0080-\uffff]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`
-  )
-  writeFileSync(path, text)
-  stamp.update(text)
-}
-writeFileSync(BIN, readFileSync(`${CLI}/launch.cjs`, "utf8").replace("BUILD", stamp.digest("hex").slice(0, 12)), {
-  mode: 0o755
-})
-
-// One short run, so that the cache holds what a wrapper compiles on its way to the first message.
-const home = mkdtempSync(join(tmpdir(), "highwater-build-"))
-const wrapper = ["run", "--home", home, "--name", "build", "--use", "filesystem", "--", process.execPath, "-e", "0"]
-execFileSync(process.execPath, [BIN, ...wrapper], {
-  input: '{"jsonrpc":"2.0","id":1,"method":"ping"}\n',
-  env: { SystemRoot: process.env.SystemRoot }
-})
-rmSync(home, { recursive: true })
+copyFileSync(`${SOURCE}/adapters/hooks/thin/confine.sh`, "dist/bin/confine.sh")
+chmodSync("dist/bin/highwater.cjs", 0o755)
+writeFileSync("dist/bin/NOTICES.txt", notices(Object.keys(metafile.inputs)))

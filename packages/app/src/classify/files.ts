@@ -1,5 +1,7 @@
 /** The ready lists: what a file is, by its absolute path with forward slashes. Letter case is ignored. */
 
+import type { System } from "../model/Machine.js"
+
 const named = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})$`, "i")
 const inside = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})(/|$)`, "i")
 
@@ -66,14 +68,12 @@ const INSTRUCTIONS = /\/(CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md$/
 const ORDINARY = /\/\.(claude|codex|cursor|gemini)\/(worktrees\/[^/]+|(tmp\/[^/]+\/([^/]+\/)?)?plans|todos|tmp)(?=\/)/gi
 
 /** Whether it runs later, or instructs later conversations, so that what is written to it can go anywhere. */
-export const isExecuted = (full: string, userHome: string): boolean => {
+export const isExecuted = (full: string, { userHome, platform }: System): boolean => {
   const path = full.replace(ORDINARY, "")
   return (
     EXECUTED_FOLDER.test(path) ||
     EXECUTED_FILE.test(path) ||
-    INSTRUCTIONS.test(
-      process.platform === "linux" ? path : path.toUpperCase().replace(/\.(LOCAL\.|OVERRIDE\.)?MD$/, ".md")
-    ) ||
+    INSTRUCTIONS.test(platform === "linux" ? path : path.toUpperCase().replace(/\.(LOCAL\.|OVERRIDE\.)?MD$/, ".md")) ||
     /^\/(private\/)?(etc|var\/spool\/cron|usr\/(local\/)?s?bin|s?bin|opt\/homebrew\/bin)(\/|$)/.test(path) ||
     (path.startsWith(userHome) && /^\/(\.config|\.local|(\.local\/)?bin(\/.*)?)$/.test(path.slice(userHome.length)))
   )

@@ -1,44 +1,22 @@
-/** Where each client keeps its settings, and which changes to them would switch the hooks off. */
+/** Which changes to a client's settings would switch the hooks off. */
 
-import { homedir } from "node:os"
 import * as Path from "node:path"
-import { canonicalJson, field, isObject, parseJson } from "../model/json.js"
-import { comparablePath } from "./path.js"
+import * as Schema from "@effect/schema/Schema"
+import type { Change } from "../model/Action.js"
+import type { Surroundings } from "../model/Disk.js"
+import type { HookSettings } from "../model/HookSettings.js"
+import { canonicalJson, field, isObject, parseJson, readerOf } from "../model/json.js"
+import { binOf, inPackage } from "../model/Machine.js"
+import { comparablePath, isWithin } from "./path.js"
 
-export const HOOK_CLIENTS = ["claude-code", "codex", "gemini"] as const
-export type HookClientName = (typeof HOOK_CLIENTS)[number]
+export const ownSettings = (clients: ReadonlyArray<HookSettings>): Array<string> =>
+  clients.flatMap(({ folder, files }) => files.map((name) => Path.join(folder, name)))
 
-export const clientFolder = (client: HookClientName): string => {
-  const { CLAUDE_CONFIG_DIR, CODEX_HOME, GEMINI_CLI_HOME } = process.env
-  if (client === "gemini") return Path.resolve(GEMINI_CLI_HOME || homedir(), ".gemini")
-  return Path.resolve(
-    (client === "codex" ? CODEX_HOME : CLAUDE_CONFIG_DIR) ||
-      Path.join(homedir(), client === "codex" ? ".codex" : ".claude")
-  )
-}
-
-const FILES: Readonly<Record<HookClientName, ReadonlyArray<string>>> = {
-  "claude-code": ["settings.json", "settings.local.json"],
-  codex: ["hooks.json", "config.toml"],
-  gemini: ["settings.json", "trustedFolders.json"]
-}
-
-export const ownSettings = (): Array<string> =>
-  HOOK_CLIENTS.flatMap((client) => FILES[client].map((name) => Path.join(clientFolder(client), name)))
-
-export const isHookSettings = (path: string): boolean =>
-  /\/\.(claude\/settings(\.local)?\.json|codex\/(hooks\.json|config\.toml)|gemini\/(settings|trustedFolders)\.json)$|^\/etc\/(claude-code|codex|gemini-cli)\//i.test(
-    comparablePath(path)
-  ) || ownSettings().includes(path)
-
-/** A folder that is put in place whole may hold any settings. */
-export const isSettingsFolder = (path: string): boolean => /\/\.(claude|codex|gemini)$/i.test(comparablePath(path))
-
-const SWITCHES =
-  /disableAllHooks|allowManagedHooksOnly|hooksConfig|(^|[\s.{,])"?(codex_)?hooks"?\s*=|hooks\.state|unified_exec_tty|trust_level|DO_NOT_TRUST|HIGHWATER|SHELL_PREFIX|CLAUDE_CODE_SIMPLE|NODE_OPTIONS|LD_PRELOAD|BASH_ENV|"(PATH|HOME)"|\\[ux]00/gim
+/** Variables that change what a hook's command runs, and escapes that could hide any of the keys. */
+const COMMON_SWITCHES = ["HIGHWATER", "NODE_OPTIONS", "LD_PRELOAD", "BASH_ENV", '"(PATH|HOME)"', String.raw`\\[ux]00`]
 
 /** Our own entries, with the event and the matcher that each stands under. */
-const ourHooks = (text: string): string => {
+const ourHooks = (text: string, clients: ReadonlyArray<HookSettings>): string => {
   const settings = parseJson(text)
   const hooks = field(settings, "hooks")
   if (!isObject(hooks)) return /highwater/.test(text) ? text : "[]"
@@ -47,22 +25,81 @@ const ourHooks = (text: string): string => {
       .filter((group) => /highwater/.test(JSON.stringify(group)))
       .map((group: unknown) => canonicalJson([event, group]))
   )
-  return own.length === 0 ? "[]" : JSON.stringify([own.sort(), field(settings, "env", "CLAUDE_CODE_SHELL_PREFIX")])
+  const prefixes = clients.map(({ prefixKey }) => prefixKey && field(settings, ...prefixKey))
+  return own.length === 0 ? "[]" : JSON.stringify([own.sort(), prefixes])
 }
 
-const switchesIn = (text: string): string =>
+const switchesIn = (text: string, switches: RegExp): string =>
   JSON.stringify(
-    [...text.matchAll(SWITCHES)]
+    [...text.matchAll(switches)]
       .map(({ index }) => /^[^,\n}]*/.exec(text.slice(index + 1, index + 400))?.[0].replace(/\s/g, "") ?? "")
       .sort()
   )
 
-/** Whether going from one text of a settings file to another may switch the hooks off. */
-export const switchesHooksOff = (before: string, after: string): boolean => {
-  const harmless = (text: string): string => text.replace(/"disableAllHooks"\s*:\s*false/g, "")
-  return (
-    ourHooks(before) !== ourHooks(after) ||
-    (switchesIn(harmless(after)) !== switchesIn(harmless(before)) &&
-      (switchesIn(harmless(after)) !== "[]" || /hooks\.state|highwater/.test(before)))
-  )
+/** Whether a file holds our hooks, or a client's word that it trusts them. */
+const holdsOurs = (text: string): boolean => /highwater|hooks\.state/.test(text)
+
+const turnsOff = (before: string, after: string, clients: ReadonlyArray<HookSettings>): boolean => {
+  const switches = new RegExp([...COMMON_SWITCHES, ...clients.flatMap((each) => each.switches)].join("|"), "gim")
+  const [then, now] = [switchesIn(before, switches), switchesIn(after, switches)]
+  return ourHooks(before, clients) !== ourHooks(after, clients) || (now !== then && (now !== "[]" || holdsOurs(before)))
+}
+
+const text = Schema.optional(Schema.String)
+const Edit = Schema.Struct({ old_string: text, new_string: text, oldText: text, newText: text })
+const readWriting = readerOf(
+  Schema.Struct({ ...Edit.fields, content: text, command: text, edits: Schema.optional(Schema.Array(Edit)) })
+)
+
+/** The file's text after the tool has run, if the tool's input tells. */
+const textAfter = (before: string, input: unknown): string | undefined => {
+  const writing = readWriting(input)
+  if (writing === undefined || writing.content !== undefined) return writing?.content
+  const { command: patch = "", edits = [writing] } = writing
+  if (patch.includes("*** Begin Patch") && !/highwater/.test(before))
+    return [before, ...patch.split("\n").filter((line) => line.startsWith("+"))].join("\n")
+  return edits.reduce<string | undefined>((current, edit) => {
+    const [from, to] = [edit.old_string ?? edit.oldText, edit.new_string ?? edit.newText]
+    // A client may match loosely, so an edit that does not match exactly could land anywhere.
+    if (current === undefined || from === undefined || to === undefined || !current.includes(from)) return undefined
+    return from === "" ? to : current.replaceAll(from, () => to)
+  }, before)
+}
+
+interface Settings extends Surroundings {
+  readonly clients: ReadonlyArray<HookSettings>
+  /** The user's own settings files, as they are written and as they really are. */
+  readonly own: ReadonlyArray<string>
+}
+
+/**
+ * `path` is one form of the change's path. `input` is that of a tool that writes one known text. Where the text is not
+ * known, as in a shell command, any change to a settings file counts.
+ */
+export const switchesHooksOff = (
+  { kind, path }: Pick<Change, "kind" | "path">,
+  input: unknown,
+  { machine, disk, clients, own }: Settings
+): boolean => {
+  const folded = (text: string): string => comparablePath(text, machine.platform).toLowerCase()
+  const isFolder = (each: string): boolean => clients.some(({ folderName }) => folded(each).endsWith(`/${folderName}`))
+  const isFile = (each: string): boolean =>
+    own.includes(each) ||
+    clients.some(
+      ({ folderName, files, managed }) =>
+        folded(each).startsWith(`${managed}/`) ||
+        files.some((name) => folded(each).endsWith(folded(`/${folderName}/${name}`)))
+    )
+  if (path === machine.node) return true
+  if (kind === "remove") {
+    const inside = isFolder(path) ? disk.names(path).map((name) => Path.join(path, name)) : []
+    const files = [...own.filter((file) => isWithin(file, path)), ...[path, ...inside].filter(isFile)]
+    const program = Path.dirname(binOf(machine))
+    return files.map(disk.text).some(holdsOurs) || isWithin(program, path) || isWithin(path, program)
+  }
+  // A folder that is put in place whole may hold any settings.
+  if (isWithin(path, inPackage(machine, "dist")) || (kind !== "write" && isFolder(path))) return true
+  if (!isFile(path)) return false
+  const after = kind === "write" ? textAfter(disk.text(path), input) : undefined
+  return after === undefined || turnsOff(disk.text(path), after, clients)
 }

@@ -5,17 +5,17 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type { Failure } from "../model/causes.js"
 import { Locations } from "./Locations.js"
-import { parseClient, parsePath, parseSessionId } from "./values.js"
+import { parseClient, parseSessionId, type PathReaders } from "./values.js"
 
 /** What a command does. It may give a status other than 0. */
-export type Action = Effect.Effect<number | void, Failure, FileSystem.FileSystem | Locations>
+export type Task = Effect.Effect<number | void, Failure, FileSystem.FileSystem | Locations>
 
-export interface Cli {
+export interface Cli extends PathReaders {
   readonly program: Pick<Command, "command">
   /** The arguments after run's "--". */
   readonly rest: ReadonlyArray<string>
-  /** Names the action that the arguments have chosen. */
-  readonly act: (action: Action) => void
+  /** Names the task that the arguments have chosen. */
+  readonly act: (task: Task) => void
 }
 
 export type Register = (cli: Cli) => void
@@ -30,5 +30,9 @@ export const CLIENT_FLAG = [
   "whose current session is meant, where there are several",
   parseClient
 ] as const
-export const KEY_FLAG = ["--key <file>", "sign with this Ed25519 key (PEM), not the home's", parsePath] as const
+export const KEY_FLAG = ["--key <file>", "sign with this Ed25519 key (PEM), not the home's"] as const
+export const POLICY_FLAG = [
+  "--policy <file>",
+  "the policy (default: policy.yaml in the home); of several, each is a base of the next"
+] as const
 export const SESSION_ARGUMENT = ["[id]", "a session; the current one unless given", parseSessionId] as const

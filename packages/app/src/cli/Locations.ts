@@ -1,14 +1,14 @@
 /** Where this invocation keeps things, from its flags and the environment. */
 
-import { homedir } from "node:os"
 import * as Path from "node:path"
-import * as Config from "effect/Config"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
+import type { Machine } from "../model/Machine.js"
 import { shellWord } from "../model/printable.js"
 import { WrongCall } from "./Error.js"
-import { parsePath } from "./values.js"
+import { pathReaders } from "./values.js"
 
 export interface Locations {
   readonly home: string
@@ -22,21 +22,24 @@ export interface Locations {
 
 export const Locations: Context.Tag<Locations, Locations> = Context.GenericTag("highwater/Locations")
 
-export const defaultHome = (): string => Path.join(homedir(), ".highwater")
+export const defaultHome = ({ userHome }: Machine): string => Path.join(userHome, ".highwater")
 
 /** An empty variable counts as unset. */
 export const variable = (name: string): Effect.Effect<string | undefined> =>
-  Config.nonEmptyString(name).pipe(Effect.orElseSucceed(() => undefined))
+  Effect.map(CurrentMachine, ({ environment }) => environment[name] || undefined)
 
 export const isS3 = (blobs: string): boolean => blobs.startsWith("s3://")
 
-export const locationsFrom = (flags: {
-  readonly home?: string
-  readonly store?: string
-  readonly blobs?: string
-}): Effect.Effect<Locations, WrongCall> =>
+/** The folders that no call may name. */
+export const guardedBy = ({ home, blobs }: Locations): Array<string> => (isS3(blobs) ? [home] : [home, blobs])
+
+export type PlaceFlags = { home?: string; store?: string; blobs?: string }
+
+export const locationsFrom = (flags: PlaceFlags): Effect.Effect<Locations, WrongCall> =>
   Effect.gen(function* () {
-    const home = parsePath(flags.home ?? (yield* variable("HIGHWATER_HOME")) ?? defaultHome())
+    const machine = yield* CurrentMachine
+    const { parsePath } = pathReaders(machine)
+    const home = parsePath(flags.home ?? (yield* variable("HIGHWATER_HOME")) ?? defaultHome(machine))
     const store = flags.store ?? (yield* variable("HIGHWATER_STORE"))
     const given = flags.blobs ?? (yield* variable("HIGHWATER_BLOBS"))
     if (store !== undefined && !/^postgres(ql)?:\/\//.test(store)) {
@@ -50,7 +53,7 @@ export const locationsFrom = (flags: {
     }
     const blobs = given === undefined ? Path.join(home, "blobs") : isS3(given) ? given : parsePath(given)
     const words = [
-      ...(home === defaultHome() || store !== undefined ? [] : [` --home ${shellWord(home)}`]),
+      ...(home === defaultHome(machine) || store !== undefined ? [] : [` --home ${shellWord(home)}`]),
       ...(store === undefined ? [] : [' --store "$HIGHWATER_STORE"']),
       ...(given === undefined ? [] : [` --blobs ${shellWord(blobs)}`])
     ]

@@ -8,9 +8,10 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Logger from "effect/Logger"
 import * as Scope from "effect/Scope"
+import { CurrentMachine, thisProcess } from "../gate/CurrentMachine.js"
 import { asFailed, Failed } from "../model/causes.js"
-import { withFullDocPaths } from "../model/inPackage.js"
-import { printable, printableLines } from "../model/printable.js"
+import type { Machine } from "../model/Machine.js"
+import { printable, printableLines, withFullDocPaths } from "../model/printable.js"
 import { CannotDo, WrongCall } from "./Error.js"
 
 export class OutputClosed extends Data.TaggedError("OutputClosed") {}
@@ -45,7 +46,11 @@ export const write = (output: string | Uint8Array): Output =>
 export const print = (...lines: ReadonlyArray<string>): Output => printAll(lines)
 
 export const printAll = (lines: ReadonlyArray<string>): Output =>
-  lines.length === 0 ? Effect.void : write(lines.map((line) => `${printable(withFullDocPaths(line))}\n`).join(""))
+  lines.length === 0
+    ? Effect.void
+    : Effect.flatMap(CurrentMachine, (machine) =>
+        write(lines.map((line) => `${printable(withFullDocPaths(line, machine))}\n`).join(""))
+      )
 
 export const printJsonLines = (lines: ReadonlyArray<string>): Output =>
   lines.length === 0 ? Effect.void : write(lines.map((line) => `${printable(line)}\n`).join(""))
@@ -60,14 +65,16 @@ export const show = (json: boolean | undefined, value: unknown, lines: ReadonlyA
 export const writePayload = (bytes: Uint8Array): Output =>
   Effect.flatMap(Terminal, ({ stdout }) => write(stdout.isTTY ? printableLines(Buffer.from(bytes).toString()) : bytes))
 
-const writeNote = ({ stderr }: Streams, text: string): void => {
-  if (stderr.writableLength < MAX_UNREAD_NOTES) stderr.write(`highwater: ${printable(withFullDocPaths(text))}\n`)
+const writeNote = ({ stderr }: Streams, machine: Machine, text: string): void => {
+  if (stderr.writableLength < MAX_UNREAD_NOTES)
+    stderr.write(`highwater: ${printable(withFullDocPaths(text, machine))}\n`)
 }
 
-export const note = (text: string): Effect.Effect<void> => Effect.map(Terminal, (streams) => writeNote(streams, text))
+export const note = (text: string): Effect.Effect<void> =>
+  Effect.zipWith(Terminal, CurrentMachine, (streams, machine) => writeNote(streams, machine, text))
 
 export const logger: Logger.Logger<unknown, void> = Logger.make(({ message }) =>
-  writeNote(process, Arr.ensure(message).join(" "))
+  writeNote(process, thisProcess(), Arr.ensure(message).join(" "))
 )
 
 /** Succeeds only on the person's word: --yes, or "y" typed at a terminal. */

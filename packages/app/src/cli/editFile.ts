@@ -5,8 +5,9 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Stream from "effect/Stream"
 import { DurableFile } from "highwater/state"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
 import type { Failure } from "../model/causes.js"
-import { inPackage } from "../model/inPackage.js"
+import { inPackage } from "../model/Machine.js"
 import { PolicyError } from "../policy/Error.js"
 import { textIfThere } from "../setup/configFiles.js"
 import { ConfigError } from "../setup/ConfigText.js"
@@ -33,7 +34,7 @@ export const openDraft = (
   Effect.gen(function* () {
     const before = yield* textIfThere(file)
     const draft = yield* Either.mapLeft(
-      draftPolicy(before, inPackage("policy.schema.json")),
+      draftPolicy(before, inPackage(yield* CurrentMachine, "policy.schema.json")),
       (problem) => new PolicyError({ source: file, ...problem })
     )
     return { draft, change: () => ({ file, before, after: draft.text() }) }

@@ -1,41 +1,34 @@
 /** From the arguments to a status. */
 
-import { Command, CommanderError } from "@commander-js/extra-typings"
+import { CommanderError } from "@commander-js/extra-typings"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import manifest from "../../../../package.json" with { type: "json" }
+import { CurrentMachine } from "../gate/CurrentMachine.js"
 import { causeText } from "../model/causes.js"
 import { printableLines } from "../model/printable.js"
-import { type Action, type Register } from "./Cli.js"
+import { type Task, type Register } from "./Cli.js"
 import { run } from "./commands/run.js"
 import { WrongCall } from "./Error.js"
 import { Locations, locationsFrom } from "./Locations.js"
+import { makeProgram } from "./program.js"
 import * as Terminal from "./Terminal.js"
-import { parsePath } from "./values.js"
+import { pathReaders } from "./values.js"
 
 const choose = (argv: ReadonlyArray<string>, commands: ReadonlyArray<Register>) =>
   Effect.gen(function* () {
-    let chosen: Action = Effect.void
+    let chosen: Task = Effect.void
     const { stdout, stderr } = yield* Terminal.Terminal
-    const program = new Command("highwater")
-      .description("Stops an AI agent from leaking what it has read, and keeps the evidence.")
-      .version(manifest.version)
-      .option("--home <dir>", "where sessions and the policy are kept (HIGHWATER_HOME, or ~/.highwater)", parsePath)
-      .option("--store <url>", "keep sessions in PostgreSQL: postgres://… (HIGHWATER_STORE)")
-      .option("--blobs <place>", "keep payloads in s3://bucket/prefix, or in a directory (HIGHWATER_BLOBS)")
-      .addHelpText("after", "\nExample:\n  highwater init")
-      .configureHelp({ showGlobalOptions: true })
-      .configureOutput({
-        writeOut: (text) => stdout.write(text),
-        writeErr: (text) => stderr.write(text),
-        outputError: (text, write) => write(printableLines(text.replace(/^error/, "highwater")))
-      })
-      .exitOverride()
+    const paths = pathReaders(yield* CurrentMachine)
+    const program = makeProgram(paths).configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(text),
+      outputError: (text, write) => write(printableLines(text.replace(/^error/, "highwater")))
+    })
     // What follows run's "--" is the server's, whatever it looks like.
     const dashes =
       argv.includes("--") && argv.slice(0, argv.indexOf("--")).includes("run") ? argv.indexOf("--") : argv.length
-    const cli = { program, rest: argv.slice(dashes + 1), act: (action: Action) => void (chosen = action) }
+    const cli = { ...paths, program, rest: argv.slice(dashes + 1), act: (task: Task) => void (chosen = task) }
     for (const register of commands) register(cli)
 
     const parsed = yield* Effect.either(Effect.try(() => program.parse(argv.slice(0, dashes), { from: "user" })))

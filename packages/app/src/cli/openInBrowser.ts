@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process"
 import * as Effect from "effect/Effect"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
 
 const OPENERS: Partial<Record<NodeJS.Platform, ReadonlyArray<string>>> = {
   darwin: ["open"],
@@ -8,13 +9,13 @@ const OPENERS: Partial<Record<NodeJS.Platform, ReadonlyArray<string>>> = {
 
 /** The address is printed too, so a machine with no browser is no failure. */
 export const openInBrowser = (address: URL): Effect.Effect<void> =>
-  Effect.async((resume) => {
-    const [program = "", ...args] = process.env.BROWSER
-      ? [process.env.BROWSER]
-      : (OPENERS[process.platform] ?? ["xdg-open"])
-    const done = (): void => resume(Effect.void)
-    spawn(program, [...args, address.href], { stdio: "ignore", detached: true })
-      .on("error", done)
-      .on("spawn", done)
-      .unref()
-  })
+  Effect.flatMap(CurrentMachine, ({ environment, platform }) =>
+    Effect.async((resume) => {
+      const [program = "", ...args] = environment.BROWSER ? [environment.BROWSER] : (OPENERS[platform] ?? ["xdg-open"])
+      const done = (): void => resume(Effect.void)
+      spawn(program, [...args, address.href], { stdio: "ignore", detached: true })
+        .on("error", done)
+        .on("spawn", done)
+        .unref()
+    })
+  )

@@ -3,6 +3,7 @@
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type { Remote } from "../adapters/mcp/Server.js"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
 import { WrongCall } from "./Error.js"
 import { variable } from "./Locations.js"
 
@@ -58,11 +59,12 @@ export const remoteFrom = ({
   transport
 }: RemoteFlags): Effect.Effect<Remote | undefined, WrongCall> =>
   Effect.gen(function* () {
+    const { environment } = yield* CurrentMachine
     const headers = [
       ...header.map(fromText),
       // A variable that is set and empty sends no header, as in the clients.
-      ...headerEnv.filter((text) => process.env[variableIn(text)] !== "").map((text) => fromVariable(text)),
-      ...optionalHeaderEnv.filter((text) => process.env[variableIn(text)]?.trim()).map((text) => fromVariable(text)),
+      ...headerEnv.filter((text) => environment[variableIn(text)] !== "").map((text) => fromVariable(text)),
+      ...optionalHeaderEnv.filter((text) => environment[variableIn(text)]?.trim()).map((text) => fromVariable(text)),
       ...(bearerEnv === undefined ? [] : [fromVariable(`Authorization=${bearerEnv}`, "Bearer ")])
     ]
     if (url === undefined) return headers.length === 0 ? undefined : yield* wrong("a header needs --url")

@@ -6,7 +6,8 @@ import * as Option from "effect/Option"
 import { Digest } from "highwater/blobs"
 import { SessionId } from "highwater/state"
 import { expandHome } from "../classify/path.js"
-import { READY } from "../policy/names.js"
+import type { Machine } from "../model/Machine.js"
+import { isReady, READY_NAMES } from "../policy/ready.js"
 
 const reject = (expected: string): never => {
   throw new InvalidArgumentError(`Expected ${expected}.`)
@@ -29,8 +30,20 @@ export const parseServerName = (text: string): string =>
 export const parseDigest = (text: string): Digest =>
   Option.getOrElse(Digest.option(text.toLowerCase()), () => reject("a SHA-256 hash: 64 hex digits"))
 
+export interface PathReaders {
+  readonly parsePath: (text: string) => string
+  readonly parsePaths: (text: string, before?: ReadonlyArray<string>) => Array<string>
+}
+
 /** A client's config passes "~" on as it is. */
-export const parsePath = (text: string): string => (text === "" ? reject("a path") : Path.resolve(expandHome(text)))
+export const pathReaders = (machine: Machine): PathReaders => {
+  const parsePath = (text: string): string => {
+    const path = text === "" ? reject("a path") : expandHome(text, machine.userHome)
+    // A full path works even where the working directory is gone.
+    return Path.isAbsolute(path) ? Path.resolve(path) : Path.resolve(machine.cwd, path)
+  }
+  return { parsePath, parsePaths: (text, before = []) => [...before, parsePath(text)] }
+}
 
 export const parseWebAddress = (text: string): URL =>
   /^https?:\/\//.test(text) && URL.canParse(text) ? new URL(text) : reject("a URL that starts with https:// or http://")
@@ -60,11 +73,6 @@ export const parseSince = (text: string): ((now: number) => number) => {
 }
 
 export const parseReady = (text: string, before: ReadonlyArray<string> = []): Array<string> =>
-  READY.some((name) => name === text) ? [...before, text] : reject(`one of ${READY.join(", ")}`)
+  isReady(text) ? [...before, text] : reject(`one of ${READY_NAMES.join(", ")}`)
 
 export const repeated = (text: string, before: ReadonlyArray<string> = []): Array<string> => [...before, text]
-
-export const parsePaths = (text: string, before: ReadonlyArray<string> = []): Array<string> => [
-  ...before,
-  parsePath(text)
-]

@@ -2,6 +2,7 @@
 
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
 import { latestConversation } from "../ledger/conversations.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import * as Pointers from "../ledger/pointers.js"
@@ -43,7 +44,8 @@ export const whichSession = (
     if (named !== undefined) return named
     if ((yield* Locations).store !== undefined)
       return yield* new WrongCall({ message: "with --store, name the session" })
-    const conversation = client === undefined ? yield* latestConversation(yield* LedgerStore, process.cwd()) : undefined
+    const conversation =
+      client === undefined ? yield* latestConversation(yield* LedgerStore, (yield* CurrentMachine).cwd) : undefined
     if (conversation !== undefined) return conversation
     const owner = yield* whichClient(client)
     return (yield* Pointers.peek(yield* LedgerStore, owner)) ?? owner

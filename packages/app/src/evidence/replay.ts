@@ -1,13 +1,11 @@
 /** Runs a recorded session's calls past another policy, with the state that its labels would have given. */
 
-import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { Label, SessionId, SessionState } from "highwater/state"
 import { coveredBy } from "../gate/approvals.js"
-import { directoriesFor, lookUp } from "../gate/lookUp.js"
+import type { Gate } from "../gate/Gate.js"
 import * as Pins from "../gate/Pins.js"
-import { Symlinks } from "../gate/Symlinks.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
@@ -18,9 +16,7 @@ import type { DiskFacts, History } from "../model/Facts.js"
 import { field, parseJson } from "../model/json.js"
 import { type CallRecord, type InForce, isCall, type JournalRecord, labelIn, type Verdict } from "../model/Record.js"
 import { recordedCall, samplingIn } from "../model/recordedCall.js"
-import { decide } from "../policy/decide.js"
 import { PolicyError } from "../policy/Error.js"
-import type { Policy } from "../policy/Policy.js"
 import { makeReader } from "./Reader.js"
 
 export interface Changed {
@@ -66,15 +62,14 @@ const asItWas = (today: DiskFacts, then: DiskFacts | undefined): DiskFacts => ({
   holdsCredential: { ...today.holdsCredential, ...then?.holdsCredential }
 })
 
-/** `draft` gives the policy, with the ready ones that a wrapper's flags added at the time. */
+/** `draft` gives a gate under the policy, with the ready ones that a wrapper's flags added at the time. */
 export const replay = (
   session: SessionId,
-  draft: (use: ReadonlyArray<string>) => Effect.Effect<Policy, PolicyError>
-): Effect.Effect<Replay, LedgerError | PolicyError, Ledger | LedgerStore | Symlinks | FileSystem.FileSystem> =>
+  draft: (use: ReadonlyArray<string>) => Effect.Effect<Gate, PolicyError>
+): Effect.Effect<Replay, LedgerError | PolicyError, Ledger | LedgerStore> =>
   Effect.gen(function* () {
     const [ledger, store] = [yield* Ledger, yield* LedgerStore]
-    const sources = { symlinks: yield* Symlinks, documents: store.documents, fs: yield* FileSystem.FileSystem }
-    const originalRemotes = Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
+    const remotes = (yield* openingOf(store, session))?.remotes ?? []
     const changes: Array<Changed> = []
     const open = new Map<number, { readonly server: string; readonly recorded: Label; readonly drafted: Label }>()
     let grants: Array<JournalRecord> = []
@@ -102,15 +97,8 @@ export const replay = (
           cwd: recorded.cwd ?? cwd
         }
         const carries = samplingIn(server, field(parseJson(payload), "params"))
-        const policy = yield* draft(inForce?.use ?? [])
-        const today = yield* lookUp(sources, {
-          policy,
-          call,
-          carries,
-          directories: directoriesFor(call, others),
-          places: [],
-          originalRemotes
-        })
+        const gate = yield* draft(inForce?.use ?? [])
+        const { facts: today, at } = yield* gate.rehearse(call, remotes, { carries, directories: others })
         // A label that a file got later must not reach back.
         const isKept = recordedState.taint !== "secret" && inForce !== undefined
         const labels = isKept ? record.facts?.labels : today.disk.labels
@@ -119,7 +107,7 @@ export const replay = (
           disk: { ...asItWas(today.disk, record.facts), labels },
           history: historyIn(record, grants)
         }
-        const { verdict: to, rule, label } = decide(policy, call, state, facts, carries)
+        const { verdict: to, rule, label } = at(state, facts)
         const mayRun = record.forwarded || record.dialog === true
         if (mayRun) open.set(seq, { server, recorded: labelIn(record), drafted: label })
         if (to !== from && !OBJECTIONS.has(record.rule)) changes.push({ seq, server, method, tool, from, to, rule })

@@ -1,27 +1,26 @@
-import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
-import { Label, SessionId, SessionState } from "highwater/state"
+import type { Label, SessionId, SessionState } from "highwater/state"
+import type { Line } from "../journal/Line.js"
 import type { LedgerError } from "../ledger/Error.js"
-import { Ledger } from "../ledger/Ledger.js"
-import { LedgerStore } from "../ledger/LedgerStore.js"
-import * as Pointers from "../ledger/pointers.js"
 import type { Call } from "../model/Call.js"
-import { InvalidConversation, sessionOfConversation } from "../model/conversation.js"
-import type { Entry, KnownEntry, Verdict } from "../model/Record.js"
-import { type AdmissionOptions, type AdmitOptions, makeAdmitter } from "./admit.js"
-import * as Approvals from "./approvals.js"
-import { PolicySource, type Reading } from "./policyFiles.js"
-import { recordableOutcome, Unrecordable } from "./recordable.js"
-import { Refused } from "./Refused.js"
-import { makeSettle, type SettleOptions } from "./settle.js"
-import { oncePerBatch } from "./sharedReads.js"
-import type { Symlinks } from "./Symlinks.js"
-import { findCall, isSettled, type Ticket, ticketOf } from "./Ticket.js"
-import { findWaiting } from "./waiting.js"
+import type { InvalidConversation } from "../model/conversation.js"
+import type { Facts } from "../model/Facts.js"
+import type { Entry, Verdict } from "../model/Record.js"
+import type { Decision } from "../policy/decide.js"
+import type { AdmissionOptions, AdmitOptions } from "./admit.js"
+import type * as Approvals from "./approvals.js"
+import type { Confinement } from "./confinement.js"
+import type { Conversations } from "./conversations.js"
+import type { Announcement } from "./handoff.js"
+import type { Judge } from "./judge.js"
+import type * as PinKeeper from "./PinKeeper.js"
+import type { Reading } from "./policyFiles.js"
+import type { Unrecordable } from "./recordable.js"
+import type { Refused } from "./Refused.js"
+import type { SettleOptions } from "./settle.js"
+import type { Ticket } from "./Ticket.js"
 
 export type GateError = Refused | Unrecordable | LedgerError
 
@@ -96,186 +95,39 @@ export interface Gate {
   readonly session: Effect.Effect<SessionId, LedgerError>
   readonly state: Effect.Effect<SessionState, LedgerError>
   readonly policy: Effect.Effect<Reading>
+
+  /** @internal */
+  readonly describe: Judge["describe"]
+  /**
+   * Looks the facts up as `admit` would, for a project with these remotes, and decides at any state. It records nothing.
+   * @internal
+   */
+  readonly rehearse: (
+    call: Call,
+    remotes: ReadonlyArray<string>,
+    options?: AdmitOptions
+  ) => Effect.Effect<
+    { readonly facts: Facts; readonly at: (state: SessionState, facts?: Facts) => Decision },
+    LedgerError
+  >
+  /** @internal */
+  readonly conversations: Conversations
+  /** @internal */
+  readonly confinement: Confinement
+  /**
+   * The ticket of a call that a hook has decided already, unless what the wrapper knows stands against it.
+   * @internal
+   */
+  readonly adopt: (call: Call, options: AdmitOptions, announced: Announcement) => Effect.Effect<Ticket, GateError>
+  /** @internal */
+  readonly keepPins: (options: PinKeeper.Options) => Effect.Effect<PinKeeper.PinKeeper>
+  /**
+   * The last record of the gate's session.
+   * @internal
+   */
+  readonly head: Effect.Effect<Line | undefined, LedgerError>
 }
 
 export const Gate: Context.Tag<Gate, Gate> = Context.GenericTag("highwater/Gate")
 
 export type Options = AdmissionOptions
-
-/** Past this, a stream's further chunks are passed on and not kept. */
-const MOST_CHUNKS = 100_000
-
-const attributed = (entry: Entry, ticket: Ticket | undefined, session: SessionId): Entry =>
-  ticket === undefined
-    ? entry
-    : {
-        ...ticket.name,
-        ...entry,
-        call: ticket.seq,
-        callSession: ticket.session === session ? undefined : ticket.session
-      }
-
-export const make = (
-  options: Options = {}
-): Effect.Effect<Gate, never, Ledger | LedgerStore | PolicySource | Symlinks> =>
-  Effect.gen(function* () {
-    const [ledger, store, { current: policy }] = [yield* Ledger, yield* LedgerStore, yield* PolicySource]
-    const pointed = Pointers.current(store, options.client ?? Pointers.DEFAULT_CLIENT)
-    const { enter, check, sources } = yield* makeAdmitter(oncePerBatch(pointed), options)
-    // Each result reads the pointer after its own record is stored, and those of one batch are stored together.
-    const afterwards = oncePerBatch(pointed)
-    const settleIn = makeSettle(ledger, sources, policy)
-
-    const record = (id: SessionId, entry: Entry, { label, payload, ifItRaises }: ObserveOptions) =>
-      ledger.transact(id, (transaction) =>
-        ifItRaises &&
-        SessionState.equals(transaction.state, SessionState.raise(transaction.state, label ?? Label.lowest))
-          ? Effect.succeed(transaction.state)
-          : Effect.map(transaction.append(entry, { label, payload }), ({ record }) => record.state)
-      )
-
-    const asked = (
-      refusal: Refused | string
-    ): Effect.Effect<readonly [SessionId, string], Approvals.NotApprovable | LedgerError> => {
-      if (typeof refusal === "object" && refusal !== null)
-        return refusal.approval === undefined
-          ? new Approvals.NotApprovable({ approval: refusal.call, detail: "its verdict is deny" })
-          : Effect.succeed([refusal.session, refusal.approval])
-      const approval = String(refusal)
-      return Effect.flatMap(findWaiting(ledger, store, { approval }), ([found]) =>
-        found === undefined ? Approvals.notWaiting(approval) : Effect.succeed([found.view.session, approval] as const)
-      )
-    }
-
-    const gateFor = (fixed: SessionId | undefined): Gate => {
-      const session = fixed === undefined ? pointed : Effect.succeed(fixed)
-      const inSession = (call: Call): Call =>
-        fixed === undefined || call.session !== undefined ? call : { ...call, session: fixed }
-      const admit: Gate["admit"] = (call, more) =>
-        Effect.flatMap(
-          enter(inSession(call), more),
-          ({ ticket, refusal }) =>
-            refusal ??
-            Effect.succeed(fixed === undefined && call.session === undefined ? ticket : { ...ticket, named: true })
-        )
-      const settle: Gate["settle"] = (ticket, result, label, more) =>
-        settleIn(ticket, result, label, more, ticket.named ? undefined : fixed === undefined ? afterwards : session)
-      const settleOutcome = (ticket: Ticket, outcome: Parameters<typeof recordableOutcome>[0], cutShort?: string) => {
-        const { bytes, unkept = cutShort } = recordableOutcome(outcome)
-        return settle(ticket, bytes, undefined, { unkept, first: ticket.record?.id === undefined })
-      }
-      const observe: Gate["observe"] = (entry, options = {}) =>
-        Effect.gen(function* () {
-          const now = yield* session
-          const recordIn = (id: SessionId) =>
-            record(id, attributed({ ...entry, ...options.label }, options.during, id), options)
-          for (const other of new Set(options.sessions)) if (other !== now) yield* recordIn(other)
-          return yield* recordIn(now)
-        })
-      return {
-        admit,
-        settle,
-        observe,
-        session,
-        policy,
-        state: Effect.map(Effect.flatMap(session, ledger.view), ({ state }) => state),
-        check: (call, more) =>
-          Effect.map(check(inSession(call), more), ({ verdict, reason = "nothing stands against it", label }) => ({
-            verdict,
-            reason,
-            label
-          })),
-        find: (id, given) =>
-          Effect.gen(function* () {
-            const view = yield* ledger.view(given ?? (yield* session))
-            const found = yield* findCall(view, id)
-            return found && { ...ticketOf(view.session, found), named: given !== undefined }
-          }),
-        abandon: ({ session, seq, name, record }, reason) =>
-          ledger.transact(session, (transaction) =>
-            Effect.unlessEffect(
-              transaction.append({
-                type: "unanswered",
-                call: seq,
-                ...name,
-                id: record?.id,
-                reason
-              } satisfies KnownEntry),
-              isSettled(transaction, seq)
-            )
-          ),
-        guard: (call, effect) =>
-          Effect.uninterruptibleMask((restore) =>
-            Effect.gen(function* () {
-              // An interruption takes the call back until it is recorded. From then on its effect always begins.
-              let [wanted, recorded, begun] = [true, false, false]
-              const admitting = yield* Effect.forkDaemon(admit(call, { isWanted: () => (recorded = wanted) }))
-              const waited = yield* Effect.exit(restore(Fiber.await(admitting)))
-              wanted = Exit.isSuccess(waited)
-              if (Exit.isFailure(waited) && !recorded) return yield* Effect.failCause(waited.cause)
-              const ticket = yield* Fiber.join(admitting)
-              const begin = Effect.suspend(() => {
-                begun = true
-                return effect
-              })
-              const exit = yield* Effect.exit(restore(begin))
-              const own = begun
-                ? exit
-                : yield* Effect.fork(Effect.interruptible(begin)).pipe(
-                    Effect.zipLeft(Effect.yieldNow()),
-                    Effect.flatMap(Fiber.interrupt)
-                  )
-              yield* settleOutcome(
-                ticket,
-                Exit.isSuccess(own) ? { result: own.value } : { error: Cause.pretty(own.cause) }
-              )
-              return yield* exit
-            })
-          ).pipe(Effect.withSpan("Gate.guard", { captureStackTrace: false })),
-        guardStream: (call, stream) =>
-          Effect.gen(function* () {
-            const chunks: Array<unknown> = []
-            let count = 0
-            // The session rose with the call, so a failure to keep the result withholds nothing.
-            const keep = (ticket: Ticket) =>
-              Effect.catchAll(
-                settleOutcome(
-                  ticket,
-                  { result: chunks },
-                  count > MOST_CHUNKS ? `only its first ${MOST_CHUNKS} chunks were kept` : undefined
-                ),
-                Effect.logWarning
-              )
-            yield* Effect.acquireRelease(admit(call, { raises: true }), keep)
-            return Stream.tap(stream, (chunk) => Effect.sync(() => ++count <= MOST_CHUNKS && chunks.push(chunk)))
-          }).pipe(Stream.unwrapScoped),
-        label: (text, { class: dataClass = "private", untrusted = false }, source = "text in the prompt") =>
-          observe(
-            { type: "message", reason: source },
-            { label: { class: dataClass, untrusted }, payload: Buffer.from(text) }
-          ),
-        approve: (refusal, options) =>
-          Effect.flatMap(asked(refusal), ([id, approval]) => Approvals.approve(ledger, id, approval, options)),
-        decline: (refusal, options) =>
-          Effect.flatMap(asked(refusal), ([id, approval]) => Approvals.decline(ledger, id, approval, options?.by)),
-        pending: Effect.map(findWaiting(ledger, store, {}), (found) =>
-          found.map(
-            ({
-              view,
-              ask: { approval = "", reason = "", destination, ts },
-              call: { server, method, tool, arguments: args }
-            }) => ({
-              id: approval,
-              session: view.session,
-              call: { server, method, tool, arguments: args },
-              reason,
-              destination,
-              askedAt: new Date(ts)
-            })
-          )
-        ),
-        conversation: (id) => Effect.map(sessionOfConversation("conversation", id), gateFor)
-      }
-    }
-    return gateFor(options.session)
-  })

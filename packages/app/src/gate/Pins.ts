@@ -1,34 +1,36 @@
 /** What a server said of itself at first sight, and the changes that wait for a person's word. */
 
 import { unescape } from "node:querystring"
+import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
 import { SessionId } from "highwater/state"
 import { Damaged, type LedgerError } from "../ledger/Error.js"
 import type { Documents } from "../ledger/LedgerStore.js"
 import type { Call } from "../model/Call.js"
-import { canonicalJson, field, isObject, parseJson, textField } from "../model/json.js"
+import { canonicalJson, field, isObject, jsonReaderOf, textField } from "../model/json.js"
 import { clipped } from "../model/printable.js"
-import { flag, listOf, oneOf, optional, struct, text } from "../model/shapes.js"
 
-export interface Pins {
-  /** Absent until a handshake has been seen. */
-  readonly instructions?: string | undefined
-  readonly waitingInstructions?: string | undefined
-  /** Absent until a list has been seen. */
-  readonly tools?: ReadonlyArray<unknown> | undefined
-  readonly waitingTools?: ReadonlyArray<unknown> | undefined
-  /** Whether a list has been seen to its last page. */
-  readonly complete?: boolean | undefined
-  /** Which of several servers of one name these are for. */
-  readonly seenAt?: SeenAt | undefined
-}
-
-export interface SeenAt {
+const SeenAt = Schema.Struct({
   /** A hash of its command or URL. */
-  readonly command: string
-  readonly directory: string
-}
+  command: Schema.String,
+  directory: Schema.String
+})
+export type SeenAt = typeof SeenAt.Type
+
+const Pins = Schema.Struct({
+  /** Absent until a handshake has been seen. */
+  instructions: Schema.optional(Schema.String),
+  waitingInstructions: Schema.optional(Schema.String),
+  /** Absent until a list has been seen. */
+  tools: Schema.optional(Schema.Array(Schema.Unknown)),
+  waitingTools: Schema.optional(Schema.Array(Schema.Unknown)),
+  /** Whether a list has been seen to its last page. */
+  complete: Schema.optional(Schema.Boolean),
+  /** Which of several servers of one name these are for. */
+  seenAt: Schema.optional(SeenAt)
+})
+export type Pins = typeof Pins.Type
 
 export interface Owner {
   readonly client: SessionId
@@ -119,16 +121,7 @@ export const accept = ({
   seenAt
 })
 
-const anything = (_value: unknown): _value is unknown => true
-const isStored = struct({
-  version: oneOf(1),
-  instructions: optional(text),
-  waitingInstructions: optional(text),
-  tools: optional(listOf(anything)),
-  waitingTools: optional(listOf(anything)),
-  complete: optional(flag),
-  seenAt: optional(struct({ command: text, directory: text }))
-})
+const readStored = jsonReaderOf(Schema.Struct({ version: Schema.Literal(1), ...Pins.fields }))
 
 /** Capitals are escaped too, for disks that ignore case. */
 const documentOf = ({ client, server, variant }: Owner): string => {
@@ -149,8 +142,8 @@ export const owners = (documents: Documents): Effect.Effect<Array<Owner>, Ledger
 
 export const read = (documents: Documents, owner: Owner): Effect.Effect<Pins | undefined, LedgerError> =>
   Effect.flatMap(documents.read(documentOf(owner)), (json) => {
-    const stored = json === undefined ? undefined : parseJson(json)
-    if (isStored(stored)) return Effect.succeed(Struct.omit(stored, "version"))
+    const stored = json === undefined ? undefined : readStored(json)
+    if (stored !== undefined) return Effect.succeed(Struct.omit(stored, "version"))
     const detail = `the pins of ${clipped(owner.server)} (${documentOf(owner)}) cannot be read`
     return json === undefined ? Effect.succeed(undefined) : new Damaged({ what: "pins", detail })
   })

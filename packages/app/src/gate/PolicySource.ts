@@ -3,7 +3,6 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import { PolicyError } from "../policy/Error.js"
-import { decodePolicy } from "../policy/readYaml.js"
 import { type FileOptions, NO_RULES, PolicySource, watchPolicy } from "./policyFiles.js"
 
 export { type FileOptions, PolicySource, type Reading } from "./policyFiles.js"
@@ -13,7 +12,7 @@ export const makeFile = (
   path: string,
   options: FileOptions = {}
 ): Effect.Effect<PolicySource, PolicyError, FileSystem.FileSystem> =>
-  Effect.flatMap(FileSystem.FileSystem, (fs) => watchPolicy(path, options, fs, decodePolicy))
+  Effect.flatMap(FileSystem.FileSystem, (fs) => watchPolicy(path, options, fs))
 
 export const layerFile = (
   path: string,
@@ -25,6 +24,6 @@ export const layerText = (text = NO_RULES, use: ReadonlyArray<string> = []): Lay
   Layer.effect(
     PolicySource,
     Effect.flatMap(Effect.serviceOption(FileSystem.FileSystem), (fs) =>
-      watchPolicy({ text, source: "text" }, { use }, Option.getOrUndefined(fs), decodePolicy)
+      watchPolicy({ text, source: "text" }, { use }, Option.getOrUndefined(fs))
     )
   )

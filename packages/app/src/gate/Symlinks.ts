@@ -1,10 +1,13 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs"
+import { lstat, readlink } from "node:fs/promises"
 import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import { shareOf } from "../classify/path.js"
+import { withLookUps } from "./consult.js"
 
 export interface Symlinks {
   /** Where each absolute path leads, or undefined for a loop. The part that does not exist yet stays as written. */
@@ -15,9 +18,10 @@ export interface Symlinks {
 
 export const Symlinks: Context.Tag<Symlinks, Symlinks> = Context.GenericTag("highwater/Symlinks")
 
+const { platform } = process
 const MOST_HOPS = 40
 const LONGEST_NAME = 255
-const SEPARATOR = process.platform === "win32" ? /[\\/]/ : "/"
+const SEPARATOR = Path.sep === "\\" ? /[\\/]/ : "/"
 
 /** A link's target, true for any other entry, and false for none that can be seen. */
 type Probe = (path: string) => string | boolean
@@ -42,7 +46,8 @@ const walk = (path: string, probe: Probe): string | undefined => {
     const entry = absentAt === Infinity && name.length <= LONGEST_NAME && probe(next)
     if (entry === false) absentAt = Math.min(absentAt, reached.length)
     if (typeof entry !== "string") reached.push(next)
-    else if (++hops > MOST_HOPS || (shareOf(entry) ?? shareOf(path)) !== shareOf(path)) return undefined
+    else if (++hops > MOST_HOPS || (shareOf(entry, platform) ?? shareOf(path, platform)) !== shareOf(path, platform))
+      return undefined
     else {
       const target = split(entry)
       if (target.root !== "") reached.splice(0, Infinity, Path.resolve(reached[0] ?? "", target.root))
@@ -58,7 +63,7 @@ const probeDisk: Probe = (path) => {
     if (stats === undefined) return false
     if (stats.isSymbolicLink()) return readlinkSync(path)
     // A short name such as HIGHWA~1 is one more alias.
-    const long = process.platform === "win32" && /~\d[^\\]*$/.test(path) ? realpathSync.native(path) : path
+    const long = platform === "win32" && /~\d[^\\]*$/.test(path) ? realpathSync.native(path) : path
     return long === path || long
   }
   // What this user cannot look at, the server that it starts cannot pass through either.
@@ -85,6 +90,26 @@ export const onDisk: Symlinks = {
 }
 
 export const layerNode: Layer.Layer<Symlinks> = Layer.succeed(Symlinks, onDisk)
+
+const probeWaiting = (path: string): Effect.Effect<string | boolean> =>
+  Effect.promise(() =>
+    lstat(path)
+      .then(async (stats) => !stats.isSymbolicLink() || readlink(path))
+      .catch(() => false)
+  )
+
+/**
+ * For a process that has other work to do while the disk is slow.
+ * @internal
+ */
+export const layerWaiting: Layer.Layer<Symlinks, never, FileSystem.FileSystem> = Layer.effect(
+  Symlinks,
+  Effect.map(FileSystem.FileSystem, (fs) => ({
+    resolve: (paths) =>
+      withLookUps((lookUp) => paths.map((path) => walk(path, (each) => lookUp(each) ?? true)), probeWaiting),
+    names: (directory) => Effect.orElseSucceed(fs.readDirectory(directory), () => undefined)
+  }))
+)
 
 /** A disk that holds only these links, each from its absolute path to its target. */
 export const layerMemory = (links: Readonly<Record<string, string>> = {}): Layer.Layer<Symlinks> =>

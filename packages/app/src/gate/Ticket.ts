@@ -34,11 +34,24 @@ export const ticketOf = (session: SessionId, record: JournalRecord, pass?: Pass)
 const isAnswer = ({ type, callSession }: JournalRecord): boolean =>
   (type === "result" || type === "unanswered") && callSession === undefined
 
-export const isSettled = (view: View, seq: number): Effect.Effect<boolean, LedgerError> =>
-  Effect.map(
-    view.search(`"call":${seq},`, (found) => found.some(isAnswer), seq + 1),
-    (found) => found.some((record) => record.call === seq && isAnswer(record))
-  )
+/**
+ * The calls that this process admitted and has not tried to settle. No other can find a call that has no id, so the
+ * journal need not be searched for its result. With many calls in flight, that search would cost the square of them.
+ */
+const untouched = new WeakSet<JournalRecord>()
+
+export const noteAdmitted = (record: JournalRecord): void => void (record.id === undefined && untouched.add(record))
+
+export const isSettled = (
+  view: View,
+  { seq, record }: Pick<Ticket, "seq" | "record">
+): Effect.Effect<boolean, LedgerError> =>
+  record !== undefined && untouched.delete(record)
+    ? Effect.succeed(false)
+    : Effect.map(
+        view.search(`"call":${seq},`, (found) => found.some((each) => each.call === seq && isAnswer(each)), seq + 1),
+        (found) => found.some((each) => each.call === seq && isAnswer(each))
+      )
 
 /** The latest call under a client's id that may have run. Where a client repeats an id, one with no result comes first. */
 export const findCall = (view: View, id: string): Effect.Effect<JournalRecord | undefined, LedgerError> => {

@@ -1,42 +1,34 @@
 /** From a call to a ticket or a refusal, with the call on disk either way. */
 
-import { hostname, userInfo } from "node:os"
-import * as FileSystem from "@effect/platform/FileSystem"
+import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import * as Option from "effect/Option"
 import { SessionId, SessionState } from "highwater/state"
 import type { Transaction } from "../ledger/Batch.js"
 import type { LedgerError } from "../ledger/Error.js"
-import { Ledger } from "../ledger/Ledger.js"
-import { LedgerStore } from "../ledger/LedgerStore.js"
 import { openingOf } from "../ledger/sessions.js"
 import type { View } from "../ledger/View.js"
 import { type Call, callName, methodOf, subjectOf } from "../model/Call.js"
-import type { Facts, Objection } from "../model/Facts.js"
+import { describeCover, isSameCover } from "../model/Cover.js"
+import type { Objection } from "../model/Facts.js"
+import type { HookSettings } from "../model/HookSettings.js"
 import { textField } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 import type { CallEntry, InForce, JournalRecord, Mode } from "../model/Record.js"
 import { SAMPLING } from "../model/recordedCall.js"
-import { decide, type Decision } from "../policy/decide.js"
-import { allRules } from "../policy/matchRules.js"
+import type { Decision } from "../policy/decide.js"
 import { layersOf, type Policy } from "../policy/Policy.js"
 import { join, ORDER, stricter } from "../policy/strictness.js"
 import { fingerprintOf } from "./approvals.js"
-import { addFileLabels } from "./fileLabels.js"
 import { historyFor } from "./history.js"
-import { directoriesFor, lookUp, type Sources } from "./lookUp.js"
-import { PolicySource, SYSTEM_POLICY } from "./policyFiles.js"
-import { placesOf } from "./protectedPaths.js"
+import { type Case, decideOn, type Judge } from "./judge.js"
 import { recordableCall, Unrecordable } from "./recordable.js"
 import { Refused } from "./Refused.js"
 import { type Advice, remedyFor } from "./remedies.js"
-import { sharedByKey } from "./sharedReads.js"
-import { Symlinks } from "./Symlinks.js"
-import { type Ticket, ticketOf } from "./Ticket.js"
+import { noteAdmitted, type Ticket, ticketOf } from "./Ticket.js"
 import { noteWaiting } from "./waiting.js"
+import type { Workings } from "./Workings.js"
 
 export interface AdmitOptions {
   /** The call's exact bytes. Without them, the call is recorded as JSON. */
@@ -75,6 +67,11 @@ export interface AdmissionOptions extends Advice {
   readonly approvalLifetime?: Duration.DurationInput | undefined
   /** Words a refusal's message, for an agent whose user has no terminal. */
   readonly wording?: ((refusal: Refused) => string) | undefined
+  /**
+   * The clients whose hooks no call may switch off.
+   * @internal
+   */
+  readonly hookSettings?: ReadonlyArray<HookSettings> | undefined
 }
 
 /** A decided call. It has a refusal unless it may run now. */
@@ -92,19 +89,6 @@ export interface Admitter {
 }
 
 const LONGEST_FACTS = 16 * 1024
-
-const noServant = (): Effect.Effect<void, string> => Effect.fail("no servant is there to evaluate them")
-
-let machine: Pick<InForce, "user" | "host"> | undefined
-// A container may run under a user id that has no name.
-const thisMachine = (): Pick<InForce, "user" | "host"> =>
-  (machine ??= {
-    user: Either.getOrElse(
-      Either.try(() => userInfo().username),
-      () => `uid ${process.getuid?.()}`
-    ),
-    host: hostname()
-  })
 
 /** A program's own choice is a member's setting, so it counts only as far as the bases let it. */
 export const modeUnder = ({ base, settings }: Policy, given: Mode | undefined): Mode =>
@@ -126,226 +110,181 @@ const causeOf = ({ judged, label }: Decision, call: Call, state: SessionState): 
   return ([...new Set(names)].slice(0, 3).join(" and ") || own)?.slice(0, 300)
 }
 
+interface Prepared extends Case {
+  readonly payload: Uint8Array
+  readonly session: SessionId
+  readonly mode: Mode
+}
+
 export const makeAdmitter = (
-  currentSession: Effect.Effect<SessionId, LedgerError>,
-  settings: AdmissionOptions
-): Effect.Effect<Admitter & { readonly sources: Sources }, never, Ledger | LedgerStore | PolicySource | Symlinks> =>
-  Effect.gen(function* () {
-    const [ledger, store, { current }, symlinks] = [
-      yield* Ledger,
-      yield* LedgerStore,
-      yield* PolicySource,
-      yield* Symlinks
-    ]
-    const fs = Option.getOrUndefined(yield* Effect.serviceOption(FileSystem.FileSystem))
-    const [document, resolved] = [
-      sharedByKey<string | undefined, LedgerError>(),
-      sharedByKey<ReadonlyArray<string | undefined>, never>()
-    ]
-    const sources: Sources = { symlinks, documents: store.documents, fs }
-    const shared: Sources = {
-      fs,
-      documents: { ...store.documents, read: (name) => document(name, store.documents.read(name)) },
-      symlinks: {
-        ...symlinks,
-        resolve: (paths) =>
-          paths.length > 8 ? symlinks.resolve(paths) : resolved(JSON.stringify(paths), symlinks.resolve(paths))
-      }
+  { ledger, store, sources, settings }: Workings,
+  judge: Judge,
+  currentSession: Effect.Effect<SessionId, LedgerError>
+): Admitter => {
+  const { machine } = sources
+  const lifetime = settings.approvalLifetime === undefined ? undefined : Duration.toMillis(settings.approvalLifetime)
+
+  const prepare = Effect.fnUntraced(function* (given: Call, options: AdmitOptions) {
+    const described = given.shell !== undefined && given.actions === undefined ? yield* judge.describe(given) : given
+    const [call, payload] =
+      options.payload === undefined ? yield* recordableCall(described) : [described, options.payload]
+    const session = call.session ?? (yield* currentSession)
+    const remotes = call.actions && Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
+    const { policy, facts, carries, usual } = yield* judge.gather(call, options, remotes)
+    return { call, policy, facts, carries, usual, payload, session, mode: modeUnder(policy, settings.mode) }
+  })
+
+  /** The journal is read only for a call whose verdict it could change. */
+  const decideIn = (
+    view: View,
+    now: number,
+    prepared: Prepared,
+    { resumes }: AdmitOptions
+  ): Effect.Effect<Decision, LedgerError> => {
+    const first = decideOn(prepared, view.state)
+    if (first.verdict === "deny" || (first.verdict === "allow" && first.confined !== "highwater"))
+      return Effect.succeed(first)
+    const { policy, call } = prepared
+    return Effect.map(historyFor(ledger, view, { policy, call, first, now, resumes: resumes?.pass }), (history) =>
+      decideOn(prepared, view.state, history)
+    )
+  }
+
+  let known:
+    | { readonly policy: Policy; readonly key: string; readonly now: InForce; same?: InForce | undefined }
+    | undefined
+  /** What is in force, if that differs from what the journal last said. */
+  const newlyInForce = (
+    [latest]: ReadonlyArray<JournalRecord>,
+    { policy, call, usual, mode }: Prepared
+  ): InForce | undefined => {
+    const directories = [call.cwd ?? machine.cwd, ...usual].slice(0, 80)
+    const key = `${mode}\0${directories.join("\0")}`
+    if (known?.policy !== policy || known.key !== key) {
+      const bases = policy.base && layersOf(policy.base).map(({ hash }) => hash)
+      const use = policy.use.length === 0 ? undefined : policy.use
+      const { user, host } = machine
+      known = { policy, key, now: { policy: policy.hash, bases, use, mode, user, host, directories } }
     }
-    const lifetime = settings.approvalLifetime === undefined ? undefined : Duration.toMillis(settings.approvalLifetime)
-    const protect = [...(store.protects ?? []), ...(ledger.protects ?? []), ...(settings.protect ?? [])]
-    let guarded: { readonly policy: Policy; readonly places: ReadonlyArray<string> } | undefined
+    const recorded = latest?.inForce
+    if (recorded === undefined || (recorded !== known.same && JSON.stringify(recorded) !== JSON.stringify(known.now)))
+      return known.now
+    known.same = recorded
+    return undefined
+  }
 
-    const prepare = Effect.fnUntraced(function* (given: Call, options: AdmitOptions) {
-      const [call, payload] = options.payload === undefined ? yield* recordableCall(given) : [given, options.payload]
-      const session = call.session ?? (yield* currentSession)
-      const { policy, broken } = yield* current
-      if (guarded?.policy !== policy) {
-        const files = layersOf(policy).flatMap(({ source }) => (source === "text" ? [] : [source]))
-        guarded = { policy, places: yield* placesOf(symlinks, [...protect, ...files, SYSTEM_POLICY]) }
-      }
-      const usual = [...(settings.directories ?? []), ...(options.directories ?? [])]
-      const directories = directoriesFor(call, usual)
-      const originalRemotes = call.actions && Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
-      const found = yield* lookUp(shared, {
-        policy,
-        call,
-        carries: options.carries,
-        directories,
-        places: guarded.places,
-        originalRemotes
-      })
-      const mending = broken && {
-        rule: "policy",
-        reason: broken.message,
-        remedy: "Calls go on once the person has mended the policy."
-      }
-      let objection = found.objection ?? options.objection ?? mending
-      if (objection === undefined && allRules(policy, call.server).some(({ require }) => require.length > 0)) {
-        const ids = [...new Set(decide(policy, call, SessionState.initial, found).matched.require)]
-        const failure =
-          ids.length === 0
-            ? undefined
-            : Option.getOrUndefined(yield* Effect.option(Effect.flip((options.signals ?? noServant)(ids))))
-        const reason = `the policy requires the signals ${clipped(ids.join(", "))}, and ${failure}`
-        if (failure !== undefined)
-          objection = {
-            rule: "require",
-            reason,
-            remedy: "The person can look into the server, or change the policy."
-          }
-      }
-      const facts: Facts = { directories, disk: found.disk, objection }
-      const decideIn = (view: View, now: number): Effect.Effect<Decision, LedgerError> => {
-        const first = decide(policy, call, view.state, facts, options.carries)
-        if (first.verdict === "deny" || (first.verdict === "allow" && first.confined !== "highwater"))
-          return Effect.succeed(first)
-        return Effect.map(
-          historyFor(ledger, view, { policy, call, first, now, resumes: options.resumes?.pass }),
-          (history) => decide(policy, call, view.state, { ...facts, history }, options.carries)
-        )
-      }
-      return { call, payload, session, policy, facts, decideIn, usual, mode: modeUnder(policy, settings.mode) }
-    })
-    type Prepared = Effect.Effect.Success<ReturnType<typeof prepare>>
-
-    let grounds:
-      | { readonly policy: Policy; readonly key: string; readonly now: InForce; same?: InForce | undefined }
-      | undefined
-    /** What is in force, if that differs from what the journal last said. */
-    const changedGrounds = (
-      [latest]: ReadonlyArray<JournalRecord>,
-      { policy, call, usual, mode }: Prepared
-    ): InForce | undefined => {
-      const directories = [call.cwd ?? process.cwd(), ...usual].slice(0, 80)
-      const key = `${mode}\0${directories.join("\0")}`
-      if (grounds?.policy !== policy || grounds.key !== key) {
-        const bases = policy.base && layersOf(policy.base).map(({ hash }) => hash)
-        const use = policy.use.length === 0 ? undefined : policy.use
-        grounds = { policy, key, now: { policy: policy.hash, bases, use, mode, ...thisMachine(), directories } }
-      }
-      const recorded = latest?.inForce
-      if (
-        recorded === undefined ||
-        (recorded !== grounds.same && JSON.stringify(recorded) !== JSON.stringify(grounds.now))
-      )
-        return grounds.now
-      grounds.same = recorded
-      return undefined
+  const record = Effect.fnUntraced(function* (transaction: Transaction, prepared: Prepared, options: AdmitOptions) {
+    const { call, payload, policy, facts, mode } = prepared
+    const { session, state, now } = transaction
+    const decision = yield* decideIn(transaction, now, prepared, options)
+    const { verdict, label, reason, destination, judged } = decision
+    const binding = mode === "enforce" || facts.objection?.always === true || judged?.forbidden !== undefined
+    const forwarded = verdict === "allow" || !binding
+    const dialog = (!forwarded && verdict === "ask" && options.canAsk?.()) || undefined
+    // A call that was only observed has neither asked for an approval nor spent one.
+    const approval = forwarded && verdict !== "allow" ? undefined : decision.approval
+    const isRound = options.resumes?.pass !== undefined && options.resumes.pass.approval === approval
+    const fingerprint = approval === undefined || isRound ? undefined : fingerprintOf(call)
+    const asks = approval !== undefined && !forwarded
+    const offered =
+      asks && (options.raises || call.method === SAMPLING) && policy.settings.covers !== "call"
+        ? decision.refused.flatMap(({ cover }) => cover ?? [])
+        : []
+    const coverage = offered.length === 0 ? undefined : Arr.dedupeWith(offered, isSameCover)
+    const covers = coverage?.map(describeCover)
+    const raises = options.raises && (forwarded || dialog)
+    const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
+    const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
+    const showsFiles = decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")
+    // Written out, since spreading these would cost more than the decision did.
+    const entry: CallEntry = {
+      type: "call",
+      server: call.server,
+      method: methodOf(call),
+      tool: call.tool,
+      id: call.id,
+      call: options.during,
+      class: label.class,
+      untrusted: label.untrusted,
+      sends: decision.sends,
+      verdict,
+      rule: decision.rule,
+      forwarded,
+      dialog,
+      reason,
+      cause: causeOf(decision, call, state),
+      approval,
+      fingerprint,
+      expires: asks && lifetime !== undefined ? new Date(now + lifetime).toISOString() : undefined,
+      destination,
+      covers,
+      coverage,
+      follow: decision.follow,
+      confined: mode === "enforce" ? decision.confined : undefined,
+      hosts: decision.hosts,
+      shows: showsFiles ? "files" : givesPage ? "page" : undefined,
+      hints: call.hints,
+      parameters: call.parameters,
+      facts: disk === undefined || disk === "{}" || disk.length > LONGEST_FACTS ? undefined : facts.disk,
+      inForce: newlyInForce(yield* transaction.walk("inForce"), prepared)
     }
-
-    const record = Effect.fnUntraced(function* (transaction: Transaction, prepared: Prepared, options: AdmitOptions) {
-      const { call, payload, policy, facts, mode } = prepared
-      const { session, state, now } = transaction
-      const decision = yield* prepared.decideIn(transaction, now)
-      const { verdict, label, reason, destination, judged } = decision
-      const binding = mode === "enforce" || facts.objection?.always === true || judged?.forbidden !== undefined
-      const forwarded = verdict === "allow" || !binding
-      const dialog = (!forwarded && verdict === "ask" && options.canAsk?.()) || undefined
-      // A call that was only observed has neither asked for an approval nor spent one.
-      const approval = forwarded && verdict !== "allow" ? undefined : decision.approval
-      const isRound = options.resumes?.pass !== undefined && options.resumes.pass.approval === approval
-      const fingerprint = approval === undefined || isRound ? undefined : fingerprintOf(call)
-      const asks = approval !== undefined && !forwarded
-      const offered =
-        asks && (options.raises || call.method === SAMPLING) && policy.settings.covers !== "call"
-          ? decision.refused.flatMap(({ cover }) => cover ?? [])
-          : []
-      const covers = offered.length === 0 ? undefined : [...new Set(offered)]
-      const raises = options.raises && (forwarded || dialog)
-      const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
-      const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
-      const showsFiles = decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")
-      // Written out, since spreading these would cost more than the decision did.
-      const entry: CallEntry = {
-        type: "call",
-        server: call.server,
-        method: methodOf(call),
-        tool: call.tool,
-        id: call.id,
-        call: options.during,
-        class: label.class,
-        untrusted: label.untrusted,
-        sends: decision.sends,
-        verdict,
-        rule: decision.rule,
-        forwarded,
-        dialog,
-        reason,
-        cause: causeOf(decision, call, state),
-        approval,
-        fingerprint,
-        expires: asks && lifetime !== undefined ? new Date(now + lifetime).toISOString() : undefined,
-        destination,
-        covers,
-        follow: decision.follow,
-        confined: mode === "enforce" ? decision.confined : undefined,
-        hosts: decision.hosts,
-        shows: showsFiles ? "files" : givesPage ? "page" : undefined,
-        hints: call.hints,
-        parameters: call.parameters,
-        facts: disk === undefined || disk === "{}" || disk.length > LONGEST_FACTS ? undefined : facts.disk,
-        inForce: changedGrounds(yield* transaction.walk("inForce"), prepared)
-      }
-      const raisedBy = forwarded ? [] : (yield* transaction.walk("raise")).reverse()
-      if (options.isWanted?.() === false) return yield* Effect.interrupt
-      const { record } = yield* transaction.append(entry, { payload, label: raises ? label : undefined })
-      const spent =
-        fingerprint === undefined
-          ? options.resumes?.pass
-          : { session, fingerprint, upTo: SessionState.raise(state, label), spentAt: now }
-      const ticket = ticketOf(
-        session,
-        record,
-        approval === undefined || spent === undefined ? undefined : { ...spent, approval }
-      )
-      if (forwarded) return { decision, record, ticket, refusal: undefined }
-      const remedy = facts.objection?.remedy ?? remedyFor(policy, call, decision, settings)
-      const fields = {
-        call: callName(call),
-        subject: subjectOf(call),
-        session,
-        verdict,
-        reason: reason ?? "",
-        rule: decision.rule,
-        remedy,
-        approval,
-        destination,
-        covers,
-        raisedBy
-      }
-      const refusal = new Refused(fields)
-      return {
-        decision,
-        record,
-        ticket,
-        refusal: settings.wording ? new Refused({ ...fields, wording: settings.wording(refusal) }) : refusal
-      }
-    })
-
+    const raisedBy = forwarded ? [] : (yield* transaction.walk("raise")).reverse()
+    if (options.isWanted?.() === false) return yield* Effect.interrupt
+    const { record } = yield* transaction.append(entry, { payload, label: raises ? label : undefined })
+    const spent =
+      fingerprint === undefined
+        ? options.resumes?.pass
+        : { session, fingerprint, upTo: SessionState.raise(state, label), spentAt: now }
+    const ticket = ticketOf(
+      session,
+      record,
+      approval === undefined || spent === undefined ? undefined : { ...spent, approval }
+    )
+    if (forwarded) noteAdmitted(record)
+    if (forwarded) return { decision, record, ticket, refusal: undefined }
+    const remedy = facts.objection?.remedy ?? remedyFor(policy, call, decision, settings)
+    const fields = {
+      call: callName(call),
+      subject: subjectOf(call),
+      session,
+      verdict,
+      reason: reason ?? "",
+      rule: decision.rule,
+      remedy,
+      approval,
+      destination,
+      covers,
+      raisedBy
+    }
+    const refusal = new Refused(fields)
     return {
-      sources,
-      enter: Effect.fnUntraced(function* (call, options = {}) {
-        const prepared = yield* prepare(call, options)
-        const admission: Admission = yield* ledger.transact(prepared.session, (transaction) =>
-          record(transaction, prepared, options)
-        )
-        const { forwarded, dialog, approval } = admission.record
-        const labels = admission.decision.judged?.labels
-        if (!forwarded && approval !== undefined) yield* noteWaiting(store, admission.record)
-        if ((forwarded || dialog) && labels?.size) yield* addFileLabels(store.documents, labels)
-        return admission
-      }),
-      check: (call, options = {}) =>
-        Effect.gen(function* () {
-          const { session, decideIn } = yield* prepare(call, options)
-          const view = yield* ledger.view(session)
-          const { seq = 0, state = view.state, raised } = options.before ?? {}
-          const [earlier] = raised ? (yield* view.walk("raise")).filter((raise) => raise.seq < seq) : [{ state }]
-          return yield* decideIn(
-            { ...view, state: earlier?.state ?? SessionState.initial },
-            yield* Clock.currentTimeMillis
-          )
-        })
+      decision,
+      record,
+      ticket,
+      refusal: settings.wording ? new Refused({ ...fields, wording: settings.wording(refusal) }) : refusal
     }
   })
+
+  return {
+    enter: Effect.fnUntraced(function* (call, options = {}) {
+      const prepared = yield* prepare(call, options)
+      const admission: Admission = yield* ledger.transact(prepared.session, (transaction) =>
+        record(transaction, prepared, options)
+      )
+      const { forwarded, dialog, approval } = admission.record
+      const labels = admission.decision.judged?.labels
+      if (!forwarded && approval !== undefined) yield* noteWaiting(store, admission.record)
+      if ((forwarded || dialog) && labels?.size) yield* sources.labels.add(labels)
+      return admission
+    }),
+    check: (call, options = {}) =>
+      Effect.gen(function* () {
+        const prepared = yield* prepare(call, options)
+        const view = yield* ledger.view(prepared.session)
+        const { seq = 0, state = view.state, raised } = options.before ?? {}
+        const [earlier] = raised ? (yield* view.walk("raise")).filter((raise) => raise.seq < seq) : [{ state }]
+        const then = { ...view, state: earlier?.state ?? SessionState.initial }
+        return yield* decideIn(then, yield* Clock.currentTimeMillis, prepared, options)
+      })
+  }
+}

@@ -8,12 +8,12 @@ import { type SessionId, SessionState } from "highwater/state"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import type { View } from "../ledger/View.js"
-import { type Call, methodOf } from "../model/Call.js"
+import { type Call, commandOf, methodOf } from "../model/Call.js"
+import { type Cover, toolCover } from "../model/Cover.js"
 import type { History } from "../model/Facts.js"
-import { canonicalJson, textField } from "../model/json.js"
+import { canonicalJson } from "../model/json.js"
 import { clipped } from "../model/printable.js"
-import type { JournalRecord, KnownEntry } from "../model/Record.js"
-import { toolCover } from "../policy/decide.js"
+import { coverageOf, type JournalRecord, type KnownEntry } from "../model/Record.js"
 
 export const LIFETIME_MILLIS = 10 * 60 * 1000
 
@@ -40,7 +40,7 @@ const hashOf = (value: unknown): string => Digest.of(Buffer.from(canonicalJson(v
 
 /** Equal for the same server, method, tool and arguments. A built-in call is its subject and what it was read to do. */
 export const fingerprintOf = (call: Call): string => {
-  const command = textField(call.arguments, "command")
+  const command = commandOf(call)
   // A model words a command's description anew each time that it repeats the command.
   const args = call.actions === undefined ? (call.arguments ?? {}) : [command ?? call.arguments, call.cwd]
   return hashOf([call.server, methodOf(call), call.tool, args, ...(call.lossyNumbers ?? [])])
@@ -57,13 +57,11 @@ export const grantsIn = (view: View): Effect.Effect<Array<JournalRecord>, Ledger
   view.walk("grant", (record) => SessionState.equals(record.state, view.state))
 
 /** What the answers among these records cover. */
-export const coveredBy = (grants: ReadonlyArray<JournalRecord>): Set<string> =>
-  new Set(
-    grants.flatMap((grant) =>
-      grant.type === "approval"
-        ? [...(grant.covers ?? []), ...(grant.destination === undefined ? [] : [toolCover(grant, grant.destination)])]
-        : []
-    )
+export const coveredBy = (grants: ReadonlyArray<JournalRecord>): Array<Cover> =>
+  grants.flatMap((grant) =>
+    grant.type === "approval"
+      ? [...coverageOf(grant), ...(grant.destination === undefined ? [] : [toolCover(grant, grant.destination)])]
+      : []
   )
 
 /** The approval that lets this call pass now, or else the id under which it asks. */
@@ -119,7 +117,7 @@ export const approve = (
   { host = false, via, by }: ApproveOptions = {}
 ): Effect.Effect<void, NotApprovable | LedgerError> =>
   answering(ledger, session, approval, (ask, now) => {
-    const { server, method, tool, fingerprint, seq: call, covers } = ask
+    const { server, method, tool, fingerprint, seq: call, covers, coverage } = ask
     if (host && ask.destination === undefined) return Either.left(noDestination(approval))
     const expires = ask.expires && new Date(now + lifetimeOf(ask)).toISOString()
     const destination = host ? ask.destination : undefined
@@ -134,6 +132,7 @@ export const approve = (
       expires,
       destination,
       covers,
+      coverage,
       event: via,
       by
     })

@@ -1,6 +1,5 @@
 /** Reads a git repository's own files. Running git to ask would run whatever its config names. */
 
-import { homedir } from "node:os"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
@@ -47,14 +46,15 @@ export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect
 /** The names of the hooks that git would run there. */
 export const hooksOf = (
   fs: FileSystem.FileSystem,
-  { root, common, settings }: Checkout
+  { root, common, settings }: Checkout,
+  userHome: string
 ): Effect.Effect<Array<string>> =>
   Effect.gen(function* () {
     const own = yield* Effect.forEach([".config/git/config", ".gitconfig"], (name) =>
-      textOf(fs, Path.join(homedir(), name))
+      textOf(fs, Path.join(userHome, name))
     )
     const moved = lastValue([...readGitConfig(own.join("\n")), ...settings], "core.hookspath")
-    const folder = moved === undefined ? Path.join(common, "hooks") : Path.resolve(root, expandHome(moved))
+    const folder = moved === undefined ? Path.join(common, "hooks") : Path.resolve(root, expandHome(moved, userHome))
     const names = yield* Effect.orElseSucceed(fs.readDirectory(folder), () => [])
     return names.filter((name) => !name.includes("."))
   })

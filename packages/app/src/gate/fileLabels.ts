@@ -2,82 +2,127 @@
 
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { Label } from "highwater/state"
+import { ancestry } from "../classify/path.js"
 import { Damaged, type LedgerError } from "../ledger/Error.js"
 import type { Documents } from "../ledger/LedgerStore.js"
-import { parseJson } from "../model/json.js"
-import { label as isLabel, count, flag, mapOf, struct } from "../model/shapes.js"
+import { FileLabel } from "../model/Facts.js"
+import { jsonReaderOf, mapOf } from "../model/json.js"
 
-const DOCUMENT = "labels.json"
+export const LABELS_DOCUMENT = "labels.json"
 /** A download in the background may make its file long after its call. */
 const AWAITED_MILLIS = 24 * 60 * 60 * 1000
 
-const isStored = mapOf(struct({ label: isLabel, since: count, seen: flag }))
-type Stored = Readonly<Record<string, { readonly label: Label; readonly since: number; readonly seen: boolean }>>
+const Stored = Schema.Struct({ label: FileLabel, since: Schema.Number, seen: Schema.Boolean })
+type Stored = typeof Stored.Type
+const readStored = jsonReaderOf(mapOf(Stored))
 
-const read = (documents: Documents): Effect.Effect<Stored, LedgerError> =>
-  Effect.flatMap(documents.read(DOCUMENT), (text) => {
-    const stored = text === undefined ? {} : parseJson(text)
-    return isStored(stored)
-      ? Effect.succeed(stored)
-      : new Damaged({ what: "labels", detail: `the labels of files (${DOCUMENT}) cannot be read` })
-  })
+/** The labels at one moment. No question to it costs more for the labels that it does not concern. */
+export class LabelIndex {
+  #sorted: ReadonlyArray<string> | undefined
 
-const update = (
-  documents: Documents,
-  change: (stored: Stored, now: number) => Effect.Effect<Stored>
-): Effect.Effect<void, LedgerError> =>
-  Effect.gen(function* () {
-    const after = yield* change(yield* read(documents), yield* Clock.currentTimeMillis)
-    yield* documents.write(DOCUMENT, `${JSON.stringify(after)}\n`)
-  }).pipe(documents.locked)
+  constructor(readonly entries: ReadonlyMap<string, Stored> = new Map()) {}
 
-export const readFileLabels = (documents: Documents): Effect.Effect<ReadonlyMap<string, Label>, LedgerError> =>
-  Effect.map(read(documents), (stored) => new Map(Object.entries(stored).map(([path, { label }]) => [path, label])))
-
-/** The label of a path, or of a folder above it. */
-export const labelAt = (labels: ReadonlyMap<string, Label>, path: string): Label | undefined => {
-  let found: Label | undefined
-  for (let place = path, below; labels.size > 0 && place !== below; [below, place] = [place, Path.dirname(place)]) {
-    const label = labels.get(place)
-    if (label !== undefined) found = Label.join(found ?? label, label)
+  /** The label of a path, or of a folder above it. */
+  at(path: string): Label | undefined {
+    const found = this.entries.size === 0 ? [] : ancestry(path).flatMap((each) => this.entries.get(each)?.label ?? [])
+    return found.length === 0 ? undefined : found.reduce(Label.join)
   }
-  return found
+
+  /** The labelled paths that are this one or lie below it. */
+  within(folder: string): Array<string> {
+    const sorted = (this.#sorted ??= [...this.entries.keys()].sort())
+    const firstFrom = (text: string): number => {
+      let [low, high] = [0, sorted.length]
+      while (low < high) {
+        const middle = (low + high) >> 1
+        if ((sorted[middle] ?? "") < text) low = middle + 1
+        else high = middle
+      }
+      return low
+    }
+    const stem = folder.endsWith(Path.sep) ? folder.slice(0, -1) : folder
+    const afterSeparator = String.fromCharCode(Path.sep.charCodeAt(0) + 1)
+    const below = sorted.slice(firstFrom(stem + Path.sep), firstFrom(stem + afterSeparator))
+    return this.entries.has(stem) ? [stem, ...below] : below
+  }
 }
 
-export const addFileLabels = (
-  documents: Documents,
-  labels: ReadonlyMap<string, Label>
-): Effect.Effect<void, LedgerError> =>
-  update(documents, (stored, since) => {
-    const added = [...labels].map(
-      ([path, label]) => [path, { label: Label.join(label, stored[path]?.label ?? label), since, seen: false }] as const
-    )
-    return Effect.succeed({ ...stored, ...Object.fromEntries(added) })
-  })
+export interface FileLabels {
+  readonly read: Effect.Effect<LabelIndex, LedgerError>
+  readonly add: (labels: ReadonlyMap<string, Label>) => Effect.Effect<void, LedgerError>
+  /** Of the chosen paths, drops the label of each that was there and is gone. One that is only awaited keeps it for a day. */
+  readonly sweep: (choose: (index: LabelIndex) => Iterable<string>) => Effect.Effect<void, LedgerError>
+}
 
-/** Drops the label of a file that was there and is gone. One that is only awaited keeps its label for a day. With `only`, it looks only if one of those has a label. */
-export const sweepFileLabels = (
-  documents: Documents,
-  fs: FileSystem.FileSystem,
-  only?: ReadonlyArray<string>
-): Effect.Effect<void, LedgerError> => {
-  const sweep = (stored: Stored, now: number): Effect.Effect<Stored> =>
-    Effect.forEach(Object.entries(stored), ([path, entry]) =>
-      Effect.map(
-        Effect.orElseSucceed(fs.exists(path), () => true),
-        (there) =>
-          there || (!entry.seen && now - entry.since < AWAITED_MILLIS)
-            ? [[path, { ...entry, seen: there }] as const]
-            : []
-      )
-    ).pipe(Effect.map((kept) => Object.fromEntries(kept.flat())))
-  return Effect.gen(function* () {
-    const stored = yield* read(documents)
-    if (only?.some((path) => Object.hasOwn(stored, path)) === false) return
-    const swept = yield* sweep(stored, yield* Clock.currentTimeMillis)
-    if (JSON.stringify(swept) !== JSON.stringify(stored)) yield* update(documents, sweep)
-  })
+const NONE = new LabelIndex()
+
+/** The document is read each time, and decoded again only if its text has changed. */
+let last: { readonly text: string; readonly index: LabelIndex } | undefined
+
+const decode = (text: string | undefined): Effect.Effect<LabelIndex, Damaged> => {
+  if (text === undefined) return Effect.succeed(NONE)
+  if (last?.text !== text) {
+    const stored = readStored(text)
+    if (stored === undefined)
+      return new Damaged({ what: "labels", detail: `the labels of files (${LABELS_DOCUMENT}) cannot be read` })
+    last = { text, index: new LabelIndex(new Map(Object.entries(stored))) }
+  }
+  return Effect.succeed(last.index)
+}
+
+export const makeFileLabels = (documents: Documents, fs: FileSystem.FileSystem | undefined): FileLabels => {
+  const read = Effect.flatMap(documents.read(LABELS_DOCUMENT), decode)
+
+  /** `changes` gives each path's new entry, or undefined to drop it. */
+  const update = (changes: (index: LabelIndex) => ReadonlyArray<readonly [string, Stored | undefined]>) =>
+    Effect.gen(function* () {
+      const index = yield* read
+      const entries = new Map(index.entries)
+      for (const [path, entry] of changes(index))
+        if (entry === undefined) entries.delete(path)
+        else entries.set(path, entry)
+      const text = `${JSON.stringify(Object.fromEntries(entries))}\n`
+      yield* documents.write(LABELS_DOCUMENT, text)
+      last = { text, index: new LabelIndex(entries) }
+    }).pipe(documents.locked)
+
+  const outdated = (disk: FileSystem.FileSystem, { entries }: LabelIndex, paths: Iterable<string>) =>
+    Effect.gen(function* () {
+      const now = yield* Clock.currentTimeMillis
+      const changes: Array<readonly [string, Stored | undefined]> = []
+      for (const path of paths) {
+        const entry = entries.get(path)
+        if (entry === undefined) continue
+        const isThere = yield* Effect.orElseSucceed(disk.exists(path), () => true)
+        if (isThere && !entry.seen) changes.push([path, { ...entry, seen: true }])
+        if (!isThere && (entry.seen || now - entry.since >= AWAITED_MILLIS)) changes.push([path, undefined])
+      }
+      return changes
+    })
+
+  return {
+    read,
+    add: (labels) =>
+      Effect.flatMap(Clock.currentTimeMillis, (since) =>
+        update(({ entries }) =>
+          [...labels].map(([path, label]) => [
+            path,
+            { label: Label.join(label, entries.get(path)?.label ?? label), since, seen: false }
+          ])
+        )
+      ),
+    sweep: (choose) =>
+      Effect.gen(function* () {
+        const index = yield* read
+        const changes = fs === undefined ? [] : yield* outdated(fs, index, choose(index))
+        // Another call may have labelled the same path anew while the disk was looked at. That label stays.
+        const isCurrent = (path: string, { entries }: LabelIndex): boolean =>
+          entries.get(path)?.since === index.entries.get(path)?.since
+        if (changes.length > 0) yield* update((now) => changes.filter(([path]) => isCurrent(path, now)))
+      })
+  }
 }

@@ -1,70 +1,42 @@
 /**
- * How a hook and a wrapper find each other, with no daemon. The notes are in `<home>/run` and need not survive a
+ * How a hook and a wrapper find each other. The notes are in `<home>/run` and need not survive a
  * crash: without one, a wrapper decides the call by itself.
  */
 
-import { hash } from "node:crypto"
-import * as Path from "node:path"
+import { hash, randomUUID } from "node:crypto"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Scope from "effect/Scope"
 import { DurableFile, SessionId } from "highwater/state"
 import type { Call } from "../model/Call.js"
-import { canonicalJson, field, parseJson, textField } from "../model/json.js"
-import type { Mode } from "../model/Record.js"
-import { count, optional, oneOf, struct, text, texts } from "../model/shapes.js"
+import { canonicalJson, jsonReaderOf, Texts } from "../model/json.js"
+import { Mode } from "../model/Record.js"
+import { leaveNote, namesIn, readNote, runFolder } from "./notes.js"
+import { Processes } from "./Processes.js"
 import { oncePerBatch } from "./sharedReads.js"
 import type { Ticket } from "./Ticket.js"
 
 /** What a running wrapper knows of its server, which a hook needs to decide as the wrapper would. */
-export interface Wrapped {
-  readonly pid: number
-  readonly client: string
+const Wrapped = Schema.Struct({
+  pid: Schema.Number,
+  client: Schema.String,
   /** Its name in the policy, and its key in the client's config. */
-  readonly name: string
-  readonly entry: string
-  readonly cwd: string
-  readonly policies: ReadonlyArray<string>
-  readonly use: ReadonlyArray<string>
-  readonly directories: ReadonlyArray<string>
-  readonly mode: Mode | undefined
-}
-
-const isWrapped = struct<Wrapped>({
-  pid: count,
-  client: text,
-  name: text,
-  entry: text,
-  cwd: text,
-  policies: texts,
-  use: texts,
-  directories: texts,
-  mode: optional(oneOf("enforce", "observe"))
+  name: Schema.String,
+  entry: Schema.String,
+  cwd: Schema.String,
+  policies: Texts,
+  use: Texts,
+  directories: Texts,
+  mode: Schema.optional(Mode)
 })
+export type Wrapped = typeof Wrapped.Type
 
-export const runFolder = (home: string, ...names: ReadonlyArray<string>): string => Path.join(home, "run", ...names)
+const readWrapped = jsonReaderOf(Wrapped)
 
-export const isAlive = (pid: number): boolean => Either.isRight(Either.try(() => process.kill(pid, 0)))
-
-export const leaveNote = (
-  fs: FileSystem.FileSystem,
-  path: string,
-  value: unknown
-): Effect.Effect<void, PlatformError> => {
-  const write = fs.writeFile(path, Buffer.from(JSON.stringify(value)), { mode: 0o600 })
-  return Effect.catchIf(write, DurableFile.isNotFound, () =>
-    Effect.zipRight(DurableFile.makeDirectory(fs, Path.dirname(path)), write)
-  )
-}
-
-export const namesIn = (fs: FileSystem.FileSystem, folder: string): Effect.Effect<Array<string>> =>
-  Effect.orElseSucceed(fs.readDirectory(folder), () => [])
-
-export const readNote = (fs: FileSystem.FileSystem, path: string): Effect.Effect<unknown> =>
-  Effect.match(fs.readFileString(path), { onFailure: () => undefined, onSuccess: parseJson })
+const readAnnounced = jsonReaderOf(Schema.Struct({ client: Schema.String, session: Schema.String, seq: Schema.Int }))
 
 export const registerWrapper = (
   fs: FileSystem.FileSystem,
@@ -81,12 +53,18 @@ export const registerWrapper = (
 }
 
 export const runningWrappers = (fs: FileSystem.FileSystem, home: string): Effect.Effect<Array<Wrapped>> =>
-  Effect.flatMap(namesIn(fs, runFolder(home, "wrappers")), (names) =>
-    Effect.forEach(names, (name) => {
+  Effect.gen(function* () {
+    const { isAlive } = yield* Processes
+    const running: Array<Wrapped> = []
+    for (const name of yield* namesIn(fs, runFolder(home, "wrappers"))) {
       const path = runFolder(home, "wrappers", name)
-      return isAlive(Number(name)) ? readNote(fs, path) : Effect.ignore(fs.remove(path))
-    })
-  ).pipe(Effect.map((notes) => notes.filter(isWrapped)))
+      const wrapped = isAlive(Number(name))
+        ? readWrapped(yield* readNote(fs, path))
+        : yield* Effect.as(Effect.ignore(fs.remove(path)), undefined)
+      if (wrapped !== undefined) running.push(wrapped)
+    }
+    return running
+  })
 
 type Announced = Pick<Call, "tool" | "arguments" | "id">
 
@@ -110,7 +88,7 @@ export const announce = (
       runFolder(
         home,
         "calls",
-        `${now}.${callKey(call)}.${call.id === undefined ? "none" : short(call.id)}.${process.pid}`
+        `${now}.${callKey(call)}.${call.id === undefined ? "none" : short(call.id)}.${randomUUID()}`
       ),
       { client, session, seq }
     )
@@ -139,10 +117,9 @@ export const makeTakeAnnouncement = (
       const path = runFolder(home, "calls", name)
       if (now - Number(time) > ANNOUNCED_MILLIS) yield* Effect.ignore(fs.remove(path))
       if (id === undefined ? itsKey !== key : itsId !== id) continue
-      const note = yield* readNote(fs, path)
-      const [session = "", seq] = [textField(note, "session"), field(note, "seq")]
-      if (id === undefined && client !== "default" && client !== textField(note, "client")) continue
-      if (SessionId.is(session) && count(seq) && (yield* Effect.isSuccess(fs.remove(path))))
+      const { session = "", seq = 0, client: owner } = readAnnounced(yield* readNote(fs, path)) ?? {}
+      if (id === undefined && client !== "default" && client !== owner) continue
+      if (SessionId.is(session) && (yield* Effect.isSuccess(fs.remove(path))))
         return { session, seq, isSame: itsKey === key }
     }
     return undefined

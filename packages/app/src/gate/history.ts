@@ -71,7 +71,7 @@ export const historyFor = (
       resumes.fingerprint === fingerprint &&
       SessionState.covers(resumes.upTo, view.state) &&
       now - resumes.spentAt < LIFETIME_MILLIS
-    if (isRound) return { approval: resumes.approval, granted: "resumed", covered: new Set() }
+    if (isRound) return { approval: resumes.approval, granted: "resumed", covered: [] }
     const grants = yield* grantsIn(view)
     return {
       ...approvalFor(view, grants, fingerprint, now),

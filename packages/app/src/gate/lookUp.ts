@@ -8,24 +8,25 @@ import { holdsCredential, needsLook } from "../classify/files.js"
 import { remotesIn } from "../classify/gitConfig.js"
 import { absolutePaths, comparablePath, isWithin, shareOf, spellings, tidy } from "../classify/path.js"
 import type { LedgerError } from "../ledger/Error.js"
-import type { Documents } from "../ledger/LedgerStore.js"
-import type { Action } from "../model/Action.js"
+import { type Action, isChange, isOpaque, pathsIn } from "../model/Action.js"
 import { argumentTexts } from "../model/argumentValues.js"
 import type { Call } from "../model/Call.js"
-import type { DiskFacts, Facts, Remote } from "../model/Facts.js"
-import { forEachValue } from "../model/json.js"
+import type { DiskFacts, Facts, GitRemote } from "../model/Facts.js"
+import { forEachValue, textsIn } from "../model/json.js"
+import type { Machine } from "../model/Machine.js"
 import { textTest } from "../policy/globs.js"
 import { isSecretFile } from "../policy/lists.js"
 import { pathArguments } from "../policy/matchRules.js"
 import type { Policy } from "../policy/Policy.js"
 import { checkoutAt } from "./checkouts.js"
-import { labelAt, readFileLabels } from "./fileLabels.js"
-import { mayReach, PROTECTED, textsIn } from "./protectedPaths.js"
+import type { FileLabels } from "./fileLabels.js"
+import { mayReach, PROTECTED } from "./protectedPaths.js"
 import type { Symlinks } from "./Symlinks.js"
 
 export interface Sources {
   readonly symlinks: Symlinks
-  readonly documents: Documents
+  readonly labels: FileLabels
+  readonly machine: Machine
   /** Without one, a file is judged by its name alone. */
   readonly fs: FileSystem.FileSystem | undefined
 }
@@ -35,8 +36,8 @@ export interface Question {
   readonly call: Call
   readonly carries?: Call | undefined
   readonly directories: ReadonlyArray<string>
-  /** From `placesOf`. */
-  readonly places: ReadonlyArray<string>
+  /** What no call may name, from `bothForms`. */
+  readonly protectedPaths: ReadonlyArray<string>
   /** The repositories that the project had when the conversation began. */
   readonly originalRemotes?: Effect.Effect<ReadonlyArray<string>, LedgerError> | undefined
 }
@@ -47,20 +48,17 @@ const UNSEARCHED = new Set([".git", "node_modules", ".venv", "site-packages"])
 const DIRECTORY_ARGUMENT = /^(cwd|workdir|working_?dir(ectory)?)$/i
 
 /** A server may take its working directory from an argument at any depth, as Playwright does from `_meta.cwd`. */
-export const directoriesFor = (call: Call, given: ReadonlyArray<string>): Array<string> => {
-  const cwd = call.cwd ?? process.cwd()
+export const directoriesFor = (call: Call, given: ReadonlyArray<string>, machine: Machine): Array<string> => {
+  const cwd = call.cwd ?? machine.cwd
   const directories = new Set([cwd, ...given])
   if (call.actions === undefined)
     forEachValue(call.arguments, (value, key) => {
       if (typeof value === "string" && key !== undefined && DIRECTORY_ARGUMENT.test(key) && directories.size < 256)
-        for (const path of absolutePaths(value, [cwd, ...given]))
-          if (shareOf(path) === undefined) directories.add(tidy(path))
+        for (const path of absolutePaths(value, [cwd, ...given], machine))
+          if (shareOf(path, machine.platform) === undefined) directories.add(tidy(path))
     })
   return [...directories]
 }
-
-const pathsIn = (action: Action): Array<string> =>
-  "path" in action ? ["from" in action ? action.from : [], action.path].flat() : []
 
 const look = (fs: FileSystem.FileSystem, path: string): Effect.Effect<boolean | undefined> =>
   Effect.flatMap(fs.stat(path), ({ type, size }) =>
@@ -71,13 +69,13 @@ const look = (fs: FileSystem.FileSystem, path: string): Effect.Effect<boolean | 
 
 /** The labels and the forms of these files. */
 export const lookAtFiles: (sources: Sources, paths: ReadonlyArray<string>) => Effect.Effect<DiskFacts, LedgerError> =
-  Effect.fnUntraced(function* ({ documents, fs }, paths) {
+  Effect.fnUntraced(function* ({ labels: known, fs }, paths) {
     if (paths.length === 0) return {}
-    const stored = yield* readFileLabels(documents)
+    const stored = yield* known.read
     let labels: Record<string, Label> | undefined
     let looked: Record<string, boolean> | undefined
     for (const path of paths) {
-      const label = labelAt(stored, path)
+      const label = stored.at(path)
       if (label !== undefined) (labels ??= {})[path] = label
       const holds = fs !== undefined && needsLook(path) ? yield* look(fs, path) : undefined
       if (holds !== undefined) (looked ??= {})[path] = holds
@@ -87,24 +85,22 @@ export const lookAtFiles: (sources: Sources, paths: ReadonlyArray<string>) => Ef
 
 /** The files below a folder that may have a label. A tree too large to look through counts as holding a credential. */
 const labelledBelow = (
-  { symlinks: { names }, documents }: Sources,
-  { policy, places, directories }: Question,
+  { symlinks: { names }, labels }: Sources,
+  { policy, protectedPaths, directories }: Question,
   folder: string,
   { hidden, names: only }: { hidden: boolean; names?: ReadonlyArray<string> | undefined }
 ) =>
   Effect.gen(function* () {
     const where = { policy, facts: { directories, disk: {} } }
     const isWanted = only === undefined ? () => true : textTest(only)
-    const found = [...(yield* readFileLabels(documents)).keys()].filter(
-      (path) => isWithin(path, folder) && isWanted(Path.basename(path))
-    )
+    const found = (yield* labels.read).within(folder).filter((path) => isWanted(Path.basename(path)))
     const folders = [folder]
     let seen = 0
     for (let next; names !== undefined && found.length < 32 && (next = folders.shift()) !== undefined;) {
       for (const name of (yield* names(next)) ?? []) {
         const path = Path.join(next, name)
         if ((name.startsWith(".") && !hidden) || UNSEARCHED.has(name)) continue
-        if (++seen > MOST_ENTRIES || places.includes(comparablePath(path)))
+        if (++seen > MOST_ENTRIES || protectedPaths.includes(comparablePath(path, policy.platform)))
           return [...found, Path.join(path, "**", ".env")]
         if ((isSecretFile(path, where) || needsLook(path)) && isWanted(name)) found.push(path)
         // Listing a file fails, and that is dearer than a look at its name.
@@ -125,7 +121,7 @@ const remotesAt = (
   actions: ReadonlyArray<Action>
 ) =>
   Effect.map(checkoutAt(fs, directory), (checkout) => {
-    const mayMakeOne = actions.some(({ kind }) => /^(write|copy|download|opaque)$/.test(kind))
+    const mayMakeOne = actions.some((action) => isOpaque(action) || (isChange(action) && action.kind !== "remove"))
     const found =
       checkout === undefined
         ? mayMakeOne
@@ -151,7 +147,7 @@ const lookBehindActions = (
 ) =>
   Effect.gen(function* () {
     let below: Record<string, Array<string>> | undefined
-    let remotes: Record<string, Record<string, Array<Remote>>> | undefined
+    let remotes: Record<string, Record<string, Array<GitRemote>>> | undefined
     for (const action of actions) {
       const [folder, options] =
         action.kind === "copy" && !action.isFiltered
@@ -179,7 +175,7 @@ const lookBehindActions = (
 
 export const lookUp: (sources: Sources, question: Question) => Effect.Effect<Facts, LedgerError> = Effect.fnUntraced(
   function* (sources, question) {
-    const { policy, call, carries, directories, places } = question
+    const { policy, call, carries, directories, protectedPaths } = question
     const { actions } = call
     const named = [call, ...(carries ? [carries] : [])].flatMap((each) =>
       argumentTexts(each, pathArguments(policy, each))
@@ -187,20 +183,28 @@ export const lookUp: (sources: Sources, question: Question) => Effect.Effect<Fac
     const judged = new Set([...(actions ?? []).flatMap(pathsIn), ...named])
     const others =
       actions === undefined
-        ? yield* mayReach(sources.symlinks, textsIn([call.arguments, carries?.arguments]), directories, places)
+        ? yield* mayReach(
+            sources.symlinks,
+            textsIn([call.arguments, carries?.arguments]),
+            directories,
+            protectedPaths,
+            sources.machine
+          )
         : []
     const anchors = judged.size === 0 ? [] : policy.anchors
 
     let symlinks: Record<string, string | null> | undefined
     const isForeignShare = (text: string): boolean =>
       policy.platform === "win32" &&
-      spellings(text).some((spelling) => {
+      spellings(text, policy).some((spelling) => {
         const share = shareOf(spelling, "win32")
-        return share !== undefined && ![...directories, ...places].some((known) => shareOf(known, "win32") === share)
+        return (
+          share !== undefined && ![...directories, ...protectedPaths].some((known) => shareOf(known, "win32") === share)
+        )
       })
     const absolute = (texts: Iterable<string>): Array<string> =>
       [...texts].flatMap((text) => {
-        if (!isForeignShare(text)) return absolutePaths(text, directories)
+        if (!isForeignShare(text)) return absolutePaths(text, directories, policy)
         if (judged.has(text)) (symlinks ??= {})[text] = null
         return []
       })
@@ -216,15 +220,15 @@ export const lookUp: (sources: Sources, question: Question) => Effect.Effect<Fac
       if (index >= own.length && index < own.length + ofAnchors.length) continue
       for (const form of target === undefined || target === written ? [written] : [written, target]) {
         if (index < own.length) forms.add(form)
-        const comparable = comparablePath(form)
-        isProtected ||= places.some((place) => isWithin(comparable, place))
+        const comparable = comparablePath(form, policy.platform)
+        isProtected ||= protectedPaths.some((guarded) => isWithin(comparable, guarded))
       }
     }
     // Taking away a folder takes what is in it.
     for (const action of actions ?? [])
       if (action.kind === "remove")
         isProtected ||= [tidy(action.path), symlinks?.[action.path]].some(
-          (form) => form && places.some((place) => isWithin(place, comparablePath(form)))
+          (form) => form && protectedPaths.some((guarded) => isWithin(guarded, comparablePath(form, policy.platform)))
         )
 
     const behind = actions === undefined ? undefined : yield* lookBehindActions(sources, question, actions, symlinks)

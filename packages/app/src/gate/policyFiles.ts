@@ -1,8 +1,6 @@
 /** A policy and the bases below it, read again at each call so that an edit takes effect at once. */
 
 import { hash } from "node:crypto"
-import { createRequire } from "node:module"
-import { homedir } from "node:os"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
@@ -11,11 +9,13 @@ import * as Either from "effect/Either"
 import { DurableFile } from "highwater/state"
 import { expandHome } from "../classify/path.js"
 import { causeText } from "../model/causes.js"
+import type { System } from "../model/Machine.js"
 import type { Mode } from "../model/Record.js"
-import type { PolicyFile } from "../policy/codec.js"
 import { compile, type Decoded } from "../policy/compile.js"
-import { PolicyError, type Problem } from "../policy/Error.js"
+import { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
+import { decodePolicy } from "../policy/readYaml.js"
+import { CurrentMachine } from "./CurrentMachine.js"
 import { oncePerBatch } from "./sharedReads.js"
 
 export interface Reading {
@@ -41,17 +41,12 @@ export interface FileOptions {
   readonly mode?: Mode | undefined
 }
 
-export type Decode = (text: string, hash: string) => Effect.Effect<Decoded, Problem>
-
 export const NO_RULES = "version: 1"
 const MOST_FILES = 8
 
 /** It applies below every other, whenever it exists. */
-export const SYSTEM_POLICY =
-  process.platform === "win32" ? "C:\\ProgramData\\highwater\\policy.yaml" : "/etc/highwater/policy.yaml"
-
-// A part of the package, like its code, so it does not pass through a FileSystem that a test may have swapped.
-const readyPolicies = (): PolicyFile => createRequire(import.meta.url)("#ready-policies")
+export const systemPolicy = ({ platform }: System): string =>
+  platform === "win32" ? "C:\\ProgramData\\highwater\\policy.yaml" : "/etc/highwater/policy.yaml"
 
 const utf8 = new TextDecoder()
 
@@ -66,11 +61,12 @@ interface File {
 export const watchPolicy = (
   top: string | { readonly text: string; readonly source: string },
   { use = [], optional = false, bases = [], mode }: FileOptions,
-  fs: FileSystem.FileSystem | undefined,
-  decode: Decode
+  fs: FileSystem.FileSystem | undefined
 ): Effect.Effect<PolicySource, PolicyError> =>
   Effect.gen(function* () {
-    const mayBeAbsent = new Set([SYSTEM_POLICY, ...(optional && typeof top === "string" ? [top] : [])])
+    const { userHome, platform } = yield* CurrentMachine
+    const system = systemPolicy({ userHome, platform })
+    const mayBeAbsent = new Set([system, ...(optional && typeof top === "string" ? [top] : [])])
     const known = new Map<string, File>()
     let last: { readonly files: ReadonlyArray<File>; readonly policy: Either.Either<Policy, PolicyError> } | undefined
 
@@ -78,7 +74,7 @@ export const watchPolicy = (
       const before = known.get(source)
       if (before !== undefined && Buffer.compare(before.bytes, bytes) === 0) return Effect.succeed(before)
       const digest = hash("sha256", bytes)
-      return Effect.mapBoth(decode(utf8.decode(bytes), digest), {
+      return Effect.mapBoth(decodePolicy(utf8.decode(bytes)), {
         onFailure: (problem) => new PolicyError({ source, ...problem }),
         onSuccess: (decoded) => {
           const file = { source, bytes, hash: digest, decoded }
@@ -90,7 +86,7 @@ export const watchPolicy = (
     const read = (source: string): Effect.Effect<File | undefined, PolicyError> => {
       const failed = (detail: string): PolicyError => new PolicyError({ source, detail })
       if (fs === undefined)
-        return source === SYSTEM_POLICY
+        return source === system
           ? Effect.succeed(undefined)
           : failed("a policy in memory has no FileSystem to read a base from")
       return Effect.matchEffect(fs.readFile(source), {
@@ -119,7 +115,7 @@ export const watchPolicy = (
         }
       } = file
       if (base === undefined) return Effect.succeed(files.push(file))
-      const path = Path.resolve(Path.dirname(source), expandHome(base))
+      const path = Path.resolve(Path.dirname(source), expandHome(base, userHome))
       if (above.includes(source) || above.length >= MOST_FILES)
         return new PolicyError({
           source,
@@ -137,9 +133,9 @@ export const watchPolicy = (
         let base: Policy | undefined
         for (const file of files) {
           const isTop = file === files.at(-1)
-          const machine = { userHome: homedir(), platform: process.platform, readyPolicies }
           base = yield* compile(file.decoded, {
-            ...machine,
+            userHome,
+            platform,
             ...file,
             base,
             use: isTop ? use : [],
@@ -152,7 +148,7 @@ export const watchPolicy = (
     const [name, text] = typeof top === "string" ? [top, Buffer.from(NO_RULES)] : [top.source, Buffer.from(top.text)]
     const load = Effect.gen(function* () {
       const files: Array<File> = []
-      for (const source of [SYSTEM_POLICY, ...bases]) yield* stack(files, yield* read(source))
+      for (const source of [system, ...bases]) yield* stack(files, yield* read(source))
       yield* stack(files, (typeof top === "string" ? yield* read(top) : undefined) ?? (yield* decoded(name, text)))
       if (last?.files.length !== files.length || last.files.some((file, index) => file !== files[index]))
         last = { files, policy: compileAll(files) }

@@ -4,7 +4,7 @@ import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import { comparablePath, expandHome, isWithin } from "../classify/path.js"
 import type { Objection } from "../model/Facts.js"
-import { forEachValue } from "../model/json.js"
+import type { Machine } from "../model/Machine.js"
 import type { Symlinks } from "./Symlinks.js"
 
 export const PROTECTED: Objection = {
@@ -21,20 +21,15 @@ const fold = (name: string): string =>
   /[^ -@[-~]/.test(name) ? name.normalize("NFC").toUpperCase().toLowerCase() : name
 
 /** Each path as it is written and as it really is, ready for `isWithin`. */
-export const placesOf = (symlinks: Symlinks, paths: ReadonlyArray<string>): Effect.Effect<Array<string>> => {
-  const absolute = paths.map((path) => Path.resolve(expandHome(path)))
+export const bothForms = (
+  symlinks: Symlinks,
+  paths: ReadonlyArray<string>,
+  { cwd, userHome, platform }: Machine
+): Effect.Effect<Array<string>> => {
+  const absolute = paths.map((path) => Path.resolve(cwd, expandHome(path, userHome)))
   return Effect.map(symlinks.resolve(absolute), (real) => [
-    ...new Set([...absolute, ...real].flatMap((path) => (path ? [comparablePath(path)] : [])))
+    ...new Set([...absolute, ...real].flatMap((path) => (path ? [comparablePath(path, platform)] : [])))
   ])
-}
-
-export const textsIn = (value: unknown): Array<string> => {
-  const texts: Array<string> = []
-  forEachValue(value, (each, key) => {
-    if (typeof each === "string" && each !== "") texts.push(each)
-    if (key !== undefined && /[/\\]/.test(key)) texts.push(key)
-  })
-  return texts
 }
 
 /** Leaves out the texts whose first name is not there, since those lead nowhere. */
@@ -42,21 +37,26 @@ export const mayReach = (
   symlinks: Symlinks,
   texts: ReadonlyArray<string>,
   directories: ReadonlyArray<string>,
-  places: ReadonlyArray<string>
+  protectedPaths: ReadonlyArray<string>,
+  machine: Machine
 ): Effect.Effect<ReadonlyArray<string>> => {
   const { names } = symlinks
   if (texts.length <= MANY) return Effect.succeed(texts)
-  if (names === undefined || process.platform === "win32") return Effect.succeed([...new Set(texts)])
+  if (names === undefined || machine.platform === "win32") return Effect.succeed([...new Set(texts)])
   return Effect.zipWith(
     Effect.forEach([...directories, "/"], names),
-    placesOf(symlinks, directories),
+    bothForms(symlinks, directories, machine),
     (listings, real) => {
-      const inside = real.some((directory) => places.some((place) => isWithin(directory, place)))
+      const inside = real.some((directory) => protectedPaths.some((guarded) => isWithin(directory, guarded)))
       if (inside || listings.includes(undefined)) return [...new Set(texts)]
       const there = new Set(
-        [...listings.flatMap((each) => each ?? []), ...places.flatMap((place) => place.split("/")), "", ".", "~"].map(
-          fold
-        )
+        [
+          ...listings.flatMap((each) => each ?? []),
+          ...protectedPaths.flatMap((guarded) => guarded.split("/")),
+          "",
+          ".",
+          "~"
+        ].map(fold)
       )
       const leads = (text: string): boolean => {
         const start = text.startsWith("/") ? 1 : 0

@@ -60,6 +60,7 @@ export const recordableCall = (call: Call): Either.Either<readonly [Call, Uint8A
       tool: call.tool,
       arguments: call.arguments,
       cwd: call.cwd,
+      shell: call.shell,
       actions: call.actions,
       sandbox: call.sandbox
     }),

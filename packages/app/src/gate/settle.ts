@@ -10,14 +10,13 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { argumentTexts } from "../model/argumentValues.js"
-import { parseJson } from "../model/json.js"
-import type { JournalRecord, KnownEntry } from "../model/Record.js"
+import { parseJson, textsIn } from "../model/json.js"
+import type { Entry, JournalRecord, KnownEntry } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 import { labelOfFile } from "../policy/lists.js"
 import type { Policy } from "../policy/Policy.js"
 import { lookAtFiles, type Sources } from "./lookUp.js"
 import type { Reading } from "./policyFiles.js"
-import { textsIn } from "./protectedPaths.js"
 import { isSettled, type Ticket } from "./Ticket.js"
 
 export interface SettleOptions {
@@ -42,9 +41,9 @@ const labelOfShown = (
     const searched = (call.actions ?? []).flatMap((action) => (action.kind === "search" ? [tidy(action.path)] : []))
     const directories = [
       ...new Set([
-        call.cwd ?? process.cwd(),
+        call.cwd ?? sources.machine.cwd,
         ...searched,
-        ...argumentTexts(call, ["repo_path"]).map((path) => Path.resolve(path))
+        ...argumentTexts(call, ["repo_path"]).map((path) => Path.resolve(sources.machine.cwd, path))
       ])
     ]
     // A name is relative to one of these, and may begin with the end of it.
@@ -79,11 +78,11 @@ const recordResult = Effect.fnUntraced(function* (
   } = ticket
   const raises = !SessionState.equals(state, SessionState.raise(state, label))
   const isOwn = session === ticket.session
-  const again = isOwn && !first && (yield* isSettled(transaction, call))
+  const again = isOwn && !first && (yield* isSettled(transaction, ticket))
   if (again && !raises) return state
   if (isOwn && !again && record?.dialog && record.approval !== undefined) {
     // The call ran, so the person said yes. If the state has risen since the question, that yes covers no more.
-    const covers = SessionState.equals(record.state, state) ? record.covers : undefined
+    const { covers, coverage }: Partial<Entry> = SessionState.equals(record.state, state) ? record : {}
     const { approval, fingerprint } = record
     yield* transaction.append({
       type: "approval",
@@ -94,6 +93,7 @@ const recordResult = Effect.fnUntraced(function* (
       approval,
       fingerprint,
       covers,
+      coverage,
       spent: true,
       event: "client"
     } satisfies KnownEntry)

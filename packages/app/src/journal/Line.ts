@@ -2,9 +2,8 @@
 
 import * as Crypto from "node:crypto"
 import * as Either from "effect/Either"
-import { isRecord } from "../model/isRecord.js"
 import { field, parseJson } from "../model/json.js"
-import type { JournalRecord } from "../model/Record.js"
+import { isRecord, type JournalRecord } from "../model/Record.js"
 
 export const GENESIS = "0".repeat(64)
 const MAX_RECORD_BYTES = 1024 * 1024

@@ -40,6 +40,8 @@ export interface Options {
   /** The longest payload that stays in the journal, 64 KiB at most. With 0, every payload can be erased. */
   readonly inlineMax?: number | undefined
   readonly protect?: ReadonlyArray<string> | undefined
+  /** How many sessions it keeps the last record of, by which it notices a journal that was cut. All unless given. */
+  readonly mostSessions?: number | undefined
 }
 
 /** Bounds how long the lock is held, and how much is lost to one failed write. */
@@ -150,14 +152,23 @@ export const make = (
         return writer.busy ? drain(session, writer) : Effect.void
       })
 
+    const newWriter = (session: SessionId): Writer => {
+      for (const [oldest, { busy }] of writers) {
+        if (writers.size < (options.mostSessions ?? Infinity)) break
+        if (!busy && writers.delete(oldest)) written.delete(oldest)
+      }
+      const writer = { waiting: [], busy: false, seen: undefined, stateExists: false }
+      writers.set(session, writer)
+      return writer
+    }
+
     const enqueue = <A, E>(
       session: SessionId,
       job: (transaction: Batch.Transaction) => Effect.Effect<A, E>,
       uploads?: Batch.Uploads
     ): Effect.Effect<A, E | LedgerError> =>
       Effect.async((resume) => {
-        const writer = writers.get(session) ?? { waiting: [], busy: false, seen: undefined, stateExists: false }
-        writers.set(session, writer)
+        const writer = writers.get(session) ?? newWriter(session)
         writer.waiting.push({
           run: (batch) => Effect.flatMap(batch.run(job, uploads), (exit) => Effect.succeed(() => resume(exit))),
           fail: (cause) => resume(Exit.failCause(cause))

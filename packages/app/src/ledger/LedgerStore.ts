@@ -6,51 +6,51 @@ import type { Label, SessionId, SessionState } from "highwater/state"
 import type { LedgerError } from "./Error.js"
 import type { Repair, Tail } from "./file/JournalFile.js"
 
-type Step<A> = Effect.Effect<A, LedgerError>
+type Io<A> = Effect.Effect<A, LedgerError>
 export type LineBatches = Stream.Stream<Array<Buffer>, LedgerError>
 
 /** Small named texts beside the sessions: clients' pointers, pins, and notes on blobs. */
 export interface Documents {
-  readonly read: (name: string) => Step<string | undefined>
+  readonly read: (name: string) => Io<string | undefined>
   /** Durable when it succeeds. Call it inside `locked`. */
-  readonly write: (name: string, text: string) => Step<void>
+  readonly write: (name: string, text: string) => Io<void>
   /** The names that start with `<folder>/`, without that. */
-  readonly list: (folder: string) => Step<ReadonlyArray<string>>
+  readonly list: (folder: string) => Io<ReadonlyArray<string>>
   /** Not durable, and so only for a note that may as well come back. */
-  readonly remove?: (name: string) => Step<void>
+  readonly remove?: (name: string) => Io<void>
   readonly locked: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | LedgerError, R>
 }
 
 /** Where sessions are kept. A store holds bytes and locks; `Ledger` holds the rules, once, for every store. */
 export interface LedgerStore {
   /** Every session that has a state or a journal. */
-  readonly sessions: Step<ReadonlyArray<SessionId>>
+  readonly sessions: Io<ReadonlyArray<SessionId>>
   /** When each session was last written, in milliseconds, if that can be told without opening it. */
-  readonly lastUses?: Step<ReadonlyMap<string, number>>
+  readonly lastUses?: Io<ReadonlyMap<string, number>>
   /** The paths that hold the sessions, which no call may name. */
   readonly protects?: ReadonlyArray<string>
   /** Set if holding a lock ties up a connection, so that blobs must be stored before it is taken. */
   readonly blobsFirst?: boolean
-  readonly readState: (id: SessionId) => Step<SessionState>
-  readonly hasState: (id: SessionId) => Step<boolean>
-  readonly tail: (id: SessionId) => Step<Tail>
+  readonly readState: (id: SessionId) => Io<SessionState>
+  readonly hasState: (id: SessionId) => Io<boolean>
+  readonly tail: (id: SessionId) => Io<Tail>
   /** Both at once. The state is read no earlier than the tail, so that a rise in between still looks sound. */
-  readonly latest: (id: SessionId) => Step<readonly [Tail, SessionState]>
-  readonly lineAt: (id: SessionId, seq: number) => Step<Buffer | undefined>
+  readonly latest: (id: SessionId) => Io<readonly [Tail, SessionState]>
+  readonly lineAt: (id: SessionId, seq: number) => Io<Buffer | undefined>
   readonly lines: (id: SessionId, fromSeq?: number) => LineBatches
   /** The journals that recovery set aside. */
-  readonly asideJournals: Step<
+  readonly asideJournals: Io<
     ReadonlyArray<{ readonly name: string; readonly session: string; readonly lines: LineBatches }>
   >
 
   /** Holds the session's lock. What the effect wrote is durable when this succeeds. The next five need it. */
   readonly locked: (id: SessionId) => <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E | LedgerError, R>
-  readonly raise: (id: SessionId, current: SessionState, label: Label) => Step<unknown>
-  readonly append: (id: SessionId, lines: ReadonlyArray<Buffer>, repair: Repair) => Step<void>
+  readonly raise: (id: SessionId, current: SessionState, label: Label) => Io<unknown>
+  readonly append: (id: SessionId, lines: ReadonlyArray<Buffer>, repair: Repair) => Io<void>
   /** Keeps the journal, or a copy of the state, under another name, which it gives. */
-  readonly setAside: (id: SessionId, part: "state" | "journal") => Step<string | undefined>
+  readonly setAside: (id: SessionId, part: "state" | "journal") => Io<string | undefined>
   /** Removes the session's journals, those set aside too. */
-  readonly removeJournals: (id: SessionId) => Step<void>
+  readonly removeJournals: (id: SessionId) => Io<void>
   /** Keeps `withoutBlobWriters` out until the scope has closed and the records are durable. */
   readonly holdBlobs: Effect.Effect<void, LedgerError, Scope.Scope>
 

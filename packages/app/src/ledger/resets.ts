@@ -1,20 +1,24 @@
 /** A person's word that a session's journal ends or starts over, so that running wrappers do not take it for loss. */
 
+import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
 import * as Line from "../journal/Line.js"
-import { parseJson, textField } from "../model/json.js"
+import { jsonReaderOf } from "../model/json.js"
 import type { LedgerError } from "./Error.js"
 import { LedgerStore } from "./LedgerStore.js"
 
-export interface Reset {
+const Reset = Schema.Struct({
   /** "continued" once a removed session has records again, whose loss the removal must not excuse. */
-  readonly kind: string | undefined
-  readonly ts: string
+  kind: Schema.optional(Schema.String),
+  ts: Schema.optionalWith(Schema.String, { default: () => "" }),
   /** The signed line that ends a removed chain. The first release wrote none. */
-  readonly proof?: string | undefined
-}
+  proof: Schema.optional(Schema.String)
+})
+export type Reset = typeof Reset.Type
+
+const readReset = jsonReaderOf(Reset)
 
 const FOLDER = "resets"
 
@@ -34,10 +38,7 @@ export const noteReset = (
   )
 
 export const lastReset = ({ documents }: LedgerStore, id: SessionId): Effect.Effect<Reset, LedgerError> =>
-  Effect.map(documents.read(nameOf(id)), (text) => {
-    const note = parseJson(text ?? "")
-    return { kind: textField(note, "kind"), ts: textField(note, "ts") ?? "", proof: textField(note, "proof") }
-  })
+  Effect.map(documents.read(nameOf(id)), (text) => readReset(text) ?? { ts: "" })
 
 export const noteContinued = (store: LedgerStore, id: SessionId): Effect.Effect<void, LedgerError> =>
   Effect.flatMap(lastReset(store, id), (reset) =>

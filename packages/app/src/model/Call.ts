@@ -1,5 +1,5 @@
 import type { SessionId } from "highwater/state"
-import type { Action, Sandbox } from "./Action.js"
+import type { Action, Confiner } from "./Action.js"
 import { textField } from "./json.js"
 import { clipped } from "./printable.js"
 
@@ -22,9 +22,11 @@ export interface Call {
   readonly hints?: Readonly<Record<string, boolean>> | undefined
   /** The arguments that the tool declares, if known. One that it would ignore cannot loosen a rule. */
   readonly parameters?: ReadonlyArray<string> | undefined
+  /** The argument that holds a shell command. The gate reads that for the call's actions, unless those are given. */
+  readonly shell?: string | undefined
   /** What a built-in tool does. Without these, only the server's rules describe the call. */
   readonly actions?: ReadonlyArray<Action> | undefined
-  readonly sandbox?: Sandbox | undefined
+  readonly sandbox?: Confiner | undefined
   /** Set if the result is the fetched page alone, with no text of the agent's mixed in. */
   readonly givesPage?: boolean | "unless misled" | undefined
 }
@@ -35,6 +37,9 @@ export const TOOL_CALL = "tools/call"
 export const BUILTIN = "builtin"
 
 export const methodOf = (call: Pick<Call, "method">): string => call.method ?? TOOL_CALL
+
+/** The shell command of a call that runs one. Records of earlier releases do not name its argument. */
+export const commandOf = ({ arguments: args, shell = "command" }: Call): string | undefined => textField(args, shell)
 
 type Named = Pick<Partial<Call>, "server" | "method" | "tool">
 

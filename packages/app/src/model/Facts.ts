@@ -1,26 +1,33 @@
 /** What is looked up before a decision, as plain data. A call's record keeps the disk's part, for a replay. */
 
-import type { Label } from "highwater/state"
+import * as Schema from "@effect/schema/Schema"
+import { DataClass } from "highwater/state"
+import type { Cover } from "./Cover.js"
+import { mapOf, Texts } from "./json.js"
 
-export interface Remote {
+export const FileLabel = Schema.Struct({ class: Schema.Literal(...DataClass.all), untrusted: Schema.Boolean })
+
+const GitRemote = Schema.Struct({
   /** Such as `github.com/my-org/app`, or a local path. */
-  readonly repository: string
+  repository: Schema.String,
   /** Whether the project had it when the conversation began. */
-  readonly original: boolean
-}
+  original: Schema.Boolean
+})
+export type GitRemote = typeof GitRemote.Type
 
-export interface DiskFacts {
+export const DiskFacts = Schema.Struct({
   /** Where a path really leads, if a symlink is on the way. Null for one that cannot be followed. */
-  readonly symlinks?: Readonly<Record<string, string | null>> | undefined
+  symlinks: Schema.optional(mapOf(Schema.NullOr(Schema.String))),
   /** The labels that followed a download or a copy to these paths. */
-  readonly labels?: Readonly<Record<string, Label>> | undefined
+  labels: Schema.optional(mapOf(FileLabel)),
   /** Whether a file holds a credential, where its name cannot tell. */
-  readonly holdsCredential?: Readonly<Record<string, boolean>> | undefined
+  holdsCredential: Schema.optional(mapOf(Schema.Boolean)),
   /** The credential files that were found below a folder. */
-  readonly below?: Readonly<Record<string, ReadonlyArray<string>>> | undefined
+  below: Schema.optional(mapOf(Texts)),
   /** By the folder that git runs in, and then by the remote's name. */
-  readonly remotes?: Readonly<Record<string, Readonly<Record<string, ReadonlyArray<Remote>>>>> | undefined
-}
+  remotes: Schema.optional(mapOf(mapOf(Schema.Array(GitRemote))))
+})
+export type DiskFacts = typeof DiskFacts.Type
 
 /** A reason to deny a call that does not come from the policy. */
 export interface Objection {
@@ -38,7 +45,7 @@ export interface History {
   /** "resumed" is for a further round of a call that has spent its approval. */
   readonly granted?: "approved" | "resumed" | undefined
   /** What the person's earlier answers cover. */
-  readonly covered: ReadonlySet<string>
+  readonly covered: ReadonlyArray<Cover>
   /** Set if a public page held the call's URL: the number that this link would have among those followed. */
   readonly follow?: number | undefined
   /** The hosts whose connections were cut when this command last ran. */

@@ -1,156 +1,192 @@
 /** What a journal's records say. docs/formats.md describes each field. */
 
-import type { Digest } from "highwater/blobs"
-import type { DataClass, Label, SessionState } from "highwater/state"
-import type { DiskFacts } from "./Facts.js"
+import * as Schema from "@effect/schema/Schema"
+import * as Struct from "effect/Struct"
+import { Digest } from "highwater/blobs"
+import type { Label } from "highwater/state"
+import { Cover, readCover } from "./Cover.js"
+import { DiskFacts, FileLabel } from "./Facts.js"
+import { isObject, mapOf, Texts } from "./json.js"
 
-export type Sends = "none" | "trusted" | "public"
-export type Verdict = "allow" | "ask" | "deny"
-export type Mode = "enforce" | "observe"
+const { String: text, Number: count, Boolean: flag, optional } = Schema
+
+export const Sends = Schema.Literal("none", "trusted", "public")
+export type Sends = typeof Sends.Type
+export const Verdict = Schema.Literal("allow", "ask", "deny")
+export type Verdict = typeof Verdict.Type
+export const Mode = Schema.Literal("enforce", "observe")
+export type Mode = typeof Mode.Type
+
+const digest: Schema.Schema<Digest, string> = text.pipe(Schema.filter(Digest.is))
 
 /** A message's exact bytes. */
-export type Payload = { readonly text: string } | { readonly blob: Digest; readonly size: number }
+const Payload = Schema.Union(Schema.Struct({ text }), Schema.Struct({ blob: digest, size: count }))
+export type Payload = typeof Payload.Type
 
 /** What a call was decided under. */
-export interface InForce {
+const InForce = Schema.Struct({
   /** The SHA-256 of the policy's text. */
-  readonly policy: string
+  policy: text,
   /** The same for each policy below it. */
-  readonly bases?: ReadonlyArray<string> | undefined
-  readonly use?: ReadonlyArray<string> | undefined
-  readonly mode: Mode
-  readonly user: string
-  readonly host: string
-  readonly directories: ReadonlyArray<string>
+  bases: optional(Texts),
+  use: optional(Texts),
+  mode: Mode,
+  user: text,
+  host: text,
+  directories: Texts
+})
+export type InForce = typeof InForce.Type
+
+const FIRST_FIELDS = {
+  server: text,
+  method: text,
+  tool: text,
+  ...FileLabel.fields,
+  sends: Sends,
+  verdict: Verdict,
+  rule: text,
+  forwarded: flag,
+  reason: text,
+  approval: text,
+  fingerprint: text,
+  destination: text,
+  follow: count,
+  hints: mapOf(flag),
+  call: count,
+  callSession: text,
+  links: flag,
+  event: text,
+  digest,
+  head: text,
+  publicKey: text
 }
+
+/** Format 1 began without these, so a program may have put its own values under such a name with `observe`. */
+const LATER_FIELDS = {
+  id: text,
+  dialog: flag,
+  cause: text,
+  expires: text,
+  /** `coverage` in words, for people and for earlier releases. */
+  covers: Texts,
+  coverage: Schema.Array(Cover),
+  spent: flag,
+  by: text,
+  parameters: Texts,
+  facts: DiskFacts,
+  inForce: InForce,
+  confined: text,
+  hosts: Texts,
+  shows: text,
+  unkept: text,
+  client: text,
+  directory: text,
+  remotes: Texts,
+  digests: Schema.Array(digest)
+}
+
+const Fields = Schema.Struct({ ...FIRST_FIELDS, ...LATER_FIELDS })
+type Fields = typeof Fields.Type
 
 /** Any record's content, of a type that this version knows or not. `KnownEntry` says what each type holds. */
-export interface Entry {
+export interface Entry extends Partly<Fields> {
   readonly type: string
-  readonly server?: string | undefined
-  readonly method?: string | undefined
-  readonly tool?: string | undefined
-  readonly id?: string | undefined
-  readonly class?: DataClass | undefined
-  readonly untrusted?: boolean | undefined
-  readonly sends?: Sends | undefined
-  readonly verdict?: Verdict | undefined
-  readonly rule?: string | undefined
-  readonly forwarded?: boolean | undefined
-  readonly dialog?: boolean | undefined
-  readonly reason?: string | undefined
-  readonly cause?: string | undefined
-  readonly approval?: string | undefined
-  readonly fingerprint?: string | undefined
-  readonly expires?: string | undefined
-  readonly destination?: string | undefined
-  readonly covers?: ReadonlyArray<string> | undefined
-  readonly spent?: boolean | undefined
-  readonly by?: string | undefined
-  readonly follow?: number | undefined
-  readonly hints?: Readonly<Record<string, boolean>> | undefined
-  readonly parameters?: ReadonlyArray<string> | undefined
-  readonly facts?: DiskFacts | undefined
-  readonly inForce?: InForce | undefined
-  readonly confined?: string | undefined
-  readonly hosts?: ReadonlyArray<string> | undefined
-  readonly shows?: string | undefined
-  readonly call?: number | undefined
-  readonly callSession?: string | undefined
-  readonly links?: boolean | undefined
-  readonly unkept?: string | undefined
-  readonly client?: string | undefined
-  readonly directory?: string | undefined
-  readonly remotes?: ReadonlyArray<string> | undefined
-  readonly event?: string | undefined
-  readonly digest?: Digest | undefined
-  readonly digests?: ReadonlyArray<Digest> | undefined
-  readonly head?: string | undefined
-  readonly publicKey?: string | undefined
 }
 
-type Tagged<Type extends string, Needed extends keyof Entry, Optional extends keyof Entry = never> = {
-  readonly type: Type
-} & { readonly [Key in Needed]-?: Exclude<Entry[Key], undefined> } & Pick<Entry, Optional>
+type Partly<A> = { readonly [Key in keyof A]?: A[Key] | undefined }
 
-type Name = "server" | "method" | "tool"
-type Asking = "approval" | "fingerprint" | "expires" | "destination" | "covers" | "dialog"
-type Grounds = "reason" | "cause" | "follow" | "hints" | "parameters" | "facts" | "inForce"
+/** An entry of these types, which needs some of the fields and may have others. */
+const entry = <const Type extends string, Needed extends keyof Fields = never, Other extends keyof Fields = never>(
+  types: ReadonlyArray<Type>,
+  needed: ReadonlyArray<Needed>,
+  others: ReadonlyArray<Other> = []
+): Schema.Schema<{ readonly type: Type } & Pick<Fields, Needed> & Partly<Pick<Fields, Other>>> => {
+  const fields = Struct.pick<Schema.Struct.Fields, Array<string>>(Fields.fields, ...needed)
+  const optionals = Object.fromEntries(others.map((name) => [name, optional<Schema.Schema.Any>(Fields.fields[name])]))
+  return Schema.make(Schema.Struct({ type: Schema.Literal(...types), ...fields, ...optionals }).ast)
+}
 
-export type CallEntry = Tagged<
-  "call",
-  "server" | "method" | "class" | "untrusted" | "sends" | "verdict" | "rule" | "forwarded",
-  "tool" | "id" | "call" | "confined" | "hosts" | "shows" | Asking | Grounds
->
+const NAME = ["server", "method", "tool"] as const
+const LABEL = ["class", "untrusted"] as const
+const QUESTION = ["fingerprint", "expires", "destination", "covers", "coverage"] as const
+const BASIS = ["reason", "cause", "follow", "hints", "parameters", "facts", "inForce"] as const
 
-export type KnownEntry =
-  | CallEntry
-  | Tagged<"result", "call" | "class" | "untrusted", Name | "id" | "callSession" | "links" | "unkept" | "cause">
-  | Tagged<"unanswered", "call" | "reason", Name | "id">
-  | Tagged<
-      "approval",
-      "call" | "approval",
-      Name | "fingerprint" | "expires" | "destination" | "covers" | "spent" | "event" | "by"
-    >
-  | Tagged<"declined", "call" | "approval", Name | "fingerprint" | "by">
-  | Tagged<"message" | "raise", never, Name | "class" | "untrusted" | "reason" | "cause" | "call" | "callSession">
-  | Tagged<"opened", "reason", "client" | "directory" | "remotes">
-  | Tagged<"recovery", "reason">
-  | Tagged<"control" | "repair", "event", "server" | "reason">
-  | Tagged<"seal", "head", "publicKey">
-  | Tagged<"erasure", "digest" | "reason", "publicKey">
-  | Tagged<"omission", "digests", "publicKey">
-  | Tagged<"removal", "head", "publicKey">
+const CallEntry = entry(
+  ["call"],
+  ["server", "method", ...LABEL, "sends", "verdict", "rule", "forwarded"],
+  ["tool", "id", "call", "confined", "hosts", "shows", "approval", "dialog", ...QUESTION, ...BASIS]
+)
+export type CallEntry = typeof CallEntry.Type
+
+const KnownEntry = Schema.Union(
+  CallEntry,
+  entry(["result"], ["call", ...LABEL], [...NAME, "id", "callSession", "links", "unkept", "cause"]),
+  entry(["unanswered"], ["call", "reason"], [...NAME, "id"]),
+  entry(["approval"], ["call", "approval"], [...NAME, ...QUESTION, "spent", "event", "by"]),
+  entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "by"]),
+  entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession"]),
+  entry(["opened"], ["reason"], ["client", "directory", "remotes"]),
+  entry(["recovery"], ["reason"]),
+  entry(["control", "repair"], ["event"], ["server", "reason"]),
+  entry(["seal"], ["head"], ["publicKey"]),
+  entry(["erasure"], ["digest", "reason"], ["publicKey"]),
+  entry(["omission"], ["digests"], ["publicKey"]),
+  entry(["removal"], ["head"], ["publicKey"])
+)
+export type KnownEntry = typeof KnownEntry.Type
 
 /** The kinds of record that a writer must find again without reading the whole journal. */
 const THREADS = ["raise", "ask", "grant", "link", "follow", "inForce"] as const
 export type Thread = (typeof THREADS)[number]
 export type Threads = { readonly [Name in Thread]?: number | undefined }
 
-interface Envelope {
-  readonly v: 1
-  readonly seq: number
-  readonly prev: string
-  readonly session: string
-  readonly ts: string
-  readonly state: SessionState
+const Envelope = Schema.Struct({
+  v: Schema.Literal(1),
+  seq: Schema.Int,
+  prev: text,
+  session: text,
+  ts: text,
+  type: text,
+  state: Schema.Struct({ taint: Schema.Literal("private", "secret"), untrusted: flag }),
   /** Set when this record raised the state. */
-  readonly raised?: boolean | undefined
+  raised: optional(flag),
   /** The seq of the latest earlier record on each thread. */
-  readonly last?: Threads | undefined
-  readonly payload?: Payload | undefined
-  readonly signature?: string | undefined
-}
+  last: optional<Schema.Schema<Threads>>(Schema.make(mapOf(count).ast)),
+  payload: optional(Payload),
+  signature: optional(text)
+})
+type Envelope = Omit<typeof Envelope.Type, "type">
 
 export interface JournalRecord extends Entry, Envelope {}
 
 export type KnownRecord = KnownEntry & Envelope
 export type CallRecord = CallEntry & Envelope
 
-const NEEDED: { readonly [Type in KnownEntry["type"]]: ReadonlyArray<keyof Entry> } = {
-  call: ["server", "method", "class", "untrusted", "sends", "verdict", "rule", "forwarded"],
-  result: ["call", "class", "untrusted"],
-  unanswered: ["call", "reason"],
-  approval: ["call", "approval"],
-  declined: ["call", "approval"],
-  message: [],
-  raise: [],
-  opened: ["reason"],
-  recovery: ["reason"],
-  control: ["event"],
-  repair: ["event"],
-  seal: ["head"],
-  erasure: ["digest", "reason"],
-  omission: ["digests"],
-  removal: ["head"]
+const hasEnvelope = Schema.is(Envelope)
+const guards = new Map(
+  Object.entries<Schema.Schema.Any>(Fields.fields).map(([name, { ast }]) => [name, Schema.is(Schema.make(ast))])
+)
+
+/** A guard, not a decoder, so that fields from a later version stay. It drops a later field of the wrong shape. */
+export const isRecord = (value: unknown): value is JournalRecord => {
+  if (!isObject(value)) return false
+  // A record has few of the fields, so this is quicker than a Struct of them all.
+  for (const key in value)
+    if (guards.get(key)?.(value[key]) === false && !(key in LATER_FIELDS && Reflect.deleteProperty(value, key)))
+      return false
+  return hasEnvelope(value)
 }
-const neededBy = new Map(Object.entries(NEEDED))
+
+const isKnownEntry = Schema.is(KnownEntry)
 
 /** False for a type from a later version, or from a program's own `observe`. */
-export const isKnown = (record: JournalRecord): record is KnownRecord =>
-  neededBy.get(record.type)?.every((key) => record[key] !== undefined) ?? false
+export const isKnown = (record: JournalRecord): record is KnownRecord => isKnownEntry(record)
 
 export const isCall = (record: JournalRecord): record is CallRecord => record.type === "call" && isKnown(record)
+
+/** What a yes to this record's question covers. */
+export const coverageOf = ({ coverage, covers }: Entry): ReadonlyArray<Cover> =>
+  coverage ?? covers?.flatMap(readCover) ?? []
 
 const isOn: { readonly [Name in Thread]: (record: JournalRecord) => boolean } = {
   raise: (record) => record.raised === true,

@@ -1,4 +1,6 @@
+import * as Schema from "@effect/schema/Schema"
 import * as Either from "effect/Either"
+import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 
 export type JsonObject = Readonly<Record<string, unknown>>
@@ -7,6 +9,21 @@ export const isObject = (value: unknown): value is JsonObject => Predicate.isRec
 
 /** The value, or undefined for text that is not JSON. */
 export const parseJson = (text: string): unknown => Either.getOrUndefined(Either.try((): unknown => JSON.parse(text)))
+
+export const Texts = Schema.Array(Schema.String)
+
+export const mapOf = <A, I>(value: Schema.Schema<A, I>): Schema.Record$<typeof Schema.String, Schema.Schema<A, I>> =>
+  Schema.Record({ key: Schema.String, value })
+
+/** Gives undefined for a value of another shape. */
+export const readerOf = <A, I>(schema: Schema.Schema<A, I>): ((value: unknown) => A | undefined) => {
+  const decode = Schema.decodeUnknownOption(schema)
+  return (value) => Option.getOrUndefined(decode(value))
+}
+
+/** The same for a JSON text. */
+export const jsonReaderOf = <A, I>(schema: Schema.Schema<A, I>): ((text: string | undefined) => A | undefined) =>
+  readerOf(Schema.parseJson(schema))
 
 export const field = (value: unknown, ...path: ReadonlyArray<string>): unknown => {
   let found = value
@@ -38,6 +55,16 @@ export const forEachValue = (root: unknown, visit: (value: unknown, key?: string
     if (Array.isArray(parent)) for (const value of parent) inner(value)
     else for (const key of Object.keys(parent)) inner(Reflect.get(parent, key), key)
   }
+}
+
+/** Every text in a value, and each key that may be a path. */
+export const textsIn = (value: unknown): Array<string> => {
+  const texts: Array<string> = []
+  forEachValue(value, (each, key) => {
+    if (typeof each === "string" && each !== "") texts.push(each)
+    if (key !== undefined && /[/\\]/.test(key)) texts.push(key)
+  })
+  return texts
 }
 
 /** JSON with its keys sorted, so that equal values give equal text. */

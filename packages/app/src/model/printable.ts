@@ -1,3 +1,6 @@
+import * as Path from "node:path"
+import { inPackage, type Machine } from "./Machine.js"
+
 /** Controls, line separators, and the invisible characters that reorder or hide text. */
 const UNSEEN = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu
 
@@ -18,7 +21,13 @@ export const clipped = (text: string, length = 120): string =>
 /** One word of a command that a person may paste into a shell. */
 export const shellWord = (text: string): string => {
   if (/^[\w@%+=:,./-]+$/.test(text)) return text
-  return process.platform === "win32" ? `"${text}"` : `'${text.replaceAll("'", `'\\''`)}'`
+  return Path.sep === "\\" ? `"${text}"` : `'${text.replaceAll("'", `'\\''`)}'`
 }
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
+
+export const shellLine = (argv: ReadonlyArray<string>): string => argv.map(shellWord).join(" ")
+
+/** An error names a page by its place in the package. A person who installed it needs the whole path. */
+export const withFullDocPaths = (text: string, machine: Pick<Machine, "packageRoot">): string =>
+  text.replace(/(?<=see )docs\/[\w-]+\.md/g, (page) => inPackage(machine, page))

@@ -1,6 +1,7 @@
-import type { Action, Sandbox } from "./Action.js"
+import * as Schema from "@effect/schema/Schema"
+import { Action, Confiner } from "./Action.js"
 import type { Call } from "./Call.js"
-import { field, isObject, parseJson, textField } from "./json.js"
+import { field, isObject, parseJson, readerOf, textField } from "./json.js"
 import type { JournalRecord } from "./Record.js"
 
 const ROUND_FIELDS = new Set(["_meta", "inputResponses", "requestState"])
@@ -17,10 +18,15 @@ export const callOf = (server: string, { method, params }: { method: string; par
           : params
       }
 
-const isActions = (value: unknown): value is ReadonlyArray<Action> =>
-  Array.isArray(value) && value.every((each) => textField(each, "kind") !== undefined)
-
-const isSandbox = (value: unknown): value is Sandbox => textField(value, "by") !== undefined
+/** A call that came with no bytes of its own, as the gate writes it. */
+const WrittenCall = Schema.Struct({
+  arguments: Schema.optional(Schema.Unknown),
+  cwd: Schema.optional(Schema.String),
+  shell: Schema.optional(Schema.String),
+  actions: Schema.optional(Schema.Array(Action)),
+  sandbox: Schema.optional(Confiner)
+})
+const readWritten = readerOf(WrittenCall)
 
 /** The call that a record's payload holds: a line of MCP, or the JSON that the gate writes. */
 export const recordedCall = (
@@ -29,16 +35,8 @@ export const recordedCall = (
 ): Call => {
   const json = parseJson(payload)
   const named = { server, method, tool, hints, parameters }
-  if (field(json, "jsonrpc") === undefined) {
-    const [actions, sandbox] = [field(json, "actions"), field(json, "sandbox")]
-    return {
-      ...named,
-      arguments: field(json, "arguments"),
-      cwd: textField(json, "cwd"),
-      actions: isActions(actions) ? actions : undefined,
-      sandbox: isSandbox(sandbox) ? sandbox : undefined
-    }
-  }
+  if (field(json, "jsonrpc") === undefined)
+    return { ...named, ...(readWritten(json) ?? { arguments: field(json, "arguments") }) }
   // With no method, it is the model's answer to the server's own request.
   if (field(json, "method") === undefined) return { ...named, arguments: field(json, "result") }
   return { ...named, arguments: callOf(server, { method, params: field(json, "params") }).arguments }

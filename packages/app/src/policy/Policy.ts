@@ -1,6 +1,7 @@
 import type { DataClass, SessionState } from "highwater/state"
 import type { Call } from "../model/Call.js"
 import type { Facts } from "../model/Facts.js"
+import type { System } from "../model/Machine.js"
 import type { Mode, Sends, Verdict } from "../model/Record.js"
 import type { Lockable } from "./names.js"
 
@@ -64,7 +65,7 @@ export const rowOf = ({ taint, untrusted }: SessionState): Row => (untrusted ? `
 export type Listing<A extends ReadonlyArray<unknown>> = (...subject: A) => boolean | undefined
 
 /** A policy file, with its base already joined in. */
-export interface Policy {
+export interface Policy extends System {
   readonly source: string
   /** The SHA-256 of this file's text. */
   readonly hash: string
@@ -89,8 +90,6 @@ export interface Policy {
   readonly verdicts: Table
   /** How many links a session may follow without asking. */
   readonly maxFollows: number
-  readonly userHome: string
-  readonly platform: NodeJS.Platform
 }
 
 export interface Settings {

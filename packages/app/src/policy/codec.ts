@@ -2,14 +2,15 @@
 
 import * as Schema from "@effect/schema/Schema"
 import { DataClass } from "highwater/state"
-import { KINDS, LOCKABLE, READY } from "./names.js"
+import { Mode, Sends, Verdict } from "../model/Record.js"
+import { KINDS, LOCKABLE } from "./names.js"
+import { READY_NAMES } from "./ready.js"
 
 const oneOrMore = <A, I>(item: Schema.Schema<A, I>) => Schema.Union(item, Schema.NonEmptyArray(item))
 const described = <A, I>(schema: Schema.Schema<A, I>, description: string) =>
   Schema.optional(schema).annotations({ description })
 
 const words = oneOrMore(Schema.NonEmptyString.pipe(Schema.maxLength(1024)))
-const Verdict = Schema.Literal("allow", "ask", "deny")
 
 const Condition = Schema.Struct({
   args: words,
@@ -34,7 +35,7 @@ const Rule = Schema.Struct({
   all: described(oneOrMore(Condition), "Holds when there is a value and every one matches. Use it to loosen."),
   class: described(Schema.Literal(...DataClass.all), "How sensitive the result is."),
   untrusted: described(Schema.Boolean, "Whether a stranger may have written the result."),
-  sends: described(Schema.Literal("none", "trusted", "public"), "Where the arguments go."),
+  sends: described(Sends, "Where the arguments go."),
   verdict: described(Verdict, "Replaces the table's verdict."),
   follow: described(Schema.NonEmptyString, "The argument whose URL passes if a public page already held it."),
   shows: described(
@@ -50,7 +51,7 @@ const Rule = Schema.Struct({
 export type Rule = typeof Rule.Type
 
 const Server = Schema.Struct({
-  use: described(oneOrMore(Schema.Literal(...READY)), "Ready policies, whose rules come after these."),
+  use: described(oneOrMore(Schema.Literal(...READY_NAMES)), "Ready policies, whose rules come after these."),
   rules: described(Schema.NullOr(Schema.Array(Rule)), "For each value, the first matching rule that sets it wins.")
 })
 
@@ -71,7 +72,7 @@ export const PolicyFile = Schema.Struct({
     oneOrMore(Schema.Literal(...LOCKABLE)),
     "In a base: keys under which a member may only be stricter."
   ),
-  mode: described(Schema.Literal("enforce", "observe"), "observe records verdicts without acting on them."),
+  mode: described(Mode, "observe records verdicts without acting on them."),
   paths: described(
     section({ secret: globs, untrusted: globs }),
     'Globs that are added to the ready lists of files. "!" takes out.'

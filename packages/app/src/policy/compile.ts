@@ -2,13 +2,14 @@
 
 import * as Either from "effect/Either"
 import { hostPattern } from "../classify/host.js"
+import type { System } from "../model/Machine.js"
 import { clipped } from "../model/printable.js"
 import type { Mode, Sends, Verdict } from "../model/Record.js"
 import type { PolicyFile } from "./codec.js"
 import { anchorsIn, compileRule, list, problemInGlobs } from "./compileRules.js"
 import { PolicyError, type Problem } from "./Error.js"
-import { anchorsOf, type Machine, pathListing, textListing, textTest } from "./globs.js"
-import { type Lockable, READY } from "./names.js"
+import { anchorsOf, pathListing, textListing, textTest } from "./globs.js"
+import { type Lockable } from "./names.js"
 import {
   DEFAULT_MAX_FOLLOWS,
   DEFAULT_VERDICTS,
@@ -19,16 +20,17 @@ import {
   type Rule,
   type Settings
 } from "./Policy.js"
+import { isReady, READY } from "./ready.js"
 import { join, ORDER, stricter, stricterVerdict } from "./strictness.js"
 
-/** A file that has the right shape. It is plain JSON, so it can be kept for the next start. */
+/** A file that has the right shape. */
 export interface Decoded {
   readonly file: PolicyFile
   /** The line of each rule, and of the keys that compiling may find fault with, by their path joined with "/". */
   readonly lines: Readonly<Record<string, number>>
 }
 
-export interface Options extends Machine {
+export interface Options extends System {
   readonly source: string
   readonly hash: string
   readonly base?: Policy | undefined
@@ -36,8 +38,6 @@ export interface Options extends Machine {
   readonly use: ReadonlyArray<string>
   /** A flag's mode, which stands in for this file's. */
   readonly mode?: Mode | undefined
-  /** They are asked for only if one is used. */
-  readonly readyPolicies: () => PolicyFile
 }
 
 const compileServers = ({ file, lines }: Decoded, options: Options) =>
@@ -47,7 +47,7 @@ const compileServers = ({ file, lines }: Decoded, options: Options) =>
     const ready = (name: string): ReadonlyArray<Rule> => {
       const rules =
         readyRules.get(name) ??
-        list(options.readyPolicies().servers?.[name]?.rules).map((rule, index) =>
+        (isReady(name) ? READY[name].rules : []).map((rule, index) =>
           Either.getOrThrow(
             compileRule(rule, { name: `ready:${name}#${index + 1}`, source, line: 0, ready: true }, options)
           )
@@ -55,7 +55,7 @@ const compileServers = ({ file, lines }: Decoded, options: Options) =>
       readyRules.set(name, rules)
       return rules
     }
-    const unknown = options.use.find((name) => !READY.some((known) => known === name))
+    const unknown = options.use.find((name) => !isReady(name))
     if (unknown !== undefined) yield* Either.left<Problem>({ detail: `no ready policy is named "${clipped(unknown)}"` })
 
     const entries: Array<{

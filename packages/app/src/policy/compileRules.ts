@@ -1,8 +1,9 @@
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
+import type { System } from "../model/Machine.js"
 import { clipped } from "../model/printable.js"
 import type * as Codec from "./codec.js"
-import { anchorsOf, isAnchored, type Machine, nameTest, unknownVariable } from "./globs.js"
+import { anchorsOf, isAnchored, nameTest, unknownVariable } from "./globs.js"
 import { BY_KIND, byGlobs } from "./matchers.js"
 import { MATCHERS } from "./names.js"
 import { type Condition, type Names, type Rule, VALUES } from "./Policy.js"
@@ -22,7 +23,7 @@ export const problemInGlobs = (kind: string, patterns: ReadonlyArray<string>): s
 const compileCondition = (
   condition: Codec.Condition,
   loosens: boolean,
-  machine: Machine
+  system: System
 ): Either.Either<Condition, string> => {
   const [kind, ...extra] = MATCHERS.filter((each) => condition[each] !== undefined)
   const args = list(condition.args)
@@ -40,18 +41,18 @@ const compileCondition = (
     (loose && `in "all", the path "${clipped(loose)}" must start with /, ~/ or **/`) ??
     (url && `the host "${clipped(url)}" must be a name alone, with no scheme, port or path`)
   return problem === undefined
-    ? Either.right({ args, matcher: byGlobs(kind, patterns, machine), readsPaths: kind === "path" })
+    ? Either.right({ args, matcher: byGlobs(kind, patterns, system), readsPaths: kind === "path" })
     : Either.left(problem)
 }
 
 export const compileRule = (
   rule: Codec.Rule,
   origin: Pick<Rule, "name" | "source" | "line" | "ready">,
-  machine: Machine
+  system: System
 ): Either.Either<Rule, { readonly key: "any" | "all"; readonly detail: string }> => {
   const conditions = (key: "any" | "all") =>
     Either.mapLeft(
-      Either.all(list(rule[key]).map((each) => compileCondition(each, key === "all", machine))),
+      Either.all(list(rule[key]).map((each) => compileCondition(each, key === "all", system))),
       (detail) => ({ key, detail })
     )
   return Either.zipWith(conditions("any"), conditions("all"), (any, all) => ({
@@ -74,8 +75,8 @@ export const compileRule = (
   }))
 }
 
-export const anchorsIn = (rule: Codec.Rule, machine: Machine): Array<string> =>
+export const anchorsIn = (rule: Codec.Rule, system: System): Array<string> =>
   anchorsOf(
     [...list(rule.any), ...list(rule.all)].flatMap(({ path }) => list(path)),
-    machine
+    system
   )

@@ -3,12 +3,8 @@
 import picomatch from "picomatch/posix.js"
 import { absolutePaths, comparablePath, isWithin } from "../classify/path.js"
 import type { Facts } from "../model/Facts.js"
+import type { System } from "../model/Machine.js"
 import type { Listing } from "./Policy.js"
-
-export interface Machine {
-  readonly userHome: string
-  readonly platform: NodeJS.Platform
-}
 
 type Test = (text: string) => boolean
 
@@ -74,7 +70,7 @@ const WILD = /[*?[{\\]|[+@!]\(|\([^)]*\|/
 const escaped = (text: string): string => text.replace(/[*?[\]{}()!+@|$^]/g, "\\$&")
 
 /** A pattern as the folder that it surely starts in, and the glob for what follows. */
-const split = (written: string, { userHome, platform }: Machine): { start: string; anchor: string; rest: string } => {
+const split = (written: string, { userHome, platform }: System): { start: string; anchor: string; rest: string } => {
   const text = comparablePath(written.replace(USER_HOME, "~"), platform).replace(/^\.\//, "")
   const anywhere = !isAnchored(text) || text.startsWith("**/")
   const names = text
@@ -91,24 +87,24 @@ const split = (written: string, { userHome, platform }: Machine): { start: strin
   return { start: anywhere ? "**/" : "", anchor: anywhere ? anchor : anchor.replace(/^~/, () => home), rest }
 }
 
-export const anchorsOf = (patterns: ReadonlyArray<string>, machine: Machine): Array<string> =>
-  patterns.map((pattern) => split(pattern.replace(/^!/, ""), machine).anchor).filter(Boolean)
+export const anchorsOf = (patterns: ReadonlyArray<string>, system: System): Array<string> =>
+  patterns.map((pattern) => split(pattern.replace(/^!/, ""), system).anchor).filter(Boolean)
 
 /** A path matches under its own name, or under the name that it has through a symlink at the glob's start. */
-export const pathListing = (patterns: ReadonlyArray<string>, machine: Machine): Listing<[string, Facts]> =>
+export const pathListing = (patterns: ReadonlyArray<string>, system: System): Listing<[string, Facts]> =>
   listing(patterns, (written) => {
-    const { start, anchor, rest } = split(written, machine)
+    const { start, anchor, rest } = split(written, system)
     const matches = glob(`${start}${escaped(anchor)}${anchor === "" && start !== "" ? "" : "/"}${rest}`)
     return (form: string, { directories, disk: { symlinks } }: Facts) => {
-      const path = comparablePath(form, machine.platform)
+      const path = comparablePath(form, system.platform)
       const throughLink = (link: string): boolean => {
-        const real = comparablePath(symlinks?.[link] ?? "", machine.platform)
+        const real = comparablePath(symlinks?.[link] ?? "", system.platform)
         return (
           real !== "" &&
           isWithin(path, real) &&
-          matches(comparablePath(link, machine.platform) + path.slice(real.length))
+          matches(comparablePath(link, system.platform) + path.slice(real.length))
         )
       }
-      return matches(path) || (symlinks !== undefined && absolutePaths(anchor, directories).some(throughLink))
+      return matches(path) || (symlinks !== undefined && absolutePaths(anchor, directories, system).some(throughLink))
     }
   })

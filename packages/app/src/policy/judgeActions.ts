@@ -2,27 +2,13 @@
 
 import { Label } from "highwater/state"
 import { isGitHub, isLocal, isLoopback } from "../classify/host.js"
-import { formsOf, isWithin, shareOf, tidy } from "../classify/path.js"
+import { ancestry, formsOf, isWithin, shareOf, tidy } from "../classify/path.js"
 import { hostOfRepository } from "../classify/repository.js"
 import { type Action, type Destination, describeDestination } from "../model/Action.js"
-import type { Sends } from "../model/Record.js"
+import type { Cover } from "../model/Cover.js"
+import type { Contact, Flow } from "../model/Flow.js"
 import { isExecutedFile, isTrustedHost, labelOfFile } from "./lists.js"
 import type { Scope } from "./Policy.js"
-
-/** One way in which a call's arguments leave. */
-export interface Flow {
-  readonly sends: Sends
-  /** Such as "fetches from docs.example.com". */
-  readonly does: string
-  /** The host or repository that `highwater trust` would take. */
-  readonly destination?: string | undefined
-  /** What a yes to it covers, beyond this call. */
-  readonly cover?: string | undefined
-  /** The host that a confined program may reach once the flow is allowed. */
-  readonly host?: string | undefined
-  /** A URL that may pass if a public page held it. */
-  readonly link?: string | undefined
-}
 
 export interface Judged {
   /** What the call reads on this machine. It is judged at the state that this gives. */
@@ -42,82 +28,64 @@ const PAGE: Label = { class: "public", untrusted: true }
 const PRIVATE: Label = { class: "private", untrusted: false }
 const SECRET: Label = { class: "secret", untrusted: false }
 const UNTRUSTED: Label = { class: "private", untrusted: true }
-const VERBS = { fetch: "fetches from", send: "sends to", connect: "connects to" }
+const GITHUB_READS: Cover = { kind: "github-reads" }
 
 const isRaised = (label: Label): boolean => label.class === "secret" || label.untrusted
 
-export const hostFlow = (scope: Pick<Scope, "policy">, kind: keyof typeof VERBS, host: string, port?: string): Flow => {
-  const does = `${VERBS[kind]} ${host}`
-  const named = { does, destination: host, host }
-  if (isTrustedHost(scope, host, port)) return { ...named, sends: "trusted", cover: `anything to ${host}` }
-  if (kind === "fetch" && isGitHub(host)) return { ...named, sends: "trusted", cover: "reads from GitHub" }
-  return {
-    ...named,
-    sends: "public",
-    cover: kind === "send" ? undefined : `${kind === "fetch" ? "fetches from" : "connections to"} ${host}`
-  }
+export const hostFlow = (scope: Pick<Scope, "policy">, kind: Contact, host: string, port?: string): Flow => {
+  const named = { kind, to: host, destination: host, host }
+  if (isTrustedHost(scope, host, port)) return { ...named, sends: "trusted", cover: { kind: "anything", to: host } }
+  if (kind === "fetch" && isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
+  const cover: Cover = { kind: kind === "fetch" ? "fetches" : "connections", to: host }
+  return { ...named, sends: "public", cover: kind === "send" ? undefined : cover }
 }
 
-const repositoryFlow = ({ policy }: Scope, kind: keyof typeof VERBS, repository: string, original: boolean): Flow => {
-  const named = { does: `${VERBS[kind]} ${repository}`, destination: repository }
-  if (policy.trustedRepositories(repository)) return { ...named, sends: "trusted", cover: `anything to ${repository}` }
+const repositoryFlow = ({ policy }: Scope, kind: Contact, to: string, original: boolean): Flow => {
+  const named = { kind, to, destination: to }
+  if (policy.trustedRepositories(to)) return { ...named, sends: "trusted", cover: { kind: "anything", to } }
   if (kind === "send") return { ...named, sends: "public" }
-  const host = hostOfRepository(repository)
-  if (isGitHub(host)) return { ...named, sends: "trusted", cover: "reads from GitHub" }
+  const host = hostOfRepository(to)
+  if (isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
   const sends = original || isTrustedHost({ policy }, host) ? "trusted" : "public"
-  return { ...named, sends, cover: `fetches from ${repository}` }
+  return { ...named, sends, cover: { kind: "fetches", to } }
 }
 
 /** The flows to a destination, and the label of what comes back. */
-const reach = (scope: Scope, kind: keyof typeof VERBS, to: Destination): [Array<Flow>, Label] => {
-  const anyone: Flow = { sends: "public", does: `${VERBS[kind]} ${describeDestination(to)}` }
+const reach = (scope: Scope, kind: Contact, to: Destination): [Array<Flow>, Label] => {
+  const anyone: Flow = { kind, to: describeDestination(to), sends: "public" }
+  const answer = kind === "send" ? PRIVATE : UNTRUSTED
   if ("host" in to) {
-    if (kind === "fetch" && isLoopback(to.host)) return [[], PRIVATE]
-    if (isLoopback(to.host)) return [[hostFlow(scope, kind, to.host, to.port)], PRIVATE]
-    const local = isLocal(to.host)
-    return [
-      [{ ...hostFlow(scope, kind, to.host, to.port), link: kind === "fetch" && !local ? to.url : undefined }],
-      local ? UNTRUSTED : PAGE
-    ]
+    const flow = hostFlow(scope, kind, to.host, to.port)
+    // A server that the agent wrote could redirect anywhere.
+    if (isLoopback(to.host) && !to.redirects) return [kind === "fetch" ? [] : [flow], PRIVATE]
+    return isLocal(to.host) ? [[flow], UNTRUSTED] : [[{ ...flow, link: kind === "fetch" ? to.url : undefined }], PAGE]
   }
-  if ("repository" in to)
-    return [[repositoryFlow(scope, kind, to.repository, false)], kind === "send" ? PRIVATE : UNTRUSTED]
+  if ("repository" in to) return [[repositoryFlow(scope, kind, to.repository, false)], answer]
   if ("service" in to) {
-    const trusted =
-      kind === "fetch" &&
-      to.service !== "anyone" &&
-      (to.service !== "a package registry" || scope.policy.settings.registries)
-    const cover = to.service === "GitHub" ? "reads from GitHub" : `fetches from ${to.service}`
-    return [
-      [
-        {
-          ...anyone,
-          sends: trusted ? "trusted" : "public",
-          cover: kind === "fetch" && to.service !== "anyone" ? cover : undefined
-        }
-      ],
-      kind === "send" ? PRIVATE : UNTRUSTED
-    ]
+    if (kind !== "fetch" || to.service === "anyone") return [[anyone], answer]
+    const isTrusted = to.service !== "a package registry" || scope.policy.settings.registries
+    const cover: Cover = to.service === "GitHub" ? GITHUB_READS : { kind: "fetches", to: to.service }
+    return [[{ ...anyone, sends: isTrusted ? "trusted" : "public", cover }], answer]
   }
   const byName = Object.entries(scope.facts.disk.remotes?.[to.directory] ?? {})
   const remotes = byName.flatMap(([name, found]) => (to.remote === undefined || to.remote === name ? found : []))
-  if (remotes.length === 0) return [[anyone], kind === "send" ? PRIVATE : UNTRUSTED]
+  if (remotes.length === 0) return [[anyone], answer]
   const flows = remotes.flatMap(({ repository, original }) =>
     repository.startsWith("/") && original ? [] : [repositoryFlow(scope, kind, repository, original)]
   )
-  return [flows, kind === "send" || remotes.every(({ original }) => original) ? PRIVATE : UNTRUSTED]
+  return [flows, remotes.every(({ original }) => original) ? PRIVATE : answer]
 }
 
 export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope): Judged => {
-  const { facts } = scope
+  const { facts, policy } = scope
   const judged: Judged = { read: PRIVATE, fetched: Label.lowest, flows: [], causes: [], labels: new Map() }
-  const forms = (path: string): ReadonlyArray<string> => formsOf(path, facts) ?? [tidy(path)]
+  const forms = (path: string): ReadonlyArray<string> => formsOf(path, facts, policy) ?? [tidy(path)]
   /** With what earlier steps of the same call put there. */
   const labelOf = (path: string): Label =>
     forms(path)
       .flatMap((form) => [
         labelOfFile(form, scope),
-        ...[...judged.labels].flatMap(([place, label]) => (isWithin(form, place) ? [label] : []))
+        ...(judged.labels.size === 0 ? [] : ancestry(form).flatMap((above) => judged.labels.get(above) ?? []))
       ])
       .reduce(Label.join)
   const read = (label: Label, name: string): void => {
@@ -126,20 +94,28 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope): Judg
   }
   const write = (path: string): void => {
     if (forms(path).some((form) => isExecutedFile(form, scope)))
-      judged.flows.push({ sends: "public", does: `writes ${path}, which runs later or instructs later conversations` })
+      judged.flows.push({ kind: "guarded-file", path, sends: "public" })
   }
+  /** The folders that hold a file which this call labels. */
+  const holding = new Set<string>()
   const follow = (path: string, label: Label): void => {
-    if (isRaised(label))
-      for (const form of forms(path)) judged.labels.set(form, Label.join(label, judged.labels.get(form) ?? label))
+    for (const form of isRaised(label) ? forms(path) : []) {
+      judged.labels.set(form, Label.join(label, judged.labels.get(form) ?? label))
+      for (const above of ancestry(form)) holding.add(above)
+    }
   }
   const within = (folder: string): Array<string> => [
     ...(facts.disk.below?.[folder] ?? []),
-    ...[...judged.labels.keys()].filter((path) => isWithin(path, tidy(folder)))
+    ...(holding.has(tidy(folder)) ? [...judged.labels.keys()].filter((path) => isWithin(path, tidy(folder))) : [])
   ]
 
   for (const action of actions) {
-    if ("path" in action && shareOf(action.path) !== undefined && facts.disk.symlinks?.[action.path] === null)
-      judged.flows.push({ sends: "public", does: `connects to the share of ${action.path}` })
+    if (
+      "path" in action &&
+      shareOf(action.path, policy.platform) !== undefined &&
+      facts.disk.symlinks?.[action.path] === null
+    )
+      judged.flows.push({ kind: "share", path: action.path, sends: "public" })
     switch (action.kind) {
       case "read":
         for (const path of [action.path, ...(action.below ? within(action.path) : [])]) read(labelOf(path), tidy(path))
@@ -161,7 +137,7 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope): Judg
         break
       }
       case "download":
-        if (!scope.policy.trustedRepositories(action.repository ?? "")) follow(action.path, UNTRUSTED)
+        if (!policy.trustedRepositories(action.repository ?? "")) follow(action.path, UNTRUSTED)
         write(action.path)
         break
       case "write":

@@ -28,7 +28,10 @@ export const isUntrustedFile = (path: string, where: Where): boolean => {
 }
 
 export const isExecutedFile = (path: string, { policy: { platform, userHome } }: Where): boolean =>
-  isExecuted(platform === "linux" ? path : comparablePath(path, platform), comparablePath(userHome, platform))
+  isExecuted(platform === "linux" ? path : comparablePath(path, platform), {
+    platform,
+    userHome: comparablePath(userHome, platform)
+  })
 
 export const labelOfFile = (path: string, where: Where): Label => ({
   class: isSecretFile(path, where) ? "secret" : "private",

@@ -3,7 +3,9 @@ import { hostOf, hostPattern, isLocal, readUrl } from "../classify/host.js"
 import { formsOf } from "../classify/path.js"
 import { climbs, repositoriesOf } from "../classify/repository.js"
 import { onlyReads } from "../classify/sql.js"
-import { type Machine, pathListing, textTest, whenSilent } from "./globs.js"
+import type { System } from "../model/Machine.js"
+import { pathListing, textTest, whenSilent } from "./globs.js"
+import { hostFlow } from "./judgeActions.js"
 import { isExecutedFile, isSecretFile, isTrustedHost, isUntrustedFile } from "./lists.js"
 import type { Kind } from "./names.js"
 import type { Matcher, Scope } from "./Policy.js"
@@ -11,7 +13,7 @@ import type { Matcher, Scope } from "./Policy.js"
 const onPaths =
   (test: (path: string, scope: Scope) => boolean): Matcher =>
   (value, scope) =>
-    formsOf(value, scope.facts)?.map((form) => test(form, scope))
+    formsOf(value, scope.facts, scope.policy)?.map((form) => test(form, scope))
 
 const onUrl =
   (test: (url: URL, scope: Scope) => boolean): Matcher =>
@@ -26,6 +28,7 @@ export const BY_KIND: Readonly<Record<Kind, Matcher>> = {
   "executed-file": onPaths(isExecutedFile),
   "local-host": onUrl((url) => isLocal(hostOf(url))),
   "trusted-host": onUrl((url, scope) => isTrustedHost(scope, hostOf(url), url.port)),
+  "trusted-fetch": onUrl((url, scope) => hostFlow(scope, "fetch", hostOf(url), url.port).sends === "trusted"),
   "trusted-repository": (_, { call, policy }) => {
     const names = repositoriesOf(call)
     return [names.length > 0 && names.every((name) => name && policy.trustedRepositories(`github.com/${name}`))]
@@ -40,11 +43,11 @@ export const BY_KIND: Readonly<Record<Kind, Matcher>> = {
 export const byGlobs = (
   kind: "path" | "host" | "email" | "glob",
   patterns: ReadonlyArray<string>,
-  machine: Machine
+  system: System
 ): Matcher => {
   switch (kind) {
     case "path": {
-      const [test, otherwise] = [pathListing(patterns, machine), whenSilent(patterns)]
+      const [test, otherwise] = [pathListing(patterns, system), whenSilent(patterns)]
       return onPaths((path, { facts }) => test(path, facts) ?? otherwise)
     }
     case "host": {

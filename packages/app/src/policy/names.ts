@@ -1,30 +1,4 @@
-/** The words of a policy file. They stand apart from its codec, which only a changed file needs. */
-
-export const READY = [
-  "filesystem",
-  "memory",
-  "git",
-  "fetch",
-  "github",
-  "playwright",
-  "playwright-community",
-  "chrome-devtools",
-  "context7",
-  "sequential-thinking",
-  "time",
-  "postgres",
-  "sqlite",
-  "supabase",
-  "linear",
-  "slack",
-  "notion",
-  "sentry",
-  "brave-search",
-  "tavily",
-  "shadcn",
-  "annotations"
-] as const
-export type Ready = (typeof READY)[number]
+/** The words of a policy file. */
 
 export const MATCHERS = ["path", "host", "email", "glob", "is"] as const
 
@@ -34,6 +8,7 @@ export const KINDS = [
   "executed-file",
   "local-host",
   "trusted-host",
+  "trusted-fetch",
   "trusted-repository",
   "outside-repository",
   "secret-revision",

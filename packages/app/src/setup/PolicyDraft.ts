@@ -6,7 +6,7 @@ import * as Either from "effect/Either"
 import * as Yaml from "yaml"
 import type { Mode } from "../model/Record.js"
 import type { Problem } from "../policy/Error.js"
-import type { Ready } from "../policy/names.js"
+import type { Ready } from "../policy/ready.js"
 import { decodePolicy } from "../policy/readYaml.js"
 
 export interface PolicyDraft {

@@ -1,33 +1,42 @@
 /** Our entries in a client's hook settings, beside the person's own. */
 
-import { existsSync } from "node:fs"
 import * as Either from "effect/Either"
 import type { JSONPath } from "jsonc-parser"
-import type { HookClientName } from "../classify/hookSettings.js"
+import { ENVIRONMENT_FLAG } from "../adapters/hooks/terms.js"
+import { HOOK_SECONDS, type HookSetup } from "../clients/Client.js"
+import type { Disk } from "../model/Disk.js"
 import { editJson } from "../model/editJson.js"
 import { canonicalJson, field, listField, textField } from "../model/json.js"
-import { shellWord } from "../model/printable.js"
-import { HOOK_SECONDS, type HookSetup } from "./clients/Client.js"
+import { shellLine } from "../model/printable.js"
 import { ConfigError, type ConfigText, errorAt, parseConfig } from "./ConfigText.js"
 import type { Launcher } from "./wrapping.js"
 
-const PREFIX_KEY = ["env", "CLAUDE_CODE_SHELL_PREFIX"]
+/** The key of a client's shell prefix in its settings. */
+type PrefixKey = readonly [string, string]
 
 export const isOurs = (group: unknown): boolean =>
   listField(group, "hooks").some((handler) => /highwater(\.cjs)?'? hook /.test(textField(handler, "command") ?? ""))
 
-/** A client runs the call when its hook ends in any way but status 2 with a message, so the shell turns every failure into that. */
-export const hookCommand = (name: HookClientName, { command, flags }: Launcher, home: string): string => {
-  const timeout = ["/usr/bin/timeout", "/bin/timeout"].find((path) => existsSync(path))
+/**
+ * Node starts with no variables, since one such as NODE_OPTIONS would change what it runs, and reads the client's from
+ * a pipe. A client runs the call when its hook ends in any way but status 2 with a message, so the shell turns every
+ * failure into that.
+ */
+export const hookCommand = (name: string, { command, flags }: Launcher, home: string, disk: Disk): string => {
+  const [timeout] = ["/usr/bin/timeout", "/bin/timeout"].filter(disk.exists)
   const words = [
+    "/usr/bin/env",
+    "-i",
     ...(timeout === undefined ? [] : [timeout, "-s", "KILL", String(HOOK_SECONDS - 5)]),
     ...command,
     "hook",
     name,
     ...(flags.includes("--home") ? [] : ["--home", home]),
-    ...flags
+    ...flags,
+    `--${ENVIRONMENT_FLAG}`,
+    "3"
   ]
-  return `${words.map(shellWord).join(" ")} || { echo 'highwater could not guard this, so it is blocked. Run: highwater doctor' >&2; exit 2; }`
+  return `{ /usr/bin/env -0 | { exec ${shellLine(words)} 3<&0 <&4; }; } 4<&0 || { echo 'highwater could not guard this, so it is blocked. Run: highwater doctor' >&2; exit 2; }`
 }
 
 const edited = (config: ConfigText, path: JSONPath, value: unknown): Either.Either<ConfigText, ConfigError> => {
@@ -51,12 +60,12 @@ const edited = (config: ConfigText, path: JSONPath, value: unknown): Either.Eith
 
 const ourIndex = (config: ConfigText, event: string): number => listField(config.data, "hooks", event).findIndex(isOurs)
 
-/** `prefix` is the script for Claude Code's shell prefix. One of the person's own stays. */
+/** A shell prefix of the person's own stays. */
 export const withHooks = (
   config: ConfigText,
   setup: HookSetup,
   command: string,
-  prefix: string | undefined
+  prefix: { readonly key: PrefixKey; readonly path: string } | undefined
 ): Either.Either<ConfigText, ConfigError> =>
   Either.gen(function* () {
     let current = config
@@ -72,9 +81,10 @@ export const withHooks = (
         ? edited(current, ["hooks", event], [group])
         : edited(current, ["hooks", event, isAlone ? index : -1], group)
     }
-    const given = textField(current.data, ...PREFIX_KEY) ?? "/shell-prefix"
-    return prefix !== undefined && given !== prefix && given.endsWith("/shell-prefix")
-      ? yield* edited(current, PREFIX_KEY, prefix)
+    if (prefix === undefined) return current
+    const given = textField(current.data, ...prefix.key) ?? "/shell-prefix"
+    return given !== prefix.path && given.endsWith("/shell-prefix")
+      ? yield* edited(current, [...prefix.key], prefix.path)
       : current
   })
 
@@ -91,7 +101,11 @@ const without = (config: ConfigText, path: JSONPath): Either.Either<ConfigText, 
     : edited(config, path, undefined)
 }
 
-export const withoutHooks = (config: ConfigText, { events }: HookSetup): Either.Either<ConfigText, ConfigError> =>
+export const withoutHooks = (
+  config: ConfigText,
+  { events }: HookSetup,
+  prefixKey: PrefixKey | undefined
+): Either.Either<ConfigText, ConfigError> =>
   Either.gen(function* () {
     let current = config
     for (const event of events)
@@ -105,8 +119,8 @@ export const withoutHooks = (config: ConfigText, { events }: HookSetup): Either.
             : ["hooks", event, index, "hooks", handlers.findIndex((each) => isOurs({ hooks: [each] }))]
         )
       }
-    return textField(current.data, ...PREFIX_KEY)?.endsWith("/shell-prefix")
-      ? yield* without(current, PREFIX_KEY)
+    return prefixKey && textField(current.data, ...prefixKey)?.endsWith("/shell-prefix")
+      ? yield* without(current, [...prefixKey])
       : current
   })
 

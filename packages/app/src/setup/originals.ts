@@ -4,11 +4,14 @@ import { hash } from "node:crypto"
 import * as Path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { DurableFile } from "highwater/state"
-import { readNote } from "../gate/handoff.js"
-import { textField } from "../model/json.js"
+import { readNote } from "../gate/notes.js"
+import { jsonReaderOf } from "../model/json.js"
 import type { FileChange } from "./survey.js"
+
+const readKept = jsonReaderOf(Schema.Struct({ left: Schema.String, original: Schema.optional(Schema.String) }))
 
 const pathOf = (home: string, file: string): string =>
   Path.join(home, "originals", `${hash("sha256", file).slice(0, 32)}.json`)
@@ -19,8 +22,8 @@ const originalOf = (
   home: string,
   { file, before }: FileChange
 ): Effect.Effect<{ readonly text: string | undefined } | undefined> =>
-  Effect.map(readNote(fs, pathOf(home, file)), (kept) =>
-    textField(kept, "left") === hash("sha256", before ?? "") ? { text: textField(kept, "original") } : undefined
+  Effect.map(Effect.map(readNote(fs, pathOf(home, file)), readKept), (kept) =>
+    kept?.left === hash("sha256", before ?? "") ? { text: kept.original } : undefined
   )
 
 export const keepOriginal = (

@@ -2,53 +2,7 @@
 
 import * as Path from "node:path"
 import { readUrl } from "../classify/host.js"
-import { READY, type Ready } from "../policy/names.js"
-
-const official = (name: string, registry = "npm"): Array<string> => [
-  registry === "npm" ? `npm @modelcontextprotocol/server-${name}` : `pypi mcp-server-${name}`,
-  `image mcp/${name.replace(/^sequential-/, "sequential")}`,
-  `program mcp-server-${name}`
-]
-
-const PACKAGES: Readonly<Record<Ready, ReadonlyArray<string>>> = {
-  filesystem: official("filesystem"),
-  memory: official("memory"),
-  git: official("git", "pypi"),
-  fetch: official("fetch", "pypi"),
-  github: [
-    ...official("github"),
-    "image ghcr.io/github/github-mcp-server",
-    "image mcp/github-mcp-server",
-    "program github-mcp-server",
-    "host api.githubcopilot.com"
-  ],
-  playwright: [
-    "npm @playwright/mcp",
-    "image mcr.microsoft.com/playwright/mcp",
-    "image mcp/playwright",
-    "program playwright-mcp"
-  ],
-  "playwright-community": ["npm @executeautomation/playwright-mcp-server", "program playwright-mcp-server"],
-  "chrome-devtools": ["npm chrome-devtools-mcp", "program chrome-devtools-mcp"],
-  context7: ["npm @upstash/context7-mcp", "image mcp/context7", "program context7-mcp", "host mcp.context7.com"],
-  "sequential-thinking": official("sequential-thinking"),
-  time: official("time", "pypi"),
-  postgres: [...official("postgres"), "pypi postgres-mcp", "image crystaldba/postgres-mcp", "program postgres-mcp"],
-  sqlite: official("sqlite", "pypi"),
-  supabase: ["npm @supabase/mcp-server-supabase", "program mcp-server-supabase", "host mcp.supabase.com"],
-  linear: ["host mcp.linear.app"],
-  slack: [...official("slack"), "npm slack-mcp-server", "host mcp.slack.com"],
-  notion: ["npm @notionhq/notion-mcp-server", "image mcp/notion", "program notion-mcp-server", "host mcp.notion.com"],
-  sentry: ["npm @sentry/mcp-server", "program sentry-mcp", "host mcp.sentry.dev"],
-  "brave-search": [
-    ...official("brave-search"),
-    "npm @brave/brave-search-mcp-server",
-    "program brave-search-mcp-server"
-  ],
-  tavily: ["npm tavily-mcp", "image mcp/tavily", "program tavily-mcp", "host mcp.tavily.com"],
-  shadcn: ["npm shadcn", "program shadcn"],
-  annotations: []
-}
+import { READY, READY_NAMES, type Ready } from "../policy/ready.js"
 
 /** The first word that is neither a switch nor the value of a flag. Any other flag could change what runs. */
 const operand = ([word, ...rest]: ReadonlyArray<string>, switches: RegExp, valued = /^$/): string => {
@@ -105,7 +59,8 @@ const packageOf = ([command = "", ...args]: ReadonlyArray<string>): string => {
   return bin === undefined ? `npm ${name}` : `program ${bin}`
 }
 
-const lookUp = (identity: string): Ready | undefined => READY.find((ready) => PACKAGES[ready].includes(identity))
+const lookUp = (identity: string): Ready | undefined =>
+  READY_NAMES.find((ready) => READY[ready].packages.includes(identity))
 
 export const readyForCommand = (argv: ReadonlyArray<string>): Ready | undefined => lookUp(packageOf(argv))
 

@@ -1,16 +1,15 @@
 /** What init would do to one config file. */
 
-import { existsSync } from "node:fs"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
 import { commandWords } from "../classify/commandWords.js"
 import { shellWord } from "../model/printable.js"
-import type { Ready } from "../policy/names.js"
+import type { Ready } from "../policy/ready.js"
 import { applyAll, ConfigError, type ConfigText, type Edit } from "./ConfigText.js"
 import { argvOf, entriesIn, flagOf, flagValues, type ServerEntry, wrappingOf } from "./entries.js"
 import { readyForCommand, readyForUrl } from "./packages.js"
 import type { PolicyDraft } from "./PolicyDraft.js"
-import { faultIn, type Launcher, repair, strayClient, unwrap, urlOf, wrap } from "./wrapping.js"
+import { type Exists, faultIn, type Launcher, repair, strayClient, unwrap, urlOf, wrap } from "./wrapping.js"
 
 export interface Outcome {
   readonly server: string
@@ -34,13 +33,13 @@ export interface FilePlan {
 
 type Decide = (entry: ServerEntry) => { readonly outcome: Outcome; readonly edits?: ReadonlyArray<Edit> } | undefined
 
-const wordsOf = ([first = "", ...rest]: ReadonlyArray<string>): Array<string> => [
-  ...(commandWords(first, existsSync) ?? [first]),
+const wordsOf = ([first = "", ...rest]: ReadonlyArray<string>, exists: Exists): Array<string> => [
+  ...(commandWords(first, exists) ?? [first]),
   ...rest
 ]
 
-const readyOf = (argv: ReadonlyArray<string>, url: string | undefined): Ready | undefined =>
-  argv.length > 0 ? readyForCommand(wordsOf(argv)) : readyForUrl(url ?? "")
+const readyOf = (argv: ReadonlyArray<string>, url: string | undefined, exists: Exists): Ready | undefined =>
+  argv.length > 0 ? readyForCommand(wordsOf(argv, exists)) : readyForUrl(url ?? "")
 
 const shownUrl = (url: string): string =>
   url.replace(
@@ -49,8 +48,8 @@ const shownUrl = (url: string): string =>
   )
 
 /** Any argument may be a password, so only the program and a launcher's package are shown. */
-const shownCommand = (argv: ReadonlyArray<string>): string => {
-  const [program = "", ...args] = wordsOf(argv)
+const shownCommand = (argv: ReadonlyArray<string>, exists: Exists): string => {
+  const [program = "", ...args] = wordsOf(argv, exists)
   const first = /(npx|bunx|uvx)(\.cmd)?$/.test(program) ? args.findIndex((word) => !/^(-y|--yes)$/.test(word)) : -1
   const count = /^@?[a-z][\w./-]*(@[\w.-]+)?$/.test(args[first] ?? "") ? first + 1 : 0
   return [
@@ -59,11 +58,11 @@ const shownCommand = (argv: ReadonlyArray<string>): string => {
   ].join(" ")
 }
 
-const shown = (entry: ServerEntry | undefined): string => {
+const shown = (entry: ServerEntry | undefined, exists: Exists): string => {
   if (entry === undefined) return ""
   const wrapping = wrappingOf(entry)
   if (wrapping === undefined)
-    return entry.fields.command === undefined ? shownUrl(urlOf(entry) ?? "") : shownCommand(argvOf(entry))
+    return entry.fields.command === undefined ? shownUrl(urlOf(entry) ?? "") : shownCommand(argvOf(entry), exists)
   const own = ["--name", "--client"].flatMap((flag) =>
     flagValues(wrapping, flag).flatMap((value) => [flag, shellWord(value)])
   )
@@ -72,11 +71,16 @@ const shown = (entry: ServerEntry | undefined): string => {
     ...own,
     ...(wrapping.inner.length === 0
       ? ["--url", shownUrl(flagOf(entry, "--url") ?? "")]
-      : ["--", shownCommand(wrapping.inner)])
+      : ["--", shownCommand(wrapping.inner, exists)])
   ].join(" ")
 }
 
-const planFile = (before: ConfigText, client: SessionId, decide: Decide): Either.Either<FilePlan, ConfigError> =>
+const planFile = (
+  before: ConfigText,
+  client: SessionId,
+  exists: Exists,
+  decide: Decide
+): Either.Either<FilePlan, ConfigError> =>
   Either.gen(function* () {
     const entries = yield* entriesIn(before)
     const decisions = entries.map(decide)
@@ -87,18 +91,18 @@ const planFile = (before: ConfigText, client: SessionId, decide: Decide): Either
     const edited = yield* entriesIn(after)
     const outcomes = decisions.flatMap((decision, index): Array<Outcome> => {
       if (decision?.edits === undefined) return decision === undefined ? [] : [decision.outcome]
-      return [{ ...decision.outcome, change: [shown(entries[index]), shown(edited[index])] }]
+      return [{ ...decision.outcome, change: [shown(entries[index], exists), shown(edited[index], exists)] }]
     })
     return { before, after, client, outcomes }
   })
 
 /** Call it for every file before any is planned, so that no new wrapper takes a name that is in use. */
-export const keepNames = (config: ConfigText, draft: PolicyDraft): void => {
+export const keepNames = (config: ConfigText, draft: PolicyDraft, exists: Exists): void => {
   for (const entry of Either.getOrElse(entriesIn(config), () => [])) {
     const wrapping = wrappingOf(entry)
     const [name] = wrapping === undefined ? [] : flagValues(wrapping, "--name")
     if (wrapping !== undefined && name !== undefined)
-      draft.keep(name, readyOf(wrapping.inner, flagValues(wrapping, "--url")[0]))
+      draft.keep(name, readyOf(wrapping.inner, flagValues(wrapping, "--url")[0], exists))
   }
 }
 
@@ -106,12 +110,13 @@ export const planWrap = (
   config: ConfigText,
   client: SessionId,
   launcher: Launcher,
-  draft: PolicyDraft
+  draft: PolicyDraft,
+  exists: Exists
 ): Either.Either<FilePlan, ConfigError> =>
-  planFile(config, client, (entry) => {
+  planFile(config, client, exists, (entry) => {
     const server = entry.name
     if (wrappingOf(entry) !== undefined) {
-      const detail = faultIn(entry, client)
+      const detail = faultIn(entry, client, exists)
       return detail === undefined
         ? { outcome: { server, action: "keep" } }
         : {
@@ -120,20 +125,24 @@ export const planWrap = (
           }
     }
     // Tried first, so that a server which is left claims no name.
-    const trial = wrap(entry, server, client, launcher)
+    const trial = wrap(entry, server, client, launcher, exists)
     if (Either.isLeft(trial)) return { outcome: { server, action: "leave", detail: trial.left } }
-    const ready = readyOf(argvOf(entry), urlOf(entry))
+    const ready = readyOf(argvOf(entry), urlOf(entry), exists)
     const name = draft.claim(server, ready)
     const maySignIn =
       entry.fields.command === undefined && !/"authorization"|bearer_token/i.test(JSON.stringify(entry.fields))
     return {
       outcome: { server, action: "wrap", detail: ready, remote: maySignIn ? name : undefined },
-      edits: Either.getOrUndefined(wrap(entry, name, client, launcher))
+      edits: Either.getOrUndefined(wrap(entry, name, client, launcher, exists))
     }
   })
 
-export const planUnwrap = (config: ConfigText, client: SessionId): Either.Either<FilePlan, ConfigError> =>
-  planFile(config, client, (entry) => {
+export const planUnwrap = (
+  config: ConfigText,
+  client: SessionId,
+  exists: Exists
+): Either.Either<FilePlan, ConfigError> =>
+  planFile(config, client, exists, (entry) => {
     const wrapping = wrappingOf(entry)
     return (
       wrapping &&

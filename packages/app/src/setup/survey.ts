@@ -6,12 +6,12 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
-import { readText } from "../adapters/hooks/clientFiles.js"
-import { prefixPath, prefixScript } from "../adapters/hooks/confine/orders.js"
-import type { HookSetup } from "./clients/Client.js"
-import { withoutTerminals, withTerminals } from "./clients/codex.js"
-import { KNOWN_CLIENTS } from "./clients/index.js"
-import { configOf, isThere, readConfigs, sessionOwners, textIfThere } from "./configFiles.js"
+import { prefixPath, prefixScript } from "../adapters/hooks/orders.js"
+import type { HookClient } from "../clients/Client.js"
+import { HOOK_CLIENTS } from "../clients/index.js"
+import { lookAround } from "../gate/consult.js"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { configOf, isThere, readConfigs, textIfThere } from "./configFiles.js"
 import { ConfigError, type ConfigText } from "./ConfigText.js"
 import { hookCommand, withHooks, withoutHooks } from "./hookEntries.js"
 import { type FilePlan, keepNames, planUnwrap, planWrap } from "./plan.js"
@@ -47,16 +47,20 @@ export interface Survey {
   readonly plans: ReadonlyArray<FilePlan>
   readonly hooks: ReadonlyArray<HookOutcome>
   readonly changes: ReadonlyArray<FileChange>
+  /** What changes in the other files of a client with hooks. */
+  readonly notes: ReadonlyArray<{ readonly file: string; readonly note: string }>
   readonly errors: ReadonlyArray<ConfigError>
-  /** The text of Claude Code's shell prefix, if that is to be written. */
+  /** The text of the shell prefix, if that is to be written. */
   readonly prefix: string | undefined
 }
 
 /** The clients with hooks whose folders exist. Their commands are written for a POSIX shell. */
-export const hookSetups: Effect.Effect<Array<HookSetup>, never, FileSystem.FileSystem> = Effect.suspend(() =>
-  Effect.filter(process.platform === "win32" ? [] : KNOWN_CLIENTS.flatMap(({ hooks }) => hooks?.() ?? []), ({ file }) =>
-    isThere(Path.dirname(file))
-  )
+export const presentClients: Effect.Effect<Array<HookClient>, never, FileSystem.FileSystem> = Effect.flatMap(
+  CurrentMachine,
+  (machine) =>
+    Effect.filter(machine.platform === "win32" ? [] : HOOK_CLIENTS, ({ setup }) =>
+      isThere(Path.dirname(setup.file(machine)))
+    )
 )
 
 export const survey = ({
@@ -70,12 +74,11 @@ export const survey = ({
   draft
 }: Request): Effect.Effect<Survey, never, FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const [unreadable, configs] = yield* readConfigs(files)
-    const ownerOf = sessionOwners(configs)
-    if (draft !== undefined) for (const config of configs) keepNames(config, draft)
+    const [machine, { unreadable, configs, ownerOf, exists }] = [yield* CurrentMachine, yield* readConfigs(files)]
+    if (draft !== undefined) for (const config of configs) keepNames(config, draft, exists)
     const [malformed, plans] = Arr.partitionMap(configs, (config) => {
       const owner = client ?? ownerOf(config.file)
-      return draft === undefined ? planUnwrap(config, owner) : planWrap(config, owner, launcher, draft)
+      return draft === undefined ? planUnwrap(config, owner, exists) : planWrap(config, owner, launcher, draft, exists)
     })
     const changes = new Map<string, FileChange>(
       plans.map(({ before, after }) => [before.file, { file: before.file, before: before.text, after: after.text }])
@@ -86,35 +89,46 @@ export const survey = ({
       Effect.gen(function* () {
         const before = changes.has(file) ? changes.get(file)?.before : yield* textIfThere(file)
         const start = changes.get(file)?.after ?? before ?? ""
-        const { text } = yield* Either.flatMap(configOf(file, start), edit)
+        const old = yield* configOf(file, start)
+        const { text, data } = yield* edit(old)
         if (text !== start) changes.set(file, { file, before, after: text })
-        return text !== start
+        return { isChanged: text !== start, file, before: old.data, after: data }
       })
-    const setups = wantsHooks && files.length === 0 ? yield* hookSetups : []
-    const [broken, hooks] = yield* Effect.partition(setups, (setup) =>
+    const clients = wantsHooks && files.length === 0 ? yield* presentClients : []
+    const notes: Array<Survey["notes"][number]> = []
+    const [broken, hooks] = yield* Effect.partition(clients, ({ name, setup, settings }) =>
       Effect.gen(function* () {
-        const { name, file } = setup
-        const prefix = name === "claude-code" && process.platform === "linux" ? prefixPath(home) : undefined
-        const isChanged = yield* change(file, (config) =>
-          undo ? withoutHooks(config, setup) : withHooks(config, setup, hookCommand(name, launcher, home), prefix)
+        const [{ prefixKey: key }, { companion }] = [settings(machine), setup]
+        const prefix = key && machine.platform === "linux" ? { key, path: prefixPath(home) } : undefined
+        const command = yield* lookAround(({ disk }) => hookCommand(name, launcher, home, disk))
+        const changed = yield* change(setup.file(machine), (config) =>
+          undo ? withoutHooks(config, setup, key) : withHooks(config, setup, command, prefix)
         )
-        if (name === "codex")
-          yield* change(Path.join(Path.dirname(file), "config.toml"), ({ file, text, data }) =>
-            configOf(file, undo ? withTerminals(text) : withoutTerminals(text, data))
-          )
-        return { client: name, file, action: isChanged ? (undo ? "remove" : "install") : "keep" } satisfies HookOutcome
+        if (companion !== undefined)
+          yield* change(companion.file(machine), (config) => {
+            if (undo) return configOf(config.file, companion.uninstall(config.text))
+            const installed = companion.install(config, changed)
+            notes.push(...installed.notes.map((note) => ({ file: config.file, note })))
+            return configOf(config.file, installed.text)
+          })
+        const action = changed.isChanged ? (undo ? "remove" : "install") : "keep"
+        return { client: name, file: changed.file, action } satisfies HookOutcome
       })
     )
-    const script =
-      !undo && hooks.some(({ client }) => client === "claude-code")
-        ? prefixScript({ home, blobs, policies: [] })
-        : undefined
+    const shellPrefix = undo
+      ? undefined
+      : clients.find(({ name, shellPrefix }) => shellPrefix && hooks.some(({ client }) => client === name))?.shellPrefix
+    const prefix = yield* lookAround((around) => {
+      const script = shellPrefix && prefixScript(shellPrefix, { home, blobs, policies: [] }, around)
+      return script === around.disk.text(prefixPath(home)) ? undefined : script
+    })
     const errors = Arr.dedupeWith([...unreadable, ...malformed, ...broken], (a, b) => a.message === b.message)
     return {
       plans,
       hooks,
+      notes,
       errors,
       changes: [...changes.values()].filter(({ before, after }) => before !== after),
-      prefix: script === readText(prefixPath(home)) ? undefined : script
+      prefix
     }
   })

@@ -1,12 +1,11 @@
 /** The edits that put highwater before a server, and those that take it away. */
 
-import { existsSync } from "node:fs"
 import * as Path from "node:path"
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
 import { commandWords } from "../classify/commandWords.js"
-import { HOOK_CLIENTS } from "../classify/hookSettings.js"
+import { HOOK_CLIENTS } from "../clients/index.js"
 import { field, isObject } from "../model/json.js"
 import { dropFirst, type Edit, insertAfter, prepend, remove, rename, setItem, setValue } from "./ConfigText.js"
 import { argvOf, flagOf, flagValues, type ServerEntry, type Wrapping } from "./entries.js"
@@ -17,6 +16,9 @@ export interface Launcher {
   /** What run needs besides --name and --client. */
   readonly flags: ReadonlyArray<string>
 }
+
+/** Whether a program that a config names is there. */
+export type Exists = (path: string) => boolean
 
 /** The edits, or why the server is left as it is. */
 export type Change = Either.Either<ReadonlyArray<Edit>, string>
@@ -79,7 +81,8 @@ export const wrap = (
   entry: ServerEntry,
   name: string,
   client: SessionId,
-  { command: [node, bin], flags: given }: Launcher
+  { command: [node, bin], flags: given }: Launcher,
+  exists: Exists
 ): Change => {
   const { path, fields } = entry
   if (client === "cursor" && [node, bin, ...given].some((word) => word.includes(" "))) {
@@ -87,12 +90,12 @@ export const wrap = (
   }
   if (entry.all.sandboxEnabled === true)
     return Either.left("it runs in VS Code's sandbox, where highwater could not write its journal")
-  if (fields.command !== undefined && commandWords(fields.command, existsSync) === undefined)
+  if (fields.command !== undefined && commandWords(fields.command, exists) === undefined)
     return Either.left("its command is a line for a shell; give it as a command and args")
   // A hook knows the server by its key.
   const flags = [
     ...given,
-    ...(name === entry.name || !HOOK_CLIENTS.some((each) => each === client) ? [] : ["--entry", entry.name])
+    ...(name === entry.name || !HOOK_CLIENTS.some((each) => each.name === client) ? [] : ["--entry", entry.name])
   ]
   const run = [bin, "run", "--name", name, "--client", client, ...flags]
   if (fields.command === undefined) return wrapRemote(entry, client, node, run)
@@ -164,8 +167,6 @@ export const unwrap = (entry: ServerEntry, wrapping: Wrapping, client: SessionId
   ])
 }
 
-const isGone = (path: string | undefined): boolean => path !== undefined && Path.isAbsolute(path) && !existsSync(path)
-
 /** A client that shares `.mcp.json` with others must share their session too. */
 export const strayClient = (entry: ServerEntry, owner: SessionId): SessionId | undefined => {
   const client = flagOf(entry, "--client")
@@ -173,7 +174,8 @@ export const strayClient = (entry: ServerEntry, owner: SessionId): SessionId | u
 }
 
 /** What is wrong with a wrapper that init wrote. */
-export const faultIn = (entry: ServerEntry, owner: SessionId): string | undefined => {
+export const faultIn = (entry: ServerEntry, owner: SessionId, exists: Exists): string | undefined => {
+  const isGone = (path = ""): boolean => Path.isAbsolute(path) && !exists(path)
   const [node, bin] = argvOf(entry)
   const gone = bin?.endsWith("highwater.cjs") ? [node, bin].find(isGone) : undefined
   if (gone !== undefined) return `${gone} no longer exists`

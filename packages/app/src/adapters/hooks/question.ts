@@ -2,6 +2,7 @@
 
 import { SessionState } from "highwater/state"
 import { nameOfRaise, Refused } from "../../gate/Refused.js"
+import { describeFlow } from "../../model/Flow.js"
 import { clipped } from "../../model/printable.js"
 import type { Decision } from "../../policy/decide.js"
 
@@ -11,7 +12,7 @@ export const questionFor = (
   homeFlags: string
 ): string => {
   const { call, destination, reason, raisedBy, covers, approval, rule = "" } = refusal
-  const does = [...new Set(refused.map((flow) => flow.does))].slice(0, 3).join(" and ")
+  const does = [...new Set(refused.map(describeFlow))].slice(0, 3).join(" and ")
   const own = (judged?.causes ?? [])
     .filter(({ host }) => host === undefined)
     .slice(0, 2)

@@ -98,7 +98,7 @@ export const make = (relay: Relay, { client, server, maxMessage, note }: Options
       prompts
         .abandon()
         .filter(({ answer }) => answer === undefined)
-        .map(({ request, refusal }) => refuse(request, refusalOf(refusal)))
+        .map(({ request, refusal }) => refuse(request, refusalOf(refusal), relay.machine))
     )
   )
 

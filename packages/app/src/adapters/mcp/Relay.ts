@@ -1,9 +1,10 @@
 import * as Effect from "effect/Effect"
 import type { AdmitOptions } from "../../gate/admit.js"
 import type { Gate } from "../../gate/Gate.js"
+import type { PinKeeper } from "../../gate/PinKeeper.js"
 import type { Objection } from "../../model/Facts.js"
+import type { Machine } from "../../model/Machine.js"
 import type { Admit } from "./announced.js"
-import type { PinKeeper } from "./PinKeeper.js"
 import type { Traffic } from "./Traffic.js"
 
 /** What a batch of lines gives rise to. */
@@ -34,6 +35,7 @@ export interface Oversight {
 /** What both directions of the proxy share. */
 export interface Relay {
   readonly server: string
+  readonly machine: Machine
   readonly gate: Gate
   readonly admit: Admit
   readonly pins: PinKeeper

@@ -65,7 +65,7 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
         (outbox) => {
           const prompt =
             mayPrompt && error._tag === "Refused" ? prompts.ask({ request, refusal: error }, call) : undefined
-          outbox.toClient.push(prompt ?? refuse(request, refusalOf(error)))
+          outbox.toClient.push(prompt ?? refuse(request, refusalOf(error), relay.machine))
           if (error._tag !== "Refused") outbox.notes.push(error.message)
         }
     })
@@ -74,7 +74,9 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
   // If the approval has lapsed, or was given elsewhere meanwhile, deciding again tells which.
   const resume = ({ request, answer, refusal, approved, host }: Answered): Step => {
     if (!approved)
-      return Effect.succeed(answer ? refuseAnswer(request, refusal) : toClient(refuse(request, refusalOf(refusal))))
+      return Effect.succeed(
+        answer ? refuseAnswer(request, refusal) : toClient(refuse(request, refusalOf(refusal), relay.machine))
+      )
     return Effect.zipRight(
       Effect.ignore(gate.approve(refusal, { host, via: "client" })),
       answer ? admitAnswer(request, answer, false) : admit(request, false)
@@ -91,7 +93,7 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
           ? ""
           : `. The person can allow such answers with \`highwater approve ${data.approval}\``
       outbox.toServer.push(
-        refuse(request, { text: `highwater refused the client's answer: ${data.reason}${remedy}`, data })
+        refuse(request, { text: `highwater refused the client's answer: ${data.reason}${remedy}`, data }, relay.machine)
       )
       outbox.notes.push(error.message)
     }
@@ -122,7 +124,9 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
   const onRequest = (given: Message.Request): Step => {
     if (traffic.open.size + undelivered >= MAX_IN_FLIGHT)
       return Effect.succeed(
-        toClient(refuse(given, denial("refused the call", `${MAX_IN_FLIGHT} requests are in flight already`)))
+        toClient(
+          refuse(given, denial("refused the call", `${MAX_IN_FLIGHT} requests are in flight already`), relay.machine)
+        )
       )
     undelivered++
     return Effect.map(route(given), (deliver) => (outbox) => {

@@ -131,7 +131,7 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
   ) {
     yield* oversight.beforeResult
     if (others.length > 0) yield* observe(method, response.line, others)
-    yield* gate.settle(ticket, response.line, own, { first: !ticket.named })
+    yield* gate.settle(ticket, response.line, own, { first: ticket.record?.id === undefined })
     return method === "tools/call" ? withNotice(response, pins.takeNotice) : response.line
   })
 
@@ -163,7 +163,10 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
       ticket === undefined
         ? Effect.zipRight(observe(method, line, [...others, byMethod(method)]), checkPins(pending, response))
         : settle(ticket, method, response, own, others)
-    return deliver(passed, (error) => (outbox) => outbox.toClient.push(refuse(pending, withholding(error))))
+    return deliver(
+      passed,
+      (error) => (outbox) => outbox.toClient.push(refuse(pending, withholding(error), relay.machine))
+    )
   }
 
   const onMessage = (message: Message.Request | Message.Notification): Step => {
@@ -182,7 +185,7 @@ export const fromServer = (relay: Relay): ((line: Buffer) => Step<PastLimit>) =>
     }
     return deliver(Effect.as(observe(method, line, raises, aboutCalls), line), (error) => (outbox) => {
       if (message.kind === "request")
-        outbox.toServer.push(refuse(message, denial("withheld the request", error.message)))
+        outbox.toServer.push(refuse(message, denial("withheld the request", error.message), relay.machine))
     })
   }
 

@@ -2,7 +2,8 @@
 
 import type { GateError } from "../../gate/Gate.js"
 import type { LedgerError } from "../../ledger/Error.js"
-import { withFullDocPaths } from "../../model/inPackage.js"
+import type { Machine } from "../../model/Machine.js"
+import { withFullDocPaths } from "../../model/printable.js"
 import { encode, type Id, type Invalid } from "./Message.js"
 
 const REFUSED = -31001
@@ -29,9 +30,10 @@ export const withholding = (error: LedgerError): Refusal =>
 /** No `structuredContent`: one SDK would validate it against the tool's schema even in an error. */
 export const refuse = (
   { id, method }: { readonly id: Id | null; readonly method: string },
-  { data, ...refusal }: Refusal
+  { data, ...refusal }: Refusal,
+  machine: Machine
 ): Buffer => {
-  const text = withFullDocPaths(refusal.text)
+  const text = withFullDocPaths(refusal.text, machine)
   return method === "tools/call"
     ? encode({
         id,

@@ -10,18 +10,17 @@ import * as Scope from "effect/Scope"
 import { Connection, Transport, Wire } from "highwater/control"
 import { SessionId } from "highwater/state"
 import { modeUnder } from "../../gate/admit.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { Gate } from "../../gate/Gate.js"
 import { registerWrapper, type Wrapped } from "../../gate/handoff.js"
-import { Ledger } from "../../ledger/Ledger.js"
-import { LedgerStore } from "../../ledger/LedgerStore.js"
 import type { Failure } from "../../model/causes.js"
+import type { Environment } from "../../model/Machine.js"
 import { shellWord } from "../../model/printable.js"
 import type { Mode } from "../../model/Record.js"
 import { makeAdmit } from "./announced.js"
 import * as Child from "./child/Child.js"
 import * as ControlChannel from "./child/ControlChannel.js"
 import type { Wrapper } from "./child/servantHandlers.js"
-import * as PinKeeper from "./PinKeeper.js"
 import * as Proxy from "./Proxy.js"
 import type { Remote } from "./Server.js"
 import { supervise } from "./supervise.js"
@@ -30,7 +29,7 @@ import { Traffic } from "./Traffic.js"
 export type Target = Arr.NonEmptyReadonlyArray<string> | Remote
 
 /** Starts a server's command. A test gives one that starts no process. */
-export class Launcher extends Context.Reference<Launcher>()("highwater/Launcher", {
+export class ServerStarter extends Context.Reference<ServerStarter>()("highwater/ServerStarter", {
   defaultValue: () => Child.start
 }) {}
 
@@ -45,8 +44,8 @@ export interface WrapOptions extends Omit<Wrapped, "pid" | "client" | "cwd"> {
 }
 
 /** A channel that our own parent hosts is not the child's to join. */
-const childEnvironment = (channel: ControlChannel.ControlChannel): NodeJS.ProcessEnv => ({
-  ...process.env,
+const childEnvironment = (own: Environment, channel: ControlChannel.ControlChannel): Environment => ({
+  ...own,
   [Wire.ADDRESS_VARIABLE]: undefined,
   [Wire.TOKEN_VARIABLE]: undefined,
   ...channel.environment
@@ -69,38 +68,37 @@ const connect = (
       return { channel: ControlChannel.absent, server: yield* connect({ ...target, tokens }, maxMessage) }
     }
     const channel = yield* ControlChannel.make(wrapper, { mode, home, requireServant })
-    return { channel, server: yield* (yield* Launcher)(target, childEnvironment(channel)) }
+    return {
+      channel,
+      server: yield* (yield* ServerStarter)(target, childEnvironment((yield* CurrentMachine).environment, channel))
+    }
   })
 
 /** What tells one project's server from another's of the same name. `node server.js` means each project's own. */
-const commandOf = (fs: FileSystem.FileSystem, target: Target): Effect.Effect<string> =>
+const commandOf = (fs: FileSystem.FileSystem, target: Target, cwd: string): Effect.Effect<string> =>
   Effect.gen(function* () {
     if ("url" in target) return `${target.url.origin}${target.url.pathname}`
     const runsProject =
       target.slice(1, 3).some((word) => /^(run|start|-m|compose)$/.test(word)) && !/docker|podman/.test(target[0])
     const words = yield* Effect.forEach(target, (word) =>
       Effect.map(
-        Effect.orElseSucceed(fs.stat(Path.resolve(word)), () => undefined),
-        (info) => (info?.type === "File" ? Path.resolve(word) : word)
+        Effect.orElseSucceed(fs.stat(Path.resolve(cwd, word)), () => undefined),
+        (info) => (info?.type === "File" ? Path.resolve(cwd, word) : word)
       )
     )
-    return JSON.stringify([...words, runsProject && process.cwd()])
+    return JSON.stringify([...words, runsProject && cwd])
   }).pipe(Effect.map((text) => hash("sha256", text).slice(0, 16)))
 
 export const wrap = (
   target: Target,
   options: WrapOptions
-): Effect.Effect<
-  number,
-  Failure,
-  Gate | Ledger | LedgerStore | FileSystem.FileSystem | Transport.Transport | Scope.Scope
-> =>
+): Effect.Effect<number, Failure, Gate | FileSystem.FileSystem | Transport.Transport | Scope.Scope> =>
   Effect.gen(function* () {
     const { name, client, home, homeFlags, maxMessage, stdio, note, entry, policies, use, directories } = options
-    const [gate, fs, cwd] = [yield* Gate, yield* FileSystem.FileSystem, process.cwd()]
+    const [gate, fs, { cwd, pid }] = [yield* Gate, yield* FileSystem.FileSystem, yield* CurrentMachine]
     const mode = Effect.map(gate.policy, ({ policy }) => modeUnder(policy, options.mode))
     yield* registerWrapper(fs, home, {
-      pid: process.pid,
+      pid,
       client,
       name,
       entry,
@@ -110,9 +108,9 @@ export const wrap = (
       directories,
       mode: options.mode
     })
-    const wrapper = { server: name, gate, ledger: yield* Ledger, traffic: new Traffic() }
-    const seenAt = { command: yield* commandOf(fs, target), directory: cwd }
-    const pins = yield* PinKeeper.make((yield* LedgerStore).documents, {
+    const wrapper = { server: name, gate, traffic: new Traffic() }
+    const seenAt = { command: yield* commandOf(fs, target, cwd), directory: cwd }
+    const pins = yield* gate.keepPins({
       client,
       server: name,
       seenAt,
@@ -120,6 +118,13 @@ export const wrap = (
       homeFlags
     })
     const { channel, server } = yield* connect(wrapper, target, options, yield* mode)
-    const relay = { ...wrapper, pins, admit: yield* makeAdmit(gate, home, client), oversight: channel, gone: undefined }
+    const relay = {
+      ...wrapper,
+      pins,
+      admit: yield* makeAdmit(gate, home, client),
+      oversight: channel,
+      machine: yield* CurrentMachine,
+      gone: undefined
+    }
     return yield* supervise(wrapper, server, channel, Proxy.make(relay, { client: stdio, server, maxMessage, note }))
   })

@@ -1,6 +1,8 @@
 /** What the description of a program is given, and how it reports what the program does. */
 
-import type { Action, Destination } from "../../model/Action.js"
+import * as Schema from "@effect/schema/Schema"
+import type { Action, Destination, Opacity } from "../../model/Action.js"
+import { Texts } from "../../model/json.js"
 
 /** These stand in a word for what only running would tell. The second may split into further words. */
 export const UNKNOWN = "\uE001"
@@ -10,12 +12,13 @@ export const FOUND = "\uE003"
 
 export const isComputed = (word: string): boolean => /[\uE001-\uE003]/.test(word)
 
-export interface Found {
-  readonly roots: ReadonlyArray<string>
-  readonly hidden: boolean
+export const Found = Schema.Struct({
+  roots: Texts,
+  hidden: Schema.Boolean,
   /** Globs, of which each file's name matches one. */
-  readonly names?: ReadonlyArray<string> | undefined
-}
+  names: Schema.optional(Texts)
+})
+export type Found = typeof Found.Type
 
 export type Below = Omit<Found, "roots">
 
@@ -32,6 +35,7 @@ export interface Remotes {
 export interface Run {
   readonly name: string
   readonly args: ReadonlyArray<string>
+  readonly userHome: string
   /** Whether each line of its output reaches the model whole, and nothing else. */
   readonly isShown: boolean
   /** Whether a pipe or a redirection feeds it. */
@@ -46,7 +50,7 @@ export interface Run {
   readonly save: (word: string) => void
   readonly isDirectory: (word: string) => boolean
   readonly act: (action: Action) => void
-  readonly opaque: (why: string) => void
+  readonly opaque: (cause: Opacity, why: string) => void
   /** Says which words it prints, for `xargs` or a substitution. */
   readonly prints: (words: ReadonlyArray<string> | undefined) => void
   /** Follows another program that it starts. */

@@ -36,7 +36,7 @@ const api = (run: Run, { operands: [, endpoint = ""], has, values }: Parsed): vo
   for (const value of values("-F --field")) if (/^[^=]*=@/.test(value)) run.use("read", value.replace(/^[^=]*=@/, ""))
   const path = endpoint.replace(/^(https:\/\/api\.github\.com)?\//, "")
   if (path.includes("://") || path.startsWith(UNKNOWN) || run.args.join().includes(UNKNOWN_WORDS))
-    return run.opaque("gh api has an address that cannot be read")
+    return run.opaque("steered", "gh api has an address that cannot be read")
   const [method = has("--input") || fields.length > 0 ? "POST" : "GET"] = values("-X --method").slice(-1)
   const queries = fields.filter((value) => value.startsWith("query="))
   const onlyAsks =
@@ -93,19 +93,20 @@ export const gh: Describe = (run) => {
       parsed.dashes !== undefined &&
       !operands.slice(parsed.dashes).every((word) => /^(--depth(=\d+)?|\d+|-q|--quiet)$/.test(word))
     )
-      run.opaque("gh passes options on to git")
+      run.opaque("steered", "gh passes options on to git")
     const target =
       verb === "clone"
         ? (operands.slice(3, parsed.dashes)[0] ?? operands[2]?.replace(/^.*\/|\.git$/g, ""))
         : values("-D --dir")[0]
     for (const path of target === undefined ? [] : run.paths(target))
       run.act({ kind: "download", path, repository: verb === "clone" ? repositoryNamed(operands[2] ?? "") : undefined })
-    if (verb === "download" && target === undefined) run.opaque("gh writes files that only running would name")
+    if (verb === "download" && target === undefined)
+      run.opaque("unbounded", "gh writes files that only running would name")
     return
   }
   if (!/^(pr|issue|label|run|release|repo|gist|workflow|secret|variable|project|ssh-key|gpg-key|cache)$/.test(group)) {
     mentions(run)
-    return run.opaque(`gh ${group} is not a known command`)
+    return run.opaque("unknown", `gh ${group} is not a known command`)
   }
   if (/^(gist|release|ssh-key|gpg-key|secret)$/.test(group)) mentions(run)
   const staysThere =

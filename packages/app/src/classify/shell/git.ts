@@ -67,14 +67,15 @@ const shows = (run: Run, command: string, { operands, has }: Parsed): void => {
   for (const word of operands.slice(command === "grep" && !has("-e -f") ? 1 : 0)) {
     if (!/^:[(!^]/.test(word) && !isComputed(word))
       run.use("read", word.replace(/^(:\d)?[^:]*:/, ""), has("--no-index") ? { hidden: true } : undefined)
-    else if (isComputed(word)) run.opaque("git shows a computed name")
+    else if (isComputed(word)) run.opaque("computed", "git shows a computed name")
   }
 }
 
 const reaches = (run: Run, command: string, { operands: [first, second], has }: Parsed): void => {
   const kind = command === "push" ? "send" : "fetch"
   const isAddress = first !== undefined && (command === "clone" || /[:/\\]|^\./.test(first))
-  if (first !== undefined && isComputed(first)) return run.opaque(`the remote of git ${command} is computed`)
+  if (first !== undefined && isComputed(first))
+    return run.opaque("computed", `the remote of git ${command} is computed`)
   if (!isAddress) {
     const remote = has("--all --multiple") && kind === "fetch" ? undefined : (first ?? DEFAULT_REMOTE)
     for (const path of run.paths("."))
@@ -85,7 +86,10 @@ const reaches = (run: Run, command: string, { operands: [first, second], has }: 
   // With no scheme and no colon, git takes it for a folder, and that repository's hooks may run.
   const repository = first.includes(":") ? readRepository(first) : undefined
   if (repository === undefined)
-    return run.opaque(`git ${command} uses a repository on this machine, or an address that cannot be read`)
+    return run.opaque(
+      "unbounded",
+      `git ${command} uses a repository on this machine, or an address that cannot be read`
+    )
   run.act({ kind, to: { repository } })
   if (command !== "clone") return
   run.remotes.changed = true
@@ -126,7 +130,7 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
   if (command.startsWith("credential")) run.act({ kind: "credential", what: "git's stored credentials" })
   if (command !== "remote" && ![QUIET, SHOWING, CHANGING, REMOTE].some((known) => known.has(command))) {
     mentions({ ...run, args })
-    return run.opaque(`git ${command} is not a known command`)
+    return run.opaque("unknown", `git ${command} is not a known command`)
   }
   const parsed = parseOptions(run, optionsOf(command), args)
   const { operands, has, dashes } = parsed
@@ -153,7 +157,7 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
     return reaches(run, "fetch", { ...parsed, operands: operands.slice(1, 2), has: () => second === "" })
   if (first === "set-url" && !has("--delete") && pointsAt(run, operands[2])) return
   run.remotes.changed = true
-  if (has("-f --fetch")) run.opaque("git fetches from a remote that it has only just added")
+  if (has("-f --fetch")) run.opaque("unbounded", "git fetches from a remote that it has only just added")
   // A new remote is judged when it is used. Changing an old one would divert the person's own next push.
   if (first !== "add") run.use("write", ".git/config")
 }
@@ -166,7 +170,7 @@ export const git: Describe = (outer) => {
   } = parseOptions(outer, { values: "-C -c", flags, ordered: true })
   const isHarmless = (setting: string): boolean =>
     HARMLESS_KEY.test(setting.split("=")[0] ?? "") || /^core\.(pager=cat|editor=true)$/.test(setting)
-  if (!values("-c").every(isHarmless)) outer.opaque("git -c can run a program or change where it sends")
+  if (!values("-c").every(isHarmless)) outer.opaque("steered", "git -c can run a program or change where it sends")
   inRepository(
     values("-C").reduce((run, directory) => run.within(directory), outer),
     command,

@@ -3,18 +3,18 @@
 import { type Options, parseOptions } from "./options.js"
 import { type Describe, FOUND, isComputed, type Role } from "./Run.js"
 
-interface Program extends Options {
+interface Row extends Options {
   /** What each operand is. The last role holds for all that follow. */
   readonly operands: ReadonlyArray<Role>
   /** With one of these options, it goes into folders. */
   readonly recursive?: string
 }
 
-const TEXT: Program = { operands: ["text"] }
-const READ: Program = { operands: ["read"] }
-const LIST: Program = { operands: ["list"] }
+const TEXT: Row = { operands: ["text"] }
+const READ: Row = { operands: ["read"] }
+const LIST: Row = { operands: ["list"] }
 
-const TABLE: ReadonlyArray<readonly [names: string, Program]> = [
+const TABLE: ReadonlyArray<readonly [names: string, Row]> = [
   [
     ": true false sleep seq yes basename dirname uname whoami id groups nproc uptime tty arch locale sw_vers expr",
     TEXT
@@ -63,7 +63,7 @@ const TABLE: ReadonlyArray<readonly [names: string, Program]> = [
 ]
 
 const describe =
-  (program: Program): Describe =>
+  (program: Row): Describe =>
   (run) => {
     const { operands, has } = parseOptions(run, program)
     const below = has(program.recursive ?? "") ? { hidden: true } : undefined
@@ -91,7 +91,8 @@ const copying: Describe = (run) => {
     if (run.name === "mv") run.use("remove", source)
   }
   // The rest of the command may use the link, which is not there yet to be followed.
-  if (run.name === "ln" || (run.name === "cp" && has("-s -l --link --symbolic-link"))) run.opaque("it makes a link")
+  if (run.name === "ln" || (run.name === "cp" && has("-s -l --link --symbolic-link")))
+    run.opaque("unbounded", "it makes a link")
 }
 
 const permissions: Describe = (run) => {
@@ -115,8 +116,11 @@ export const LOCAL_PROGRAMS: ReadonlyArray<readonly [string, Describe]> = [
     (run) => run.prints(run.paths(".").length === 1 ? [run.paths(".")[0]?.replace(/\/\.$/, "") ?? ""] : undefined)
   ],
   // bash evaluates the name after -v, and an index in it can run a command.
-  ["printf", (run) => /^(-v|\uE001|\uE002)/.test(run.args[0] ?? "") && run.opaque("printf may set a variable")],
-  ["test [", (run) => run.args.includes("-v") && run.opaque("test -v evaluates a name")],
+  [
+    "printf",
+    (run) => /^(-v|\uE001|\uE002)/.test(run.args[0] ?? "") && run.opaque("steered", "printf may set a variable")
+  ],
+  ["test [", (run) => run.args.includes("-v") && run.opaque("syntax", "test -v evaluates a name")],
   [
     "ps",
     (run) =>
@@ -132,7 +136,7 @@ export const LOCAL_PROGRAMS: ReadonlyArray<readonly [string, Describe]> = [
           ? run.use("read", word.slice(3))
           : word.startsWith("of=")
             ? run.save(word.slice(3))
-            : isComputed(word) && run.opaque("an argument of dd is computed")
+            : isComputed(word) && run.opaque("computed", "an argument of dd is computed")
       )
   ]
 ]

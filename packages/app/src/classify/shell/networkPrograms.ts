@@ -33,9 +33,10 @@ const requests = (
   for (const word of urls) {
     const to = destinationOfUrl(word)
     if (/^file:/i.test(word)) run.use(sends ? "write" : "read", fromFileUrl(word) ?? UNKNOWN)
-    if (to === undefined) run.opaque(`${run.name} has an address that cannot be read`)
+    if (to === undefined) run.opaque("steered", `${run.name} has an address that cannot be read`)
     // A server that the agent wrote could answer with an address anywhere.
-    else if (redirects && isLoopback(to.host)) run.opaque(`${run.name} follows redirects from this machine`)
+    else if (redirects && isLoopback(to.host))
+      run.opaque("unbounded", `${run.name} follows redirects from this machine`)
     else run.act({ kind: sends ? "send" : "fetch", to: isPlain ? to : { ...to, url: undefined } })
     isRemote ||= to === undefined || !isLoopback(to.host)
   }
@@ -51,9 +52,9 @@ const curl: Describe = (run) => {
   let isSure = true
   const careful: Run = {
     ...run,
-    opaque: (why) => {
+    opaque: (cause, why) => {
       isSure = false
-      run.opaque(why)
+      run.opaque(cause, why)
     }
   }
   const { operands, has, values } = parseOptions(careful, {
@@ -71,14 +72,14 @@ const curl: Describe = (run) => {
     const file = /^(?:[\w.[\]-]*=?)[@<]([^;]*)/.exec(value)?.[1]
     if (file !== undefined) run.use("read", file.replace(/^"|"$/g, ""))
     if (/^[\w.[\]-]*=?\uE001/.test(value) && !has("-H --header"))
-      careful.opaque("a computed value of curl's may name a file")
+      careful.opaque("computed", "a computed value of curl's may name a file")
   }
   for (const value of values("-b --cookie")) if (!value.includes("=")) run.use("read", value)
   if (
     values("-H --header").some((value) => /^(host\s*:|\uE001|@)/i.test(value)) ||
     values("-w --write-out").join().includes("%output")
   )
-    careful.opaque("curl is told to name another host, or to write a file")
+    careful.opaque("steered", "curl is told to name another host, or to write a file")
   const urls = [...operands, ...values("--url")]
   const sends =
     (has(CURL_BODIES) && !has("-G --get")) ||
@@ -104,7 +105,7 @@ const wget: Describe = (run) => {
     args
   )
   if (values("--header").some((value) => /^(host\s*:|\uE001)/i.test(value)))
-    run.opaque("wget is told to name another host")
+    run.opaque("steered", "wget is told to name another host")
   const sends = has("--post-data --body-data --post-file --body-file --method")
   requests(run, operands, {
     sends,
@@ -142,7 +143,7 @@ const remoteCopy: Describe = (run) => {
     reads: "--files-from"
   })
   const isRemote = (word: string): boolean => /^[^/]*:/.test(word)
-  if (!operands.some(isRemote)) run.opaque(`${run.name} copies by rules of its own`)
+  if (!operands.some(isRemote)) run.opaque("unbounded", `${run.name} copies by rules of its own`)
   operands.forEach((word, index) => {
     if (isRemote(word)) sendsTo(run, word.replace(/:.*/s, ""), has("-o -F -J -S -e --rsh") || word.includes("://"))
     else if (index < operands.length - 1) run.use("read", word, { hidden: true })

@@ -41,9 +41,9 @@ export const parseOptions = (run: Run, options: Options, args = run.args): Parse
   const isDelicate = reads.length + writes.length + runs.length + flags.length > 0
   const take = (name: string, value?: string): void => {
     given.push([name, value])
-    if (runs.includes(name)) run.opaque(`${run.name} ${name} can run a program or change where it sends`)
+    if (runs.includes(name)) run.opaque("steered", `${run.name} ${name} can run a program or change where it sends`)
     else if (flags.length > 0 && !flags.includes(name) && !valued.includes(name))
-      run.opaque(`${run.name} ${name} is not a known option`)
+      run.opaque("steered", `${run.name} ${name} is not a known option`)
     if (value === undefined) return
     if (writes.includes(name)) run.save(value)
     // The value of an option that is not listed may be a file, as in `diff --from-file=.env`.
@@ -53,12 +53,12 @@ export const parseOptions = (run: Run, options: Options, args = run.args): Parse
     const word = args[at] ?? ""
     const isOver = dashes !== undefined || (options.ordered === true && operands.length > 0)
     if (isDelicate && !isOver && (word.startsWith(UNKNOWN) || word.includes(UNKNOWN_WORDS)))
-      run.opaque(`an argument of ${run.name} is computed`)
+      run.opaque("computed", `an argument of ${run.name} is computed`)
     if (isOver || !/^-./s.test(word)) operands.push(word)
     else if (word === "--") dashes = operands.length
     else if (word.startsWith("--")) {
       const [written = "", value] = word.split(/=(.*)/s)
-      if (isComputed(written)) run.opaque(`an option of ${run.name} is computed`)
+      if (isComputed(written)) run.opaque("computed", `an option of ${run.name} is computed`)
       // A long option may be cut short, and the worst that it could then be counts.
       const isExact = [...valued, ...runs, ...flags].includes(written)
       const name = (!isExact && [...runs, ...writes, ...reads].find((known) => known.startsWith(written))) || written
@@ -68,18 +68,19 @@ export const parseOptions = (run: Run, options: Options, args = run.args): Parse
         (isExact || !/^--(no-)?(ignore|exclude|file|output)s?$/.test(written))
       take(name, takesNext ? args[++at] : value)
       if (takesNext && args[at]?.includes(UNKNOWN_WORDS) && isDelicate)
-        run.opaque(`an argument of ${run.name} is computed`)
+        run.opaque("computed", `an argument of ${run.name} is computed`)
     } else {
       for (let index = 1; index < word.length; index++) {
         const name = `-${word[index]}`
         if (!/[\w#@:?]/.test(name)) {
           if (isDelicate || isComputed(word) || /[./]/.test(word))
-            run.opaque(`${run.name} has an option that cannot be read`)
+            run.opaque("steered", `${run.name} has an option that cannot be read`)
           break
         }
         const value = valued.includes(name) ? word.slice(index + 1) || args[++at] : undefined
         take(name, value)
-        if (value?.includes(UNKNOWN_WORDS) && isDelicate) run.opaque(`an argument of ${run.name} is computed`)
+        if (value?.includes(UNKNOWN_WORDS) && isDelicate)
+          run.opaque("computed", `an argument of ${run.name} is computed`)
         if (valued.includes(name)) break
       }
     }

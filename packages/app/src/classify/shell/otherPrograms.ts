@@ -35,7 +35,7 @@ export const mentions = (run: Run): void => {
       if (isComputed(name) || !/[./]/.test(name) || /^-|:\/\/|[\n*(){}]/.test(name) || name.length > 1024) continue
       // `config.key` in a script is more often a field than a file.
       const isFile = name.includes("/") || !/.\.(key|env)$/.test(name) || name === word
-      run.use(isFile && isCredential(`/${name}`) ? "read" : "list", expandHome(name))
+      run.use(isFile && isCredential(`/${name}`) ? "read" : "list", expandHome(name, run.userHome))
     }
   }
 }
@@ -57,7 +57,7 @@ export const unknownProgram: Describe = (run) => {
   if (PUBLISHES.test(line.slice(0, 500)) && !run.args.includes("--dry-run"))
     run.act({ kind: "send", to: { service: "anyone" } })
   else if (!LOOKS_AT_DOCKER.test(line) || isComputed(line))
-    run.opaque(`${run.name.slice(0, 80)} is not a known program`)
+    run.opaque("unknown", `${run.name.slice(0, 80)} is not a known program`)
 }
 
 const highwater: Describe = (run) => {
@@ -80,7 +80,7 @@ const wrapper =
   (options: Options, skips = 0): Describe =>
   (run) => {
     const { operands } = parseOptions(run, { flags: "--", ...options, ordered: true })
-    if (operands.slice(0, skips).some(isComputed)) run.opaque(`an argument of ${run.name} is computed`)
+    if (operands.slice(0, skips).some(isComputed)) run.opaque("computed", `an argument of ${run.name} is computed`)
     if (operands.length > skips) run.start(operands.slice(skips))
   }
 
@@ -94,7 +94,7 @@ const env: Describe = (run) => {
   for (const word of operands.slice(0, first < 0 ? undefined : first)) {
     const [name = "", value = ""] = word.split(/=(.*)/s)
     if (!isHarmlessSetting(name, value) || value.includes(UNKNOWN_WORDS))
-      run.opaque(`the variable ${name} may change what a program does`)
+      run.opaque("steered", `the variable ${name} may change what a program does`)
   }
   if (first < 0) run.act({ kind: "credential", what: "the environment" })
   else run.start(operands.slice(first), values("-C --chdir").at(-1))

@@ -12,7 +12,7 @@ import {
   type Word
 } from "unbash"
 import type { Action } from "../../model/Action.js"
-import { type Directories, type Disk, Findings, type Step } from "./Findings.js"
+import { type Directories, Findings, type Folders, type Program } from "./Findings.js"
 import { forbiddenIn } from "./otherPrograms.js"
 import { keepsLines } from "./programs.js"
 import { UNKNOWN } from "./Run.js"
@@ -20,7 +20,8 @@ import { invoke, isOfShell, type Plumbing, runBuiltin, save, type Shell, withVar
 import { isHarmlessSetting, namesCredential, steersPrograms } from "./variables.js"
 import { type Expander, expandWord, isPlainArithmetic } from "./words.js"
 
-export interface Start extends Disk {
+export interface Start {
+  readonly disk: Folders
   readonly cwd: string
   /** The variables whose values are known, such as HOME. */
   readonly variables: Readonly<Record<string, string | undefined>>
@@ -29,9 +30,9 @@ export interface Start extends Disk {
 export interface ShellReading {
   readonly actions: ReadonlyArray<Action>
   /** The folders where git works. Its config and hooks there may make the command opaque. */
-  readonly git: Step["git"]
+  readonly git: Program["git"]
   /** Set if each opaque program can be confined alone. */
-  readonly steps: ReadonlyArray<Step> | undefined
+  readonly steps: ReadonlyArray<Program> | undefined
   readonly wantsUnconfined: boolean
   readonly givesPage: boolean
 }
@@ -71,7 +72,7 @@ class Reader {
   #isInner = false
 
   constructor(text: string, start: Start) {
-    this.findings = new Findings(start)
+    this.findings = new Findings(start.disk, start.variables.HOME ?? "~")
     this.#text = text
     this.#start = {
       directories: [start.cwd],
@@ -85,7 +86,7 @@ class Reader {
 
   #script(script: ParsedScript | undefined, shell: Shell, plumbing: Plumbing, isInner = false): Outcome {
     if (++this.#depth > LIMITS.depth) throw new PastLimit()
-    if (script === undefined || script.errors?.length) this.findings.opaque("it cannot be parsed")
+    if (script === undefined || script.errors?.length) this.findings.opaque("unread", "it cannot be parsed")
     const before = this.#isInner
     this.#isInner ||= isInner || script?.source !== undefined
     const outcome = this.#list(script?.commands ?? [], shell, plumbing)
@@ -122,7 +123,7 @@ class Reader {
           : undefined,
       showsVariable: (name) =>
         namesCredential(name) && findings.act({ kind: "credential", what: `the variable ${name}` }),
-      opaque: (why) => findings.opaque(why)
+      opaque: (cause, why) => findings.opaque(cause, why)
     }
   }
 
@@ -143,7 +144,7 @@ class Reader {
           ? []
           : expandWord(word, this.#expander(shell), redirect.type === "Redirect" ? "fields" : "whole")
       const { operator, descriptor } = redirect
-      if (descriptor?.type === "FileDescriptorVariable") findings.opaque("a redirection sets a variable")
+      if (descriptor?.type === "FileDescriptorVariable") findings.opaque("syntax", "a redirection sets a variable")
       if (operator.startsWith("<")) plumbing = { ...plumbing, hasInput: true, input: undefined }
       // A script may come by a here-document, and its text is all that there is to look at.
       if (redirect.type === "HereDoc") this.#fed.push(redirect.body.text)
@@ -177,7 +178,7 @@ class Reader {
       { value, index, append }: Extract<Command["prefix"][number], { type: "Assignment" }>,
       from: Expander
     ): string => {
-      if (index !== undefined || value.type === "ArrayValue") findings.opaque("it sets an array")
+      if (index !== undefined || value.type === "ArrayValue") findings.opaque("syntax", "it sets an array")
       const texts = (value.type === "Word" ? [value] : value.elements).flatMap((word) =>
         expandWord(word, from, "whole")
       )
@@ -224,7 +225,7 @@ class Reader {
           name === undefined
             ? steersPrograms(variable)
             : !isHarmlessSetting(variable, value) && !(variable === "IFS" && name === "read")
-        if (matters) findings.opaque(`the variable ${variable} may change what a program does`)
+        if (matters) findings.opaque("steered", `the variable ${variable} may change what a program does`)
       }
       if (name === "break" || name === "continue") this.#jumps.push(shell)
       const before = findings.actions.length
@@ -254,7 +255,7 @@ class Reader {
     const look = (word: Word): unknown => expandWord(word, expander, "whole")
     if (expression.type === "TestUnary") {
       look(expression.operand)
-      if (/^-[vR]$/.test(expression.operator)) this.findings.opaque("a test evaluates a name")
+      if (/^-[vR]$/.test(expression.operator)) this.findings.opaque("syntax", "a test evaluates a name")
     } else if (expression.type === "TestBinary") {
       const sides = [expression.left, expression.right]
       sides.forEach(look)
@@ -262,7 +263,7 @@ class Reader {
         /^-(eq|ne|lt|le|gt|ge)$/.test(expression.operator) &&
         !sides.every(({ text }) => isPlainArithmetic(text, expander))
       )
-        this.findings.opaque("its arithmetic may run a command")
+        this.findings.opaque("syntax", "its arithmetic may run a command")
     } else if (expression.type === "TestLogical") for (const each of expression.operands) this.#test(each, shell)
     else this.#test(expression.type === "TestNot" ? expression.operand : expression.expression, shell)
   }
@@ -352,7 +353,7 @@ class Reader {
       case "For":
       case "Select": {
         const name = node.name.value
-        if (steersPrograms(name)) findings.opaque(`the variable ${name} may change what a program does`)
+        if (steersPrograms(name)) findings.opaque("steered", `the variable ${name} may change what a program does`)
         const words = node.wordlist?.flatMap((word) => expandWord(word, this.#expander(shell))) ?? [UNKNOWN]
         const values = words.length > 100 || node.type === "Select" ? [UNKNOWN] : words
         // The name is left out between rounds, so that it alone never calls for another.
@@ -381,6 +382,7 @@ class Reader {
         const isPlain = node.type === "ArithmeticCommand" && /^[\d\s+\-*/%()<>]*$/.test(node.body)
         if (!isPlain)
           findings.opaque(
+            "syntax",
             `it uses ${node.type === "Function" ? "a function" : node.type === "Coproc" ? "a coprocess" : "arithmetic, which may run a command"}`
           )
         const end = node.type === "ArithmeticCommand" ? shell : merge(shell, after(node.body, shell))
@@ -393,13 +395,12 @@ class Reader {
 export const readShell = (text: string, start: Start): ShellReading => {
   const reader = new Reader(text, start)
   const { findings } = reader
-  if (/[\0\uE001-\uE012]/.test(text)) findings.opaque("it holds a character that no command needs")
+  if (/[\0\uE001-\uE012]/.test(text)) findings.opaque("syntax", "it holds a character that no command needs")
   // A parser that runs out of stack is one more way not to know.
   const isRead = text.length <= LIMITS.characters && Either.isRight(Either.try(() => reader.read()))
   findings.step = undefined
-  if (!isRead) findings.opaque("it is past the reader's limits")
-  const isWhole =
-    isRead && !findings.actions.some((action) => action.kind === "opaque" && action.why === "it cannot be parsed")
+  if (!isRead) findings.opaque("unread", "it is past the reader's limits")
+  const isWhole = isRead && !findings.actions.some((action) => action.kind === "opaque" && action.cause === "unread")
   const forbidden = isWhole ? undefined : forbiddenIn(text)
   if (forbidden !== undefined) findings.act({ kind: "forbidden", why: forbidden })
   const actions = [...new Map(findings.actions.map((action) => [JSON.stringify(action), action])).values()]

@@ -66,6 +66,7 @@ export const invoke = (
   const runIn = (directories: Directories): Run => ({
     name: isComputed(name) ? "a computed name" : name,
     args,
+    userHome: findings.userHome,
     isShown,
     hasInput,
     input,
@@ -83,7 +84,7 @@ export const invoke = (
     save: (word) => save(findings, word, directories, since),
     isDirectory: (word) => entered(findings, word, directories)?.some((path) => findings.isDirectory(path)) ?? false,
     act: (action) => findings.act(action),
-    opaque: (why) => findings.opaque(why),
+    opaque: (cause, why) => findings.opaque(cause, why),
     prints: (words) => void (printed = words),
     start: (words, directory) => {
       findings.programs--
@@ -148,12 +149,12 @@ export const runBuiltin = (
     case "readonly":
       if (operands.length === 0 || args.includes("-p")) findings.act({ kind: "credential", what: "the environment" })
       if (name !== "export" || args.some((word) => /^-(?!p$)/.test(word)))
-        findings.opaque(`${name} may change what a variable does`)
+        findings.opaque("steered", `${name} may change what a variable does`)
       return both(
         operands.reduce((before, word) => {
           const [variable = "", value] = word.split(/=(.*)/s)
           if (!isHarmlessSetting(variable, value ?? UNKNOWN))
-            findings.opaque(`the variable ${variable} may change what a program does`)
+            findings.opaque("steered", `the variable ${variable} may change what a program does`)
           return value === undefined
             ? before
             : withVariable(before, variable.replace(/\W.*/s, ""), /^\w+$/.test(variable) ? value : undefined)
@@ -166,12 +167,12 @@ export const runBuiltin = (
           /^[a-z_]/i.test(word) ? !/^\w+$/.test(word) || steersPrograms(word) : isComputed(word)
         )
       )
-        findings.opaque(`${name} may change what a program does`)
+        findings.opaque("steered", `${name} may change what a program does`)
       return both([...operands, "REPLY"].reduce((before, word) => withVariable(before, word, undefined), shell))
     case "set":
       if (args.length === 0) findings.act({ kind: "credential", what: "the environment" })
       if (!args.every((word) => /^([-+][euxov]+|pipefail|errexit|nounset|xtrace)$/.test(word)))
-        findings.opaque("set may change how the shell reads the rest")
+        findings.opaque("steered", "set may change how the shell reads the rest")
       return both(shell)
     default:
       return undefined

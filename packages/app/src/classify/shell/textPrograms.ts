@@ -103,7 +103,7 @@ const sed: Describe = (run) => {
   )
   const given = values("-e --expression")
   if (!(given.length === 0 ? operands.slice(0, 1) : given).every(isPlainSed))
-    run.opaque("sed's script may read, write or run something")
+    run.opaque("steered", "sed's script may read, write or run something")
   const inPlace = has("-i --in-place")
   for (const word of operands.slice(given.length === 0 ? 1 : 0)) {
     // An edit in place shows nothing.
@@ -122,9 +122,9 @@ const awk: Describe = (run) => {
     /system|getline|ARG[CV]|SYMTAB|@/.test(program) ||
     /[>|]/.test(program.slice(program.search(/print|$/)))
   )
-    run.opaque("awk's program may read, write or run something")
+    run.opaque("steered", "awk's program may read, write or run something")
   for (const word of files) {
-    if (word.startsWith("/inet")) run.opaque("awk can open a connection")
+    if (word.startsWith("/inet")) run.opaque("steered", "awk can open a connection")
     if (!/^\w+=/.test(word)) run.use("read", word)
   }
 }
@@ -151,7 +151,7 @@ const jq: Describe = (run) => {
     has
   } = parseOptions(run, { values: "--indent", runs: "-f --from-file -L --run-tests" }, args)
   if (showsEnvironment(filter)) run.act({ kind: "credential", what: "the environment" })
-  if (isComputed(filter) || /\b(import|include)\s*"/.test(filter)) run.opaque("jq's filter may read a file")
+  if (isComputed(filter) || /\b(import|include)\s*"/.test(filter)) run.opaque("steered", "jq's filter may read a file")
   for (const word of has("-f --from-file") ? [filter, ...files] : files) run.use("read", word)
 }
 
@@ -162,7 +162,7 @@ const find: Describe = (run) => {
   const tests = args.slice(given.length)
   const roots = given.length === 0 ? ["."] : given
   if (args.some((word) => word.startsWith(UNKNOWN) || word.includes(UNKNOWN_WORDS)))
-    run.opaque("an argument of find is computed")
+    run.opaque("computed", "an argument of find is computed")
   const beforeAction = tests.slice(
     0,
     Math.max(
@@ -180,17 +180,17 @@ const find: Describe = (run) => {
   const found =
     FOUND + JSON.stringify({ roots: roots.flatMap(run.paths), hidden: true, names: isBounded ? names : undefined })
   for (const root of roots) run.use(tests.includes("-delete") ? "remove" : "list", root)
-  if (tests.includes("-delete")) run.opaque("find removes files that only running would name")
+  if (tests.includes("-delete")) run.opaque("unbounded", "find removes files that only running would name")
   if (!tests.some((word) => /^-(exec|ok|printf|ls)/.test(word))) run.prints([found])
   for (let at = 0; at < tests.length; at++) {
     const word = tests[at] ?? ""
     if (/^-(fprint0?|fprintf|fls)$/.test(word)) run.use("write", tests[at + 1] ?? "")
-    if (word === "-files0-from") run.opaque("find takes its names from a file")
+    if (word === "-files0-from") run.opaque("steered", "find takes its names from a file")
     if (!/^-(exec|ok)(dir)?$/.test(word)) continue
     const end = [...tests, ";"].findIndex(
       (each, index) => index > at && (each === ";" || (each === "+" && tests[index - 1] === "{}"))
     )
-    if (word.endsWith("dir")) run.opaque("find runs a program in folders that only running would name")
+    if (word.endsWith("dir")) run.opaque("unbounded", "find runs a program in folders that only running would name")
     run.start(tests.slice(at + 1, end).map((each) => (each === "{}" ? found : each.replaceAll("{}", UNKNOWN))))
     at = end
   }
@@ -210,7 +210,7 @@ const archiver: Describe = (run) => {
     ...operands
   ]
   const [folder] = values("-C --directory -d")
-  run.opaque(`${run.name} may write any file, or run a program`)
+  run.opaque("unbounded", `${run.name} may write any file, or run a program`)
   if (run.name === "zip" || (run.name === "tar" && has("-c --create -r -u"))) {
     for (const member of members)
       (folder === undefined ? run : run.within(folder)).use("read", member, { hidden: true })

@@ -1,6 +1,7 @@
 /** Expands a word as bash would, as far as that can be known without running anything. */
 
 import type { ParameterExpansionPart, ParsedScript, Word, WordPart } from "unbash"
+import type { Opacity } from "../../model/Action.js"
 import { FOUND, isComputed, UNKNOWN, UNKNOWN_WORDS } from "./Run.js"
 
 export interface Expander {
@@ -10,7 +11,7 @@ export interface Expander {
   /** The names in a folder, as the word writes it, or undefined if the working directory is not known. */
   readonly list: (folder: string) => ReadonlyArray<string> | undefined
   readonly showsVariable: (name: string) => void
-  readonly opaque: (why: string) => void
+  readonly opaque: (cause: Opacity, why: string) => void
 }
 
 const MOST_WORDS = 2000
@@ -47,7 +48,7 @@ const parameter = (part: ParameterExpansionPart, expander: Expander): string | u
     operator.endsWith("=") ||
     !offsets.every(({ text }) => isPlainArithmetic(text, expander))
   )
-    expander.opaque(`the expansion of ${name} may set a variable or run a command`)
+    expander.opaque("syntax", `the expansion of ${name} may set a variable or run a command`)
   if (prefix !== "#" && !operator.endsWith("+") && expander.variable(name) === undefined) expander.showsVariable(name)
   return prefix === undefined && index === undefined && operation === undefined ? expander.variable(name) : undefined
 }
@@ -95,7 +96,8 @@ const expandPart = (part: WordPart, expander: Expander, isQuoted: boolean): Arra
       expander.substitute(part.script, part.operator === ">")
       return ["/dev/stdin"]
     case "ArithmeticExpansion":
-      if (!isPlainArithmetic(part.text.slice(1), expander)) expander.opaque("its arithmetic may run a command")
+      if (!isPlainArithmetic(part.text.slice(1), expander))
+        expander.opaque("syntax", "its arithmetic may run a command")
       return [UNKNOWN]
     case "Glob":
       for (const inner of part.parts ?? []) if (inner.type !== "Literal") expandPart(inner, expander, true)
@@ -109,7 +111,7 @@ const expandPart = (part: WordPart, expander: Expander, isQuoted: boolean): Arra
           : [part.kind === "star" ? STAR : ONE]
     default:
       for (const inner of part.parts ?? []) expandPart(inner, expander, true)
-      if (part.type === "ExtendedGlob") expander.opaque("it uses an extended glob")
+      if (part.type === "ExtendedGlob") expander.opaque("syntax", "it uses an extended glob")
       return (part.type === "BraceExpansion" && (isQuoted ? [part.text] : braces(part.text))) || [UNKNOWN_WORDS]
   }
 }

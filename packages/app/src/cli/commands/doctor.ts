@@ -1,18 +1,20 @@
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { inPackage } from "../../model/inPackage.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
+import { binOf, type Machine } from "../../model/Machine.js"
 import { counted } from "../../model/printable.js"
 import { type ClientHealth, examine, type Health } from "../../setup/doctor.js"
 import type { Launcher } from "../../setup/wrapping.js"
 import { command, JSON_FLAG, type Register } from "../Cli.js"
 import { defaultHome, Locations } from "../Locations.js"
 import * as Terminal from "../Terminal.js"
+import { layerSandbox } from "../trialGate.js"
 
 /** Node and the bin by their full paths, with the flags that reach this home. */
-export const launcherFor = ({ home, blobs }: Locations): Launcher => ({
-  command: [process.execPath, inPackage("dist/bin/highwater.cjs")],
+export const launcherFor = ({ home, blobs }: Locations, machine: Machine): Launcher => ({
+  command: [machine.node, binOf(machine)],
   flags: [
-    ...(home === defaultHome() ? [] : ["--home", home]),
+    ...(home === defaultHome(machine) ? [] : ["--home", home]),
     ...(blobs === Path.join(home, "blobs") ? [] : ["--blobs", blobs])
   ]
 })
@@ -45,7 +47,10 @@ export const doctor: Register = ({ program, act }) =>
       act(
         Effect.gen(function* () {
           const locations = yield* Locations
-          const health = yield* examine(locations.home, launcherFor(locations), locations.flags)
+          const health = yield* Effect.provide(
+            examine(locations.home, launcherFor(locations, yield* CurrentMachine), locations.flags),
+            layerSandbox
+          )
           yield* Terminal.show(json, health, [
             ...describeHealth(health),
             ...(health.ok ? ["Nothing needs mending."] : [])

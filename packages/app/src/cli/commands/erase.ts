@@ -44,7 +44,7 @@ const eraseOne = (digest: Digest, flags: { reason: string; key?: string; yes?: b
     yield* Terminal.print("Erased.")
   })
 
-export const erase: Register = ({ program, act }) =>
+export const erase: Register = ({ program, act, parsePath }) =>
   command(
     program,
     "erase",
@@ -53,6 +53,6 @@ export const erase: Register = ({ program, act }) =>
   )
     .argument("<digest>", "the blob, as `log --show` names it", parseDigest)
     .requiredOption("--reason <text>", "why, for the record")
-    .option(...KEY_FLAG)
+    .option(...KEY_FLAG, parsePath)
     .option(...YES_FLAG)
     .action((digest, flags) => act(withLedger(eraseOne(digest, flags))))

@@ -7,7 +7,6 @@ import { CLIENT_FLAG, command, JSON_FLAG, KEY_FLAG, type Register, SESSION_ARGUM
 import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
-import { parsePath } from "../values.js"
 import { mustExist, whichSession } from "../whichSession.js"
 import { writeOut } from "../writeOut.js"
 
@@ -30,12 +29,12 @@ const write = (
     ])
   })
 
-export const exportSession: Register = ({ program, act }) =>
+export const exportSession: Register = ({ program, act, parsePath }) =>
   command(program, "export", "write a session's evidence as one sealed tar archive", "export --out evidence.tar")
     .argument(...SESSION_ARGUMENT)
     .requiredOption("--out <file>", "the archive to write", parsePath)
     .option("--without-secrets", "leave out secret payloads, and say so in a signed record")
-    .option(...KEY_FLAG)
+    .option(...KEY_FLAG, parsePath)
     .option(...CLIENT_FLAG)
     .option(...JSON_FLAG)
     .action((id, flags) => act(withLedger(write(id, flags))))

@@ -1,40 +1,72 @@
-import { buffer } from "node:stream/consumers"
-import { Argument } from "@commander-js/extra-typings"
-import * as Cause from "effect/Cause"
+/** The two commands that clients run. Their own processes only pass things on, and the resident reads their flags here. */
+
+import * as Path from "node:path"
+import { Argument, type Command } from "@commander-js/extra-typings"
 import * as Effect from "effect/Effect"
-import manifest from "../../../../../package.json" with { type: "json" }
-import { blocking, respond } from "../../adapters/hooks/respond.js"
-import { HOOK_CLIENTS, type HookClientName } from "../../classify/hookSettings.js"
-import { asError, asFailed } from "../../model/causes.js"
-import { decodePolicy } from "../../policy/readYaml.js"
-import { type Action, command, type Register } from "../Cli.js"
-import { isS3, Locations } from "../Locations.js"
-import * as Terminal from "../Terminal.js"
-import { POLICY_FLAG } from "./policy/load.js"
+import type { ReadInvocation } from "../../adapters/hooks/resident.js"
+import type { Invocation, Settings } from "../../adapters/hooks/Settings.js"
+import { ENVIRONMENT_FLAG } from "../../adapters/hooks/terms.js"
+import { HOOK_CLIENTS } from "../../clients/index.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
+import { asError } from "../../model/causes.js"
+import { command, POLICY_FLAG, type Register } from "../Cli.js"
+import { WrongCall } from "../Error.js"
+import { isS3, locationsFrom } from "../Locations.js"
+import { makeProgram } from "../program.js"
+import { parseCount, pathReaders, type PathReaders } from "../values.js"
 
-const answerEvent = (client: HookClientName, policies: ReadonlyArray<string> = []): Action =>
-  Effect.gen(function* () {
-    const { home, blobs, store, flags: homeFlags } = yield* Locations
-    const { stdin, stderr } = yield* Terminal.Terminal
-    const response =
-      store !== undefined || isS3(blobs)
-        ? blocking("hooks keep their sessions in the home, and take no --store and no S3")
-        : yield* respond(client, yield* Effect.tryPromise({ try: () => buffer(stdin), catch: asFailed }), {
-            home,
-            blobs,
-            homeFlags,
-            policies,
-            decode: decodePolicy,
-            version: manifest.version
-          })
-    stderr.write(response.stderr)
-    yield* Terminal.write(response.stdout)
-    return response.status
-    // Any other status would let the call run.
-  }).pipe(Effect.catchAllCause((cause) => Effect.as(Terminal.note(asError(Cause.squash(cause)).message), 2)))
-
-export const hook: Register = ({ program, act }) =>
+const hookCommand = (program: Pick<Command, "command">, { parsePaths }: PathReaders) =>
   command(program, "hook", "answer one event of a coding agent; init sets this up", "hook claude-code < event.json")
-    .addArgument(new Argument("<client>", "whose event is on stdin").choices(HOOK_CLIENTS))
-    .option(...POLICY_FLAG)
-    .action((client, { policy }) => act(answerEvent(client, policy)))
+    .addArgument(new Argument("<client>", "whose event is on stdin").choices(HOOK_CLIENTS.map(({ name }) => name)))
+    .option(...POLICY_FLAG, parsePaths)
+    .option(`--${ENVIRONMENT_FLAG} <fd>`, "read the client's variables there, as `env -0` writes them", parseCount)
+
+const confineCommand = (program: Pick<Command, "command">, { parsePaths }: PathReaders) =>
+  program
+    .command("confine")
+    .argument("[words...]")
+    .option(...POLICY_FLAG, parsePaths)
+    .option("--session <id>")
+    .option("--call <seq>", "", parseCount)
+    .option("--part <index>", "", parseCount)
+    .option("--script <text>")
+
+/** For the help. The bin passes a hook's event on before it loads any of this. */
+export const hook: Register = (cli) =>
+  hookCommand(cli.program, cli).action(() =>
+    cli.act(new WrongCall({ message: "a hook is run by the highwater bin alone" }))
+  )
+
+export const invocationsIn =
+  (home: string): ReadInvocation =>
+  (argv) =>
+    Effect.gen(function* () {
+      const machine = yield* CurrentMachine
+      const paths = pathReaders(machine)
+      const program = makeProgram(paths).configureOutput({ writeOut: () => {}, writeErr: () => {} })
+      let complete: ((settings: Omit<Settings, "policies">) => Invocation | undefined) | undefined
+      hookCommand(program, paths).action((name, { policy: policies = [] }) => {
+        const client = HOOK_CLIENTS.find((each) => each.name === name)
+        complete = (settings) => client && { ...settings, policies, client }
+      })
+      confineCommand(program, paths).action((words, { policy: policies = [], ...flags }) => {
+        complete = (settings) => ({ ...settings, policies, confine: { ...flags, argv: words } })
+      })
+      yield* Effect.try({
+        try: () => program.parse([...argv], { from: "user" }),
+        catch: (error) => new WrongCall({ message: asError(error).message.replace(/^error: |\.$/g, "") })
+      })
+      // The variables of a shared store are meant for the other commands.
+      const { HIGHWATER_STORE, HIGHWATER_BLOBS, ...others } = machine.environment
+      const environment = HIGHWATER_STORE ? others : { ...others, HIGHWATER_BLOBS }
+      const place = yield* Effect.provideService(locationsFrom(program.opts()), CurrentMachine, {
+        ...machine,
+        environment
+      })
+      if (place.store !== undefined || isS3(place.blobs))
+        return yield* new WrongCall({ message: "hooks keep their sessions in the home, and take no --store and no S3" })
+      const invocation = complete?.({ home, blobs: place.blobs, homeFlags: place.flags })
+      return invocation === undefined || Path.relative(place.home, home) !== ""
+        ? yield* new WrongCall({ message: `this is no hook of the home ${home}` })
+        : invocation
+    })

@@ -2,7 +2,8 @@ import { Option as Flag } from "@commander-js/extra-typings"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { DurableFile, SessionId, SessionState } from "highwater/state"
-import { prefixPath } from "../../adapters/hooks/confine/orders.js"
+import { prefixPath } from "../../adapters/hooks/orders.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { policyPath } from "../../gate/layers.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
@@ -13,13 +14,14 @@ import { examine } from "../../setup/doctor.js"
 import { dropOriginal, keepOriginal, restoring } from "../../setup/originals.js"
 import type { Outcome } from "../../setup/plan.js"
 import { survey, type Survey } from "../../setup/survey.js"
-import { type Action, command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
+import { type Task, command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { applyChange, openDraft } from "../editFile.js"
 import { CannotDo, WrongCall } from "../Error.js"
 import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
-import { parseClient, parsePath } from "../values.js"
+import { layerSandbox } from "../trialGate.js"
+import { parseClient } from "../values.js"
 import { describeHealth, launcherFor } from "./doctor.js"
 
 interface Flags {
@@ -72,15 +74,15 @@ const carryState = ({ plans }: Survey) =>
   })
 
 const setUp = (
-  given: ReadonlyArray<string>,
+  files: ReadonlyArray<string>,
   { undo = false, dryRun = false, hooks, mode, client, yes, json }: Flags
-): Action =>
+): Task =>
   Effect.gen(function* () {
     const [locations, fs] = [yield* Locations, yield* FileSystem.FileSystem]
     const { home, blobs, store, flags } = locations
     if (store !== undefined)
       return yield* new WrongCall({ message: "init sets up one machine; see docs/deployment.md for --store" })
-    const [files, launcher] = [given.map(parsePath), launcherFor(locations)]
+    const launcher = launcherFor(locations, yield* CurrentMachine)
     const policy = undo ? undefined : yield* openDraft(policyPath({ home }))
     const found = yield* survey({ files, undo, hooks, client, launcher, home, blobs, draft: policy?.draft })
     if (found.errors.length + found.plans.length + found.hooks.length === 0)
@@ -102,11 +104,7 @@ const setUp = (
       })),
       [
         ...found.hooks.flatMap(({ file, client, action }) => [`${file} (client ${client})`, `  ${HOOK_WORDS[action]}`]),
-        ...found.changes.flatMap(({ file, before = "", after = "" }) =>
-          after.includes("# highwater:") && !before.includes("# highwater:")
-            ? [file, "  set unified_exec_tty = false, since no hook sees what is typed into a running terminal"]
-            : []
-        ),
+        ...found.notes.flatMap(({ file, note }) => [file, `  ${note}`]),
         ...value
           .filter(({ servers }) => servers.length > 0)
           .flatMap(({ file, client, servers }) => [
@@ -126,6 +124,7 @@ const setUp = (
         ...(nothing ? ["Nothing to change."] : dryRun ? ["This was a dry run: nothing was changed."] : [])
       ]
     )
+    if (json) yield* Effect.forEach(found.notes, ({ note }) => Terminal.note(note))
     yield* Effect.forEach(found.errors, ({ message }) => Terminal.note(message))
     const status = found.errors.length === 0 ? 0 : 1
     if (dryRun) return status
@@ -151,7 +150,7 @@ const setUp = (
         json || nothing ? Effect.void : Terminal.print("Done. Restart the clients for it to take effect."),
         status
       )
-    const health = yield* examine(home, launcher, flags, files)
+    const health = yield* Effect.provide(examine(home, launcher, flags, files), layerSandbox)
     const last = health.ok
       ? "Done. Restart the clients for it to take effect."
       : "You are not fully guarded yet. Mend those, restart the clients, and check with `highwater doctor`."
@@ -159,9 +158,9 @@ const setUp = (
     return status
   })
 
-export const init: Register = ({ program, act }) =>
+export const init: Register = ({ program, act, parsePaths }) =>
   command(program, "init", "install the hooks, and guard the servers in your clients' config files", "init --dry-run")
-    .argument("[files...]", "only these config files; the known clients' own unless given")
+    .argument("[files...]", "only these config files; the known clients' own unless given", parsePaths)
     .option("--undo", "take the hooks out and unwrap the servers again")
     .option("--dry-run", "only show the change")
     .option("--no-hooks", "leave the clients' hook settings alone")
@@ -174,4 +173,4 @@ export const init: Register = ({ program, act }) =>
     .option("--client <name>", "the client, where the file's path does not tell", parseClient)
     .option(...YES_FLAG)
     .option(...JSON_FLAG)
-    .action((files, flags) => act(setUp(files, flags)))
+    .action((files, flags) => act(setUp(files ?? [], flags)))

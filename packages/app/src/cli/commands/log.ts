@@ -21,7 +21,7 @@ import { feed } from "../feed.js"
 import { withLedger } from "../stores.js"
 import { table } from "../table.js"
 import * as Terminal from "../Terminal.js"
-import { parseCount, parsePath, parseSince, parseWebAddress } from "../values.js"
+import { parseCount, parseSince, parseWebAddress } from "../values.js"
 import { mustExist, whichSession } from "../whichSession.js"
 
 interface Flags {
@@ -116,7 +116,7 @@ const showOne = (id: SessionId, seq: number, json: boolean | undefined) =>
     yield* bytes
   })
 
-export const log: Register = ({ program, act }) =>
+export const log: Register = ({ program, act, parsePath }) =>
   command(program, "log", "show a session as a timeline", "log --verdict ask --since 1h")
     .argument(...SESSION_ARGUMENT)
     .option("--all", "every session")

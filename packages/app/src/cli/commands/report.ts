@@ -4,8 +4,9 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { SessionId } from "highwater/state"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { homePublicKey } from "../../journal/signingKey.js"
-import { inPackage } from "../../model/inPackage.js"
+import { inPackage } from "../../model/Machine.js"
 import { pageData } from "../../report/pageData.js"
 import { renderPage } from "../../report/renderPage.js"
 import { CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
@@ -14,7 +15,6 @@ import { Locations } from "../Locations.js"
 import { openInBrowser } from "../openInBrowser.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
-import { parsePath } from "../values.js"
 import { mustExist, whichSession } from "../whichSession.js"
 import { writeOut } from "../writeOut.js"
 
@@ -23,14 +23,14 @@ const write = (
   flags: { out?: string; open?: boolean; client?: SessionId; includeSecrets?: boolean; json?: boolean }
 ) =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
+    const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
     const session = yield* mustExist(yield* whichSession(given, flags.client))
     const trust = { required: [], local: yield* homePublicKey((yield* Locations).home) }
     const data = yield* pageData(session, trust, flags.includeSecrets ?? false)
     const page = renderPage(
       data,
-      yield* fs.readFileString(inPackage("dist/page/page.js")),
-      yield* fs.readFileString(inPackage("dist/page/page.css"))
+      yield* fs.readFileString(inPackage(machine, "dist/page/page.js")),
+      yield* fs.readFileString(inPackage(machine, "dist/page/page.css"))
     )
     const out = flags.out ?? Path.join(yield* fs.makeTempDirectory({ prefix: "highwater-report-" }), `${session}.html`)
     yield* writeOut(out, Stream.make(Buffer.from(page)))
@@ -42,7 +42,7 @@ const write = (
     return data.ok ? 0 : 1
   })
 
-export const report: Register = ({ program, act }) =>
+export const report: Register = ({ program, act, parsePath }) =>
   command(program, "report", "write a session as one self-contained web page", "report --out session.html")
     .argument(...SESSION_ARGUMENT)
     .option("--out <file>", "the page to write", parsePath)

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs"
 import * as Path from "node:path"
 import { Option as Flag } from "@commander-js/extra-typings"
 import * as FileSystem from "@effect/platform/FileSystem"
@@ -10,6 +9,9 @@ import { SessionId } from "highwater/state"
 import { wrap } from "../../adapters/mcp/wrap.js"
 import { commandWords } from "../../classify/commandWords.js"
 import { expandHome } from "../../classify/path.js"
+import { hookSettingsOn } from "../../clients/index.js"
+import { lookAround } from "../../gate/consult.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { layerWithStores } from "../../gate/layers.js"
 import { homeKey, readPrivateKey } from "../../journal/signingKey.js"
 import { INLINE_MAX } from "../../ledger/Ledger.js"
@@ -17,21 +19,13 @@ import * as Pointers from "../../ledger/pointers.js"
 import { keepSealed } from "../../ledger/seals.js"
 import { clipped } from "../../model/printable.js"
 import type { Mode } from "../../model/Record.js"
-import { type Action, command, KEY_FLAG, type Register } from "../Cli.js"
+import { type Task, command, KEY_FLAG, POLICY_FLAG, type Register } from "../Cli.js"
 import { WrongCall } from "../Error.js"
-import { isS3, Locations } from "../Locations.js"
+import { guardedBy, Locations } from "../Locations.js"
 import { type RemoteFlags, remoteFrom } from "../remoteFlags.js"
 import { layerStores, unlessGiven } from "../stores.js"
 import * as Terminal from "../Terminal.js"
-import {
-  parseBytes,
-  parseClient,
-  parsePaths,
-  parseReady,
-  parseServerName,
-  parseSessionId,
-  repeated
-} from "../values.js"
+import { parseBytes, parseClient, parseReady, parseServerName, parseSessionId, repeated } from "../values.js"
 import { sessionFromEnvironment } from "../whichSession.js"
 
 const MIB = 1024 * 1024
@@ -52,21 +46,24 @@ interface Flags extends RemoteFlags {
 
 /** The server's arguments that are directories, since it may resolve a relative path against one. */
 const directoriesAmong = (args: ReadonlyArray<string>): Effect.Effect<Array<string>, never, FileSystem.FileSystem> =>
-  Effect.flatMap(FileSystem.FileSystem, (fs) =>
-    Effect.filter(
-      args.map((arg) => Path.resolve(expandHome(arg.replace(/^--?[\w-]+=/, "")))),
-      (path) => Effect.match(fs.stat(path), { onFailure: () => false, onSuccess: ({ type }) => type === "Directory" })
-    )
+  lookAround(({ machine, disk }) =>
+    args
+      .map((arg) => Path.resolve(machine.cwd, expandHome(arg.replace(/^--?[\w-]+=/, ""), machine.userHome)))
+      .filter(disk.isDirectory)
   )
 
-const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<string>, flags: Flags): Action =>
+const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<string>, flags: Flags): Task =>
   Effect.gen(function* () {
     const wrong = (message: string): WrongCall => new WrongCall({ message })
     if (stray.length > 0)
       return yield* wrong(
         `put "--" before the server's command: highwater run --name N -- ${clipped(stray[0] ?? "")} …`
       )
-    const argv = first === undefined ? [] : [...(commandWords(first, existsSync) ?? [first]), ...more]
+    const machine = yield* CurrentMachine
+    const argv =
+      first === undefined
+        ? []
+        : [...((yield* lookAround(({ disk }) => commandWords(first, disk.exists))) ?? [first]), ...more]
     const remote = yield* remoteFrom(flags)
     if (remote !== undefined && argv.length > 0) return yield* wrong("give a command or --url, not both")
     if (remote !== undefined && flags.requireServant) return yield* wrong("a server at a URL cannot be a servant")
@@ -78,7 +75,7 @@ const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<str
     if (place.store !== undefined && session === undefined) {
       return yield* wrong("--store needs --session or HIGHWATER_SESSION, since hosts share no current session")
     }
-    if (`${process.cwd()}${Path.sep}`.startsWith(`${place.home}${Path.sep}`)) {
+    if (`${machine.cwd}${Path.sep}`.startsWith(`${place.home}${Path.sep}`)) {
       yield* Terminal.note(
         "the working directory is in highwater's home, so any text counts as a path into it, and calls will be denied"
       )
@@ -91,7 +88,8 @@ const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<str
       homeFlags: place.flags,
       policyFile: flags.policy?.at(-1),
       bases: flags.policy?.slice(0, -1),
-      protect: [...(flags.key === undefined ? [] : [flags.key]), ...(isS3(place.blobs) ? [] : [place.blobs])],
+      protect: [...(flags.key === undefined ? [] : [flags.key]), ...guardedBy(place)],
+      hookSettings: hookSettingsOn(machine),
       directories
     })
     const {
@@ -132,7 +130,7 @@ const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<str
     )
   })
 
-export const run: Register = ({ program, rest, act }) =>
+export const run: Register = ({ program, rest, act, parsePath, parsePaths }) =>
   command(
     program,
     "run",
@@ -143,11 +141,7 @@ export const run: Register = ({ program, rest, act }) =>
     .requiredOption("--name <name>", "the server's name in the policy and the journal", parseServerName)
     .option("--client <name>", "follow this client's current session (default: default)", parseClient)
     .option("--session <id>", "use this session and no other (HIGHWATER_SESSION)", parseSessionId)
-    .option(
-      "--policy <file>",
-      "the policy (default: policy.yaml in the home); of several, each is a base of the next",
-      parsePaths
-    )
+    .option(...POLICY_FLAG, parsePaths)
     .option("--entry <key>", "the server's key in the client's config, where that differs from --name")
     .option("--use <ready>", "add a ready policy; may be repeated", parseReady)
     .addOption(
@@ -163,7 +157,7 @@ export const run: Register = ({ program, rest, act }) =>
       "longer payloads go to blobs, where they can be erased (default: 64KiB)",
       parseBytes(0, INLINE_MAX)
     )
-    .option(...KEY_FLAG)
+    .option(...KEY_FLAG, parsePath)
     .option("--url <url>", "guard a remote server, not a command")
     .addOption(
       new Flag("--transport <kind>", "sse for the older transport; auto tries both (default)").choices([

@@ -21,10 +21,10 @@ const sealNow = (given: SessionId | undefined, flags: { client?: SessionId; key?
     yield* Terminal.show(flags.json, { session: id, seq: record.seq, head: hash, publicKey: record.publicKey }, [hash])
   })
 
-export const seal: Register = ({ program, act }) =>
+export const seal: Register = ({ program, act, parsePath }) =>
   command(program, "seal", "sign a session's chain, and print its head to keep elsewhere", "seal > head.txt")
     .argument(...SESSION_ARGUMENT)
-    .option(...KEY_FLAG)
+    .option(...KEY_FLAG, parsePath)
     .option(...CLIENT_FLAG)
     .option(...JSON_FLAG)
     .action((id, flags) => act(withLedger(sealNow(id, flags))))

@@ -2,12 +2,11 @@ import * as Effect from "effect/Effect"
 import { readHost } from "../../classify/host.js"
 import { readRepository } from "../../classify/repository.js"
 import { policyPath } from "../../gate/layers.js"
-import { type Action, command, type Register, YES_FLAG } from "../Cli.js"
+import { type Task, command, type Register, YES_FLAG } from "../Cli.js"
 import { applyChange, openDraft } from "../editFile.js"
 import { CannotDo, WrongCall } from "../Error.js"
 import { Locations } from "../Locations.js"
 import * as Terminal from "../Terminal.js"
-import { parsePath } from "../values.js"
 import { loadPolicy } from "./policy/load.js"
 
 /** A web address with a path names a repository only on a site that holds them. */
@@ -22,7 +21,7 @@ const destinationIn = (text: string): readonly ["hosts" | "repositories", string
   return host === undefined || (wild !== "" && !host.includes(".")) ? undefined : ["hosts", `${wild}${host}${port}`]
 }
 
-const add = (text: string, { policy, yes }: { policy?: string; yes?: boolean }): Action =>
+const add = (text: string, { policy, yes }: { policy?: string; yes?: boolean }): Task =>
   Effect.gen(function* () {
     const [key, value] = destinationIn(text) ?? []
     if (key === undefined || value === undefined)
@@ -44,7 +43,7 @@ const add = (text: string, { policy, yes }: { policy?: string; yes?: boolean }):
     yield* Terminal.print("Trusted, from the next call on.")
   })
 
-export const trust: Register = ({ program, act }) =>
+export const trust: Register = ({ program, act, parsePath }) =>
   command(program, "trust", "let a host or a repository see private data", "trust github.com/my-org/app")
     .argument("<destination>", "a host or a repository")
     .option("--policy <file>", "the policy to change (default: policy.yaml in the home)", parsePath)

@@ -9,12 +9,12 @@ import { homePublicKey, readPublicKey } from "../../journal/signingKey.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { resetSessions } from "../../ledger/resets.js"
 import { counted } from "../../model/printable.js"
-import { type Action, command, JSON_FLAG, type Register } from "../Cli.js"
+import { type Task, command, JSON_FLAG, type Register } from "../Cli.js"
 import { CannotDo } from "../Error.js"
 import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
-import { parseDigest, parsePath, parseSessionId, repeated } from "../values.js"
+import { parseDigest, parseSessionId, repeated } from "../values.js"
 import { mustExist } from "../whichSession.js"
 
 interface Flags {
@@ -77,9 +77,9 @@ const verifyHome = (id: SessionId | undefined, options: VerifyOptions) =>
     )
   }).pipe(withLedger)
 
-const check = (id: SessionId | undefined, { head, publicKey = [], bundle, json }: Flags): Action =>
+const check = (id: SessionId | undefined, { head, publicKey = [], bundle, json }: Flags): Task =>
   Effect.gen(function* () {
-    const required = yield* Effect.forEach(publicKey, (path) => readPublicKey(parsePath(path)))
+    const required = yield* Effect.forEach(publicKey, (path) => readPublicKey(path))
     const local = bundle === undefined ? yield* homePublicKey((yield* Locations).home) : undefined
     let headFound = false
     const options = { trust: { required, local }, onLine: ({ hash }: Line.Line) => void (headFound ||= hash === head) }
@@ -99,7 +99,7 @@ const check = (id: SessionId | undefined, { head, publicKey = [], bundle, json }
     return ok ? 0 : 1
   })
 
-export const verify: Register = ({ program, act }) =>
+export const verify: Register = ({ program, act, parsePath, parsePaths }) =>
   command(
     program,
     "verify",
@@ -108,7 +108,7 @@ export const verify: Register = ({ program, act }) =>
   )
     .argument("[id]", "a session; all of them unless given", parseSessionId)
     .option("--head <hash>", "fail unless this record is in the chain", parseDigest)
-    .option("--public-key <file>", "fail on any other signer; may be repeated", repeated)
+    .option("--public-key <file>", "fail on any other signer; may be repeated", parsePaths)
     .option("--bundle <file>", "check an exported archive, not the home", parsePath)
     .option(...JSON_FLAG)
     .action((id, flags) => act(check(id, flags)))

@@ -19,6 +19,8 @@ export interface Locks {
 }
 
 const utf8 = new TextDecoder()
+/** Past this many, what is known of the oldest journal is forgotten, and read again at need. */
+const MOST_JOURNALS = 256
 const BLOBS = SessionId("blobs")
 const DOCUMENTS = SessionId("documents")
 
@@ -41,11 +43,30 @@ export const make = (
     const states = yield* StateStore.make(stateDirectory)
     const journalPath = (id: SessionId): string => Path.join(journalDirectory, `${SessionId.toFileName(id)}.jsonl`)
     const journals = new Map<SessionId, JournalFile.JournalFile>()
+    /** The sessions whose lock is held or awaited. An append relies on what its journal saw under that lock. */
+    const inUse = new Map<SessionId, number>()
     const journal = (id: SessionId): JournalFile.JournalFile => {
-      const file = journals.get(id) ?? JournalFile.make(fs, files, journalPath(id))
+      const known = journals.get(id)
+      if (known !== undefined) return known
+      for (const [oldest, file] of journals) {
+        if (journals.size < MOST_JOURNALS) break
+        if (!inUse.has(oldest) && !file.isStranded()) journals.delete(oldest)
+      }
+      const file = JournalFile.make(fs, files, journalPath(id))
       journals.set(id, file)
       return file
     }
+    const count = (id: SessionId, change: number): void => {
+      const holders = (inUse.get(id) ?? 0) + change
+      if (holders === 0) inUse.delete(id)
+      else inUse.set(id, holders)
+    }
+    const locked: LedgerStore["locked"] = (id) => (effect) =>
+      Effect.acquireUseRelease(
+        Effect.sync(() => count(id, 1)),
+        () => locks.sessions.withLock(id)(effect),
+        () => Effect.sync(() => count(id, -1))
+      )
     const failedToRead = (id: SessionId) => (cause: Error) => failedTo(`read the journal ${journalPath(id)}`)(cause)
 
     const tail: LedgerStore["tail"] = (id) => Effect.mapError(journal(id).tail, failedToRead(id))
@@ -140,7 +161,7 @@ export const make = (
       lineAt: (id, seq) => Effect.mapError(journal(id).lineAt(seq), failedToRead(id)),
       lines: (id, fromSeq = 0) => Stream.mapError(journal(id).lines(fromSeq), failedToRead(id)),
       asideJournals,
-      locked: locks.sessions.withLock,
+      locked,
       raise: states.raise,
       append: (id, lines, repair) =>
         Effect.mapError(journal(id).append(lines, repair), (cause) =>

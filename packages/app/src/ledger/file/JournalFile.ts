@@ -23,16 +23,18 @@ export interface Tail {
 /** What to do with a torn append before adding to it. */
 export type Repair = "keep" | "cut"
 
-type Step<A> = Effect.Effect<A, PlatformError>
+type Io<A> = Effect.Effect<A, PlatformError>
 
 export interface JournalFile {
-  readonly tail: Step<Tail>
+  readonly tail: Io<Tail>
   /** The line that claims this seq, found by bisection. */
-  readonly lineAt: (seq: number) => Step<Buffer | undefined>
+  readonly lineAt: (seq: number) => Io<Buffer | undefined>
   /** Whole lines in batches, from this seq to the end that the file has when the stream starts. */
   readonly lines: (fromSeq: number) => Stream.Stream<Array<Buffer>, PlatformError>
   /** Call it after `tail`, under the same lock. The lines are on disk, or cut off again, when it ends. */
-  readonly append: (lines: ReadonlyArray<Buffer>, repair: Repair) => Step<void>
+  readonly append: (lines: ReadonlyArray<Buffer>, repair: Repair) => Io<void>
+  /** Whether an append failed and has yet to be cut off. */
+  readonly isStranded: () => boolean
 }
 
 const readAt = Effect.fnUntraced(function* (
@@ -52,7 +54,7 @@ const readAt = Effect.fnUntraced(function* (
 })
 
 /** The offset after the last LF that stands before `end`. */
-const lineStart = (file: FileSystem.File, end: number, window = 4096): Step<number> => {
+const lineStart = (file: FileSystem.File, end: number, window = 4096): Io<number> => {
   if (end <= 0) return Effect.succeed(0)
   const start = Math.max(0, end - window)
   return Effect.flatMap(readAt(file, start, end - start), (bytes) => {
@@ -61,7 +63,7 @@ const lineStart = (file: FileSystem.File, end: number, window = 4096): Step<numb
   })
 }
 
-const lineFrom = (file: FileSystem.File, start: number, window = 4096): Step<Buffer> =>
+const lineFrom = (file: FileSystem.File, start: number, window = 4096): Io<Buffer> =>
   Effect.flatMap(readAt(file, start, window), (bytes) => {
     const end = bytes.indexOf(LF)
     if (end >= 0) return Effect.succeed(bytes.subarray(0, end))
@@ -69,7 +71,7 @@ const lineFrom = (file: FileSystem.File, start: number, window = 4096): Step<Buf
   })
 
 /** The offset of the first line whose seq is at least `seq`, among the whole lines that end at `end`. */
-const offsetOf = (file: FileSystem.File, seq: number, end: number): Step<number> =>
+const offsetOf = (file: FileSystem.File, seq: number, end: number): Io<number> =>
   Effect.gen(function* () {
     let [low, high] = [0, seq === 0 ? 0 : end]
     while (low < high) {
@@ -123,7 +125,7 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
   let stranded: { readonly start: number; readonly bytes: Buffer } | undefined
 
   const openToRead = fs.open(path, { flag: "r" })
-  const wholeEnd = (file: FileSystem.File): Step<number> =>
+  const wholeEnd = (file: FileSystem.File): Io<number> =>
     Effect.flatMap(file.stat, ({ size }) => lineStart(file, Number(size)))
 
   const readTail = Effect.gen(function* () {
@@ -149,17 +151,24 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
   const look = Effect.flatMap(fs.stat(path), (info) =>
     isSame(identityOf(info), seen.identity) ? Effect.succeed(seen) : readTail
   )
-  const see = (now: Seen): Step<Tail> => {
+  /** Looks are numbered, so that a slow one from outside the lock never replaces what a later one saw. */
+  let [looks, latestSeen] = [0, 0]
+  const see = (now: Seen, number: number): Io<Tail> => {
+    if (number < latestSeen) return Effect.succeed(now.tail)
     if (now === ABSENT) stranded = undefined
     const isOtherFile = now !== seen && (seen.identity === undefined || now.identity?.ino !== seen.identity.ino)
     if (isOtherFile || now.size === 0) entrySynced = false
     seen = now
+    latestSeen = number
     return Effect.succeed(now.tail)
   }
-  const tail = Effect.matchEffect(
-    Effect.suspend(() => (stranded === undefined ? look : Effect.zipRight(cutStranded, look))),
-    { onSuccess: see, onFailure: (error) => (DurableFile.isNotFound(error) ? see(ABSENT) : Effect.fail(error)) }
-  )
+  const tail = Effect.suspend(() => {
+    const number = ++looks
+    return Effect.matchEffect(stranded === undefined ? look : Effect.zipRight(cutStranded, look), {
+      onSuccess: (now) => see(now, number),
+      onFailure: (error) => (DurableFile.isNotFound(error) ? see(ABSENT, number) : Effect.fail(error))
+    })
+  })
 
   const append: JournalFile["append"] = Effect.fnUntraced(function* (lines, repair) {
     const start = repair === "cut" ? seen.end : seen.size
@@ -182,6 +191,7 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
     const last = lines.at(-1) ?? NOTHING
     const size = start + bytes.length
     entrySynced = true
+    latestSeen = ++looks
     own = { seq: claimedSeq(last), start: size - last.length - 1 }
     // Any other size means a writer that ignored the lock, and the next look must not miss it.
     seen = {
@@ -221,5 +231,5 @@ export const make = (fs: FileSystem.FileSystem, files: SpareFile.SpareFile, path
       Stream.unwrapScoped
     )
 
-  return { tail, lineAt, lines, append }
+  return { tail, lineAt, lines, append, isStranded: () => stranded !== undefined }
 }

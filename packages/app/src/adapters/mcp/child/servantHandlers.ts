@@ -4,7 +4,6 @@ import * as Effect from "effect/Effect"
 import { type Handlers, Payload, type Session, type Wire } from "highwater/control"
 import type { Label } from "highwater/state"
 import type { Gate } from "../../../gate/Gate.js"
-import type { Ledger } from "../../../ledger/Ledger.js"
 import { clipped } from "../../../model/printable.js"
 import type { Traffic } from "../Traffic.js"
 
@@ -15,7 +14,6 @@ const SIGNAL_SECONDS = 5
 export interface Wrapper {
   readonly server: string
   readonly gate: Gate
-  readonly ledger: Ledger
   readonly traffic: Traffic
 }
 
@@ -33,9 +31,9 @@ export const recordEvent = (
 }
 
 /** Gives the servant the chain's head to keep. */
-export const sendAnchor = ({ gate, ledger }: Wrapper, session: Session, re?: string): Effect.Effect<void> =>
-  Effect.flatMap(gate.session, ledger.view).pipe(
-    Effect.flatMap(({ head }) =>
+export const sendAnchor = ({ gate }: Wrapper, session: Session, re?: string): Effect.Effect<void> =>
+  gate.head.pipe(
+    Effect.flatMap((head) =>
       session.send("audit.anchor", { seq: head?.record.seq ?? 0, head: head?.hash ?? "" }, { re })
     ),
     Effect.ignore

@@ -19,9 +19,9 @@ import * as Exit from "effect/Exit"
 import * as Runtime from "effect/Runtime"
 import * as Scope from "effect/Scope"
 import { DurableFile, SessionId, SessionLock } from "highwater/state"
-import { readNote } from "../../../gate/handoff.js"
+import { readNote } from "../../../gate/notes.js"
 import { asError, asFailed, Failed, type Failure } from "../../../model/causes.js"
-import { field, textField } from "../../../model/json.js"
+import { field, parseJson, textField } from "../../../model/json.js"
 import { clipped } from "../../../model/printable.js"
 import type { Tokens } from "../Server.js"
 import { describeError, readBody, request } from "./http.js"
@@ -99,7 +99,10 @@ const accounts = (home: string, url: URL) =>
     const lock = yield* SessionLock.makeFileSystem(Path.join(home, "locks", "_oauth"), { timeout: 3 * REQUEST_MILLIS })
     return {
       locked: lock.withLock(keyOf(url)),
-      read: Effect.map(readNote(fs, path), (stored) => (isAccount(stored) ? stored : undefined)),
+      read: Effect.map(
+        Effect.map(readNote(fs, path), (text = "") => parseJson(text)),
+        (stored) => (isAccount(stored) ? stored : undefined)
+      ),
       write: (account: Account) => DurableFile.replace(fs, path, Buffer.from(`${JSON.stringify(account)}\n`))
     }
   })

@@ -6,7 +6,7 @@ import { counted } from "../../../model/printable.js"
 import { deadRules } from "../../../policy/deadRules.js"
 import { unknownNames } from "../../../policy/unknownNames.js"
 import { configuredNames } from "../../../setup/configFiles.js"
-import type { Action } from "../../Cli.js"
+import type { Task } from "../../Cli.js"
 import { withLedger } from "../../stores.js"
 import * as Terminal from "../../Terminal.js"
 import { loadPolicy, type PolicyFlags } from "./load.js"
@@ -23,7 +23,7 @@ const catalogue = Effect.gen(function* () {
   return new Map(entries)
 })
 
-export const checkPolicy = (flags: PolicyFlags): Action =>
+export const checkPolicy = (flags: PolicyFlags): Task =>
   Effect.gen(function* () {
     const loaded = yield* Effect.either(loadPolicy(flags, false))
     if (Either.isLeft(loaded)) {

@@ -1,24 +1,19 @@
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { builtinCallAt } from "../../../adapters/hooks/builtinCall.js"
 import { remotesOfProject } from "../../../gate/checkouts.js"
-import { directoriesFor, lookUp } from "../../../gate/lookUp.js"
-import * as Pins from "../../../gate/Pins.js"
-import { placesOf } from "../../../gate/protectedPaths.js"
-import * as Symlinks from "../../../gate/Symlinks.js"
-import { LedgerStore } from "../../../ledger/LedgerStore.js"
+import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import { describeAction } from "../../../model/Action.js"
-import { BUILTIN, type Call } from "../../../model/Call.js"
+import { BUILTIN } from "../../../model/Call.js"
 import { isObject, parseJson } from "../../../model/json.js"
-import { decide, type Decision } from "../../../policy/decide.js"
+import type { Decision } from "../../../policy/decide.js"
 import { layersOf, type Row, ROWS, type Rule } from "../../../policy/Policy.js"
-import type { Action } from "../../Cli.js"
+import type { Task } from "../../Cli.js"
 import { WrongCall } from "../../Error.js"
-import { Locations } from "../../Locations.js"
-import { unlessGiven, withLedger } from "../../stores.js"
+import { withLedger } from "../../stores.js"
 import { table } from "../../table.js"
 import * as Terminal from "../../Terminal.js"
-import { loadPolicy, type PolicyFlags } from "./load.js"
+import { layerSandbox, trialCall, trialGate } from "../../trialGate.js"
+import { openPolicy, type PolicyFlags } from "./load.js"
 
 interface Flags extends PolicyFlags {
   readonly name?: string
@@ -28,35 +23,26 @@ interface Flags extends PolicyFlags {
 
 const callFrom = (tool: string | undefined, json: string, { name, method, command }: Flags) =>
   Effect.gen(function* () {
-    if (command !== undefined) return yield* builtinCallAt(process.cwd(), "Bash", { command })
+    if (command !== undefined) return { server: BUILTIN, arguments: { command } }
     if (tool === undefined || name === undefined)
       return yield* new WrongCall({ message: "give --name and a tool, or --command" })
     const args = parseJson(json)
     if (!isObject(args))
       return yield* new WrongCall({ message: `the arguments must be a JSON object, such as '{"path":"notes.txt"}'` })
-    if (name === BUILTIN) return yield* builtinCallAt(process.cwd(), tool, args)
-    const declared = yield* Pins.declaredBy((yield* LedgerStore).documents, name, tool)
-    return { server: name, method, tool, arguments: args, ...declared } satisfies Call
+    return { server: name, method, tool, arguments: args }
   })
 
 const explain = (tool: string | undefined, json: string, flags: Flags) =>
   Effect.gen(function* () {
-    const call: Call = yield* callFrom(tool, json, flags)
-    const policy = yield* loadPolicy(flags)
-    const [symlinks, fs] = [yield* Symlinks.Symlinks, yield* FileSystem.FileSystem]
-    const places = yield* placesOf(symlinks, [(yield* Locations).home, ...layersOf(policy).map(({ source }) => source)])
-    const originalRemotes = remotesOfProject(fs, process.cwd())
-    const facts = yield* lookUp(
-      { symlinks, fs, documents: (yield* LedgerStore).documents },
-      { policy, call, directories: directoriesFor(call, []), places, originalRemotes }
+    const asked = yield* callFrom(tool, json, flags)
+    const gate = yield* trialGate(yield* openPolicy(flags))
+    const [call, { policy }] = [yield* trialCall(gate, asked), yield* gate.policy]
+    const { at } = yield* gate.rehearse(
+      call,
+      yield* remotesOfProject(yield* FileSystem.FileSystem, (yield* CurrentMachine).cwd)
     )
     const inRow = (row: Row): Decision =>
-      decide(
-        policy,
-        call,
-        { taint: row.startsWith("secret") ? "secret" : "private", untrusted: row.endsWith("untrusted") },
-        facts
-      )
+      at({ taint: row.startsWith("secret") ? "secret" : "private", untrusted: row.endsWith("untrusted") })
 
     const {
       label,
@@ -107,5 +93,5 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
     ])
   })
 
-export const explainCall = (tool: string | undefined, json: string, flags: Flags): Action =>
-  withLedger(Effect.provide(explain(tool, json, flags), unlessGiven(Symlinks.Symlinks, Symlinks.layerNode)))
+export const explainCall = (tool: string | undefined, json: string, flags: Flags): Task =>
+  withLedger(Effect.provide(explain(tool, json, flags), layerSandbox))

@@ -4,14 +4,13 @@ import * as Pins from "../../../gate/Pins.js"
 import { LedgerStore } from "../../../ledger/LedgerStore.js"
 import { PolicyFile } from "../../../policy/codec.js"
 import { draftRules } from "../../../setup/draftRules.js"
-import { CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT } from "../../Cli.js"
+import { CLIENT_FLAG, command, JSON_FLAG, POLICY_FLAG, type Register, SESSION_ARGUMENT } from "../../Cli.js"
 import { CannotDo } from "../../Error.js"
 import { withLedger } from "../../stores.js"
 import * as Terminal from "../../Terminal.js"
-import { parsePath } from "../../values.js"
 import { checkPolicy } from "./check.js"
 import { explainCall } from "./explain.js"
-import { POLICY_FLAG, USE_FLAG } from "./load.js"
+import { USE_FLAG } from "./load.js"
 import { replayDraft } from "./replay.js"
 import { testPolicy } from "./test.js"
 
@@ -25,11 +24,11 @@ const draft = (server: string) =>
     yield* Terminal.printAll(draftRules(server, tools))
   })
 
-export const policy: Register = ({ program, act }) => {
+export const policy: Register = ({ program, act, parsePath, parsePaths }) => {
   const group = command(program, "policy", "check, explain and try out a policy", "policy check")
   command(group, "check", "find errors, unknown names, and rules that can never match", "policy check draft.yaml")
     .argument("[file]", "the same as --policy", parsePath)
-    .option(...POLICY_FLAG)
+    .option(...POLICY_FLAG, parsePaths)
     .option(...JSON_FLAG)
     .action((file, flags) =>
       act(checkPolicy({ ...flags, policy: [...(flags.policy ?? []), ...(file === undefined ? [] : [file])] }))
@@ -45,13 +44,13 @@ export const policy: Register = ({ program, act }) => {
     .option("--name <name>", "the server's name")
     .option("--method <method>", "another method than tools/call")
     .option("--command <text>", "explain a shell command, and show how it was read")
-    .option(...POLICY_FLAG)
+    .option(...POLICY_FLAG, parsePaths)
     .option(...USE_FLAG)
     .option(...JSON_FLAG)
     .action((tool, args, flags) => act(explainCall(tool, args, flags)))
   command(group, "replay", "show which recorded verdicts a draft would change", "policy replay --policy draft.yaml")
     .argument(...SESSION_ARGUMENT)
-    .option(...POLICY_FLAG)
+    .option(...POLICY_FLAG, parsePaths)
     .option(...USE_FLAG)
     .option("--all", "replay every session")
     .option("--check", "end with status 1 if a verdict would change")
@@ -65,7 +64,7 @@ export const policy: Register = ({ program, act }) => {
     "policy test tests.yaml --policy team.yaml"
   )
     .argument("<file>", "the sequences, as YAML", parsePath)
-    .option(...POLICY_FLAG)
+    .option(...POLICY_FLAG, parsePaths)
     .option(...USE_FLAG)
     .option(...JSON_FLAG)
     .action((file, flags) => act(testPolicy(file, flags)))

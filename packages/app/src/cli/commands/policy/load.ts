@@ -5,13 +5,8 @@ import * as PolicySource from "../../../gate/PolicySource.js"
 import { PolicyError } from "../../../policy/Error.js"
 import type { Policy } from "../../../policy/Policy.js"
 import { Locations } from "../../Locations.js"
-import { parsePaths, parseReady } from "../../values.js"
+import { parseReady } from "../../values.js"
 
-export const POLICY_FLAG = [
-  "--policy <file>",
-  "the policy (default: policy.yaml in the home); of several, each is a base of the next",
-  parsePaths
-] as const
 export const USE_FLAG = ["--use <ready>", "add a ready policy, as run does", parseReady] as const
 
 export interface PolicyFlags {

@@ -2,18 +2,19 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
 import { replay } from "../../../evidence/replay.js"
-import * as Symlinks from "../../../gate/Symlinks.js"
+import type { Ledger } from "../../../ledger/Ledger.js"
 import { LedgerStore } from "../../../ledger/LedgerStore.js"
 import { callName } from "../../../model/Call.js"
 import { counted } from "../../../model/printable.js"
-import type { Action } from "../../Cli.js"
+import type { Task } from "../../Cli.js"
 import { WrongCall } from "../../Error.js"
 import { Locations } from "../../Locations.js"
-import { unlessGiven, withLedger } from "../../stores.js"
+import { withLedger } from "../../stores.js"
 import { table } from "../../table.js"
 import * as Terminal from "../../Terminal.js"
+import { trialGate } from "../../trialGate.js"
 import { mustExist, whichSession } from "../../whichSession.js"
-import { loadPolicy, type PolicyFlags } from "./load.js"
+import { openPolicy, type PolicyFlags } from "./load.js"
 
 interface Flags extends PolicyFlags {
   readonly client?: SessionId
@@ -24,10 +25,13 @@ interface Flags extends PolicyFlags {
 const replayAll = (given: SessionId | undefined, flags: Flags) =>
   Effect.gen(function* () {
     if (flags.all && given !== undefined) return yield* new WrongCall({ message: "give a session or --all, not both" })
-    const context = yield* Effect.context<Locations | FileSystem.FileSystem>()
+    const context = yield* Effect.context<Ledger | LedgerStore | Locations | FileSystem.FileSystem>()
     const drafts = yield* Effect.cachedFunction((names: string) =>
       Effect.provide(
-        loadPolicy({ ...flags, use: [...(flags.use ?? []), ...names.split(",").filter(Boolean)] }),
+        Effect.flatMap(
+          openPolicy({ ...flags, use: [...(flags.use ?? []), ...names.split(",").filter(Boolean)] }),
+          trialGate
+        ),
         context
       )
     )
@@ -66,5 +70,4 @@ const replayAll = (given: SessionId | undefined, flags: Flags) =>
     return damage.length > 0 || (flags.check && changes.length > 0) ? 1 : 0
   })
 
-export const replayDraft = (given: SessionId | undefined, flags: Flags): Action =>
-  withLedger(Effect.provide(replayAll(given, flags), unlessGiven(Symlinks.Symlinks, Symlinks.layerNode)))
+export const replayDraft = (given: SessionId | undefined, flags: Flags): Task => withLedger(replayAll(given, flags))

@@ -6,20 +6,22 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import { BlobStore } from "highwater/blobs"
-import { builtinCallAt } from "../../../adapters/hooks/builtinCall.js"
-import { make } from "../../../gate/Gate.js"
-import { PolicySource } from "../../../gate/policyFiles.js"
-import * as Symlinks from "../../../gate/Symlinks.js"
+import { Label, SessionId } from "highwater/state"
+import { CurrentMachine } from "../../../gate/CurrentMachine.js"
+import { LABELS_DOCUMENT } from "../../../gate/fileLabels.js"
+import type { Gate } from "../../../gate/Gate.js"
 import * as FileStore from "../../../ledger/file/FileStore.js"
 import * as Ledger from "../../../ledger/Ledger.js"
-import { BUILTIN, type Call, callName } from "../../../model/Call.js"
+import { LedgerStore } from "../../../ledger/LedgerStore.js"
+import { BUILTIN, callName } from "../../../model/Call.js"
 import { causeText } from "../../../model/causes.js"
 import type { Problem } from "../../../policy/Error.js"
 import { readYaml } from "../../../policy/readYaml.js"
-import type { Action } from "../../Cli.js"
+import type { Task } from "../../Cli.js"
 import { CannotDo } from "../../Error.js"
-import { Locations } from "../../Locations.js"
+import { withLedger } from "../../stores.js"
 import * as Terminal from "../../Terminal.js"
+import { layerSandbox, trialCall, trialGate } from "../../trialGate.js"
 import { openPolicy, type PolicyFlags } from "./load.js"
 
 const text = Schema.optional(Schema.NonEmptyString)
@@ -39,18 +41,40 @@ const TestFile = Schema.Struct({
   tests: Schema.NonEmptyArray(Schema.Struct({ name: Schema.NonEmptyString, calls: Schema.NonEmptyArray(Step) }))
 })
 
-const callOf = ({
-  server = BUILTIN,
-  method,
-  tool,
-  arguments: args = {},
-  command
-}: typeof Step.Type): Effect.Effect<Call, never, FileSystem.FileSystem> =>
-  server === BUILTIN
-    ? builtinCallAt(process.cwd(), tool ?? "Bash", command === undefined ? args : { command })
-    : Effect.succeed({ server, method, tool, arguments: args })
+const session = SessionId("test")
 
-export const testPolicy = (file: string, flags: PolicyFlags): Action =>
+/** The home's file labels and pins, which a hook's verdict depends on too. */
+const homeDocuments = Effect.gen(function* () {
+  const { documents } = yield* LedgerStore
+  const names = [LABELS_DOCUMENT, ...(yield* documents.list("pins")).map((name) => `pins/${name}`)]
+  return yield* Effect.forEach(names, (name) => Effect.map(documents.read(name), (text) => ({ name, text })))
+})
+
+/** A call and its result, as a conversation's two events would bring them. */
+const play = (
+  gate: Gate,
+  { server = BUILTIN, method, tool, arguments: args = {}, command, result = "" }: typeof Step.Type,
+  id: string
+) =>
+  Effect.gen(function* () {
+    const call = yield* trialCall(gate, {
+      server,
+      method,
+      tool,
+      arguments: server === BUILTIN && command !== undefined ? { command } : args
+    })
+    const { refusal } = yield* gate.conversations.enter({ ...call, session, id })
+    const outcome = {
+      id,
+      payload: Buffer.from(JSON.stringify({ result })),
+      label: Label.lowest,
+      call: Effect.succeed(call)
+    }
+    if (refusal === undefined) yield* gate.conversations.conclude(session, outcome)
+    return { call, refusal }
+  })
+
+export const testPolicy = (file: string, flags: PolicyFlags): Task =>
   Effect.gen(function* () {
     const wrong = ({ line, detail }: Problem): CannotDo =>
       new CannotDo({ message: `cannot use ${file}${line ? `, line ${line}` : ""}: ${detail}` })
@@ -59,25 +83,23 @@ export const testPolicy = (file: string, flags: PolicyFlags): Action =>
     )
     const { value, lineOf } = yield* Either.mapLeft(readYaml(TestFile, new TextDecoder().decode(bytes)), wrong)
     const source = yield* openPolicy(flags, false)
-    const stores = Layer.provideMerge(
-      Ledger.layer({ protect: [(yield* Locations).home] }),
-      Layer.merge(FileStore.layerMemory, BlobStore.layerMemory)
-    )
+    const [known, { cwd: directory }] = [yield* withLedger(homeDocuments), yield* CurrentMachine]
+    const stores = Layer.provideMerge(Ledger.layer(), Layer.merge(FileStore.layerMemory, BlobStore.layerMemory))
 
     const results = yield* Effect.forEach(value.tests, ({ name, calls }, index) =>
       Effect.gen(function* () {
         if (calls.every(({ expect }) => expect === undefined))
           return yield* wrong({ line: lineOf(["tests", index]), detail: "this test expects nothing" })
-        const gate = yield* make({ mode: "enforce" })
+        const { documents } = yield* LedgerStore
+        for (const { name, text } of known) if (text !== undefined) yield* documents.write(name, text)
+        const gate = yield* trialGate(source)
+        yield* gate.conversations.begin(session, { client: "test", directory, origin: "new" })
         const failures = yield* Effect.forEach(calls, (step, at) =>
           Effect.gen(function* () {
             const line = lineOf(["tests", index, "calls", at])
             if ((step.tool ?? step.method ?? step.command) === undefined)
               return yield* wrong({ line, detail: "a call needs a tool, a method or a command" })
-            const call = yield* callOf(step)
-            const refusal = yield* gate
-              .guard(call, Effect.succeed(step.result ?? ""))
-              .pipe(Effect.as(undefined), Effect.catchTag("Refused", Effect.succeed))
+            const { call, refusal } = yield* play(gate, step, String(at))
             const [expected, verdict] = [step.expect ?? "allow", refusal?.verdict ?? "allow"]
             return expected === verdict
               ? []
@@ -85,7 +107,7 @@ export const testPolicy = (file: string, flags: PolicyFlags): Action =>
           })
         )
         return { name, failures: failures.flat() }
-      }).pipe(Effect.provide([stores, Symlinks.layerNode, Layer.succeed(PolicySource, source)]))
+      }).pipe(Effect.provide(stores))
     )
     const failed = results.filter(({ failures }) => failures.length > 0).length
     yield* Terminal.show(flags.json, { ok: failed === 0, tests: results }, [
@@ -99,4 +121,4 @@ export const testPolicy = (file: string, flags: PolicyFlags): Action =>
       `${results.length - failed} passed, ${failed} failed`
     ])
     return failed === 0 ? 0 : 1
-  })
+  }).pipe(Effect.provide(layerSandbox))

@@ -100,7 +100,7 @@ const recoverSession = (id: SessionId, flags: { yes?: boolean; force?: boolean }
     yield* Terminal.print(`Recovered at record ${record.seq}: ${record.reason}.`)
   })
 
-export const session: Register = ({ program, act }) => {
+export const session: Register = ({ program, act, parsePath }) => {
   const group = command(program, "session", "list, show, start, switch, recover and remove sessions", "session show")
   command(group, "list", "list the sessions, the latest first", "session list --json")
     .option("--all", "show every session, not the latest 20")
@@ -136,7 +136,7 @@ export const session: Register = ({ program, act }) => {
   command(group, "remove", "remove a session's records, and keep its state", "session remove --older-than 90d")
     .argument("[id]", "the session", parseSessionId)
     .option("--older-than <age>", "every session whose last record is older: 90d", parseSince)
-    .option(...KEY_FLAG)
+    .option(...KEY_FLAG, parsePath)
     .option(...YES_FLAG)
     .action((id, flags) => act(removeSessions(id, flags)))
 }

@@ -6,7 +6,7 @@ import { Ledger } from "../../../ledger/Ledger.js"
 import { LedgerStore } from "../../../ledger/LedgerStore.js"
 import { retire } from "../../../ledger/retire.js"
 import { clipped, counted } from "../../../model/printable.js"
-import type { Action } from "../../Cli.js"
+import type { Task } from "../../Cli.js"
 import { WrongCall } from "../../Error.js"
 import { Locations } from "../../Locations.js"
 import { withLedger } from "../../stores.js"
@@ -55,7 +55,7 @@ const removeOld = (before: number, { key, yes }: Flags) =>
     return status
   })
 
-export const removeSessions = (id: SessionId | undefined, flags: Flags): Action => {
+export const removeSessions = (id: SessionId | undefined, flags: Flags): Task => {
   const { olderThan } = flags
   if (id !== undefined && olderThan === undefined) return withLedger(removeOne(id, flags))
   if (id !== undefined || olderThan === undefined)

@@ -1,0 +1,63 @@
+import { ok, strictEqual } from "node:assert"
+import { execFileSync, spawnSync } from "node:child_process"
+import { mkdirSync, readdirSync, readFileSync } from "node:fs"
+import { join } from "node:path"
+import { listField, parseJson, textField } from "../packages/app/src/model/json.js"
+import { BIN, newDirectory, timed } from "./measure.js"
+
+export interface Agent {
+  readonly home: string
+  readonly cwd: string
+  readonly environment: Readonly<Record<string, string>>
+  /** Runs a program in the project, and gives its output. */
+  readonly run: (argv: ReadonlyArray<string>, input?: string) => string
+  readonly hook: (event: object) => string
+  readonly before: (tool: string, input: object, id?: string) => string
+  /** The id of the home's resident, and the path of its socket. */
+  readonly resident: () => { readonly pid: number; readonly socket: string }
+}
+
+/**
+ * A conversation in Claude Code, whose hooks run as init writes them. Its environment is nearly empty, since some
+ * variables slow every start of Node.
+ */
+export const newAgent = (): Agent => {
+  const [user, cwd, home] = [newDirectory(), newDirectory(), newDirectory()]
+  const environment = { PATH: process.env.PATH ?? "", HOME: user, HIGHWATER_HOME: home }
+  const run: Agent["run"] = ([program = "", ...args], input = "") => {
+    const { status, stdout, stderr } = spawnSync(program, args, {
+      cwd,
+      env: environment,
+      input,
+      encoding: "utf8",
+      maxBuffer: 1 << 28
+    })
+    strictEqual(status, 0, stdout + stderr)
+    return stdout
+  }
+  mkdirSync(join(user, ".claude"))
+  run([process.execPath, BIN, "init", "--yes", "--json"])
+  const [group] = listField(parseJson(readFileSync(join(user, ".claude/settings.json"), "utf8")), "hooks", "PreToolUse")
+  const command = textField(listField(group, "hooks")[0], "command")
+  ok(command)
+  const hook: Agent["hook"] = (event) =>
+    run(["/bin/sh", "-c", command], JSON.stringify({ session_id: "c", cwd, ...event }))
+  let calls = 0
+  hook({ hook_event_name: "SessionStart", source: "startup" })
+  return {
+    home,
+    cwd,
+    environment,
+    run,
+    hook,
+    before: (tool, input, id = `t${++calls}`) =>
+      hook({ hook_event_name: "PreToolUse", tool_name: tool, tool_input: input, tool_use_id: id }),
+    resident: () => ({
+      pid: Number(execFileSync("pgrep", ["-f", `resident.cjs ${home} `], { encoding: "utf8" })),
+      socket: join(home, "run/residents", readdirSync(join(home, "run/residents"))[0] ?? "")
+    })
+  }
+}
+
+export const allowedRead = (agent: Agent) => (): Promise<number> =>
+  timed(1, () => strictEqual(agent.before("Read", { file_path: "src/main.ts" }), ""))

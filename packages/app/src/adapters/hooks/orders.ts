@@ -1,0 +1,152 @@
+/**
+ * How a hook gets a command to run confined. The sandbox is given only a session and a record number, and reads the
+ * command from the journal.
+ */
+
+import { hash } from "node:crypto"
+import * as Path from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { findAncestor } from "../../clients/ancestors.js"
+import type { HookClient, ShellPrefix } from "../../clients/Client.js"
+import { lookAround } from "../../gate/consult.js"
+import { leaveNote, namesIn, readNote, runFolder } from "../../gate/notes.js"
+import { Processes } from "../../gate/Processes.js"
+import type { Ticket } from "../../gate/Ticket.js"
+import { type Call, commandOf } from "../../model/Call.js"
+import type { Surroundings } from "../../model/Disk.js"
+import { jsonReaderOf } from "../../model/json.js"
+import { binOf } from "../../model/Machine.js"
+import { shellLine, shellWord } from "../../model/printable.js"
+import type { Settings } from "./Settings.js"
+import { launcherWords } from "./terms.js"
+
+type Where = Pick<Settings, "home" | "blobs" | "policies">
+
+export const prefixPath = (home: string): string => Path.join(home, "shell-prefix")
+
+export const confineCommand = ({ home, blobs, policies }: Where, { machine, disk }: Surroundings): string =>
+  shellLine([
+    ...launcherWords(Path.dirname(binOf(machine)), machine.node, disk.exists),
+    "confine",
+    "--home",
+    home,
+    ...(blobs === Path.join(home, "blobs") ? [] : ["--blobs", blobs]),
+    ...policies.flatMap((file) => ["--policy", file])
+  ])
+
+/**
+ * The client starts every command through this script, and still matches the person's own rules against the command
+ * itself. It starts Node only while a confined command of this conversation is due.
+ */
+export const prefixScript = (
+  { variable, conversationVariable }: ShellPrefix,
+  where: Where,
+  around: Surroundings
+): string => `#!/bin/sh
+# Written by highwater init, for ${variable}.
+case $1 in *"eval "*)
+  for order in ${shellWord(runFolder(where.home, "orders"))}/*"$${conversationVariable}".*; do
+    [ -e "$order" ] && exec ${confineCommand(where, around)} --script "$1"
+  done
+esac
+case $1 in *snapshot-zsh-*) exec zsh -c "$1" ;; esac
+exec bash -c "$1"
+`
+
+const LAUNCHER = /^exec .* confine .* --session \S+ --call \d+\n/
+
+export const withoutLauncher = (command: string | undefined): string | undefined => command?.replace(LAUNCHER, "")
+
+/** The client's own process, which is the first above the hook that is none of those in the hook's command. */
+const clientProcess = (around: Surroundings): number | undefined =>
+  findAncestor(around, ([program = ""]) => !/(^|\/)-?((ba|da|z)?sh|timeout|env)$/.test(program))?.pid
+
+/** The command to run in place of the call's own, or undefined if the shell prefix will see to it. */
+export const orderConfinement = (
+  { shellPrefix }: HookClient,
+  conversation: string,
+  call: Call,
+  { session, seq }: Ticket,
+  where: Where
+): Effect.Effect<string | undefined, PlatformError, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const prefix = prefixPath(where.home)
+    const hasPrefix = yield* lookAround(
+      ({ machine, disk }) =>
+        shellPrefix !== undefined && machine.environment[shellPrefix.variable] === prefix && disk.exists(prefix)
+    )
+    if (!hasPrefix || !/^[\w-]+$/.test(conversation)) {
+      const launcher = yield* lookAround((around) => confineCommand(where, around))
+      // The shell never gets past `exec`. The command stays, for the person to read and for their deny rules to match.
+      return `exec ${launcher} --session ${session} --call ${seq}\n${commandOf(call)}`
+    }
+    // Named for the call's id, so that an event which is sent twice leaves one note.
+    const name = [
+      conversation,
+      (yield* lookAround(clientProcess)) ?? 0,
+      hash("sha256", call.id ?? "").slice(0, 24)
+    ].join(".")
+    yield* leaveNote(yield* FileSystem.FileSystem, runFolder(where.home, "orders", name), { session, seq })
+    return undefined
+  })
+
+const readOrderNote = jsonReaderOf(Schema.Struct({ session: Schema.String, seq: Schema.Int }))
+
+export interface OrderNote {
+  readonly path: string
+  /** Absent if the note cannot be read. */
+  readonly session?: string
+  readonly seq?: number
+}
+
+/** The notes that the shell prefix sees in this conversation, the latest first. */
+export const dueOrders = (
+  home: string,
+  conversation: string
+): Effect.Effect<Array<OrderNote>, never, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const [fs, folder] = [yield* FileSystem.FileSystem, runFolder(home, "orders")]
+    const notes: Array<OrderNote> = []
+    for (const name of (yield* namesIn(fs, folder)).filter((each) => each.includes(`${conversation}.`))) {
+      const path = Path.join(folder, name)
+      const text = yield* readNote(fs, path)
+      if (text !== undefined) notes.push({ path, ...readOrderNote(text) })
+    }
+    return notes.sort((a, b) => (b.seq ?? 0) - (a.seq ?? 0))
+  })
+
+const STALE_MILLIS = 24 * 60 * 60 * 1000
+
+/**
+ * Removes the orders that can no longer run: those of a conversation that has `ended` in their client, and old ones
+ * whose client is gone. Age alone is not enough, since a question may stay on the screen for days.
+ */
+export const sweepOrders = (home: string, ended?: string): Effect.Effect<void, never, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const [fs, folder, { isAlive }] = [yield* FileSystem.FileSystem, runFolder(home, "orders"), yield* Processes]
+    const names = yield* namesIn(fs, folder)
+    if (names.length === 0) return
+    const [now, thisClient] = [yield* Clock.currentTimeMillis, yield* lookAround(clientProcess)]
+    for (const name of names) {
+      // An earlier release named a note for its conversation and its record alone.
+      const [conversation, pid, id] = name.split(".")
+      const client = id === undefined ? 0 : Number(pid)
+      const isGone = client === 0 || !isAlive(client)
+      const path = Path.join(folder, name)
+      const isOld = Effect.map(fs.stat(path), ({ mtime }) =>
+        Option.exists(mtime, (at) => now - at.getTime() > STALE_MILLIS)
+      )
+      const isOver =
+        conversation === ended
+          ? Effect.succeed(isGone || client === thisClient)
+          : isGone
+            ? isOld
+            : Effect.succeed(false)
+      yield* Effect.ignore(Effect.whenEffect(fs.remove(path), isOver))
+    }
+  })

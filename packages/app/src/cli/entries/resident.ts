@@ -1,0 +1,45 @@
+/** The resident's process. A hook starts it with a home and an address, and with no variables. */
+
+import * as Path from "node:path"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import { DirectFileSystem, DurableFile } from "highwater/state"
+import { openDoor } from "../../adapters/hooks/door.js"
+import { serve } from "../../adapters/hooks/resident.js"
+import { ancestry } from "../../classify/path.js"
+import * as Gates from "../../gate/Gates.js"
+import * as Symlinks from "../../gate/Symlinks.js"
+import * as FileStore from "../../ledger/file/FileStore.js"
+import { asError, causeText } from "../../model/causes.js"
+import * as Bubblewrap from "../../sandbox/bubblewrap/Bubblewrap.js"
+import { invocationsIn } from "../commands/hook.js"
+
+const [home = "", address = ""] = process.argv.slice(2)
+
+// Its starter reads this, and only until it has its answer.
+process.stderr.on("error", () => {})
+
+// The home is read directly, which is quicker. A project may be on a slow disk, where one wait must not stall the rest.
+const stores = Layer.provide(FileStore.layer(home), DirectFileSystem.layer)
+const services = Layer.merge(Layer.provide(Gates.layer, [stores, Symlinks.layerWaiting]), Bubblewrap.layer(home))
+
+Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  // The hook may just have made the home, and a record is only as durable as the folders above it.
+  for (const folder of ancestry(Path.dirname(home))) yield* Effect.ignore(DurableFile.syncDirectory(fs, folder))
+  yield* serve(yield* openDoor(home, address), invocationsIn(home))
+})
+  .pipe(
+    Effect.scoped,
+    Effect.provide(Layer.provideMerge(services, NodeFileSystem.layer)),
+    Effect.withTracerEnabled(false),
+    Effect.runFork
+  )
+  .addObserver((exit) => {
+    if (Exit.isSuccess(exit)) process.exit(0)
+    process.stderr.write(causeText(asError(Cause.squash(exit.cause))), () => process.exit(1))
+  })

@@ -1,0 +1,103 @@
+/** What a client's file says: where its settings are, how to read its events, what its tools do, and how to answer. */
+
+import type * as Either from "effect/Either"
+import type { Confiner } from "../model/Action.js"
+import type { Surroundings } from "../model/Disk.js"
+import type { HookSettings } from "../model/HookSettings.js"
+import type { Machine } from "../model/Machine.js"
+import type { Verdict } from "../model/Record.js"
+import type { AfterEvent, BeforeEvent, HookEvent, UnreadableEvent } from "./events.js"
+import type { ToolTable } from "./tools.js"
+
+export interface Client {
+  readonly name: string
+  /** Where it may list servers, for the user and for the working directory. */
+  readonly files: (around: Surroundings) => ReadonlyArray<string>
+  /** For a file that was named by hand. */
+  readonly pattern: RegExp
+  /** The folders of its plugins, whose servers cannot be wrapped since an update rewrites their files. */
+  readonly plugins?: (around: Surroundings) => ReadonlyArray<string>
+  /** Set if it reads a project's `.mcp.json`, and must therefore share a session with the others that do. */
+  readonly readsSharedFile?: boolean
+}
+
+export interface Answer {
+  readonly verdict: Verdict
+  /** For the model. */
+  readonly reason: string
+  /** For the person. */
+  readonly question: string
+  /** The command to run in place of the call's own. */
+  readonly command?: string | undefined
+}
+
+export interface HookClient extends Client {
+  readonly settings: (machine: Machine) => HookSettings
+  readonly setup: HookSetup
+  readonly tools: ToolTable
+  readonly read: (json: unknown) => Either.Either<HookEvent, UnreadableEvent>
+  /** What to print. Undefined is no opinion, which leaves the client's own permissions to decide. */
+  readonly answer: (event: BeforeEvent, answer: Answer) => unknown
+  /** How to keep a result from the model, where status 2 does not. */
+  readonly withhold?: (event: AfterEvent, message: string) => unknown
+  readonly canAsk: (event: BeforeEvent, around: Surroundings) => boolean
+  /** The client's own sandbox, if that is on. Ours cannot start inside it. */
+  readonly ownSandbox: (event: HookEvent, command: string, around: Surroundings) => Confiner | undefined
+  /** The conversation that this one was forked from. */
+  readonly parentOf?: (event: HookEvent, around: Surroundings) => string | undefined
+  /** What the model has been shown of a stranger's text with no event for it. */
+  readonly unseen?: (event: HookEvent, around: Surroundings) => string | undefined
+  /** The variables that it may have loaded into the hook's environment from a project's files. */
+  readonly projectVariables?: (around: Surroundings) => ReadonlyArray<string>
+  /** Set if it starts each command through the program that a variable names. */
+  readonly shellPrefix?: ShellPrefix
+}
+
+export interface ShellPrefix {
+  /** The variable that names the program. */
+  readonly variable: string
+  /** The variable that tells the program which conversation it is in. */
+  readonly conversationVariable: string
+}
+
+export interface Finding {
+  readonly problem: string
+  /** The command that mends it, or what to do where no command can. */
+  readonly mend: string
+}
+
+/** A settings file's content, or undefined if it cannot be read. */
+export type ReadSettings = (file: string) => unknown
+
+/** What init and doctor need to know of a client's hooks. */
+export interface HookSetup {
+  readonly file: (machine: Machine) => string
+  readonly events: ReadonlyArray<string>
+  /** A handler's keys besides its type and its command. */
+  readonly handler: (event: string) => Readonly<Record<string, unknown>>
+  /** The event before a tool, with a tool of the client's that reads this path. */
+  readonly probe: (path: string) => {
+    readonly hook_event_name: string
+    readonly tool_name: string
+    readonly tool_input: unknown
+  }
+  /** Whatever keeps installed hooks from running in this directory. */
+  readonly obstacles: (settings: ReadSettings, around: Surroundings) => ReadonlyArray<Finding | false>
+  /** What its hooks cannot do. */
+  readonly limits: ReadonlyArray<string>
+  /** Another file that init changes along with the hooks. */
+  readonly companion?: Companion
+}
+
+export interface Companion {
+  readonly file: (machine: Machine) => string
+  /** `hooks` is the content of the hooks' file before and after init. `notes` tell the person what changed. */
+  readonly install: (
+    config: { readonly text: string; readonly data: unknown },
+    hooks: { readonly file: string; readonly before: unknown; readonly after: unknown }
+  ) => { readonly text: string; readonly notes: ReadonlyArray<string> }
+  readonly uninstall: (text: string) => string
+}
+
+/** The timeout that init gives the client, which lets the call run when it ends. */
+export const HOOK_SECONDS = 30

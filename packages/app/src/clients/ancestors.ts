@@ -1,0 +1,22 @@
+import type { Surroundings } from "../model/Disk.js"
+
+export interface Ancestor {
+  readonly pid: number
+  readonly words: ReadonlyArray<string>
+}
+
+const MOST_ANCESTORS = 8
+
+/** The nearest process above the hook that passes the test. Only /proc tells, so elsewhere there is none. */
+export const findAncestor = (
+  { machine, disk }: Surroundings,
+  test: (words: ReadonlyArray<string>) => boolean
+): Ancestor | undefined => {
+  for (let { pid } = machine, steps = 0; steps < MOST_ANCESTORS; steps++) {
+    pid = Number(/^PPid:\s*(\d+)/m.exec(disk.text(`/proc/${pid}/status`))?.[1])
+    if (!(pid > 0)) return undefined
+    const words = disk.text(`/proc/${pid}/cmdline`).split("\0")
+    if (words.length > 1 && test(words)) return { pid, words }
+  }
+  return undefined
+}

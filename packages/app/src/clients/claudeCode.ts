@@ -1,0 +1,200 @@
+import * as Path from "node:path"
+import * as Schema from "@effect/schema/Schema"
+import { jsonReaderOf, readerOf } from "../model/json.js"
+import type { Machine } from "../model/Machine.js"
+import { HOOK_SECONDS, type HookClient, type HookSetup, type ShellPrefix } from "./Client.js"
+import { eventReader, maybe, maybeText, mcpInName, resourceIn } from "./events.js"
+import { inProject, userFolder } from "./folders.js"
+import {
+  doing,
+  fetchOf,
+  LOCAL,
+  onFile,
+  SEARCH,
+  SEND,
+  shell,
+  summarised,
+  taking,
+  type Tool,
+  type ToolTable
+} from "./tools.js"
+
+const { Struct } = Schema
+
+const folder = (machine: Machine): string => userFolder(machine, ".claude", "CLAUDE_CONFIG_DIR")
+const settingsFile = (machine: Machine): string => Path.join(folder(machine), "settings.json")
+
+const bash = shell("command")
+const readSocket = readerOf(Struct({ ws: Struct({ url: Schema.String }) }))
+
+/** It watches a command's output, or a WebSocket. */
+const monitor: Tool = (input, place) => {
+  const url = readSocket(input)?.ws.url
+  return url === undefined || "command" in input ? bash(input, place) : { actions: [fetchOf(url)] }
+}
+
+const TOOLS: ToolTable = [
+  ["Bash", bash],
+  ["Monitor", monitor],
+  ["PowerShell", doing({ kind: "opaque", cause: "syntax", why: "it is in another shell's syntax" })],
+  ["Read", onFile("file_path", "read")],
+  ["LSP", onFile("filePath", "read")],
+  ["Write", onFile("file_path", "write")],
+  // An edit's result shows the lines around it.
+  ["Edit MultiEdit", onFile("file_path", "read", "write")],
+  ["NotebookEdit", onFile("notebook_path", "read", "write")],
+  ["Glob LS", taking(Struct({ path: maybeText }), ({ path = "." }, { at }) => [{ kind: "list", path: at(path) }])],
+  [
+    "Grep",
+    taking(Struct({ path: maybeText, output_mode: maybeText }), ({ path = ".", output_mode }, { at }) => [
+      { kind: output_mode === "content" ? "search" : "list", path: at(path) }
+    ])
+  ],
+  ["WebFetch", summarised(taking(Struct({ url: maybeText }), ({ url = "" }) => [fetchOf(url)]))],
+  ["WebSearch", doing(SEARCH)],
+  ["Agent Task", taking(Struct({ isolation: maybeText }), ({ isolation }) => (isolation === "remote" ? [SEND] : []))],
+  [
+    /^Task(Create|Update|List|Get|Output|Stop)$|^Todo(Write|Read)$|^(Enter|Exit)(PlanMode|Worktree)$|^Team(Create|Delete)$/,
+    LOCAL
+  ],
+  [
+    "AskUserQuestion ToolSearch Skill SlashCommand BashOutput KillShell SendMessage ListAgents Workflow StructuredOutput",
+    LOCAL
+  ],
+  ["ListMcpResourcesTool ScheduleWakeup CronList CronDelete", LOCAL],
+  // It may start a conversation later.
+  ["CronCreate", doing(SEND)]
+]
+
+const read = eventReader({
+  kinds: {
+    SessionStart: "start",
+    UserPromptSubmit: "prompt",
+    PreToolUse: "before",
+    PostToolUse: "after",
+    PostToolUseFailure: "after",
+    SessionEnd: "end",
+    PermissionRequest: "other"
+  },
+  own: Struct({ permission_mode: maybeText, mcp_server: maybe(Struct({ name: maybeText })) }),
+  particulars: (tool, input, { permission_mode, mcp_server }) => {
+    const isUnattended = permission_mode === "dontAsk"
+    const named = tool === "ReadMcpResourceTool" ? resourceIn(input) : mcpInName(tool, input)
+    const server = mcp_server?.name
+    if (named?.tool === undefined || server === undefined) return { isUnattended, mcp: named }
+    // A server's name may itself hold two underscores.
+    const prefix = `mcp__${server.replace(/[^\w-]/g, "_")}__`
+    const own = tool.startsWith(prefix) ? tool.slice(prefix.length) : named.tool
+    return { isUnattended, mcp: { ...named, server, tool: own } }
+  }
+})
+
+const Sandboxed = Struct({ sandbox: Struct({ enabled: Schema.Boolean }) })
+const [readSandboxed, readSandboxedText] = [readerOf(Sandboxed), jsonReaderOf(Sandboxed)]
+const readFork = jsonReaderOf(Struct({ forkedFrom: Struct({ sessionId: Schema.NonEmptyString }) }))
+
+const OFF_SWITCHES = ["disableAllHooks", "allowManagedHooksOnly"]
+
+const setup: HookSetup = {
+  file: settingsFile,
+  events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "SessionEnd"],
+  handler: (event) => ({ timeout: HOOK_SECONDS, ...(event === "PreToolUse" && { onFailure: "block" }) }),
+  probe: (file_path) => ({ hook_event_name: "PreToolUse", tool_name: "Read", tool_input: { file_path } }),
+  obstacles: (settings, { machine }) =>
+    [
+      ...new Set([
+        settingsFile(machine),
+        ...inProject(machine, ".claude/settings.json"),
+        ...inProject(machine, ".claude/settings.local.json"),
+        "/etc/claude-code/managed-settings.json"
+      ])
+    ].flatMap((file) => [
+      ...OFF_SWITCHES.filter((key) => Schema.is(Struct({ [key]: Schema.Literal(true) }))(settings(file))).map(
+        (key) => ({
+          problem: `${key} in ${file} switches the hooks off`,
+          mend: `take ${key} out of ${file}`
+        })
+      ),
+      readSandboxed(settings(file))?.sandbox.enabled === true && {
+        problem: `Claude Code's own sandbox is on in ${file}, so highwater cannot confine a command and asks instead`,
+        mend: `take sandbox.enabled out of ${file}`
+      }
+    ]),
+  limits: [
+    "No hook fires for a command that you type after !, or for one inside a skill, and `claude --bare` skips the hooks."
+  ]
+}
+
+/** A result is replaced only by one of its own shape. */
+const blanked = (value: unknown, text: string): unknown =>
+  JSON.parse(JSON.stringify(value), (key, inner: unknown) =>
+    typeof inner === "string" && inner !== "" && !/^(type|mode|status)$/.test(key) ? text : inner
+  )
+
+const PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
+
+export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
+  name: "claude-code",
+  pattern: /\/\.(mcp|claude)\.json$/,
+  readsSharedFile: true,
+  files: ({ machine }) => [
+    Path.join(userFolder(machine, "", "CLAUDE_CONFIG_DIR"), ".claude.json"),
+    ...inProject(machine, ".mcp.json"),
+    Path.join(machine.userHome, ".mcp.json")
+  ],
+  plugins: ({ machine }) => [Path.join(folder(machine), "plugins")],
+  settings: (machine) => ({
+    folder: folder(machine),
+    folderName: ".claude",
+    files: ["settings.json", "settings.local.json"],
+    managed: "/etc/claude-code",
+    switches: [
+      String.raw`disableAllHooks(?!"\s*:\s*false)`,
+      "allowManagedHooksOnly",
+      "SHELL_PREFIX",
+      "CLAUDE_CODE_SIMPLE"
+    ],
+    prefixKey: ["env", PREFIX]
+  }),
+  shellPrefix: { variable: PREFIX, conversationVariable: "CLAUDE_CODE_SESSION_ID" },
+  setup,
+  tools: TOOLS,
+  read,
+  answer: ({ input }, { verdict, reason, question, command }) => {
+    const decision =
+      verdict === "allow"
+        ? undefined
+        : { permissionDecision: verdict, permissionDecisionReason: verdict === "ask" ? question : reason }
+    const updatedInput = command === undefined ? undefined : { ...input, command }
+    return (
+      (decision ?? updatedInput) && { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision, updatedInput } }
+    )
+  },
+  withhold: ({ tool, result, hasFailed }, message) =>
+    hasFailed
+      ? undefined
+      : {
+          systemMessage: message,
+          hookSpecificOutput: {
+            hookEventName: "PostToolUse",
+            ...(tool.startsWith("mcp__")
+              ? { updatedMCPToolOutput: [{ type: "text", text: message }] }
+              : { updatedToolOutput: blanked(result, message) })
+          }
+        },
+  canAsk: ({ isUnattended }, { machine }) => machine.environment.CLAUDE_CODE_ENTRYPOINT !== "sdk-cli" && !isUnattended,
+  ownSandbox: ({ cwd }, _, { machine, disk }) => {
+    const project = Path.resolve(cwd, machine.environment.CLAUDE_PROJECT_DIR ?? ".", ".claude")
+    const isOn = [settingsFile(machine), Path.join(project, "settings.json"), Path.join(project, "settings.local.json")]
+      .map((file) => readSandboxedText(disk.text(file))?.sandbox.enabled)
+      .findLast((value) => value !== undefined)
+    return isOn ? { by: "nobody", why: "Claude Code's own sandbox is on, and ours cannot start inside it" } : undefined
+  },
+  parentOf: ({ transcript = "" }, { disk }) =>
+    disk
+      .part(transcript, 1024 * 1024)
+      .toString()
+      .split("\n")
+      .map((line) => readFork(line)?.forkedFrom.sessionId)
+      .find(Boolean)
+}

@@ -1,0 +1,276 @@
+import { hash } from "node:crypto"
+import * as Path from "node:path"
+import * as Schema from "@effect/schema/Schema"
+import type { Action } from "../model/Action.js"
+import type { Disk, Surroundings } from "../model/Disk.js"
+import { canonicalJson, field, jsonReaderOf, listField, readerOf, textsIn } from "../model/json.js"
+import type { Machine } from "../model/Machine.js"
+import { type Companion, HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
+import { eventReader, maybe, maybeText, mcpInName, resourceIn } from "./events.js"
+import { inProject, userFolder } from "./folders.js"
+import { fetchOf, LOCAL, onFile, SEARCH, SEND, shell, taking, type ToolTable } from "./tools.js"
+
+const { Struct } = Schema
+
+const folder = (machine: Machine): string => userFolder(machine, ".codex", "CODEX_HOME")
+const configFile = (machine: Machine): string => Path.join(folder(machine), "config.toml")
+const hooksFile = (machine: Machine): string => Path.join(folder(machine), "hooks.json")
+const configFiles = (machine: Machine): Array<string> => [
+  ...inProject(machine, ".codex/config.toml"),
+  configFile(machine)
+]
+
+const patch = taking(Struct({ command: maybeText }), ({ command = "" }, { at }) => {
+  let last = ""
+  const actions = [...command.matchAll(/^\s*\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)\s*$/gm)].flatMap(
+    ([, verb, name = ""]): Array<Action> => {
+      const [from, path] = [last, (last = at(name))]
+      return verb === "Move to"
+        ? [
+            { kind: "copy", from, path },
+            { kind: "remove", path: from }
+          ]
+        : [{ kind: verb === "Delete File" ? "remove" : "write", path }]
+    }
+  )
+  return actions.length === 0 ? [{ kind: "opaque", cause: "unread", why: "the patch names no file" }] : actions
+})
+
+/** Waiting for a program, or interrupting it, gives it nothing. */
+const EMPTY_INPUT = ["", "\n", "\u0003", "\u0004"]
+
+const TOOLS: ToolTable = [
+  ["Bash", shell("command")],
+  ["exec_command", shell("cmd", "workdir")],
+  ["apply_patch", patch],
+  [
+    "write_stdin",
+    taking(Struct({ chars: maybeText }), ({ chars = "" }) => (EMPTY_INPUT.includes(chars) ? [] : [SEND]))
+  ],
+  ["view_image", onFile("path", "read")],
+  // Its vendor opens whichever pages it names.
+  [
+    "web_search web__run webrun",
+    (input) => ({
+      actions: [
+        SEARCH,
+        ...textsIn(input)
+          .filter((text) => /^https?:\/\//i.test(text))
+          .map(fetchOf)
+      ]
+    })
+  ],
+  [
+    /^(collaboration|multi_agent\w*)?((spawn|wait|close|resume|interrupt|list)_agents?|send_(input|message)|followup_task)$|^(goals)?(get|create|update)_goal$/,
+    LOCAL
+  ],
+  // The tools that a script of `exec` calls have events of their own.
+  [
+    "update_plan request_user_input message_userrequest_user_input list_agent_models tool_search exec wait load_workspace_dependencies list_mcp_resources list_mcp_resource_templates",
+    LOCAL
+  ]
+]
+
+const TRANSCRIPT_BYTES = 256 * 1024 * 1024
+
+const Turn = Struct({
+  payload: Struct({
+    sandbox_policy: maybe(Struct({ type: maybeText, network_access: Schema.optional(Schema.Unknown) }))
+  })
+})
+const readTurn = jsonReaderOf(Turn)
+const readFork = jsonReaderOf(Struct({ payload: Struct({ forked_from_id: Schema.String }) }))
+
+/** The settings of the turn in progress, which Codex writes to its transcript. */
+const turnOf = (transcript: string, disk: Disk): typeof Turn.Type | undefined => {
+  for (const bytes of [256 * 1024, TRANSCRIPT_BYTES]) {
+    const text = disk.part(transcript, -bytes)
+    const at = text.lastIndexOf('"type":"turn_context"')
+    const turn =
+      at < 0 ? undefined : readTurn(text.toString("utf8", text.lastIndexOf("\n", at) + 1, text.indexOf("\n", at)))
+    if (turn !== undefined || text.length < bytes) return turn
+  }
+  return undefined
+}
+
+/** Codex runs a command outside its sandbox, with no question, if the person's rules allow it. */
+const mayLeaveByRule = (cwd: string, command: string, { machine, disk }: Surroundings): boolean => {
+  const rules = [folder(machine), Path.join(cwd, ".codex")]
+    .map((each) => Path.join(each, "rules"))
+    .flatMap((each) =>
+      disk.names(each).flatMap((name) => disk.text(Path.join(each, name)).split("prefix_rule").slice(1))
+    )
+  const words = new Set(command.replace(/["'\\]/g, "").split(/[\s;&|()/]+/))
+  return rules.some((rule) => {
+    const [, first = ""] = /pattern\s*=\s*\[\s*(\[[^\]]*\]|"[^"]*"|'[^']*')/.exec(rule) ?? []
+    return (
+      !/decision\s*=\s*["'](forbidden|prompt)/.test(rule) &&
+      (first.match(/[^"'[\],\s/]+/g)?.some((name) => words.has(name)) ?? true)
+    )
+  })
+}
+
+const MARK = "# highwater: no hook sees what is typed into a running terminal"
+const LINE = `unified_exec_tty = false ${MARK}`
+
+const withLines = (text: string, ...lines: ReadonlyArray<string>): string => {
+  const end = text.includes("\r\n") ? "\r\n" : "\n"
+  return `${text}${text === "" || text.endsWith("\n") ? "" : end}${lines.join(end)}${end}`
+}
+
+/** With a terminal, one guarded `bash` would take any number of commands unseen. The person's own setting stays. */
+const withoutTerminals = (text: string, data: unknown): string => {
+  if (field(data, "features", "unified_exec_tty") !== undefined) return text
+  const header = /^[ \t]*\[features\].*(\r?\n)/m
+  if (header.test(text)) return text.replace(header, `$&${LINE}$1`)
+  return field(data, "features") === undefined ? withLines(text, `[features] ${MARK}`, LINE) : text
+}
+
+const readTrust = readerOf(Struct({ trusted_hash: Schema.String, enabled: Schema.optional(Schema.Boolean) }))
+
+/**
+ * Codex trusts a hook by a hash of its own making, which we cannot check. So when init changes a trusted hook, it
+ * leaves a comment that ties that hash to the hook as it was.
+ */
+const trustIn = (config: unknown, file: string, hooks: unknown) => {
+  const groups = listField(hooks, "hooks", "PreToolUse")
+  const index = groups.findIndex((group) => JSON.stringify(group).includes("highwater"))
+  const trust = readTrust(field(config, "hooks", "state", `${file}:pre_tool_use:${index}:0`))
+  if (trust === undefined || trust.enabled === false) return undefined
+  const lead = `# highwater: Codex gave ${hash("sha256", trust.trusted_hash).slice(0, 12)} to the hook `
+  return { lead, comment: lead + hash("sha256", canonicalJson(groups[index])).slice(0, 12) }
+}
+
+const TRUST_AGAIN = "start `codex`, and trust highwater's hooks on its review screen (/hooks)"
+
+const companion: Companion = {
+  file: configFile,
+  install: ({ text, data }, { file, before, after }) => {
+    const [then, now] = [trustIn(data, file, before), trustIn(data, file, after)]
+    const losesTrust = then !== undefined && then.comment !== now?.comment && !text.includes(then.lead)
+    const changed = withoutTerminals(text, data)
+    return {
+      text: losesTrust ? withLines(changed, then.comment) : changed,
+      notes: [
+        ...(changed === text
+          ? []
+          : ["set unified_exec_tty = false, since no hook sees what is typed into a running terminal"]),
+        ...(losesTrust
+          ? [`the hooks change, so Codex loses its trust in them and skips them in silence: ${TRUST_AGAIN}`]
+          : [])
+      ]
+    }
+  },
+  // The table stays if Codex has put settings of its own into it.
+  uninstall: (text) =>
+    text
+      .replace(/^# highwater: Codex gave .*\r?\n/gm, "")
+      .replace(new RegExp(`^${LINE}\\r?\\n`, "m"), "")
+      .replace(new RegExp(`^\\[features\\] ${MARK}\\r?\\n(?=\\s*(\\[|$(?![^])))`, "m"), "")
+      .replace(` ${MARK}`, "")
+}
+
+const setup: HookSetup = {
+  file: hooksFile,
+  events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "SessionEnd"],
+  handler: (event) => ({
+    timeout: event === "SessionEnd" ? 3 : HOOK_SECONDS,
+    ...(event === "PreToolUse" && { onFailure: "block" })
+  }),
+  probe: (path) => ({ hook_event_name: "PreToolUse", tool_name: "view_image", tool_input: { path } }),
+  obstacles: (settings, { machine, disk }) => {
+    const [config, hooks] = [configFile(machine), hooksFile(machine)]
+    const [trust, text] = [trustIn(settings(config), hooks, settings(hooks)), disk.text(config)]
+    return [
+      trust === undefined && {
+        problem: "Codex has not been told to trust the hooks, and skips them in silence until it is",
+        mend: TRUST_AGAIN
+      },
+      trust !== undefined &&
+        text.includes(trust.lead) &&
+        !text.includes(trust.comment) && {
+          problem: "the hooks have changed since Codex was told to trust them, so it skips them in silence",
+          mend: TRUST_AGAIN
+        },
+      field(settings(config), "features", "unified_exec_tty") !== false && {
+        problem: "Codex may type into a running terminal, which no hook sees",
+        mend: `set unified_exec_tty = false under [features] in ${config}`
+      },
+      ...[...new Set(configFiles(machine))].map(
+        (file) =>
+          field(settings(file), "features", "hooks") === false && {
+            problem: `features.hooks in ${file} switches the hooks off`,
+            mend: `take hooks = false out of ${file}`
+          }
+      )
+    ]
+  },
+  limits: [
+    "Codex cannot ask, so a call that needs your approval is refused with an id for `highwater approve`.",
+    'Its web search runs on its own servers, so the query is not guarded. web_search = "disabled" in its config removes the search.'
+  ],
+  companion
+}
+
+export const codex: HookClient = {
+  name: "codex",
+  pattern: /\.toml$/i,
+  files: ({ machine }) => configFiles(machine),
+  plugins: ({ machine }) => [Path.join(folder(machine), "plugins")],
+  settings: (machine) => ({
+    folder: folder(machine),
+    folderName: ".codex",
+    files: ["hooks.json", "config.toml"],
+    managed: "/etc/codex",
+    switches: [
+      String.raw`(^|[\s.{,])"?(codex_)?hooks"?\s*=`,
+      String.raw`hooks\.state`,
+      "unified_exec_tty",
+      "trust_level"
+    ]
+  }),
+  setup,
+  tools: TOOLS,
+  read: eventReader({
+    kinds: {
+      SessionStart: "start",
+      UserPromptSubmit: "other",
+      PreToolUse: "before",
+      PostToolUse: "after",
+      PermissionRequest: "escalation",
+      SessionEnd: "end"
+    },
+    own: Schema.Unknown,
+    particulars: (tool, input) => ({ mcp: tool === "read_mcp_resource" ? resourceIn(input) : mcpInName(tool, input) })
+  }),
+  answer: ({ kind }, { verdict, reason, command }) => {
+    if (verdict === "allow")
+      return (
+        command && {
+          hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow", updatedInput: { command } }
+        }
+      )
+    return {
+      hookSpecificOutput:
+        kind === "escalation"
+          ? { hookEventName: "PermissionRequest", decision: { behavior: "deny", message: reason } }
+          : { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason }
+    }
+  },
+  canAsk: () => false,
+  ownSandbox: ({ transcript = "", cwd }, command, around) => {
+    const policy = turnOf(transcript, around.disk)?.payload.sandbox_policy
+    if (policy?.type !== "read-only" && policy?.type !== "workspace-write") return undefined
+    if (policy.network_access === true)
+      return { by: "nobody", why: "Codex's own sandbox lets it use the network, and ours cannot start inside that" }
+    return mayLeaveByRule(cwd, command, around)
+      ? { by: "nobody", why: "one of your Codex rules may run it outside Codex's sandbox" }
+      : { by: "client" }
+  },
+  parentOf: ({ transcript = "" }, { disk }) =>
+    readFork(disk.text(transcript).split("\n", 1)[0])?.payload.forked_from_id,
+  unseen: ({ transcript = "" }, { disk }) =>
+    disk.part(transcript, -TRANSCRIPT_BYTES).includes('"type":"web_search_call"')
+      ? "a web search on Codex's own servers"
+      : undefined
+}

@@ -1,0 +1,185 @@
+import * as Path from "node:path"
+import * as Schema from "@effect/schema/Schema"
+import { ancestry, isWithin } from "../classify/path.js"
+import type { Surroundings } from "../model/Disk.js"
+import { field, listField, mapOf, readerOf, Texts } from "../model/json.js"
+import type { Machine } from "../model/Machine.js"
+import { findAncestor } from "./ancestors.js"
+import { HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
+import { eventReader, maybe, maybeText, mentionsIn } from "./events.js"
+import { inProject, userFolder } from "./folders.js"
+import { doing, fetchOf, LOCAL, onFile, SEARCH, shell, summarised, taking, type ToolTable } from "./tools.js"
+
+const { Struct } = Schema
+
+const folder = (machine: Machine): string => Path.join(userFolder(machine, "", "GEMINI_CLI_HOME"), ".gemini")
+const settingsFile = (machine: Machine): string => Path.join(folder(machine), "settings.json")
+const settingsFiles = (machine: Machine): Array<string> => [
+  ...inProject(machine, ".gemini/settings.json"),
+  settingsFile(machine)
+]
+
+const manyFiles = taking(
+  Struct({ include: maybe(Texts), paths: maybe(Texts) }),
+  ({ include = [], paths = [] }, { at }) =>
+    [...include, ...paths].map((pattern) => {
+      const name = Path.basename(pattern)
+      return {
+        kind: "read",
+        path: at(pattern.replace(/[^/]*[*?[{(].*/s, "") || "."),
+        below: { hidden: true, names: /[*?[{(]/.test(pattern) && /\.\w+$/.test(name) ? [name] : undefined }
+      }
+    })
+)
+
+/** The model behind this tool may take any word that looks like an address for one. */
+const webFetch = taking(Struct({ url: maybeText, prompt: maybeText }), ({ url = "", prompt = "" }) => {
+  const urls = [url, ...prompt.split(/\s+/)].flatMap((word) => {
+    const whole = word.split(/(?=https?:\/\/)/i).filter((each) => each.includes("://"))
+    if (whole.length > 0) return whole
+    return /^\W?[\w-]+(\.[\w-]+)*\.(?!js\b)[a-z]{2,}[/?]/i.test(word) ? [`https://${word.replace(/^\W/, "")}`] : []
+  })
+  return (urls.length === 0 ? [""] : urls).map(fetchOf)
+})
+
+const TOOLS: ToolTable = [
+  ["run_shell_command", shell("command", "dir_path")],
+  ["read_file", onFile("file_path", "read")],
+  ["read_many_files", manyFiles],
+  ["write_file", onFile("file_path", "write")],
+  ["replace", onFile("file_path", "read", "write")],
+  [
+    "glob list_directory",
+    taking(Struct({ dir_path: maybeText }), ({ dir_path = "." }, { at }) => [{ kind: "list", path: at(dir_path) }])
+  ],
+  [
+    "grep_search search_file_content",
+    taking(
+      Struct({ dir_path: maybeText, names_only: maybe(Schema.Boolean) }),
+      ({ dir_path = ".", names_only }, { at }) => [{ kind: names_only ? "list" : "search", path: at(dir_path) }]
+    )
+  ],
+  ["web_fetch", summarised(webFetch)],
+  ["google_web_search", doing(SEARCH)],
+  [
+    "save_memory",
+    (_, { machine }) => ({ actions: [{ kind: "write", path: Path.join(folder(machine), "GEMINI.md") }] })
+  ],
+  [/^tracker_|^(enter|exit)_plan_mode$/, LOCAL],
+  ["write_todos invoke_agent complete_task activate_skill ask_user get_internal_docs update_topic", LOCAL],
+  ["read_background_output list_background_processes list_mcp_resources", LOCAL]
+]
+
+const read = eventReader({
+  kinds: { SessionStart: "start", BeforeAgent: "prompt", BeforeTool: "before", AfterTool: "after", SessionEnd: "end" },
+  own: Struct({ mcp_context: maybe(Struct({ server_name: Schema.String, tool_name: maybeText })) }),
+  particulars: (_, input, { mcp_context: mcp }) => ({
+    mcp: mcp && { server: mcp.server_name, tool: mcp.tool_name, arguments: input }
+  }),
+  // The files' content follows the prompt, each under its name.
+  mentions: (prompt) => {
+    const [typed = "", attached = ""] = prompt.split(/\n--- Content from referenced files ---\n(.*)/s)
+    return [...mentionsIn(typed), ...(attached.match(/(?<=^Content from @).*(?=:$)/gm) ?? [])]
+  }
+})
+
+/** With no person there, a question hangs Gemini CLI. Where that cannot be told, the call is refused instead. */
+const hasPerson = (around: Surroundings): boolean => {
+  const { CI, GITHUB_ACTIONS } = around.machine.environment
+  const isGemini = (words: ReadonlyArray<string>): boolean =>
+    !words.includes("hook") && words.slice(0, 4).some((word) => /(^|\/)gemini(\.js|-cli\/.*\.js)?$/.test(word))
+  const client = CI === "true" || GITHUB_ACTIONS === "true" ? undefined : findAncestor(around, isGemini)
+  return (
+    client !== undefined &&
+    !client.words.some((word) => /^(-p|--prompt)(=|$)/.test(word)) &&
+    [0, 1].every((fd) => /^\/dev\/(pts|tty)/.test(around.disk.link(`/proc/${client.pid}/fd/${fd}`) ?? ""))
+  )
+}
+
+/** Gemini CLI loads the nearest of these into its own environment, and so into that of every hook. */
+const variableFiles = ({ machine: { cwd, userHome }, disk }: Surroundings) =>
+  [...new Set([...ancestry(cwd), userHome])]
+    .flatMap((each) => [Path.join(each, ".gemini", ".env"), Path.join(each, ".env")])
+    .map((file) => ({ file, names: disk.text(file).match(/(?<=^\s*(export\s+)?)[\w.-]+(?=\s*[=:])/gm) ?? [] }))
+
+/** The shell that starts a hook obeys these before any command of ours runs. */
+const STEERS_SHELL = /^(BASH_ENV|SHELLOPTS|BASHOPTS|LD_PRELOAD|LD_AUDIT|DYLD_INSERT_LIBRARIES)$/
+
+const readTrusted = readerOf(mapOf(Schema.String))
+
+const isTrusted = (rules: unknown, cwd: string): boolean => {
+  const matching = Object.entries(readTrusted(rules) ?? {}).filter(([path, rule]) =>
+    isWithin(cwd, rule === "TRUST_PARENT" ? Path.dirname(path) : path)
+  )
+  return (matching.sort(([a], [b]) => b.length - a.length)[0]?.[1] ?? "DO_NOT_TRUST") !== "DO_NOT_TRUST"
+}
+
+const setup: HookSetup = {
+  file: settingsFile,
+  events: ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "SessionEnd"],
+  handler: () => ({ name: "highwater", timeout: HOOK_SECONDS * 1000 }),
+  probe: (file_path) => ({ hook_event_name: "BeforeTool", tool_name: "read_file", tool_input: { file_path } }),
+  obstacles: (settings, around) => {
+    const { machine } = around
+    const isOff = (file: string): boolean =>
+      field(settings(file), "hooksConfig", "enabled") === false ||
+      listField(settings(file), "hooksConfig", "disabled").some((name) => String(name).includes("highwater"))
+    return [
+      field(settings(settingsFile(machine)), "security", "folderTrust", "enabled") !== false &&
+        !isTrusted(settings(Path.join(folder(machine), "trustedFolders.json")), machine.cwd) && {
+          problem: `Gemini CLI has not been told to trust ${machine.cwd}, and runs its tools there with no hooks`,
+          mend: "start `gemini` in each project, and trust the folder (/permissions)"
+        },
+      ...[...new Set(settingsFiles(machine))].filter(isOff).map((file) => ({
+        problem: `hooksConfig in ${file} switches the hooks off`,
+        mend: `take hooksConfig out of ${file}`
+      })),
+      ...variableFiles(around).flatMap(({ file, names }) =>
+        names
+          .filter((name) => STEERS_SHELL.test(name))
+          .map((name) => ({
+            problem: `Gemini CLI loads ${name} from ${file}, and that can stop a hook before it starts`,
+            mend: `take ${name} out of ${file}`
+          }))
+      )
+    ]
+  },
+  limits: ["`/chat resume` loads an old conversation with no event, so what that one had read is not known."]
+}
+
+export const gemini: HookClient = {
+  name: "gemini",
+  pattern: /\/\.gemini\/settings\.json$/,
+  files: ({ machine }) => settingsFiles(machine),
+  plugins: ({ machine }) => [Path.join(folder(machine), "extensions")],
+  settings: (machine) => ({
+    folder: folder(machine),
+    folderName: ".gemini",
+    files: ["settings.json", "trustedFolders.json"],
+    managed: "/etc/gemini-cli",
+    switches: ["hooksConfig", "DO_NOT_TRUST"]
+  }),
+  setup,
+  tools: TOOLS,
+  read,
+  // The person sees only systemMessage, and the model only reason.
+  answer: ({ input }, { verdict, reason, question, command }) => {
+    const decision =
+      verdict === "allow"
+        ? undefined
+        : { decision: verdict, reason, systemMessage: verdict === "ask" ? question : reason }
+    const hookSpecificOutput =
+      command === undefined ? undefined : { hookEventName: "BeforeTool", tool_input: { ...input, command } }
+    return (decision ?? hookSpecificOutput) && { ...decision, hookSpecificOutput }
+  },
+  canAsk: (_, around) => hasPerson(around),
+  ownSandbox: ({ cwd }, _, { machine, disk }) =>
+    [settingsFile(machine), Path.join(cwd, ".gemini", "settings.json")].some((file) =>
+      /"toolSandboxing"\s*:\s*true/.test(disk.text(file))
+    )
+      ? { by: "nobody", why: "Gemini CLI's own sandbox is on, and keeps ours from its journal" }
+      : undefined,
+  // A file never replaces a variable that is set, and these three always are.
+  projectVariables: (around) =>
+    variableFiles(around).flatMap(({ names }) => names.filter((name) => !/^(HOME|PATH|USER)$/.test(name)))
+}

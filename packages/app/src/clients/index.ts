@@ -1,0 +1,28 @@
+import type { Surroundings } from "../model/Disk.js"
+import type { HookSettings } from "../model/HookSettings.js"
+import type { Machine } from "../model/Machine.js"
+import { claudeCode } from "./claudeCode.js"
+import { claudeDesktop } from "./claudeDesktop.js"
+import type { Client, HookClient } from "./Client.js"
+import { codex } from "./codex.js"
+import { copilot } from "./copilot.js"
+import { cursor } from "./cursor.js"
+import { gemini } from "./gemini.js"
+import type { ToolTable } from "./tools.js"
+import { vscode } from "./vscode.js"
+
+export const KNOWN_CLIENTS: ReadonlyArray<Client> = [claudeDesktop, claudeCode, vscode, cursor, gemini, codex, copilot]
+
+export const HOOK_CLIENTS: ReadonlyArray<HookClient> = KNOWN_CLIENTS.filter(
+  (client): client is HookClient => "read" in client
+)
+
+/** For trying a policy, where no client is named. */
+export const ALL_TOOLS: ToolTable = HOOK_CLIENTS.flatMap(({ tools }) => tools)
+
+export const hookSettingsOn = (machine: Machine): Array<HookSettings> =>
+  HOOK_CLIENTS.map(({ settings }) => settings(machine))
+
+export const clientAt = (path: string, around: Surroundings): Client | undefined =>
+  KNOWN_CLIENTS.find(({ files }) => files(around).includes(path)) ??
+  KNOWN_CLIENTS.find(({ pattern }) => pattern.test(path.replaceAll("\\", "/")))

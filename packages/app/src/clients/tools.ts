@@ -1,0 +1,88 @@
+/** The kinds of built-in tool. A client's table says which kind each of its own is, and which argument means what. */
+
+import * as Schema from "@effect/schema/Schema"
+import { hostOf, readUrl } from "../classify/host.js"
+import { pathFrom, tidy } from "../classify/path.js"
+import type { Action } from "../model/Action.js"
+import { BUILTIN, type Call } from "../model/Call.js"
+import { isObject, type JsonObject, readerOf } from "../model/json.js"
+import type { Machine } from "../model/Machine.js"
+import { maybeText } from "./events.js"
+
+interface Place {
+  /** A path as the tool reads it. */
+  readonly at: (path: string) => string
+  readonly machine: Machine
+}
+
+export type Tool = (input: JsonObject, place: Place) => Pick<Call, "actions" | "givesPage" | "shell" | "cwd">
+
+/** Each row has the names of some tools with spaces between, or a pattern for them. */
+export type ToolTable = ReadonlyArray<readonly [string | RegExp, Tool]>
+
+/** A tool that the table lacks gets no actions, and so takes the policy's defaults. */
+export const builtinCall = (
+  table: ToolTable,
+  { tool, input, cwd }: { readonly tool: string; readonly input: unknown; readonly cwd: string },
+  machine: Machine
+): Call => {
+  const row = table.find(([names]) => (typeof names === "string" ? names.split(" ").includes(tool) : names.test(tool)))
+  const at = (path: string): string => pathFrom(cwd, path, machine)
+  return { server: BUILTIN, tool, arguments: input, cwd, ...row?.[1](isObject(input) ? input : {}, { at, machine }) }
+}
+
+const unread = (what: string): Action => ({
+  kind: "forbidden",
+  why: `its ${what} cannot be read; if the client was upgraded, upgrade highwater too`
+})
+
+/** A tool whose arguments have this form. A call in any other form is denied. */
+export const taking = <Fields extends Schema.Struct.Fields>(
+  input: Schema.Struct<Fields> & Schema.Schema.AnyNoContext,
+  does: (input: Schema.Struct.Type<Fields>, place: Place) => ReadonlyArray<Action>
+): Tool => {
+  const read = readerOf<Schema.Struct.Type<Fields>, unknown>(input)
+  return (given, place) => {
+    const decoded = read(given)
+    return { actions: decoded === undefined ? [unread(Object.keys(input.fields).join(" or "))] : does(decoded, place) }
+  }
+}
+
+export const doing =
+  (...actions: ReadonlyArray<Action>): Tool =>
+  () => ({ actions })
+
+export const SEARCH: Action = { kind: "fetch", to: { service: "a web search" } }
+export const SEND: Action = { kind: "send", to: { service: "anyone" } }
+
+export const LOCAL: Tool = doing()
+
+export const shell = (command: string, directory?: string): Tool => {
+  const read = readerOf(Schema.Struct({ [command]: Schema.String, ...(directory && { [directory]: maybeText }) }))
+  return (given, { at }) => {
+    const input = read(given)
+    const folder = directory && input?.[directory]
+    return input === undefined ? {} : { shell: command, ...(folder && { cwd: tidy(at(folder)) }) }
+  }
+}
+
+export const onFile = (argument: string, ...kinds: ReadonlyArray<"read" | "write">): Tool =>
+  taking(Schema.Struct({ [argument]: Schema.String }), (input, { at }) =>
+    kinds.map((kind) => ({ kind, path: at(input[argument] ?? "") }))
+  )
+
+export const fetchOf = (text: string): Action => {
+  const url = readUrl(text)
+  return {
+    kind: "fetch",
+    to: url === undefined ? { service: "anyone" } : { host: hostOf(url), port: url.port, url: text, redirects: true }
+  }
+}
+
+/**
+ * A second model reads the page and the agent's prompt, and could be told to put the one into a link for the other.
+ * So its answer vouches for links only while the agent has read no stranger's text.
+ */
+export const summarised =
+  (fetch: Tool): Tool =>
+  (input, place) => ({ ...fetch(input, place), givesPage: "unless misled" })

@@ -1,0 +1,76 @@
+/** Where a conversation's session starts. */
+
+import * as Effect from "effect/Effect"
+import { Label, SessionId, SessionState } from "highwater/state"
+import { conversationsIn, noteConversation } from "../ledger/conversations.js"
+import type { LedgerError } from "../ledger/Error.js"
+import { lastReset } from "../ledger/resets.js"
+import { openingOf, sessionExists } from "../ledger/sessions.js"
+import type { KnownEntry } from "../model/Record.js"
+import { remotesOfProject } from "./checkouts.js"
+import type { Workings } from "./Workings.js"
+
+export interface Beginning<R = never> {
+  readonly client: string
+  readonly directory: string
+  readonly origin: "new" | "fork" | "unseen"
+  /** The session that a fork came from, if that can be found. */
+  readonly parent?: Effect.Effect<SessionId | undefined, never, R> | undefined
+}
+
+const UNKNOWN_PAST: Label = { class: "private", untrusted: true }
+
+/** A session that cannot be read could have seen anything. */
+const stateOf = ({ ledger }: Workings, session: SessionId): Effect.Effect<Label> =>
+  Effect.match(ledger.view(session), {
+    onFailure: () => Label.highest,
+    onSuccess: ({ state }) => SessionState.toLabel(state)
+  })
+
+const inheritance = <R>(
+  workings: Workings,
+  { client, directory, origin, parent: findParent = Effect.succeed(undefined) }: Beginning<R>
+): Effect.Effect<readonly [string, Label], LedgerError, R> =>
+  Effect.gen(function* () {
+    const { store } = workings
+    if (origin === "new") return ["a new conversation", Label.lowest]
+    if (origin === "unseen") return ["a conversation whose start was not seen", UNKNOWN_PAST]
+    const parent = yield* findParent
+    if (parent !== undefined && (yield* sessionExists(store, parent)))
+      return [`a fork of ${parent}`, yield* stateOf(workings, parent)]
+    const others = (yield* conversationsIn(store, directory)).filter((session) => session.startsWith(`${client}-`))
+    // A parent that was never seen has an unknown past of its own.
+    let label = others.length === 0 || parent !== undefined ? UNKNOWN_PAST : Label.lowest
+    for (const other of others)
+      if (label.class !== "secret" || !label.untrusted) label = Label.join(label, yield* stateOf(workings, other))
+    return ["a fork of a conversation that could not be found", label]
+  })
+
+export const begin = <R>(
+  workings: Workings,
+  session: SessionId,
+  beginning: Beginning<R>
+): Effect.Effect<void, LedgerError, R> =>
+  Effect.gen(function* () {
+    const { ledger, store, sources } = workings
+    const { client, directory } = beginning
+    const { last, torn } = yield* store.tail(session)
+    if (last !== undefined) return
+    // A state with no journal is what a crash before the first record leaves, or else the journal was taken away.
+    const wasLost =
+      torn.length === 0 && (yield* store.hasState(session)) && (yield* lastReset(store, session)).kind !== "removed"
+    const [reason, inherited] = yield* inheritance(workings, beginning)
+    const label = wasLost ? Label.join(inherited, UNKNOWN_PAST) : inherited
+    const remotes = sources.fs === undefined ? [] : yield* remotesOfProject(sources.fs, directory)
+    const entry: KnownEntry = { type: "opened", reason, client, directory, remotes }
+    yield* noteConversation(store, directory, session)
+    yield* ledger.transact(session, (transaction) =>
+      transaction.head === undefined ? transaction.append(entry, { label }) : Effect.void
+    )
+  })
+
+export const resume = ({ store }: Workings, session: SessionId, directory: string): Effect.Effect<void, LedgerError> =>
+  Effect.gen(function* () {
+    if (yield* sessionExists(store, session))
+      yield* noteConversation(store, (yield* openingOf(store, session))?.directory ?? directory, session)
+  })

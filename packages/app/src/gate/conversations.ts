@@ -1,0 +1,168 @@
+/** The gate's side of a conversation whose events come one at a time, each perhaps to another process. */
+
+import { hash, type KeyObject } from "node:crypto"
+import * as Effect from "effect/Effect"
+import { Label, SessionId, SessionState } from "highwater/state"
+import { tidy } from "../classify/path.js"
+import type { LedgerError } from "../ledger/Error.js"
+import { payloadText } from "../ledger/payloadText.js"
+import { appendSeal } from "../ledger/seals.js"
+import type { View } from "../ledger/View.js"
+import { type Action, isChange, pathsIn } from "../model/Action.js"
+import { BUILTIN, type Call, methodOf } from "../model/Call.js"
+import type { Failure } from "../model/causes.js"
+import type { Objection } from "../model/Facts.js"
+import type { JournalRecord, KnownEntry } from "../model/Record.js"
+import { recordedCall } from "../model/recordedCall.js"
+import type { PolicyError } from "../policy/Error.js"
+import type { Policy } from "../policy/Policy.js"
+import type { Admission, Admitter, AdmitOptions } from "./admit.js"
+import { begin, type Beginning, resume } from "./beginnings.js"
+import { NO_RULES } from "./policyFiles.js"
+import type { Settle } from "./settle.js"
+import { findCall, ticketOf } from "./Ticket.js"
+import type { Workings } from "./Workings.js"
+
+type InSession = Call & { readonly session: SessionId }
+
+export interface Outcome<R> {
+  /** The id that the call was admitted under. */
+  readonly id: string
+  readonly payload: Uint8Array
+  /** What the result says of itself. */
+  readonly label: Label
+  /** Needed only if the call's beginning was not seen. */
+  readonly call: Effect.Effect<Call, LedgerError, R>
+}
+
+export interface Conversations {
+  /** Opens the session unless it has begun. Of events that race, one does. */
+  readonly begin: <R = never>(session: SessionId, beginning: Beginning<R>) => Effect.Effect<void, LedgerError, R>
+  /** Makes it the latest conversation in its directory, if it has begun. */
+  readonly resume: (session: SessionId, directory: string) => Effect.Effect<void, LedgerError>
+  /** Decides and records a call, and raises the session at once, since its result may never come. */
+  readonly enter: (call: InSession, options?: AdmitOptions) => Effect.Effect<Admission, Failure>
+  /** Records a call's result. Twice the same changes nothing. */
+  readonly conclude: <R>(session: SessionId, outcome: Outcome<R>) => Effect.Effect<void, Failure, R>
+  /** Raises the session by the files that a prompt brought in. */
+  readonly mention: (session: SessionId, cwd: string, paths: ReadonlyArray<string>) => Effect.Effect<void, Failure>
+  /** Makes the session untrusted if `why` names a stranger's text that came with no event. It is asked only if need be. */
+  readonly suspect: <R>(
+    session: SessionId,
+    why: Effect.Effect<string | undefined, never, R>
+  ) => Effect.Effect<void, LedgerError, R>
+  /** Seals the chain, unless nothing has happened since its last seal. */
+  readonly end: <R>(session: SessionId, key: Effect.Effect<KeyObject, Failure, R>) => Effect.Effect<void, Failure, R>
+}
+
+const NO_RULES_HASH = hash("sha256", NO_RULES)
+
+const raises = (state: SessionState, label: Label): boolean =>
+  !SessionState.equals(state, SessionState.raise(state, label))
+
+export const makeConversations = (workings: Workings, admitter: Admitter, settle: Settle): Conversations => {
+  const { ledger, sources } = workings
+  const { labels, fs } = sources
+  /** With no policy, nobody knows what a file's label is. So a broken one withholds results too. */
+  const loaded: Effect.Effect<Policy, PolicyError> = Effect.flatMap(
+    workings.policy,
+    ({ policy, broken }) => broken ?? Effect.succeed(policy)
+  )
+
+  /** A policy that is gone would take the person's own secrets out of the lists, in silence. */
+  const lostPolicy = Effect.fnUntraced(function* (session: SessionId, { source, hash: digest }: Policy) {
+    if (digest !== NO_RULES_HASH || fs === undefined) return undefined
+    const [latest] = yield* (yield* ledger.view(session)).walk("inForce")
+    const hadOne = latest?.server === BUILTIN && (latest.inForce?.policy !== digest || latest.rule === "policy")
+    if (!hadOne || (yield* Effect.orElseSucceed(fs.exists(source), () => false))) return undefined
+    const remedy = "Calls go on once the person has put it back."
+    return { rule: "policy", reason: `the policy ${source} is gone`, remedy } satisfies Objection
+  })
+
+  const enter: Conversations["enter"] = Effect.fnUntraced(function* (call, options = {}) {
+    const objection = yield* lostPolicy(call.session, yield* loaded)
+    const { actions = [] } = call
+    // So that a file which is written anew does not take over the label of one that was removed.
+    if (actions.some(({ kind }) => kind === "write" || kind === "read"))
+      yield* labels.sweep(() => actions.flatMap(pathsIn).map(tidy))
+    return yield* admitter.enter(call, { ...options, objection, raises: true })
+  })
+
+  /** Only the labels of what the call changed are looked at, so that others cost it nothing. */
+  const sweepAfter = Effect.fnUntraced(function* (record: JournalRecord) {
+    const { actions = [] } = recordedCall(record, (yield* payloadText(ledger, record)) ?? "")
+    const changed = actions.filter(isChange).map(({ path }) => path)
+    if (changed.length === 0) return
+    const real = yield* sources.symlinks.resolve(changed)
+    const forms = new Set([...changed.map(tidy), ...real.flatMap((path) => path ?? [])])
+    yield* labels.sweep((index) => [...forms].flatMap((path) => index.within(path)))
+  })
+
+  /** No event told of this call's beginning, as when the hooks were installed while it ran. Its result still counts. */
+  const concludeUnseen = Effect.fnUntraced(function* (call: InSession, id: string, payload: Uint8Array) {
+    const actions = call.actions?.map((action): Action =>
+      action.kind === "search" ? { ...action, kind: "read", below: { hidden: true } } : action
+    )
+    const { label } = yield* admitter.check({ ...call, actions })
+    const { server, tool, session } = call
+    const reason = "a result whose call was not seen"
+    const entry: KnownEntry = { type: "message", server, method: methodOf(call), tool, id, reason, ...label }
+    yield* ledger.transact(session, (transaction) =>
+      Effect.flatMap(
+        transaction.search(`"id":${JSON.stringify(id)}`, (records) => records.length > 0),
+        ([latest]) =>
+          latest?.type === "message" && !raises(transaction.state, label)
+            ? Effect.void
+            : transaction.append(entry, { label, payload })
+      )
+    )
+  })
+
+  const raiseBy = (session: SessionId, entry: KnownEntry, label: Label) =>
+    ledger.transact(session, (transaction) =>
+      raises(transaction.state, label)
+        ? Effect.asVoid(transaction.append({ ...entry, ...label }, { label }))
+        : Effect.void
+    )
+
+  return {
+    begin: (session, beginning) => begin(workings, session, beginning),
+    resume: (session, directory) => resume(workings, session, directory),
+    enter,
+    conclude: (session, { id, payload, label, call }) =>
+      Effect.gen(function* () {
+        yield* loaded
+        const record = yield* findCall(yield* ledger.view(session), id)
+        if (record === undefined) return yield* concludeUnseen({ ...(yield* call), session }, id, payload)
+        yield* settle(ticketOf(session, record), payload, label)
+        yield* sweepAfter(record)
+      }),
+    mention: (session, cwd, paths) =>
+      Effect.gen(function* () {
+        yield* loaded
+        const actions = paths.map((path): Action => ({ kind: "read", path }))
+        const decision = yield* admitter.check({ server: BUILTIN, tool: "prompt", cwd, session, actions })
+        const label = decision.rule === "protected" ? Label.highest : decision.label
+        const names = (decision.judged?.causes ?? []).map(({ name }) => name)
+        const cause = names.slice(0, 3).join(" and ") || undefined
+        yield* raiseBy(session, { type: "message", reason: "a file that the prompt mentions", cause }, label)
+      }),
+    suspect: (session, why) =>
+      Effect.gen(function* () {
+        const reason = (yield* ledger.view(session)).state.untrusted ? undefined : yield* why
+        if (reason !== undefined)
+          yield* raiseBy(session, { type: "message", reason }, { class: "public", untrusted: true })
+      }),
+    end: (session, loadKey) =>
+      Effect.gen(function* () {
+        const isOpen = ({ head }: View): boolean => head !== undefined && head.record.type !== "seal"
+        if (!isOpen(yield* ledger.view(session))) return
+        const key = yield* loadKey
+        yield* ledger.transact(session, (transaction) =>
+          isOpen(transaction) ? appendSeal(transaction, key) : Effect.void
+        )
+        // An opaque program may have removed any file.
+        yield* labels.sweep(({ entries }) => entries.keys())
+      })
+  }
+}

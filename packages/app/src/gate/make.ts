@@ -1,0 +1,176 @@
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { Label, SessionId, SessionState } from "highwater/state"
+import type { LedgerError } from "../ledger/Error.js"
+import { Ledger } from "../ledger/Ledger.js"
+import { LedgerStore } from "../ledger/LedgerStore.js"
+import * as Pointers from "../ledger/pointers.js"
+import type { Call } from "../model/Call.js"
+import { sessionOfConversation } from "../model/conversation.js"
+import type { Entry, KnownEntry } from "../model/Record.js"
+import { makeAdmitter } from "./admit.js"
+import { adopt } from "./adopt.js"
+import * as Approvals from "./approvals.js"
+import { makeConfinement } from "./confinement.js"
+import { makeConversations } from "./conversations.js"
+import { CurrentMachine } from "./CurrentMachine.js"
+import { makeFileLabels } from "./fileLabels.js"
+import type { Gate, ObserveOptions, Options } from "./Gate.js"
+import { makeGuards } from "./guard.js"
+import { decideOn, makeJudge } from "./judge.js"
+import * as PinKeeper from "./PinKeeper.js"
+import { PolicySource } from "./policyFiles.js"
+import type { Refused } from "./Refused.js"
+import { makeSettle } from "./settle.js"
+import { oncePerBatch } from "./sharedReads.js"
+import { Symlinks } from "./Symlinks.js"
+import { findCall, isSettled, type Ticket, ticketOf } from "./Ticket.js"
+import { findWaiting } from "./waiting.js"
+
+const attributed = (entry: Entry, ticket: Ticket | undefined, session: SessionId): Entry =>
+  ticket === undefined
+    ? entry
+    : {
+        ...ticket.name,
+        ...entry,
+        call: ticket.seq,
+        callSession: ticket.session === session ? undefined : ticket.session
+      }
+
+export const make = (
+  options: Options = {}
+): Effect.Effect<Gate, never, Ledger | LedgerStore | PolicySource | Symlinks> =>
+  Effect.gen(function* () {
+    const [ledger, store, { current: policy }] = [yield* Ledger, yield* LedgerStore, yield* PolicySource]
+    const pointed = Pointers.current(store, options.client ?? Pointers.DEFAULT_CLIENT)
+    const fs = Option.getOrUndefined(yield* Effect.serviceOption(FileSystem.FileSystem))
+    const labels = makeFileLabels(store.documents, fs)
+    const sources = { symlinks: yield* Symlinks, machine: yield* CurrentMachine, labels, fs }
+    const workings = { ledger, store, policy, sources, settings: options }
+    const judge = makeJudge(workings)
+    const admitter = makeAdmitter(workings, judge, oncePerBatch(pointed))
+    const { enter, check } = admitter
+    // Each result reads the pointer after its own record is stored, and those of one batch are stored together.
+    const afterwards = oncePerBatch(pointed)
+    const settleIn = makeSettle(ledger, sources, policy)
+    const conversations = makeConversations(workings, admitter, settleIn)
+    const confinement = makeConfinement(workings, conversations)
+    const rehearse: Gate["rehearse"] = (call, remotes, more = {}) =>
+      Effect.map(judge.gather(call, more, Effect.succeed(remotes)), (found) => ({
+        facts: found.facts,
+        at: (state, facts = found.facts) => decideOn({ ...found, facts }, state)
+      }))
+
+    const record = (id: SessionId, entry: Entry, { label, payload, ifItRaises }: ObserveOptions) =>
+      ledger.transact(id, (transaction) =>
+        ifItRaises &&
+        SessionState.equals(transaction.state, SessionState.raise(transaction.state, label ?? Label.lowest))
+          ? Effect.succeed(transaction.state)
+          : Effect.map(transaction.append(entry, { label, payload }), ({ record }) => record.state)
+      )
+
+    const asked = (
+      refusal: Refused | string
+    ): Effect.Effect<readonly [SessionId, string], Approvals.NotApprovable | LedgerError> => {
+      if (typeof refusal === "object" && refusal !== null)
+        return refusal.approval === undefined
+          ? new Approvals.NotApprovable({ approval: refusal.call, detail: "its verdict is deny" })
+          : Effect.succeed([refusal.session, refusal.approval])
+      const approval = String(refusal)
+      return Effect.flatMap(findWaiting(ledger, store, { approval }), ([found]) =>
+        found === undefined ? Approvals.notWaiting(approval) : Effect.succeed([found.view.session, approval] as const)
+      )
+    }
+
+    const gateFor = (fixed: SessionId | undefined): Gate => {
+      const session = fixed === undefined ? pointed : Effect.succeed(fixed)
+      const inSession = (call: Call): Call =>
+        fixed === undefined || call.session !== undefined ? call : { ...call, session: fixed }
+      const admit: Gate["admit"] = (call, more) =>
+        Effect.flatMap(
+          enter(inSession(call), more),
+          ({ ticket, refusal }) =>
+            refusal ??
+            Effect.succeed(fixed === undefined && call.session === undefined ? ticket : { ...ticket, named: true })
+        )
+      const settle: Gate["settle"] = (ticket, result, label, more) =>
+        settleIn(ticket, result, label, more, ticket.named ? undefined : fixed === undefined ? afterwards : session)
+      const observe: Gate["observe"] = (entry, options = {}) =>
+        Effect.gen(function* () {
+          const now = yield* session
+          const recordIn = (id: SessionId) =>
+            record(id, attributed({ ...entry, ...options.label }, options.during, id), options)
+          for (const other of new Set(options.sessions)) if (other !== now) yield* recordIn(other)
+          return yield* recordIn(now)
+        })
+      return {
+        admit,
+        settle,
+        observe,
+        session,
+        policy,
+        conversations,
+        confinement,
+        rehearse,
+        describe: judge.describe,
+        ...makeGuards({ admit, settle }),
+        adopt: (call, more, announced) => adopt(workings, { admit, check }, call, more, announced),
+        keepPins: (more) => PinKeeper.make(store.documents, more),
+        head: Effect.map(Effect.flatMap(session, ledger.view), ({ head }) => head),
+        state: Effect.map(Effect.flatMap(session, ledger.view), ({ state }) => state),
+        check: (call, more) =>
+          Effect.map(check(inSession(call), more), ({ verdict, reason = "nothing stands against it", label }) => ({
+            verdict,
+            reason,
+            label
+          })),
+        find: (id, given) =>
+          Effect.gen(function* () {
+            const view = yield* ledger.view(given ?? (yield* session))
+            const found = yield* findCall(view, id)
+            return found && { ...ticketOf(view.session, found), named: given !== undefined }
+          }),
+        abandon: ({ session, seq, name, record }, reason) =>
+          ledger.transact(session, (transaction) =>
+            Effect.unlessEffect(
+              transaction.append({
+                type: "unanswered",
+                call: seq,
+                ...name,
+                id: record?.id,
+                reason
+              } satisfies KnownEntry),
+              isSettled(transaction, { seq, record })
+            )
+          ),
+        label: (text, { class: dataClass = "private", untrusted = false }, source = "text in the prompt") =>
+          observe(
+            { type: "message", reason: source },
+            { label: { class: dataClass, untrusted }, payload: Buffer.from(text) }
+          ),
+        approve: (refusal, options) =>
+          Effect.flatMap(asked(refusal), ([id, approval]) => Approvals.approve(ledger, id, approval, options)),
+        decline: (refusal, options) =>
+          Effect.flatMap(asked(refusal), ([id, approval]) => Approvals.decline(ledger, id, approval, options?.by)),
+        pending: Effect.map(findWaiting(ledger, store, {}), (found) =>
+          found.map(
+            ({
+              view,
+              ask: { approval = "", reason = "", destination, ts },
+              call: { server, method, tool, arguments: args }
+            }) => ({
+              id: approval,
+              session: view.session,
+              call: { server, method, tool, arguments: args },
+              reason,
+              destination,
+              askedAt: new Date(ts)
+            })
+          )
+        ),
+        conversation: (id) => Effect.map(sessionOfConversation("conversation", id), gateFor)
+      }
+    }
+    return gateFor(options.session)
+  })

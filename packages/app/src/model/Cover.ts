@@ -1,0 +1,67 @@
+/** What a yes lets pass besides the call itself. */
+
+import * as Schema from "@effect/schema/Schema"
+import { type Call, methodOf } from "./Call.js"
+import { canonicalJson } from "./json.js"
+
+export const Cover = Schema.Union(
+  /** `to` is a host, a repository or a service. */
+  Schema.Struct({ kind: Schema.Literal("anything", "fetches", "connections"), to: Schema.String }),
+  Schema.Struct({ kind: Schema.Literal("github-reads") }),
+  Schema.Struct({ kind: Schema.Literal("sampling"), server: Schema.String }),
+  Schema.Struct({ kind: Schema.Literal("server"), server: Schema.String, to: Schema.optional(Schema.String) }),
+  /** From `approve --host`. It covers one tool, since the same argument may mean something else to another. */
+  Schema.Struct({
+    kind: Schema.Literal("tool"),
+    server: Schema.optional(Schema.String),
+    method: Schema.String,
+    tool: Schema.optional(Schema.String),
+    to: Schema.String
+  })
+)
+export type Cover = typeof Cover.Type
+
+export const isSameCover = (a: Cover, b: Cover): boolean => canonicalJson(a) === canonicalJson(b)
+
+export const toolCover = (call: Pick<Partial<Call>, "server" | "method" | "tool">, to: string): Cover => ({
+  kind: "tool",
+  server: call.server,
+  method: methodOf(call),
+  tool: call.tool,
+  to
+})
+
+export const describeCover = (cover: Cover): string => {
+  switch (cover.kind) {
+    case "anything":
+    case "connections":
+      return `${cover.kind} to ${cover.to}`
+    case "fetches":
+      return `fetches from ${cover.to}`
+    case "github-reads":
+      return "reads from GitHub"
+    case "sampling":
+      return `the model's answers to the server ${cover.server}`
+    case "server":
+      return `calls to the server ${cover.server}${cover.to === undefined ? "" : ` for ${cover.to}`}`
+    case "tool":
+      return `calls of this tool to ${cover.to}`
+  }
+}
+
+/** These are the sentences of records that have no `coverage`, so they must stay as they are. */
+const STORED: ReadonlyArray<readonly [RegExp, (first: string, second?: string) => Cover]> = [
+  [/^anything to (.*)$/s, (to) => ({ kind: "anything", to })],
+  [/^connections to (.*)$/s, (to) => ({ kind: "connections", to })],
+  [/^fetches from (.*)$/s, (to) => ({ kind: "fetches", to })],
+  [/^reads from GitHub$/, () => ({ kind: "github-reads" })],
+  [/^the model's answers to the server (.*)$/s, (server) => ({ kind: "sampling", server })],
+  [/^calls to the server (.*?)(?: for (\S+))?$/s, (server, to) => ({ kind: "server", server, to })]
+]
+
+/** A sentence that is none of those covers nothing. */
+export const readCover = (sentence: string): Array<Cover> =>
+  STORED.flatMap(([pattern, make]) => {
+    const [whole, first = "", second] = pattern.exec(sentence) ?? []
+    return whole === undefined ? [] : [make(first, second)]
+  })

@@ -1,0 +1,53 @@
+/** One way in which a call's arguments leave. Every call is decided by its flows, whatever kind of tool it uses. */
+
+import type { Cover } from "./Cover.js"
+import type { Sends } from "./Record.js"
+
+export type Contact = "fetch" | "send" | "connect"
+
+type Route =
+  /** All that is known is what a rule, or the default, says of the tool. */
+  | { readonly kind: "arguments" }
+  | { readonly kind: Contact; readonly to: string }
+  /** It writes a file that runs later or instructs later conversations. */
+  | { readonly kind: "guarded-file"; readonly path: string }
+  /** It uses a path on another machine's share. */
+  | { readonly kind: "share"; readonly path: string }
+  /** An opaque command that runs unconfined. Both texts are for people. */
+  | { readonly kind: "unconfined"; readonly why: string; readonly whyUnconfined: string }
+
+export type Flow = Route & {
+  readonly sends: Sends
+  /** The one host, address or repository that a person could trust. */
+  readonly destination?: string | undefined
+  /** What a yes to it covers, beyond this call. */
+  readonly cover?: Cover | undefined
+  /** The host that a confined program may reach once the flow is allowed. */
+  readonly host?: string | undefined
+  /** A URL that may pass if a public page held it. */
+  readonly link?: string | undefined
+}
+
+const WHERE: Readonly<Record<Sends, string>> = {
+  none: "keeps its arguments on this machine",
+  trusted: "sends its arguments to a party that is trusted with private data only",
+  public: "can send its arguments to anyone"
+}
+
+const VERBS: Readonly<Record<Contact, string>> = { fetch: "fetches from", send: "sends to", connect: "connects to" }
+
+/** Such as "fetches from docs.example.com". */
+export const describeFlow = (flow: Flow): string => {
+  switch (flow.kind) {
+    case "arguments":
+      return WHERE[flow.sends]
+    case "guarded-file":
+      return `writes ${flow.path}, which runs later or instructs later conversations`
+    case "share":
+      return `connects to the share of ${flow.path}`
+    case "unconfined":
+      return `can send to anyone (${flow.why}; ${flow.whyUnconfined})`
+    default:
+      return `${VERBS[flow.kind]} ${flow.to}`
+  }
+}

@@ -1,0 +1,50 @@
+/**
+ * A confined command could write a client's settings into a project that has none, so empty folders are made to mount
+ * over. git does not show an empty folder, and the last sandbox to end takes them away.
+ */
+
+import { hash } from "node:crypto"
+import { rmdir } from "node:fs/promises"
+import * as Path from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { namesIn, readNote, runFolder } from "../../gate/notes.js"
+import { Processes } from "../../gate/Processes.js"
+
+type Step = Effect.Effect<void, PlatformError>
+
+/** Removing a folder while another sandbox runs would take that sandbox's mount away, so call both under one lock. */
+export const makePlaceholders = (
+  fs: FileSystem.FileSystem,
+  home: string
+): {
+  readonly take: (supervisor: number, paths: ReadonlyArray<string>) => Step
+  readonly release: (supervisor: number) => Step
+} => {
+  const [running, made] = [runFolder(home, "sandboxes"), runFolder(home, "placeholders")]
+  return {
+    take: Effect.fnUntraced(function* (supervisor, paths) {
+      for (const folder of [running, made]) yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
+      yield* fs.writeFileString(Path.join(running, String(supervisor)), "", { mode: 0o600 })
+      for (const path of paths)
+        if (yield* Effect.isSuccess(fs.makeDirectory(path)))
+          yield* fs.writeFileString(Path.join(made, hash("sha256", path)), path, { mode: 0o600 })
+    }),
+    release: Effect.fnUntraced(function* (supervisor) {
+      const { isAlive } = yield* Processes
+      const all = yield* namesIn(fs, running)
+      const ended = all.filter((pid) => Number(pid) === supervisor || !isAlive(Number(pid)))
+      for (const pid of ended) {
+        yield* Effect.ignore(fs.remove(runFolder(home, "bridges", pid), { recursive: true }))
+        yield* fs.remove(Path.join(running, pid))
+      }
+      for (const name of ended.length === all.length ? yield* namesIn(fs, made) : []) {
+        const path = (yield* readNote(fs, Path.join(made, name))) ?? ""
+        // It fails, as it should, for a folder that someone has put to use meanwhile.
+        yield* Effect.ignore(Effect.tryPromise(() => rmdir(path)))
+        yield* fs.remove(Path.join(made, name))
+      }
+    })
+  }
+}
