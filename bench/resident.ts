@@ -68,7 +68,9 @@ const withLabels = (count: number): Agent => {
   const paths = Array.from({ length: count }, (_, index) => join(agent.cwd, "pages", `${index}.html`))
   mkdirSync(join(agent.cwd, "pages"))
   for (const path of paths) writeFileSync(path, "")
-  const files = Object.fromEntries(paths.map((path) => [path, { class: "public", untrusted: true }]))
+  const files = Object.fromEntries(
+    paths.map((path) => [path, { label: { class: "public", untrusted: true }, since: 0, seen: true }])
+  )
   writeFileSync(join(agent.home, "labels.json"), JSON.stringify(files))
   return agent
 }

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process"
 import { chmodSync, copyFileSync, rmSync, writeFileSync } from "node:fs"
 import * as JSONSchema from "@effect/schema/JSONSchema"
-import { build } from "esbuild"
+import { build, type BuildOptions } from "esbuild"
 import * as Yaml from "yaml"
 import { PolicyFile } from "../packages/app/src/policy/codec.js"
 import { READY, READY_NAMES } from "../packages/app/src/policy/ready.js"
@@ -29,29 +29,44 @@ await build({
   minify: true
 })
 
-// One bundle for each kind of process. A module that is imported with import() runs only when it is asked for.
-const { metafile } = await build({
-  entryPoints: {
-    highwater: `${SOURCE}/cli/entries/bin.ts`,
-    main: `${SOURCE}/cli/entries/main.ts`,
-    resident: `${SOURCE}/cli/entries/resident.ts`,
-    supervisor: `${SOURCE}/adapters/hooks/thin/supervisor.ts`,
-    proxy: `${SOURCE}/sandbox/bubblewrap/proxy.ts`
-  },
+const forNode = {
   outdir: "dist/bin",
-  outExtension: { ".js": ".cjs" },
   bundle: true,
-  format: "cjs",
   platform: "node",
   target: "node20",
   minify: !process.env.UNMINIFIED,
   metafile: true,
   // jsonc-parser's CommonJS build hides its imports from a bundler.
   mainFields: ["module", "main"],
-  external: ["fs-native-extensions", "koffi", "pg-native"],
-  supported: { "dynamic-import": false },
-  define: { "import.meta.url": "__filename", "import.meta.filename": "__filename" }
-})
+  external: ["fs-native-extensions", "koffi", "pg-native"]
+} satisfies BuildOptions
+
+const bundles = [
+  // Each of these is one file, so that an upgrade cannot take a part of it away from a running process.
+  await build({
+    ...forNode,
+    entryPoints: {
+      highwater: `${SOURCE}/cli/entries/bin.ts`,
+      foreground: `${SOURCE}/adapters/hooks/thin/foreground.ts`,
+      resident: `${SOURCE}/cli/entries/resident.ts`,
+      supervisor: `${SOURCE}/adapters/hooks/thin/supervisor.ts`,
+      proxy: `${SOURCE}/sandbox/bubblewrap/proxy.ts`
+    },
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+    define: { "import.meta.url": "__filename", "import.meta.filename": "__filename" }
+  }),
+  // The command line is split at each import(), so that a wrapper does not parse what it never runs.
+  await build({
+    ...forNode,
+    entryPoints: [`${SOURCE}/cli/entries/main.ts`],
+    format: "esm",
+    splitting: true,
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);'
+    }
+  })
+]
 copyFileSync(`${SOURCE}/adapters/hooks/thin/confine.sh`, "dist/bin/confine.sh")
 chmodSync("dist/bin/highwater.cjs", 0o755)
-writeFileSync("dist/bin/NOTICES.txt", notices(Object.keys(metafile.inputs)))
+writeFileSync("dist/bin/NOTICES.txt", notices(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))))

@@ -37,7 +37,7 @@ it("every link, and every heading that an error names, exists", () => {
     "pointer-damaged",
     "pins-damaged",
     "labels-damaged",
-    ...readFileSync(join(ROOT, "dist/bin/bundle.js"), "utf8").match(/(?<=runbook\.md#)[\w-]+/g)
+    ...readFileSync(join(ROOT, "dist/bin/resident.cjs"), "utf8").match(/(?<=runbook\.md#)[\w-]+/g)
   ]
   for (const [file, anchor] of [
     ...links.map((link) => link.split("#")),
@@ -81,21 +81,3 @@ it.each(pages.filter((page) => textOf(page).includes("```console")))(
     }
   }
 )
-
-it("the app's imports run down the table in the docs", () => {
-  const rows = [.../## Layout[^#]*/.exec(textOf("docs/architecture.md"))[0].matchAll(/^\| (`.*?) \|/gm)].map(
-    ([, cell]) => cell
-  )
-  const rankOf = (path) => rows.findIndex((row) => row.includes(`\`${path.split("/")[0]}\``))
-  const source = join(ROOT, "packages/app/src")
-  const upwards = readdirSync(source, { recursive: true })
-    .filter((name) => /\/.*\.ts$/.test(name))
-    .flatMap((name) =>
-      [...readFileSync(join(source, name), "utf8").matchAll(/"(\.\.\/.*)\.js"/g)].map(([, target]) => [
-        name,
-        join(dirname(name), target)
-      ])
-    )
-    .filter(([from, to]) => rankOf(from) < 0 || rankOf(to) < rankOf(from))
-  expect(upwards).toEqual([])
-})

@@ -3,8 +3,12 @@ import { promisify } from "node:util"
 import { expect, it } from "@effect/vitest"
 import { ROOT } from "./support/paths.js"
 
+// The examples then import the built package, as a user's program does.
+const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, TSX_TSCONFIG_PATH: "bench/tsconfig.built.json" }
+
 const run = async (example) =>
-  (await promisify(execFile)(process.execPath, ["--import", "tsx", `examples/${example}.ts`], { cwd: ROOT })).stdout
+  (await promisify(execFile)(process.execPath, ["--import", "tsx", `examples/${example}.ts`], { cwd: ROOT, env }))
+    .stdout
 
 it.each([
   ["state", /^after secret data: secret\nafter public data: secret, untrusted\n$/],

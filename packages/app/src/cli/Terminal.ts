@@ -6,9 +6,11 @@ import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import * as FiberRef from "effect/FiberRef"
+import * as FiberRefs from "effect/FiberRefs"
 import * as Logger from "effect/Logger"
 import * as Scope from "effect/Scope"
-import { CurrentMachine, thisProcess } from "../gate/CurrentMachine.js"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
 import { asFailed, Failed } from "../model/causes.js"
 import type { Machine } from "../model/Machine.js"
 import { printable, printableLines, withFullDocPaths } from "../model/printable.js"
@@ -73,9 +75,10 @@ const writeNote = ({ stderr }: Streams, machine: Machine, text: string): void =>
 export const note = (text: string): Effect.Effect<void> =>
   Effect.zipWith(Terminal, CurrentMachine, (streams, machine) => writeNote(streams, machine, text))
 
-export const logger: Logger.Logger<unknown, void> = Logger.make(({ message }) =>
-  writeNote(process, thisProcess(), Arr.ensure(message).join(" "))
-)
+export const logger: Logger.Logger<unknown, void> = Logger.make(({ message, context }) => {
+  const services = FiberRefs.getOrDefault(context, FiberRef.currentContext)
+  writeNote(Context.get(services, Terminal), Context.get(services, CurrentMachine), Arr.ensure(message).join(" "))
+})
 
 /** Succeeds only on the person's word: --yes, or "y" typed at a terminal. */
 export const confirm = (question: string, yes: boolean | undefined): Effect.Effect<void, WrongCall | CannotDo> =>

@@ -4,6 +4,7 @@ import { CommanderError } from "@commander-js/extra-typings"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Logger from "effect/Logger"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
 import { causeText } from "../model/causes.js"
 import { printableLines } from "../model/printable.js"
@@ -51,5 +52,6 @@ export const execute = (argv: ReadonlyArray<string>): Effect.Effect<number, neve
     return (yield* choose(argv, [run, ...others])) ?? 0
   }).pipe(
     Effect.catchAll(explain),
-    Effect.catchAllDefect((defect) => Effect.as(Terminal.note(`internal error: ${String(defect)}`), 1))
+    Effect.catchAllDefect((defect) => Effect.as(Terminal.note(`internal error: ${String(defect)}`), 1)),
+    Effect.provide(Logger.replace(Logger.defaultLogger, Terminal.logger))
   )

@@ -49,7 +49,9 @@ export class UnreadableEvent extends Data.TaggedError("UnreadableEvent")<{ reado
 }
 
 /** Clients write an absent value as null, or leave it out. */
-export const maybe = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })
+export const maybe = <A, I>(
+  schema: Schema.Schema<A, I>
+): Schema.optionalWith<Schema.Schema<A, I>, { nullable: true }> => Schema.optionalWith(schema, { nullable: true })
 
 export const maybeText = maybe(Schema.String)
 

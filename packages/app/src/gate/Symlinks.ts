@@ -98,10 +98,7 @@ const probeWaiting = (path: string): Effect.Effect<string | boolean> =>
       .catch(() => false)
   )
 
-/**
- * For a process that has other work to do while the disk is slow.
- * @internal
- */
+/** For a process that has other work to do while the disk is slow. */
 export const layerWaiting: Layer.Layer<Symlinks, never, FileSystem.FileSystem> = Layer.effect(
   Symlinks,
   Effect.map(FileSystem.FileSystem, (fs) => ({

@@ -40,7 +40,9 @@ const isAnswer = ({ type, callSession }: JournalRecord): boolean =>
  */
 const untouched = new WeakSet<JournalRecord>()
 
-export const noteAdmitted = (record: JournalRecord): void => void (record.id === undefined && untouched.add(record))
+export const noteAdmitted = (record: JournalRecord): void => {
+  if (record.id === undefined) untouched.add(record)
+}
 
 export const isSettled = (
   view: View,

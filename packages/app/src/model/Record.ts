@@ -17,7 +17,7 @@ export type Verdict = typeof Verdict.Type
 export const Mode = Schema.Literal("enforce", "observe")
 export type Mode = typeof Mode.Type
 
-const digest: Schema.Schema<Digest, string> = text.pipe(Schema.filter(Digest.is))
+const digest: Schema.Schema<Digest, string> = text.pipe(Schema.filter((each) => Digest.is(each)))
 
 /** A message's exact bytes. */
 const Payload = Schema.Union(Schema.Struct({ text }), Schema.Struct({ blob: digest, size: count }))

@@ -17,7 +17,7 @@ import pg from "pg"
 import { onTestFinished } from "vitest"
 import { startPostgres } from "../../../../scripts/servers/postgresServer.js"
 import { startSeaweed } from "../../../../scripts/servers/seaweedServer.js"
-import { checks } from "../ledgerConformance.js"
+import { checks } from "../ledger/ledgerConformance.js"
 import { Home } from "../support/Home.js"
 import { ROOT } from "../support/paths.js"
 

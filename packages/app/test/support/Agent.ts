@@ -1,5 +1,7 @@
-import { mkdirSync } from "node:fs"
+import { mkdirSync, readdirSync, readFileSync } from "node:fs"
+import * as Either from "effect/Either"
 import { Home } from "./Home.js"
+import { askResident } from "./inProcess.js"
 import { BIN } from "./paths.js"
 
 const EVENTS = {
@@ -8,7 +10,7 @@ const EVENTS = {
   gemini: ["BeforeTool", "AfterTool"]
 }
 
-/** A coding agent in a git project, which sends its events to the built hook. */
+/** A coding agent in a git project, whose events are answered in this process. */
 export class Agent extends Home {
   project = this.file("project")
   conversation = "c1"
@@ -36,7 +38,11 @@ export class Agent extends Home {
   }
 
   send(name, more) {
-    return this.exec(this.argv(), this.event(name, more))
+    return this.ask(["hook", this.client], { kind: "event", text: this.event(name, more) })
+  }
+
+  ask(argv, ask) {
+    return askResident(this.path, argv, ask, { env: this.env, cwd: this.project, sandbox: this.sandbox })
   }
 
   async begin(conversation = this.conversation, source = "startup") {
@@ -88,5 +94,29 @@ export class Agent extends Home {
 
   mark() {
     return this.state(this.session)
+  }
+}
+
+/** The same, through the built hook and a real resident. */
+export class LiveAgent extends Agent {
+  send(name, more) {
+    return this.exec(this.argv(), this.event(name, more))
+  }
+
+  /** The ids of the residents that this agent's hooks have started. */
+  residents() {
+    return readdirSync("/proc")
+      .filter((pid) => {
+        try {
+          return readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(`resident.cjs\0${this.path}\0`)
+        } catch {
+          return false
+        }
+      })
+      .map(Number)
+  }
+
+  killResidents() {
+    for (const pid of this.residents()) Either.try(() => process.kill(pid, "SIGKILL"))
   }
 }

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path"
 import { expect } from "@effect/vitest"
 import { onTestFinished } from "vitest"
 import { scratch } from "../../../state/test/support/scratch.js"
+import { runCommand, startCommand } from "./inProcess.js"
 import { BIN, testServer } from "./paths.js"
 import { Peer } from "./Peer.js"
 
@@ -21,7 +22,7 @@ servers:
   b: *server
 `
 
-/** A user with a home of their own, who runs the built bin. */
+/** A user with a home of their own, who runs highwater in the test's own process. */
 export class Home {
   root = scratch()
   path = join(this.root, "home")
@@ -56,8 +57,12 @@ export class Home {
     })
   }
 
-  cli(...args) {
+  bin(...args) {
     return this.exec([process.execPath, BIN, ...args])
+  }
+
+  cli(...args) {
+    return this.isLive ? this.bin(...args) : runCommand(args, { env: this.env, cwd: this.root })
   }
 
   /** The output of a command that must succeed. */
@@ -72,7 +77,9 @@ export class Home {
   }
 
   start(argv, env = {}) {
-    const peer = new Peer(argv, { env: { ...this.env, ...env }, cwd: this.root })
+    const options = { env: { ...this.env, ...env }, cwd: this.root }
+    const isOurs = argv[1] === BIN && !this.isLive && env.NODE_OPTIONS === undefined
+    const peer = new Peer(argv, options, isOurs ? startCommand(argv.slice(2), options) : undefined)
     onTestFinished(async () => {
       peer.child.kill("SIGTERM")
       peer.child.kill("SIGCONT")
@@ -126,4 +133,9 @@ export class Home {
     const names = readdirSync(this.path, { recursive: true }).filter((name) => statSync(join(this.path, name)).isFile())
     return Object.fromEntries(names.map((name) => [name, readFileSync(join(this.path, name), "latin1")]))
   }
+}
+
+/** The same with the built bin, for what only a real process shows. */
+export class LiveHome extends Home {
+  isLive = true
 }

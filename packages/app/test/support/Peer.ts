@@ -11,8 +11,8 @@ export class Peer {
   #nextId = 1
   #closed = false
 
-  constructor(argv, options = {}) {
-    this.child = spawn(argv[0], argv.slice(1), options)
+  constructor(argv, options = {}, child = spawn(argv[0], argv.slice(1), options)) {
+    this.child = child
     this.child.stdin.on("error", () => {})
     this.child.stderr.on("data", (text) => (this.stderr += text))
     this.reader = createInterface({ input: this.child.stdout }).on("line", (line) => {

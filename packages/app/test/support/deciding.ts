@@ -1,26 +1,21 @@
-import { readFileSync } from "node:fs"
 import { homedir } from "node:os"
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { SessionState } from "highwater/state"
-import * as Yaml from "yaml"
+import { makeFileLabels } from "../../src/gate/fileLabels.js"
 import { directoriesFor, lookUp } from "../../src/gate/lookUp.js"
 import * as Symlinks from "../../src/gate/Symlinks.js"
 import { compile } from "../../src/policy/compile.js"
 import { decide } from "../../src/policy/decide.js"
 import { PolicyError } from "../../src/policy/Error.js"
 import { decodePolicy } from "../../src/policy/readYaml.js"
-import { ROOT } from "./paths.js"
 
-const ready = Yaml.parse(readFileSync(join(ROOT, "policies/ready.yaml"), "utf8"))
 const machine = {
   source: "policy.yaml",
   hash: "",
   userHome: homedir(),
   platform: "linux",
-  use: [],
-  readyPolicies: () => ready
+  use: []
 }
 
 export const load = (text, overrides) =>
@@ -40,7 +35,16 @@ export const decided = (
   { links = {}, state = SessionState.initial, probe = (path) => links[path] ?? true } = {}
 ) => {
   const call = { cwd: "/work", ...given }
-  const sources = { symlinks: Symlinks.make(probe), documents: { read: () => Effect.succeed(undefined) } }
-  const question = { policy, call, directories: directoriesFor(call, []), places: ["/guarded"] }
+  const sources = {
+    symlinks: Symlinks.make(probe),
+    labels: makeFileLabels({ read: () => Effect.succeed(undefined) }),
+    machine: { ...machine, cwd: "/work" }
+  }
+  const question = {
+    policy,
+    call,
+    directories: directoriesFor(call, [], sources.machine),
+    protectedPaths: ["/guarded"]
+  }
   return decide(policy, call, state, Effect.runSync(lookUp(sources, question)))
 }

@@ -11,6 +11,7 @@ import { publicKeyText } from "../../src/journal/Signature.js"
 import { POLICY } from "./Home.js"
 
 export const KEY = generateKeyPairSync("ed25519").privateKey
+const PUBLIC_KEY = publicKeyText(KEY)
 export const SESSION = SessionId("default")
 
 const policy = Effect.runSync(Effect.provide(PolicySource.PolicySource, PolicySource.layerText(POLICY)))
@@ -42,7 +43,7 @@ export const inspected = (session = SESSION) =>
   Effect.gen(function* () {
     const lines = []
     const report = yield* verifyEvidence(yield* storedEvidence(session), {
-      trust: { required: [], local: publicKeyText(KEY) },
+      trust: { required: [], local: PUBLIC_KEY },
       onLine: (line) => lines.push(line)
     })
     const state = yield* Effect.option(Effect.map((yield* Ledger.Ledger).view(session), ({ state }) => state))

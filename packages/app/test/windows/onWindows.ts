@@ -19,7 +19,7 @@ import koffi from "koffi"
 import { privatePipe } from "../../../control/src/privatePipe.js"
 import { checks as controlChecks } from "../../../control/test/conformance.js"
 import { checks as stateChecks } from "../../../state/test/conformance.js"
-import { checks as ledgerChecks } from "../ledgerConformance.js"
+import { checks as ledgerChecks } from "../ledger/ledgerConformance.js"
 import { Peer, until } from "../support/Peer.js"
 
 const [bin, scripted] = process.argv.slice(2)

@@ -29,7 +29,7 @@ export const respond = (
 ): Effect.Effect<HookResponse, never, HookServices> =>
   Effect.gen(function* () {
     const machine = yield* CurrentMachine
-    const read = client.read(parseJson(text))
+    const read = client.read(parseJson(text.replace(/^\uFEFF/, "")))
     const event = Either.getOrUndefined(read)
     const failed = (cause: Cause.Cause<unknown>): HookResponse => {
       const reason = printable(withFullDocPaths(blockedBecause(causeText(asError(Cause.squash(cause)))), machine))

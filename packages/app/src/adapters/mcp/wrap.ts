@@ -68,9 +68,10 @@ const connect = (
       return { channel: ControlChannel.absent, server: yield* connect({ ...target, tokens }, maxMessage) }
     }
     const channel = yield* ControlChannel.make(wrapper, { mode, home, requireServant })
+    const { environment, cwd } = yield* CurrentMachine
     return {
       channel,
-      server: yield* (yield* ServerStarter)(target, childEnvironment((yield* CurrentMachine).environment, channel))
+      server: yield* (yield* ServerStarter)(target, childEnvironment(environment, channel), cwd)
     }
   })
 

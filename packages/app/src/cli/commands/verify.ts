@@ -14,7 +14,7 @@ import { CannotDo } from "../Error.js"
 import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
-import { parseDigest, parseSessionId, repeated } from "../values.js"
+import { parseDigest, parseSessionId } from "../values.js"
 import { mustExist } from "../whichSession.js"
 
 interface Flags {

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 /** The bin. A hook runs for every call, so it gets here without loading the command line. */
 
-import * as Module from "node:module"
-import { runLauncher } from "../../adapters/hooks/thin/foreground.js"
+import { join } from "node:path"
+import { pathToFileURL } from "node:url"
 import { passEventOn } from "../../adapters/hooks/thin/hook.js"
 
 const argv = process.argv.slice(2)
@@ -10,5 +10,9 @@ const argv = process.argv.slice(2)
 const name = argv.find((word, index) => !word.startsWith("-") && !/^--(home|store|blobs)$/.test(argv[index - 1] ?? ""))
 
 if (name === "hook" && !argv.some((word) => word === "-h" || word === "--help")) passEventOn(argv)
-else if (name === "confine") runLauncher(argv)
-else Module.createRequire(import.meta.url)("./main.cjs")
+else {
+  const beside = (file: string): string => join(import.meta.filename, "..", file)
+  // Node has this from 22.8 on. Its usual folder is in /tmp, where a confined command could plant code.
+  require("node:module").enableCompileCache?.(beside("cache"))
+  void import(pathToFileURL(beside(name === "confine" ? "foreground.cjs" : "main.js")).href)
+}

@@ -4,10 +4,8 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as FiberId from "effect/FiberId"
 import * as Layer from "effect/Layer"
-import * as Logger from "effect/Logger"
 import { DirectFileSystem } from "highwater/state"
 import { execute } from "../execute.js"
-import * as Terminal from "../Terminal.js"
 
 // A failed write is reported to its own callback.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
@@ -17,7 +15,6 @@ const FLUSH_MILLIS = 300
 
 const fiber = execute(process.argv.slice(2)).pipe(
   Effect.provide(Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)),
-  Effect.provide(Logger.replace(Logger.defaultLogger, Terminal.logger)),
   Effect.withTracerEnabled(false),
   Effect.runFork
 )

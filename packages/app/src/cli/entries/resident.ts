@@ -20,6 +20,8 @@ import { invocationsIn } from "../commands/hook.js"
 
 const [home = "", address = ""] = process.argv.slice(2)
 
+// No stack is ever shown, and each look for a file that is not there would take one.
+Error.stackTraceLimit = 0
 // Its starter reads this, and only until it has its answer.
 process.stderr.on("error", () => {})
 

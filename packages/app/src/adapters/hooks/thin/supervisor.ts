@@ -8,7 +8,10 @@ import { parseArgs } from "node:util"
 import { clipped, printable, shellLine } from "../../../model/printable.js"
 import { startSandbox } from "../../../sandbox/bubblewrap/start.js"
 import type { Ordered, Plan } from "../messages.js"
-import { ask, callerWith, enterHome } from "./ask.js"
+import { ask } from "./ask.js"
+import { attempt, hasCode, messageOf } from "./attempt.js"
+import { callerWith } from "./caller.js"
+import { enterHome } from "./findResident.js"
 
 const [ANSWER, VARIABLES] = [7, 3]
 const STDIO = [4, 5, 6] as const
@@ -21,25 +24,18 @@ const [foreground, ...argv] = process.argv.slice(2)
 const caller = callerWith(argv, readFileSync(VARIABLES))
 
 let isAnswered = false
-const write = (fd: number, text: string): void => {
-  try {
-    if (!isAnswered) writeFileSync(fd, text)
-  } catch {
-    // Nobody reads it any more.
-  }
-}
-const tell = (text: string): void => write(STDIO[2], `highwater: ${printable(text)}\n`)
+const write = (fd: number, text: string): unknown => isAnswered || attempt(() => writeFileSync(fd, text))
+const tell = (text: string): unknown => write(STDIO[2], `highwater: ${printable(text)}\n`)
 const answer = (line: string): void => {
   write(ANSWER, line)
   // The client waits until every holder of the command's output has closed it.
   if (!isAnswered) for (const fd of [...STDIO, ANSWER]) closeSync(fd)
   isAnswered = true
 }
-const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
 
 const told = new Set<string>()
-const mayConnect = async (ordered: Ordered, host: string, port: number): Promise<boolean> => {
-  const verdict = await ask(caller, { kind: "connect", ordered, host, port }).catch(
+const mayConnect = async (home: string, ordered: Ordered, host: string, port: number): Promise<boolean> => {
+  const verdict = await ask(home, caller, { kind: "connect", ordered, host, port }).catch(
     (error: unknown) => ({ passes: false, why: messageOf(error) }) as const
   )
   if (!verdict.passes && told.size < MOST_TOLD && !told.has(host) && told.add(host))
@@ -48,13 +44,13 @@ const mayConnect = async (ordered: Ordered, host: string, port: number): Promise
 }
 
 /** The resident never removes the note, so that no order is lost if it dies as it answers. */
-const takePlan = async (): Promise<Plan["run"]> => {
-  const { note, run } = await ask(caller, { kind: "plan" })
+const takePlan = async (home: string): Promise<Plan["run"]> => {
+  const { note, run } = await ask(home, caller, { kind: "plan" })
   try {
     if (note !== undefined) unlinkSync(note)
     return run
   } catch (error) {
-    if (error instanceof Error && "code" in error && error.code === "ENOENT") return takePlan()
+    if (hasCode(error, "ENOENT")) return takePlan(home)
     throw error
   }
 }
@@ -66,15 +62,18 @@ for (const name of ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const) process.
 setInterval(() => isAnswered || process.ppid === Number(foreground) || forward("SIGKILL"), POLL_MILLIS)
 
 const supervise = async (): Promise<string> => {
-  enterHome(caller, parseArgs({ args: argv, options: { home: { type: "string" } }, strict: false }).values.home)
-  const run = await takePlan()
+  const home = enterHome(
+    caller,
+    parseArgs({ args: argv, options: { home: { type: "string" } }, strict: false }).values.home
+  )
+  const run = await takePlan(home)
   if ("argv" in run) return `exec ${shellLine(run.argv)}`
   try {
     const running = await startSandbox(run.launch, {
       session: run.ordered.session,
       environment: caller.environment,
       stdio: STDIO,
-      mayConnect: (host, port) => mayConnect(run.ordered, host, port)
+      mayConnect: (host, port) => mayConnect(home, run.ordered, host, port)
     })
     forward = running.signal
     if (signalled !== undefined) forward(signalled)
@@ -85,7 +84,7 @@ const supervise = async (): Promise<string> => {
     return `exit ${status}`
   } finally {
     // If this fails, the next sandbox to end clears up.
-    await ask(caller, { kind: "release" }).catch(() => {})
+    await ask(home, caller, { kind: "release" }).catch(() => {})
   }
 }
 

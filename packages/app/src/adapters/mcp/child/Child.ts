@@ -52,7 +52,8 @@ const withNodeOnPath = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv => {
 /** Starts a command as the leader of a process group, which ends whole with the scope. */
 export const start = (
   [command, ...args]: Arr.NonEmptyReadonlyArray<string>,
-  env: NodeJS.ProcessEnv
+  env: NodeJS.ProcessEnv,
+  cwd: string
 ): Effect.Effect<Server, CannotStart, Scope.Scope> =>
   Effect.acquireRelease(
     Effect.gen(function* () {
@@ -60,6 +61,7 @@ export const start = (
       const child = yield* Effect.try({
         try: () =>
           spawn(command, args, {
+            cwd,
             env: withNodeOnPath(env),
             stdio: ["pipe", "pipe", "inherit"],
             detached: !onWindows,

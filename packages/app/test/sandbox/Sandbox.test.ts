@@ -1,0 +1,70 @@
+import { existsSync, mkdirSync } from "node:fs"
+import { join } from "node:path"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import { describe, expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { scratch } from "../../../state/test/support/scratch.js"
+import { hookSettingsOn } from "../../src/clients/index.js"
+import { CurrentMachine, thisProcess } from "../../src/gate/CurrentMachine.js"
+import * as Bubblewrap from "../../src/sandbox/bubblewrap/Bubblewrap.js"
+import { layerTest, Sandbox } from "../../src/sandbox/Sandbox.js"
+import { canConfine } from "../support/bubblewrap.js"
+
+const jobIn = (project, supervisor = process.pid) => ({
+  supervisor,
+  session: "s",
+  argv: ["make", "a b"],
+  cwd: project,
+  places: {
+    projects: [project],
+    repositories: [],
+    clients: hookSettingsOn(thisProcess()),
+    blobs: "",
+    policies: [],
+    sockets: []
+  }
+})
+
+const bubblewrap = (home) => Layer.provide(Bubblewrap.layer(home), NodeFileSystem.layer)
+const withNoPrograms = Layer.succeed(CurrentMachine, { ...thisProcess(), environment: { PATH: "/nowhere" } })
+
+const backEnds = [
+  ["the test Layer", () => layerTest(), () => layerTest(new Map(), { by: "nobody", why: "it is off" })],
+  ...(canConfine ? [["bubblewrap", bubblewrap, (home) => Layer.merge(bubblewrap(home), withNoPrograms)]] : [])
+]
+
+describe.each(backEnds)("%s", (_, working, unable) => {
+  it.live("prepares a launch that ends in the command's own words, and may be released twice", () =>
+    Effect.gen(function* () {
+      const sandbox = yield* Sandbox
+      expect(yield* sandbox.confiner).toEqual({ by: "highwater" })
+      expect((yield* sandbox.prepare(jobIn(scratch()))).argv.slice(-2)).toEqual(["make", "a b"])
+      expect(yield* sandbox.servedPorts("s")).toEqual([])
+      for (const _ of [1, 2]) yield* sandbox.release(process.pid)
+    }).pipe(Effect.provide(working(scratch())))
+  )
+
+  it.live("prepares nothing where it cannot confine, and gives the same reason both times", () =>
+    Effect.gen(function* () {
+      const sandbox = yield* Sandbox
+      const { message } = yield* Effect.flip(sandbox.prepare(jobIn(scratch())))
+      expect(yield* sandbox.confiner).toEqual({ by: "nobody", why: message })
+    }).pipe(Effect.provide(unable(scratch())))
+  )
+})
+
+it.live.skipIf(!canConfine)(
+  "a placeholder stays until the last sandbox has ended, and a folder in use stays for good",
+  () =>
+    Effect.gen(function* () {
+      const [sandbox, project] = [yield* Sandbox, scratch()]
+      const present = () => [".claude", ".codex"].filter((name) => existsSync(join(project, name)))
+      for (const supervisor of [process.pid, process.ppid]) yield* sandbox.prepare(jobIn(project, supervisor))
+      yield* sandbox.release(process.pid)
+      expect(present()).toEqual([".claude", ".codex"])
+      mkdirSync(join(project, ".codex/rules"))
+      yield* sandbox.release(process.ppid)
+      expect(present()).toEqual([".codex"])
+    }).pipe(Effect.provide(bubblewrap(scratch())))
+)
