@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs"
+import { existsSync, mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import { describe, expect, it } from "@effect/vitest"
@@ -67,4 +67,17 @@ it.live.skipIf(!canConfine)(
       yield* sandbox.release(process.ppid)
       expect(present()).toEqual([".codex"])
     }).pipe(Effect.provide(bubblewrap(scratch())))
+)
+
+it.live("a bwrap that only the caller's PATH names is not run to try it", () =>
+  Effect.gen(function* () {
+    const folder = scratch()
+    for (const name of ["bwrap", "socat"])
+      writeFileSync(join(folder, name), `#!/bin/sh\n: >${folder}/ran\n`, { mode: 0o755 })
+    const machine = { ...thisProcess(), environment: { PATH: folder } }
+    expect(yield* Effect.provideService((yield* Sandbox).confiner, CurrentMachine, machine)).toEqual({
+      by: "highwater"
+    })
+    expect(existsSync(join(folder, "ran"))).toBe(false)
+  }).pipe(Effect.provide(bubblewrap(scratch())))
 )

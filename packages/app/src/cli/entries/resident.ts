@@ -1,19 +1,17 @@
 /** The resident's process. A hook starts it with a home and an address, and with no variables. */
 
-import * as Path from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
-import * as FileSystem from "@effect/platform/FileSystem"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
-import { DirectFileSystem, DurableFile } from "highwater/state"
+import { DirectFileSystem } from "highwater/state"
 import { openDoor } from "../../adapters/hooks/door.js"
 import { serve } from "../../adapters/hooks/resident.js"
-import { ancestry } from "../../classify/path.js"
 import * as Gates from "../../gate/Gates.js"
 import * as Symlinks from "../../gate/Symlinks.js"
 import * as FileStore from "../../ledger/file/FileStore.js"
+import { syncParents } from "../../ledger/file/syncParents.js"
 import { asError, causeText } from "../../model/causes.js"
 import * as Bubblewrap from "../../sandbox/bubblewrap/Bubblewrap.js"
 import { invocationsIn } from "../commands/hook.js"
@@ -30,9 +28,7 @@ const stores = Layer.provide(FileStore.layer(home), DirectFileSystem.layer)
 const services = Layer.merge(Layer.provide(Gates.layer, [stores, Symlinks.layerWaiting]), Bubblewrap.layer(home))
 
 Effect.gen(function* () {
-  const fs = yield* FileSystem.FileSystem
-  // The hook may just have made the home, and a record is only as durable as the folders above it.
-  for (const folder of ancestry(Path.dirname(home))) yield* Effect.ignore(DurableFile.syncDirectory(fs, folder))
+  yield* syncParents(home)
   yield* serve(yield* openDoor(home, address), invocationsIn(home))
 })
   .pipe(

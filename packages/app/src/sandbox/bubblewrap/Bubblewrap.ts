@@ -43,6 +43,9 @@ const findPrograms = Effect.gen(function* () {
     : { bwrap, socat }
 })
 
+/** The resident runs no program that a request names. If another bwrap does not work, its command fails and does not run. */
+const isSystems = (bwrap: string): boolean => /^(\/usr(\/local)?)?\/bin\/bwrap$/.test(bwrap)
+
 const tryOut = (bwrap: string): Effect.Effect<void, Failed> =>
   Effect.async((resume) => {
     const trial = ["--ro-bind", "/", "/", ...ISOLATION, "/bin/sh", "-c", ":"]
@@ -135,7 +138,9 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
 
       return {
         confiner: withDisk(findPrograms).pipe(
-          Effect.tap(({ bwrap }) => proven.has(bwrap) || Effect.map(tryOut(bwrap), () => proven.add(bwrap))),
+          Effect.tap(
+            ({ bwrap }) => proven.has(bwrap) || !isSystems(bwrap) || Effect.map(tryOut(bwrap), () => proven.add(bwrap))
+          ),
           Effect.match({
             onSuccess: (): Confiner => ({ by: "highwater" }),
             onFailure: ({ message }): Confiner => ({ by: "nobody", why: message })
