@@ -156,7 +156,9 @@ const companion: Companion = {
           ? []
           : ["set unified_exec_tty = false, since no hook sees what is typed into a running terminal"]),
         ...(losesTrust
-          ? [`the hooks change, so Codex loses its trust in them and skips them in silence: ${TRUST_AGAIN}`]
+          ? [
+              `add a comment that the hooks changed. Codex loses its trust in them, and skips them in silence until you ${TRUST_AGAIN}`
+            ]
           : [])
       ]
     }

@@ -37,7 +37,7 @@ export interface Sandbox {
   /** Us, if a command can be confined on the current machine, and otherwise why nobody can. */
   readonly confiner: Effect.Effect<Confiner>
   readonly prepare: (job: Job) => Effect.Effect<Launch, Failure>
-  /** Takes away what `prepare` made for this supervisor, and for any that has died. */
+  /** Takes away what `prepare` made for this supervisor. */
   readonly release: (supervisor: number) => Effect.Effect<void, Failure>
   /** The loopback ports that this session's confined commands serve. */
   readonly servedPorts: (session: SessionId) => Effect.Effect<ReadonlyArray<number>>

@@ -35,10 +35,8 @@ export const makePlaceholders = (
       const { isAlive } = yield* Processes
       const all = yield* namesIn(fs, running)
       const ended = all.filter((pid) => Number(pid) === supervisor || !isAlive(Number(pid)))
-      for (const pid of ended) {
-        yield* Effect.ignore(fs.remove(runFolder(home, "bridges", pid), { recursive: true }))
-        yield* fs.remove(Path.join(running, pid))
-      }
+      yield* Effect.ignore(fs.remove(runFolder(home, "bridges", String(supervisor)), { recursive: true }))
+      for (const pid of ended) yield* fs.remove(Path.join(running, pid))
       for (const name of ended.length === all.length ? yield* namesIn(fs, made) : []) {
         const path = (yield* readNote(fs, Path.join(made, name))) ?? ""
         // It fails, as it should, for a folder that someone has put to use meanwhile.

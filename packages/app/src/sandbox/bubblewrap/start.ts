@@ -25,6 +25,7 @@ export interface Running {
 }
 
 const POLL_MILLIS = 100
+const KILLED = 128 + 9
 
 const serveProxy = (path: string, { mayConnect, environment }: Surround): Promise<unknown> => {
   const load = async () => {
@@ -78,29 +79,41 @@ export const startSandbox = async (
     })
   )
 
+  // A signal waits for the command's start. Before that it would be lost, or would leave half a sandbox behind.
+  let held: Array<NodeJS.Signals> | undefined = []
+  let wasKilled = false
+  const signal = (name: NodeJS.Signals): void => {
+    if (held !== undefined) return void held.push(name)
+    wasKilled ||= name === "SIGKILL"
+    try {
+      // The sandbox's first process leads the group that all of its processes start in.
+      process.kill(-firstPid(), name)
+    } catch {
+      // It has ended.
+    }
+  }
+
   let complaints = ""
   child.stderr?.on("data", (text) => (complaints = `${complaints}${String(text)}`.slice(-1000)))
   const ended: Running["ended"] = new Promise((resolve, reject) => {
     control
       .on("error", () => {})
-      .once("data", (line) => {
-        const lingers = String(line).includes("lingers")
+      .on("data", (lines) => {
+        const early = held ?? []
+        held = undefined
+        early.forEach(signal)
+        const [, status, lingers] = /^(\d+)( lingers)?$/m.exec(String(lines)) ?? []
+        if (status === undefined) return
         if (lingers) publish()
-        else publisher.update(new Map())
-        resolve({ status: Number.parseInt(String(line)), lingers })
+        resolve({ status: Number(status), lingers: lingers !== undefined })
       })
-    child.on("error", reject).on("close", () => reject(new Error(complaints.trim() || "the sandbox was ended")))
+    child
+      .on("error", reject)
+      .on("close", () =>
+        wasKilled
+          ? resolve({ status: KILLED, lingers: false })
+          : reject(new Error(complaints.trim() || "the sandbox was ended"))
+      )
   })
-  return {
-    ended,
-    emptied,
-    signal: (name) => {
-      try {
-        // The sandbox's first process leads the group that all of its processes start in.
-        process.kill(-firstPid(), name)
-      } catch {
-        child.kill("SIGKILL")
-      }
-    }
-  }
+  return { ended, emptied, signal }
 }

@@ -122,6 +122,18 @@ describe.skipIf(!canConfine)("a real confined command", () => {
     await until(() => !existsSync(agent.file("project/.claude")))
   })
 
+  it("ends on a signal that comes at any moment of its start, and says nothing of a broken sandbox", async () => {
+    const [agent, pick] = [await raised(new LiveAgent()), seeded("signals")]
+    for (let round = 0; round < scaled(8, 200); round++) {
+      const { child, done } = await start(agent, "sleep 30; echo survived")
+      await sleep(pick(250))
+      child.kill(round % 4 === 3 ? "SIGKILL" : "SIGTERM")
+      const { status, ...output } = await done
+      expect(output).toEqual({ stdout: "", stderr: "" })
+      expect([143, null]).toContain(status)
+    }
+  })
+
   it("keeps an open connection when the resident is killed, and has the next one decided", async () => {
     const hosts = []
     const agent = await withWeb((request, response) => {

@@ -43,6 +43,7 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
     )
     const inRow = (row: Row): Decision =>
       at({ taint: row.startsWith("secret") ? "secret" : "private", untrusted: row.endsWith("untrusted") })
+    const isConfined = (row: Row): boolean => inRow(row).confined !== undefined && inRow(row).verdict !== "deny"
 
     const {
       label,
@@ -72,7 +73,7 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
       files: Object.fromEntries(given.flatMap((name) => (by[name] ? [[name, by[name].source]] : []))),
       verdicts: Object.fromEntries(ROWS.map((row) => [row, inRow(row).verdict])),
       actions: call.actions,
-      confined: call.actions && ROWS.filter((row) => inRow(row).confined !== undefined)
+      confined: call.actions && ROWS.filter(isConfined)
     }
     yield* Terminal.show(flags.json, value, [
       ...(actions === undefined
@@ -85,10 +86,7 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
       "",
       ...table([
         ["SESSION", "VERDICT"],
-        ...ROWS.map((row) => [
-          row.replace("-", ", "),
-          `${inRow(row).verdict}${inRow(row).confined ? ", confined" : ""}`
-        ])
+        ...ROWS.map((row) => [row.replace("-", ", "), `${inRow(row).verdict}${isConfined(row) ? ", confined" : ""}`])
       ])
     ])
   })
