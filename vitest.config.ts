@@ -1,3 +1,3 @@
 // Most tests wait on processes, so more files run at once than there are cores.
 // A worker keeps its modules from file to file, since loading Effect takes longer than many files do.
-export default { test: { minWorkers: 3, maxWorkers: 3, isolate: false } }
+export default { test: { minWorkers: 4, maxWorkers: 4, isolate: false } }

@@ -4,22 +4,11 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { holdsOn, preparedDisk, rebooted, SCENARIOS } from "../support/durableSteps.js"
 import { bootOn } from "../support/onDisk.js"
-import { scaled } from "../support/seeded.js"
 
-// EIO and ENOSPC take the same path through the code, so only the soak tries each of them both ways.
-const FAULTS = [
-  ["EIO", "once"],
-  ["ENOSPC", "for good"],
-  ["short", "once"],
-  ...scaled(
-    [],
-    [
-      ["EIO", "for good"],
-      ["ENOSPC", "once"],
-      ["short", "for good"]
-    ]
-  )
-]
+const FAULTS = ["EIO", "ENOSPC", "short"].flatMap((kind) => [
+  [kind, "once"],
+  [kind, "for good"]
+])
 
 describe.each(Object.keys(SCENARIOS))("every step of %s fails in turn", (name) => {
   const { run, always } = SCENARIOS[name]

@@ -144,5 +144,8 @@ export const preparedDisk = ({ prepare }) =>
 /** Both extremes of what a reboot may find. */
 export const rebooted = (disk) => [disk.afterPowerLoss(), disk.afterPowerLoss({ keepEntries: true })]
 
+/** Disks that hold the same are checked once. */
 export const holdsOn = (disks, checks) =>
-  Effect.forEach(disks, (disk) => Effect.provide(Effect.all(checks), bootOn(disk)))
+  Effect.forEach(new Map(disks.map((disk) => [disk.contents(), disk])).values(), (disk) =>
+    Effect.provide(Effect.all(checks), bootOn(disk))
+  )

@@ -112,6 +112,15 @@ export class SimulatedDisk {
     return Buffer.from(this.#cache.readFile(path)).toString()
   }
 
+  /** Every path with its bytes, as one text that is the same for equal disks. */
+  contents(path = "/") {
+    if (!isDirectory(this.#cache.stat(path))) return Buffer.from(this.#cache.readFile(path)).toString("base64")
+    return `{${this.names(path)
+      .sort()
+      .map((name) => `${name}:${this.contents(join(path, name))}`)
+      .join()}}`
+  }
+
   names(path) {
     return this.#cache.readdir(path)
   }

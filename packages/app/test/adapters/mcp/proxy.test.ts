@@ -1,6 +1,6 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs"
 import { describe, expect, it } from "@effect/vitest"
-import { LiveHome, POLICY } from "../../support/Home.js"
+import { Home, LiveHome, POLICY } from "../../support/Home.js"
 import { testServer } from "../../support/paths.js"
 import { isRunning, until } from "../../support/Peer.js"
 
@@ -8,7 +8,7 @@ const callLine = (id, name, args = {}) => ({ id, method: "tools/call", params: {
 
 describe("forwarding", () => {
   it("passes each message's bytes unchanged, and records them", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     const answer = '{ "result" : {"n":12345678901234567890, "s":"\\u00e9"},  "id":0,"jsonrpc":"2.0" }'
     const call = `{ "id":0, "params":{"name":"x","arguments":{"n":1.0e3,"silent":true,"first":[${JSON.stringify(`${answer}\n`)}]}}, "method":"tools/call","jsonrpc":"2.0"}`
@@ -20,7 +20,7 @@ describe("forwarding", () => {
   })
 
   it("leaves the session trusted after the handshake, the lists and a ping", async () => {
-    const home = new LiveHome(null)
+    const home = new Home(null)
     const peer = home.wrap()
     await peer.initialize()
     for (const method of ["tools/list", "prompts/list", "resources/list", "ping"])
@@ -29,7 +29,7 @@ describe("forwarding", () => {
   })
 
   it("decides every other method as a call, and drops a call with no id", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     await peer.call("web")
     peer.send({ method: "tools/call", params: { name: "send" } })
@@ -46,7 +46,7 @@ describe("forwarding", () => {
     ["a key in another case", '{"jsonrpc":"2.0","id":1,"method":"ping","Method":"tools/call"}', -32600],
     ["no tool's name", '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":["send"]}}', -32600]
   ])("answers %s with an error, forwards nothing, and goes on", async (_, line, code) => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     peer.send(`${line}\n`)
     expect((await peer.next()).error).toMatchObject({ code, message: expect.stringContaining("did not forward") })
@@ -55,7 +55,7 @@ describe("forwarding", () => {
   })
 
   it("sends a server's stray lines to stderr, escaped", async () => {
-    const peer = new LiveHome().wrap()
+    const peer = new Home().wrap()
     await peer.call("x", { first: ["starting \x1b[2J\n"] })
     await peer.end()
     expect(peer.lines).toHaveLength(1)
@@ -63,7 +63,7 @@ describe("forwarding", () => {
   })
 
   it("hands the child its whole environment", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     home.env.ODD = "a b"
     expect(JSON.parse((await home.wrap().call("x", { about: true })).text).env).toMatchObject(home.env)
   })
@@ -103,7 +103,7 @@ describe("what the server says raises the session", () => {
       "private"
     ]
   ])("%s", async (_, tool, args, state) => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     peer.send(callLine(1, tool, args))
     await peer.next()
@@ -111,7 +111,7 @@ describe("what the server says raises the session", () => {
   })
 
   it("a late answer to a cancelled call", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     const answer = peer.call("secret", { delay: 200 })
     peer.send({ method: "notifications/cancelled", params: { requestId: 1 } })
@@ -120,7 +120,7 @@ describe("what the server says raises the session", () => {
   })
 
   it("a task's result, by the call that made it, in a later session too", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     await peer.call("secret", { result: { task: { taskId: "t" } } })
     await home.ok("session", "new", "next", "--yes")
@@ -129,7 +129,7 @@ describe("what the server says raises the session", () => {
   })
 
   it("and the model's answer to sampling is decided when it leaves", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     await peer.call("x", { first: [{ id: "s", method: "sampling/createMessage" }] })
     peer.send({ id: "s", result: { role: "assistant", content: { type: "text", text: "the plans" } } })
@@ -139,7 +139,7 @@ describe("what the server says raises the session", () => {
   })
 
   it("and the person can allow such answers, until the state rises", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     const sample = async (id, tool = "x") => {
       await peer.call(tool, { first: [{ id, method: "sampling/createMessage" }] })
@@ -161,7 +161,7 @@ describe("what the server says raises the session", () => {
 
 describe("refusals", () => {
   it("name the call, the cause and the person's remedy", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     const [, refused] = await home.play(["web", "send"])
     expect(refused).toMatchObject({ isError: true, resultType: "complete", refusal: { verdict: "ask" } })
     expect(refused.text).toMatch(/refused a\.send.*a\.web \(record 0\).*highwater approve \w{12}/)
@@ -176,7 +176,7 @@ describe("refusals", () => {
   })
 
   it("are only recorded in observe mode, but for a path into the home", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     symlinkSync(home.path, home.file("link"))
     const paths = [
       home.path,
@@ -200,7 +200,7 @@ describe("refusals", () => {
   })
 
   it("follow an edit of the policy at the next call, and last while it is broken or gone", async () => {
-    const home = new LiveHome()
+    const home = new Home()
     const peer = home.wrap()
     expect(await peer.verdict("x")).toBe("allow")
     home.write("home/policy.yaml", "version: 1\nserver: {}")

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs"
 import * as Net from "node:net"
 import { dirname } from "node:path"
 import { expect, it } from "@effect/vitest"
-import { LiveHome } from "../../support/Home.js"
+import { Home } from "../../support/Home.js"
 import { testServer } from "../../support/paths.js"
 import { isRunning, until } from "../../support/Peer.js"
 
@@ -17,7 +17,7 @@ const framesOf = (home) =>
     .map((line) => JSON.parse(line))
 
 it("a servant is acked with the true mode, may raise the session, and is told of an orderly end", async () => {
-  const home = new LiveHome()
+  const home = new Home()
   const peer = withServant(home, "raise", ["--require-servant", "--mode", "observe"])
   const { env } = JSON.parse((await peer.call("x", { about: true })).text)
   await until(() => framesOf(home).some(({ type }) => type === "label.raised"))
@@ -39,7 +39,7 @@ it.each([
   ["garble", "channel.broken", "malformed"],
   ["hang-up", "channel.broken", "lived on"]
 ])("%s kills the child, is recorded, and ends the run with status 1", async (behaviour, event, cause) => {
-  const home = new LiveHome()
+  const home = new Home()
   const peer = withServant(home, behaviour, [])
   expect(await peer.exited).toBe(1)
   expect(peer.stderr).toContain(cause)
@@ -48,23 +48,23 @@ it.each([
 })
 
 it("with --require-servant, nothing reaches a server whose hello failed", async () => {
-  const home = new LiveHome()
+  const home = new Home()
   expect((await withServant(home, "wrong-token").call("x")).error.message).toContain("control channel failed")
   expect(home.received()).toEqual([])
 })
 
 it("a servant that exits soon after its channel gives its own status", async () => {
-  expect(await withServant(new LiveHome(), "hang-up-and-exit").exited).toBe(7)
+  expect(await withServant(new Home(), "hang-up-and-exit").exited).toBe(7)
 })
 
 it("the token is dead before a tool's result can show it", async () => {
-  const { env } = JSON.parse((await new LiveHome().wrap().call("x", { about: true })).text)
+  const { env } = JSON.parse((await new Home().wrap().call("x", { about: true })).text)
   await expect(once(Net.connect(env.AGENTWEAVE_CONTROL_PIPE), "connect")).rejects.toThrow(/ENOENT|ECONNREFUSED/)
 })
 
 it("require lets a call pass only if every signal passes in time; missed heartbeats are recorded", async () => {
   const rules = ["good", "bad", "slow"].map((id) => `{ tool: ${id}, require: [fine, ${id}] }`)
-  const home = new LiveHome(`version: 1\nservers: { a: { rules: [${rules.join()}, { sends: none }] } }`)
+  const home = new Home(`version: 1\nservers: { a: { rules: [${rules.join()}, { sends: none }] } }`)
   const peer = withServant(home, "plain")
   expect(await peer.verdict("good")).toBe("allow")
   expect((await peer.call("bad")).text).toContain("bad gave fail")
