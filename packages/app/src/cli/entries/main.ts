@@ -7,6 +7,9 @@ import * as Layer from "effect/Layer"
 import { DirectFileSystem } from "highwater/state"
 import { execute } from "../execute.js"
 
+// No stack is ever shown, and each look for a file that is not there would take one.
+Error.stackTraceLimit = 0
+
 // A failed write is reported to its own callback.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
 

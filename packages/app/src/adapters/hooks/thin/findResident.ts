@@ -7,6 +7,8 @@ import type { Caller } from "../messages.js"
 import { attempt, hasCode } from "./attempt.js"
 
 const RESIDENT = join(dirname(import.meta.filename), "resident.cjs")
+/** Left to itself, V8 would keep twice the memory. */
+const STAY_SMALL = ["--max-semi-space-size=1", "--heap-growing-percent=20"]
 /** A start that has shown nothing after this long is taken to have died. */
 const START_MILLIS = 5000
 
@@ -45,7 +47,7 @@ export const startResident = (home: string, at: string, onFailure: (error: Error
     throw error
   }
   const { spawn }: typeof import("node:child_process") = require("node:child_process")
-  const child = spawn(process.execPath, [RESIDENT, home, at], {
+  const child = spawn(process.execPath, [...STAY_SMALL, RESIDENT, home, at], {
     detached: true,
     windowsHide: true,
     // One hung disk must not take all the threads.
