@@ -1,7 +1,8 @@
-import { execFileSync } from "node:child_process"
+import { execFile } from "node:child_process"
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { promisify } from "node:util"
 import { afterAll, beforeAll, expect, it } from "@effect/vitest"
 import * as Either from "effect/Either"
 import { readyForCommand } from "../../src/setup/packages.js"
@@ -56,12 +57,15 @@ const SERVERS = [
 ]
 
 const folder = mkdtempSync(join(tmpdir(), "hw-servers-"))
-beforeAll(() => {
-  execFileSync(
-    "npm",
-    ["install", "--no-audit", "--ignore-scripts", "--prefix", folder, ...SERVERS.map(([name]) => name)],
-    { stdio: "pipe" }
-  )
+beforeAll(async () => {
+  await promisify(execFile)("npm", [
+    "install",
+    "--no-audit",
+    "--ignore-scripts",
+    "--prefix",
+    folder,
+    ...SERVERS.map(([name]) => name)
+  ])
 }, 600_000)
 afterAll(() => rmSync(folder, { recursive: true }))
 
