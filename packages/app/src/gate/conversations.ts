@@ -2,7 +2,7 @@
 
 import { hash, type KeyObject } from "node:crypto"
 import * as Effect from "effect/Effect"
-import { Label, SessionId, SessionState } from "highwater/state"
+import { Label, SessionId } from "highwater/state"
 import { tidy } from "../classify/path.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { payloadText } from "../ledger/payloadText.js"
@@ -19,6 +19,7 @@ import type { Policy } from "../policy/Policy.js"
 import type { Admission, Admitter, AdmitOptions } from "./admit.js"
 import { begin, type Beginning, resume } from "./beginnings.js"
 import { NO_RULES } from "./policyFiles.js"
+import { raises } from "./raises.js"
 import type { Settle } from "./settle.js"
 import { findCall, ticketOf } from "./Ticket.js"
 import type { Workings } from "./Workings.js"
@@ -56,9 +57,6 @@ export interface Conversations {
 }
 
 const NO_RULES_HASH = hash("sha256", NO_RULES)
-
-const raises = (state: SessionState, label: Label): boolean =>
-  !SessionState.equals(state, SessionState.raise(state, label))
 
 export const makeConversations = (workings: Workings, admitter: Admitter, settle: Settle): Conversations => {
   const { ledger, sources } = workings

@@ -1,7 +1,7 @@
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { Label, SessionId, SessionState } from "highwater/state"
+import { Label, SessionId } from "highwater/state"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
@@ -21,6 +21,7 @@ import { makeGuards } from "./guard.js"
 import { decideOn, makeJudge } from "./judge.js"
 import * as PinKeeper from "./PinKeeper.js"
 import { PolicySource } from "./policyFiles.js"
+import { raises } from "./raises.js"
 import type { Refused } from "./Refused.js"
 import { makeSettle } from "./settle.js"
 import { oncePerBatch } from "./sharedReads.js"
@@ -64,8 +65,7 @@ export const make = (
 
     const record = (id: SessionId, entry: Entry, { label, payload, ifItRaises }: ObserveOptions) =>
       ledger.transact(id, (transaction) =>
-        ifItRaises &&
-        SessionState.equals(transaction.state, SessionState.raise(transaction.state, label ?? Label.lowest))
+        ifItRaises && !raises(transaction.state, label ?? Label.lowest)
           ? Effect.succeed(transaction.state)
           : Effect.map(transaction.append(entry, { label, payload }), ({ record }) => record.state)
       )

@@ -3,7 +3,9 @@
 import * as Path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import { DurableFile } from "highwater/state"
 
 export const runFolder = (home: string, ...names: ReadonlyArray<string>): string => Path.join(home, "run", ...names)
@@ -24,3 +26,11 @@ export const namesIn = (fs: FileSystem.FileSystem, folder: string): Effect.Effec
 
 export const readNote = (fs: FileSystem.FileSystem, path: string): Effect.Effect<string | undefined> =>
   Effect.orElseSucceed(fs.readFileString(path), () => undefined)
+
+const DAY_MILLIS = 24 * 60 * 60 * 1000
+
+export const removeIfDayOld = (fs: FileSystem.FileSystem, path: string): Effect.Effect<void> =>
+  Effect.gen(function* () {
+    const [now, { mtime }] = [yield* Clock.currentTimeMillis, yield* fs.stat(path)]
+    if (Option.exists(mtime, (at) => now - at.getTime() > DAY_MILLIS)) yield* fs.remove(path)
+  }).pipe(Effect.ignore)

@@ -1,3 +1,4 @@
+import * as Cause from "effect/Cause"
 import * as Data from "effect/Data"
 
 /** Any of the tagged errors. Where a function may meet many, its caller can only report them. */
@@ -13,3 +14,5 @@ export const asFailed = (cause: unknown): Failed => new Failed({ message: asErro
 /** A file system error's own message wraps the system's words in its module, method and path. */
 export const causeText = (cause: Error): string =>
   "description" in cause && typeof cause.description === "string" ? cause.description : cause.message
+
+export const describeCause = (cause: Cause.Cause<unknown>): string => causeText(asError(Cause.squash(cause)))

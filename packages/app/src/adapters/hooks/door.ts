@@ -3,18 +3,14 @@
 import { createServer } from "node:net"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import * as Scope from "effect/Scope"
 import { Connection, Transport } from "highwater/control"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
-import { namesIn, runFolder } from "../../gate/notes.js"
+import { namesIn, removeIfDayOld, runFolder } from "../../gate/notes.js"
 import { asFailed, type Failure } from "../../model/causes.js"
 import type { Door } from "./resident.js"
-
-const STALE_MILLIS = 24 * 60 * 60 * 1000
 
 type Listening = Effect.Effect<Pick<Door, "accept" | "close">, Failure, FileSystem.FileSystem | Scope.Scope>
 
@@ -45,11 +41,7 @@ export const openDoor = (
   address: string
 ): Effect.Effect<Door, Failure, FileSystem.FileSystem | Scope.Scope> =>
   Effect.gen(function* () {
-    const [fs, { platform, pid }, now] = [
-      yield* FileSystem.FileSystem,
-      yield* CurrentMachine,
-      yield* Clock.currentTimeMillis
-    ]
+    const [fs, { platform, pid }] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
     const [path, own] = [runFolder(home, address), `${address}.${pid}`]
     yield* fs.chmod(Path.dirname(path), 0o700)
     const { accept, close } = yield* platform === "win32" ? onPipe(own) : onSocket(own)
@@ -66,10 +58,7 @@ export const openDoor = (
     // What killed residents of other builds have left. One that still lives ends, and its callers start another.
     for (const name of yield* namesIn(fs, Path.dirname(path))) {
       const other = Path.join(Path.dirname(path), name)
-      const isStale = Effect.map(fs.stat(other), ({ mtime }) =>
-        Option.exists(mtime, (at) => now - at.getTime() > STALE_MILLIS)
-      )
-      if (other !== path) yield* Effect.ignore(Effect.whenEffect(fs.remove(other), isStale))
+      if (other !== path) yield* removeIfDayOld(fs, other)
     }
     const isOurs = Effect.map(identity(path), (found) => found === ours)
     return { accept, isOurs, close: Effect.zipRight(Effect.ignore(Effect.whenEffect(fs.remove(path), isOurs)), close) }

@@ -8,13 +8,11 @@ import * as Path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import { findAncestor } from "../../clients/ancestors.js"
 import type { HookClient, ShellPrefix } from "../../clients/Client.js"
 import { lookAround } from "../../gate/consult.js"
-import { leaveNote, namesIn, readNote, runFolder } from "../../gate/notes.js"
+import { leaveNote, namesIn, readNote, removeIfDayOld, runFolder } from "../../gate/notes.js"
 import { Processes } from "../../gate/Processes.js"
 import type { Ticket } from "../../gate/Ticket.js"
 import { type Call, commandOf } from "../../model/Call.js"
@@ -120,8 +118,6 @@ export const dueOrders = (
     return notes.sort((a, b) => (b.seq ?? 0) - (a.seq ?? 0))
   })
 
-const STALE_MILLIS = 24 * 60 * 60 * 1000
-
 /**
  * Removes the orders that can no longer run: those of a conversation that has `ended` in their client, and old ones
  * whose client is gone. Age alone is not enough, since a question may stay on the screen for days.
@@ -131,22 +127,14 @@ export const sweepOrders = (home: string, ended?: string): Effect.Effect<void, n
     const [fs, folder, { isAlive }] = [yield* FileSystem.FileSystem, runFolder(home, "orders"), yield* Processes]
     const names = yield* namesIn(fs, folder)
     if (names.length === 0) return
-    const [now, thisClient] = [yield* Clock.currentTimeMillis, yield* lookAround(clientProcess)]
+    const thisClient = yield* lookAround(clientProcess)
     for (const name of names) {
       // An earlier release named a note for its conversation and its record alone.
       const [conversation, pid, id] = name.split(".")
       const client = id === undefined ? 0 : Number(pid)
       const isGone = client === 0 || !isAlive(client)
       const path = Path.join(folder, name)
-      const isOld = Effect.map(fs.stat(path), ({ mtime }) =>
-        Option.exists(mtime, (at) => now - at.getTime() > STALE_MILLIS)
-      )
-      const isOver =
-        conversation === ended
-          ? Effect.succeed(isGone || client === thisClient)
-          : isGone
-            ? isOld
-            : Effect.succeed(false)
-      yield* Effect.ignore(Effect.whenEffect(fs.remove(path), isOver))
+      if (conversation === ended && (isGone || client === thisClient)) yield* Effect.ignore(fs.remove(path))
+      else if (isGone) yield* removeIfDayOld(fs, path)
     }
   })

@@ -1,7 +1,6 @@
 /** The process that answers a home's hooks and supervisors. It holds no truth: all that counts is on disk. */
 
 import * as Schema from "@effect/schema/Schema"
-import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
@@ -10,7 +9,7 @@ import { type Connection, Lines } from "highwater/control"
 import { HOOK_CLIENTS } from "../../clients/index.js"
 import { lookAround } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
-import { asError, causeText, Failed, type Failure } from "../../model/causes.js"
+import { describeCause, Failed, type Failure } from "../../model/causes.js"
 import type { Machine } from "../../model/Machine.js"
 import { withFullDocPaths } from "../../model/printable.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
@@ -82,7 +81,7 @@ const serveOne = (
       onSuccess: (answer) => Effect.succeed<Reply>({ answer }),
       onFailure: (cause) =>
         Effect.map(CurrentMachine, (machine) => ({
-          failure: withFullDocPaths(causeText(asError(Cause.squash(cause))), machine)
+          failure: withFullDocPaths(describeCause(cause), machine)
         }))
     }),
     Effect.flatMap((reply) => connection.write(`${JSON.stringify(reply)}\n`)),

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { HookClient } from "../../clients/Client.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
-import { asError, causeText, Failed } from "../../model/causes.js"
+import { describeCause, Failed } from "../../model/causes.js"
 import { parseJson } from "../../model/json.js"
 import { printable, withFullDocPaths } from "../../model/printable.js"
 import { handle } from "./handle.js"
@@ -32,7 +32,7 @@ export const respond = (
     const read = client.read(parseJson(text.replace(/^\uFEFF/, "")))
     const event = Either.getOrUndefined(read)
     const failed = (cause: Cause.Cause<unknown>): HookResponse => {
-      const reason = printable(withFullDocPaths(blockedBecause(causeText(asError(Cause.squash(cause)))), machine))
+      const reason = printable(withFullDocPaths(blockedBecause(describeCause(cause)), machine))
       const output =
         event?.kind === "before" || event?.kind === "escalation"
           ? client.answer(event, { verdict: "deny", reason, question: "" })

@@ -79,7 +79,7 @@ const verifyHome = (id: SessionId | undefined, options: VerifyOptions) =>
 
 const check = (id: SessionId | undefined, { head, publicKey = [], bundle, json }: Flags): Task =>
   Effect.gen(function* () {
-    const required = yield* Effect.forEach(publicKey, (path) => readPublicKey(path))
+    const required = yield* Effect.forEach(publicKey, readPublicKey)
     const local = bundle === undefined ? yield* homePublicKey((yield* Locations).home) : undefined
     let headFound = false
     const options = { trust: { required, local }, onLine: ({ hash }: Line.Line) => void (headFound ||= hash === head) }

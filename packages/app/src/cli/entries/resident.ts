@@ -1,7 +1,6 @@
 /** The resident's process. A hook starts it with a home and an address, and with no variables. */
 
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
-import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
@@ -12,7 +11,7 @@ import * as Gates from "../../gate/Gates.js"
 import * as Symlinks from "../../gate/Symlinks.js"
 import * as FileStore from "../../ledger/file/FileStore.js"
 import { syncParents } from "../../ledger/file/syncParents.js"
-import { asError, causeText } from "../../model/causes.js"
+import { describeCause } from "../../model/causes.js"
 import * as Bubblewrap from "../../sandbox/bubblewrap/Bubblewrap.js"
 import { invocationsIn } from "../commands/hook.js"
 
@@ -39,5 +38,5 @@ Effect.gen(function* () {
   )
   .addObserver((exit) => {
     if (Exit.isSuccess(exit)) process.exit(0)
-    process.stderr.write(causeText(asError(Cause.squash(exit.cause))), () => process.exit(1))
+    process.stderr.write(describeCause(exit.cause), () => process.exit(1))
   })
