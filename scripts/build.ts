@@ -67,6 +67,6 @@ const bundles = [
     }
   })
 ]
-copyFileSync(`${SOURCE}/adapters/hooks/thin/confine.sh`, "dist/bin/confine.sh")
+for (const name of ["confine.sh", "part.sh"]) copyFileSync(`${SOURCE}/adapters/hooks/thin/${name}`, `dist/bin/${name}`)
 chmodSync("dist/bin/highwater.cjs", 0o755)
 writeFileSync("dist/bin/NOTICES.txt", notices(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))))

@@ -1,9 +1,7 @@
 /** The ready lists: what a file is, by its absolute path with forward slashes. Letter case is ignored. */
 
-import type { System } from "../model/Machine.js"
-
-const named = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})$`, "i")
-const inside = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})(/|$)`, "i")
+export const named = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})$`, "i")
+export const inside = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})(/|$)`, "i")
 
 const CREDENTIAL_FILE = named(
   String.raw`\.env(\.[^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars`,
@@ -19,7 +17,7 @@ const CREDENTIAL_FILE = named(
   String.raw`etc/shadow|proc/.*/environ`
 )
 const CREDENTIAL_FOLDER = inside(
-  String.raw`\.(ssh|azure|gnupg|kube|password-store)|\.aws/(sso|cli|login)|\.config/(gcloud|gh|rclone|op)`
+  String.raw`\.(ssh|azure|gnupg|kube|password-store)|\.aws/(sso|cli|login)|\.config/(gcloud|gh|rclone|op)|\.codex/shell_snapshots`
 )
 const PUBLIC_HALF = named(
   String.raw`\.env(\.[^/]*)?\.(example|sample|template|dist|schema)|\.env\.(example|sample|template)\.[^/]*|\.env\.d\.ts`,
@@ -44,7 +42,10 @@ export const isCredential = (path: string, looked?: boolean): boolean =>
   ((CREDENTIAL_FILE.test(path) || CREDENTIAL_FOLDER.test(path)) && !PUBLIC_HALF.test(path) && !CERTIFICATE.test(path))
 
 const FOREIGN = inside(
-  String.raw`Mail Downloads|\.playwright-mcp|node_modules|bower_components|site-packages|vendor|\.venv`
+  String.raw`Mail Downloads|\.playwright-mcp|node_modules|bower_components|site-packages|vendor|\.venv`,
+  // Wherever a package manager keeps what it has fetched.
+  String.raw`pkg/mod|\.cargo/(registry|git)|\.m2/repository|\.gradle/caches|\.nuget/packages|\.pub-cache|\.npm|dist-packages`,
+  String.raw`\.?pnpm[-/]store|\.yarn/(berry|cache|unplugged)|\.bun/install|\.cache/(uv|pip|pypoetry|deno|yarn|pnpm|composer)|gems/[\d.]+/gems`
 )
 
 /** Whether a stranger may have written it. A folder of downloads counts right below a user's own, and not in a project. */
@@ -54,27 +55,5 @@ export const isForeign = (path: string, userHome: string): boolean =>
   /\/(home|Users)\/[^/]+\/(OneDrive\/)?Downloads(\/|$)/i.test(path) ||
   /(?<!\/(src|app|pages|components|views|public)(\/.*)?)\/Downloads(\/|$)/.test(path)
 
-const EXECUTED_FOLDER = inside(
-  String.raw`\.git|\.githooks|\.husky|\.github/workflows|\.(claude|cursor|vscode|gemini|codex|agents)`,
-  String.raw`\.config/(git|gh|fish|autostart|systemd|environment\.d)|Library/Launch(Agents|Daemons)|Start Menu/Programs/Startup`
-)
-const EXECUTED_FILE = named(
-  String.raw`\.(gitconfig|pre-commit-config\.yaml|envrc|curlrc|wgetrc|ripgreprc)|\.ssh(/(config|rc|authorized_keys))?`,
-  String.raw`\.(bashrc|bash_(profile|login|logout|aliases)|profile|zshrc|zshenv|zprofile|zlogin|t?cshrc|kshrc)|[^/]*profile\.ps1`,
-  String.raw`\.?mcp\.json|\.claude\.json|claude_desktop_config\.json|Code/User/settings\.json`
-)
-/** In capitals only, since a project's own `docs/agents.md` instructs nobody. */
-const INSTRUCTIONS = /\/(CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md$/
-const ORDINARY = /\/\.(claude|codex|cursor|gemini)\/(worktrees\/[^/]+|(tmp\/[^/]+\/([^/]+\/)?)?plans|todos|tmp)(?=\/)/gi
-
-/** Whether it runs later, or instructs later conversations, so that what is written to it can go anywhere. */
-export const isExecuted = (full: string, { userHome, platform }: System): boolean => {
-  const path = full.replace(ORDINARY, "")
-  return (
-    EXECUTED_FOLDER.test(path) ||
-    EXECUTED_FILE.test(path) ||
-    INSTRUCTIONS.test(platform === "linux" ? path : path.toUpperCase().replace(/\.(LOCAL\.|OVERRIDE\.)?MD$/, ".md")) ||
-    /^\/(private\/)?(etc|var\/spool\/cron|usr\/(local\/)?s?bin|s?bin|opt\/homebrew\/bin)(\/|$)/.test(path) ||
-    (path.startsWith(userHome) && /^\/(\.config|\.local|(\.local\/)?bin(\/.*)?)$/.test(path.slice(userHome.length)))
-  )
-}
+/** Folders of dependencies. No search for credentials or guarded files goes into one. */
+export const DEPENDENCIES: ReadonlySet<string> = new Set(["node_modules", ".venv", "site-packages", "__pycache__"])

@@ -29,9 +29,17 @@ export const HARMLESS_KEY =
 const RUNNING_KEY =
   /^\?$|^(include|includeif|url|alias|pager|credential|http|protocol|hook|trailer|uploadpack)\.|\.(fsmonitor|pager|editor|askpass|\w*command|gitproxy|proxy|vcs|external|textconv|driver|clean|smudge|process|program|cmd|uploadpack|receivepack|worktree|update|worktreeconfig)$/
 
-/** Whether any git command there may run something, or go elsewhere than its remotes say. */
-export const runsPrograms = (settings: ReadonlyArray<Setting>): boolean =>
-  settings.some(([key, value]) => RUNNING_KEY.test(key) && !/^(git-lfs [\w -]+( %f)?|true|false)$/.test(value))
+/** The person's own programs for signing, logging in and editing. The other keys mostly name a script of the project's. */
+const PERSONAL_KEY = /^(alias|pager|credential|http|gpg|(diff|merge)tool)\.|^core\.(pager|editor|sshcommand|askpass)$/
+
+/** Whether a git command there may run code that is not the person's, or go elsewhere than its remotes say. */
+export const runsPrograms = (settings: ReadonlyArray<Setting>, isPersons = false): boolean =>
+  settings.some(
+    ([key, value]) =>
+      RUNNING_KEY.test(key) &&
+      !/^(git-lfs [\w -]+( %f)?|true|false)$/.test(value) &&
+      !(isPersons && PERSONAL_KEY.test(key) && (key.startsWith("alias.") || !/(^|[\s!"'])(\.\.?|\w+)\//.test(value)))
+  )
 
 export const lastValue = (settings: ReadonlyArray<Setting>, key: string): string | undefined =>
   settings.findLast(([each]) => each === key)?.[1]

@@ -62,3 +62,27 @@ const REGISTRIES = new Set([
 ])
 
 export const isRegistry = (host: string): boolean => REGISTRIES.has(host)
+
+/** These fetch whatever a URL names, so a request to one can reach anyone. Each is trusted for its own tool alone. */
+export const toolOfRelay = (host: string): string | undefined =>
+  /^(proxy|sum)\.golang\.org$/.test(host) ? "go" : undefined
+
+export const REGISTRY_HOSTS: ReadonlyArray<string> = [...REGISTRIES].filter((host) => toolOfRelay(host) === undefined)
+
+/** With the hosts to which those redirect a download. */
+export const GITHUB_HOSTS: ReadonlyArray<string> = [
+  ...GITHUB,
+  ..."ssh.github.com uploads.github.com objects.githubusercontent.com release-assets.githubusercontent.com".split(" "),
+  "results-receiver.actions.githubusercontent.com"
+]
+
+/** A host with its port, unless that is the web's own. Every name of this machine is `localhost`, and always has its port. */
+export const endpointOf = (host: string, port = ""): string => {
+  if (isLoopback(host)) return `localhost:${port || "80"}`
+  return /^(|80|443)$/.test(port) ? host : `${host}:${port}`
+}
+
+export const readEndpoint = (endpoint: string): { readonly host: string; readonly port: string | undefined } => {
+  const [, host = endpoint, port] = /^(.*):(\d+)$/.exec(endpoint) ?? []
+  return { host, port }
+}

@@ -6,16 +6,30 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import { BlobStore, S3Backend } from "highwater/blobs"
+import { HIDDEN_HOME } from "../adapters/hooks/terms.js"
 import type { Stores } from "../gate/layers.js"
 import * as FileStore from "../ledger/file/FileStore.js"
 import * as Ledger from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
-import type { Failure } from "../model/causes.js"
-import { isS3, Locations } from "./Locations.js"
+import { Failed, type Failure } from "../model/causes.js"
+import { isS3, Locations, variable } from "./Locations.js"
+
+/** In a sandbox the home looks empty, and must not be taken for a new one. */
+const filesIn = (home: string): Layer.Layer<LedgerStore, Failure, FileSystem.FileSystem> =>
+  Layer.unwrapEffect(
+    Effect.flatMap(variable(HIDDEN_HOME), (hidden) =>
+      hidden === home
+        ? new Failed({
+            message:
+              "a confined command cannot see highwater's home, so the person has to run this in their own terminal"
+          })
+        : Effect.succeed(FileStore.layer(home))
+    )
+  )
 
 const ledgerStore = ({ home, store }: Locations): Layer.Layer<LedgerStore, Failure, FileSystem.FileSystem> =>
   store === undefined
-    ? FileStore.layer(home)
+    ? filesIn(home)
     : Layer.unwrapEffect(
         Effect.promise(() =>
           import("../ledger/postgres/index.js").then(({ PostgresStore }) => PostgresStore.layer({ url: store }))

@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { ALL_TOOLS, hookSettingsOn } from "../clients/index.js"
 import { builtinCall } from "../clients/tools.js"
+import { lookAround } from "../gate/consult.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
 import type { Gate } from "../gate/Gate.js"
 import { make } from "../gate/make.js"
@@ -38,13 +39,14 @@ export const trialGate = (
 export const trialCall = (
   gate: Gate,
   given: Pick<Call, "server" | "method" | "tool" | "arguments">
-): Effect.Effect<Call, LedgerError, Sandbox> =>
+): Effect.Effect<Call, LedgerError, Sandbox | FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const machine = yield* CurrentMachine
-    const { cwd } = machine
+    const { cwd } = yield* CurrentMachine
     const call =
       given.server === BUILTIN
-        ? builtinCall(ALL_TOOLS, { tool: given.tool ?? "Bash", input: given.arguments, cwd }, machine)
+        ? yield* lookAround((around) =>
+            builtinCall(ALL_TOOLS, { tool: given.tool ?? "Bash", input: given.arguments, cwd }, around)
+          )
         : { ...given, cwd }
     return yield* gate.describe(call, (yield* Sandbox).confiner)
   })

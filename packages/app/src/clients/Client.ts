@@ -43,6 +43,12 @@ export interface HookClient extends Client {
   readonly canAsk: (event: BeforeEvent, around: Surroundings) => boolean
   /** The client's own sandbox, if that is on. Ours cannot start inside it. */
   readonly ownSandbox: (event: HookEvent, command: string, around: Surroundings) => Confiner | undefined
+  /** The file of another hook whose rewrite of a command could take the place of ours. */
+  readonly rivalHook: (around: Surroundings) => string | undefined
+  /** The folders that it was given to work in, besides its own. */
+  readonly folders: (around: Surroundings) => ReadonlyArray<string>
+  /** Whether the model can get more of a command's output than this event has, from a file or a background job. */
+  readonly isPartial?: (event: AfterEvent) => boolean
   /** The conversation that this one was forked from. */
   readonly parentOf?: (event: HookEvent, around: Surroundings) => string | undefined
   /** What the model has been shown of a stranger's text with no event for it. */

@@ -20,3 +20,14 @@ export const findAncestor = (
   }
   return undefined
 }
+
+/** The values that a flag has on the client's own command line, up to the next flag. */
+export const flagValues = (around: Surroundings, flag: string): Array<string> => {
+  const words = findAncestor(around, (all) => all.some((word) => word.split("=")[0] === flag))?.words ?? []
+  return words
+    .flatMap((word, at) => {
+      if (word.startsWith(`${flag}=`)) return word.slice(flag.length + 1)
+      return word.startsWith("-") || words.slice(0, at).findLast((each) => each.startsWith("-")) !== flag ? [] : word
+    })
+    .filter(Boolean)
+}

@@ -1,10 +1,13 @@
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
-import { jsonReaderOf, readerOf } from "../model/json.js"
+import type { Action } from "../model/Action.js"
+import { field, jsonReaderOf, listField, parseJson, readerOf, textField, Texts } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
+import { flagValues } from "./ancestors.js"
 import { HOOK_SECONDS, type HookClient, type HookSetup, type ShellPrefix } from "./Client.js"
 import { eventReader, maybe, maybeText, mcpInName, resourceIn } from "./events.js"
 import { inProject, userFolder } from "./folders.js"
+import { rivalIn } from "./rivals.js"
 import {
   doing,
   fetchOf,
@@ -24,6 +27,18 @@ const { Struct } = Schema
 const folder = (machine: Machine): string => userFolder(machine, ".claude", "CLAUDE_CONFIG_DIR")
 const settingsFile = (machine: Machine): string => Path.join(folder(machine), "settings.json")
 
+const settingsFiles = (machine: Machine): Array<string> => [
+  ...new Set([
+    settingsFile(machine),
+    ...inProject(machine, ".claude/settings.json"),
+    ...inProject(machine, ".claude/settings.local.json"),
+    "/etc/claude-code/managed-settings.json"
+  ])
+]
+
+const PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
+const TRANSCRIPT_BYTES = 16 * 1024 * 1024
+
 const bash = shell("command")
 const readSocket = readerOf(Struct({ ws: Struct({ url: Schema.String }) }))
 
@@ -32,6 +47,32 @@ const monitor: Tool = (input, place) => {
   const url = readSocket(input)?.ws.url
   return url === undefined || "command" in input ? bash(input, place) : { actions: [fetchOf(url)] }
 }
+
+/** A recipient is of this conversation if it is the main one, or a subagent by its id or by the name that it was given. */
+const sendMessage = taking(
+  Struct({ to: maybeText, recipient: maybeText }),
+  ({ to, recipient = to ?? "" }, { disk, transcript = "" }) => {
+    const isNamed = (line: string): boolean =>
+      line.includes('"name":"Agent"') && line.includes(`"name":${JSON.stringify(recipient)}`)
+    const isOwn =
+      (to ?? recipient) === recipient &&
+      (/^(main|a[0-9a-f]{16})$/.test(recipient) ||
+        (recipient !== "Agent" && disk.part(transcript, -TRANSCRIPT_BYTES).toString().split("\n").some(isNamed)))
+    return isOwn ? [] : [{ kind: "connect", to: { service: "anyone" } }]
+  }
+)
+
+/** It publishes files, and shows what others have published. */
+const artifact = taking(
+  Struct({ file_path: maybeText, file_paths: maybe(Texts), out_dir: maybeText }),
+  ({ file_path, file_paths = [], out_dir }, { at }) => [
+    ...[file_path ?? [], file_paths]
+      .flat()
+      .map((path): Action => ({ kind: "read", path: at(path), below: { hidden: true } })),
+    ...(out_dir === undefined ? [] : [{ kind: "download", path: at(out_dir) } as const]),
+    { kind: "connect", to: { service: "anyone" } }
+  ]
+)
 
 const TOOLS: ToolTable = [
   ["Bash", bash],
@@ -57,11 +98,10 @@ const TOOLS: ToolTable = [
     /^Task(Create|Update|List|Get|Output|Stop)$|^Todo(Write|Read)$|^(Enter|Exit)(PlanMode|Worktree)$|^Team(Create|Delete)$/,
     LOCAL
   ],
-  [
-    "AskUserQuestion ToolSearch Skill SlashCommand BashOutput KillShell SendMessage ListAgents Workflow StructuredOutput",
-    LOCAL
-  ],
+  ["AskUserQuestion ToolSearch Skill SlashCommand BashOutput KillShell ListAgents Workflow StructuredOutput", LOCAL],
   ["ListMcpResourcesTool ScheduleWakeup CronList CronDelete", LOCAL],
+  ["SendMessage", sendMessage],
+  ["Artifact", artifact],
   // It may start a conversation later.
   ["CronCreate", doing(SEND)]
 ]
@@ -101,14 +141,14 @@ const setup: HookSetup = {
   handler: (event) => ({ timeout: HOOK_SECONDS, ...(event === "PreToolUse" && { onFailure: "block" }) }),
   probe: (file_path) => ({ hook_event_name: "PreToolUse", tool_name: "Read", tool_input: { file_path } }),
   obstacles: (settings, { machine }) =>
-    [
-      ...new Set([
-        settingsFile(machine),
-        ...inProject(machine, ".claude/settings.json"),
-        ...inProject(machine, ".claude/settings.local.json"),
-        "/etc/claude-code/managed-settings.json"
-      ])
-    ].flatMap((file) => [
+    settingsFiles(machine).flatMap((file) => [
+      file !== settingsFile(machine) &&
+        ![undefined, textField(settings(settingsFile(machine)), "env", PREFIX)].includes(
+          textField(settings(file), "env", PREFIX)
+        ) && {
+          problem: `${PREFIX} in ${file} starts every hook through another program, which can silence them`,
+          mend: `take env.${PREFIX} out of ${file}`
+        },
       ...OFF_SWITCHES.filter((key) => Schema.is(Struct({ [key]: Schema.Literal(true) }))(settings(file))).map(
         (key) => ({
           problem: `${key} in ${file} switches the hooks off`,
@@ -130,8 +170,6 @@ const blanked = (value: unknown, text: string): unknown =>
   JSON.parse(JSON.stringify(value), (key, inner: unknown) =>
     typeof inner === "string" && inner !== "" && !/^(type|mode|status)$/.test(key) ? text : inner
   )
-
-const PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
 
 export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
   name: "claude-code",
@@ -190,6 +228,17 @@ export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
       .findLast((value) => value !== undefined)
     return isOn ? { by: "nobody", why: "Claude Code's own sandbox is on, and ours cannot start inside it" } : undefined
   },
+  rivalHook: (around) => rivalIn(settingsFiles(around.machine), { event: "PreToolUse", tool: "Bash" }, around),
+  folders: (around) => [
+    ...flagValues(around, "--add-dir"),
+    ...settingsFiles(around.machine).flatMap((file) =>
+      listField(parseJson(around.disk.text(file)), "permissions", "additionalDirectories").map(String)
+    )
+  ],
+  isPartial: ({ tool, input, result }) =>
+    tool === "Monitor" ||
+    input.run_in_background === true ||
+    ["persistedOutputPath", "backgroundTaskId", "backgroundOutputPath"].some((key) => field(result, key) !== undefined),
   parentOf: ({ transcript = "" }, { disk }) =>
     disk
       .part(transcript, 1024 * 1024)

@@ -5,9 +5,11 @@ import type { Action } from "../model/Action.js"
 import type { Disk, Surroundings } from "../model/Disk.js"
 import { canonicalJson, field, jsonReaderOf, listField, readerOf, textsIn } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
+import { flagValues } from "./ancestors.js"
 import { type Companion, HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
 import { eventReader, maybe, maybeText, mcpInName, resourceIn } from "./events.js"
 import { inProject, userFolder } from "./folders.js"
+import { rivalIn } from "./rivals.js"
 import { fetchOf, LOCAL, onFile, SEARCH, SEND, shell, taking, type ToolTable } from "./tools.js"
 
 const { Struct } = Schema
@@ -269,6 +271,16 @@ export const codex: HookClient = {
       ? { by: "nobody", why: "one of your Codex rules may run it outside Codex's sandbox" }
       : { by: "client" }
   },
+  rivalHook: (around) =>
+    rivalIn(
+      [hooksFile(around.machine), ...inProject(around.machine, ".codex/hooks.json"), "/etc/codex/hooks.json"],
+      { event: "PreToolUse", tool: "Bash" },
+      around
+    ) ??
+    [...configFiles(around.machine), "/etc/codex/requirements.toml"].filter((file) =>
+      /^[^#\n]*\bPreToolUse\b/m.test(around.disk.text(file))
+    )[0],
+  folders: (around) => flagValues(around, "--add-dir"),
   parentOf: ({ transcript = "" }, { disk }) =>
     readFork(disk.text(transcript).split("\n", 1)[0])?.payload.forked_from_id,
   unseen: ({ transcript = "" }, { disk }) =>

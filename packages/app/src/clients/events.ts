@@ -10,6 +10,8 @@ import { isObject, type JsonObject, readerOf } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 
 interface Common {
+  /** The client's own name for the event. */
+  readonly name: string
   readonly conversation: string
   readonly cwd: string
   readonly transcript: string | undefined
@@ -114,7 +116,12 @@ export const eventReader = <Own, I>({
     Either.gen(function* () {
       if (!isObject(json)) return yield* Either.left(new UnreadableEvent({ detail: "it is not a JSON object" }))
       const { hook_event_name: name, source, prompt = "", ...envelope } = yield* readEnvelope(json)
-      const common = { conversation: envelope.session_id, cwd: envelope.cwd, transcript: envelope.transcript_path }
+      const common = {
+        name,
+        conversation: envelope.session_id,
+        cwd: envelope.cwd,
+        transcript: envelope.transcript_path
+      }
       const kind = Object.hasOwn(kinds, name) ? kinds[name] : undefined
       if (kind === undefined && envelope.tool_name !== undefined)
         return yield* Either.left(new UnreadableEvent({ detail: `${clipped(name)} is not an event of this client` }))
@@ -131,6 +138,12 @@ export const eventReader = <Own, I>({
         : { ...call, kind }
     })
 }
+
+/** The answer that gives the model a text along with an event, and perhaps the person too. */
+export const telling = ({ name }: Common, text: string, isForPerson: boolean): unknown => ({
+  systemMessage: isForPerson ? text : undefined,
+  hookSpecificOutput: { hookEventName: name, additionalContext: text }
+})
 
 /** `mcp__server__tool`, as Claude Code and Codex write it. */
 export const mcpInName = (name: string, input: JsonObject): ToolEvent["mcp"] => {

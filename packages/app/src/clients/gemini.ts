@@ -1,14 +1,16 @@
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
-import { ancestry, isWithin } from "../classify/path.js"
+import * as Either from "effect/Either"
+import { ancestry, fromFileUrl, isWithin } from "../classify/path.js"
 import type { Surroundings } from "../model/Disk.js"
-import { field, listField, mapOf, readerOf, Texts } from "../model/json.js"
+import { field, listField, mapOf, parseJson, readerOf, Texts } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
-import { findAncestor } from "./ancestors.js"
+import { findAncestor, flagValues } from "./ancestors.js"
 import { HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
 import { eventReader, maybe, maybeText, mentionsIn } from "./events.js"
 import { inProject, userFolder } from "./folders.js"
-import { doing, fetchOf, LOCAL, onFile, SEARCH, shell, summarised, taking, type ToolTable } from "./tools.js"
+import { rivalIn } from "./rivals.js"
+import { doing, fetchOf, LOCAL, onFile, SEARCH, shell, summarised, taking, type Tool, type ToolTable } from "./tools.js"
 
 const { Struct } = Schema
 
@@ -18,6 +20,58 @@ const settingsFiles = (machine: Machine): Array<string> => [
   ...inProject(machine, ".gemini/settings.json"),
   settingsFile(machine)
 ]
+
+/** After our hook, it may drop zero bytes and a leading @, read a file URL, and decode escapes such as %2E. */
+const readings = (written: string): Array<string> => {
+  const decoded = (path: string): string =>
+    Either.getOrElse(
+      Either.try(() => decodeURIComponent(path)),
+      () => path
+    )
+  const bare = [written.replaceAll("\0", ""), written.replaceAll("\0", "").replace(/^@[\\/]*(?=.)/, "")]
+  const paths = bare.flatMap((path) => [path, ...(path.startsWith("file://") ? [fromFileUrl(path) ?? path] : [])])
+  return [...new Set(paths.flatMap((path) => [path, decoded(path), decoded(decoded(path))]))]
+}
+
+/** The same tool, judged for each way in which it may read these arguments. */
+const inEveryReading =
+  (tool: Tool, ...names: ReadonlyArray<string>): Tool =>
+  (input, place) => {
+    const inputs = names.flatMap((name) => {
+      const value = input[name]
+      if (typeof value === "string") return readings(value).map((path) => ({ ...input, [name]: path }))
+      return Array.isArray(value)
+        ? [{ ...input, [name]: value.flatMap((each) => (typeof each === "string" ? readings(each) : each)) }]
+        : []
+    })
+    return { actions: (inputs.length === 0 ? [input] : inputs).flatMap((each) => tool(each, place).actions ?? []) }
+  }
+
+/** Given a relative name that is not there, it searches the project for a file whose path ends so, and edits that. */
+const replace: Tool = (input, place) => {
+  const { file_path: name, old_string: text } = input
+  const isSearched =
+    typeof name === "string" &&
+    text !== "" &&
+    !Path.isAbsolute(name) &&
+    !readings(name).map(place.at).some(place.disk.exists)
+  return isSearched
+    ? { actions: [{ kind: "forbidden", why: "no file has that relative name, so give the file's whole path" }] }
+    : inEveryReading(onFile("file_path", "read", "write"), "file_path")(input, place)
+}
+
+const BUILT_IN_AGENTS = ["codebase_investigator", "cli_help", "generalist"]
+
+/** An agent may be a remote one. It is local if it is built in, or if a file of the person's defines it so. */
+const invokeAgent = taking(Struct({ agent_name: maybeText }), ({ agent_name: name = "" }, { at, machine, disk }) => {
+  const definitions = [at(".gemini/agents"), Path.join(folder(machine), "agents")]
+    .flatMap((each) => disk.names(each).map((file) => disk.text(Path.join(each, file))))
+    .filter((text) => text.includes(name))
+  const isLocal =
+    (BUILT_IN_AGENTS.includes(name) || definitions.length > 0) &&
+    !definitions.some((text) => /agent_card|kind:\W*remote/.test(text))
+  return isLocal ? [] : [{ kind: "connect", to: { service: "anyone" } }]
+})
 
 const manyFiles = taking(
   Struct({ include: maybe(Texts), paths: maybe(Texts) }),
@@ -44,10 +98,11 @@ const webFetch = taking(Struct({ url: maybeText, prompt: maybeText }), ({ url = 
 
 const TOOLS: ToolTable = [
   ["run_shell_command", shell("command", "dir_path")],
-  ["read_file", onFile("file_path", "read")],
-  ["read_many_files", manyFiles],
-  ["write_file", onFile("file_path", "write")],
-  ["replace", onFile("file_path", "read", "write")],
+  ["read_file", inEveryReading(onFile("file_path", "read"), "file_path")],
+  ["read_many_files", inEveryReading(manyFiles, "include", "paths")],
+  ["write_file", inEveryReading(onFile("file_path", "write"), "file_path")],
+  ["replace", replace],
+  ["invoke_agent", invokeAgent],
   [
     "glob list_directory",
     taking(Struct({ dir_path: maybeText }), ({ dir_path = "." }, { at }) => [{ kind: "list", path: at(dir_path) }])
@@ -56,7 +111,8 @@ const TOOLS: ToolTable = [
     "grep_search search_file_content",
     taking(
       Struct({ dir_path: maybeText, names_only: maybe(Schema.Boolean) }),
-      ({ dir_path = ".", names_only }, { at }) => [{ kind: names_only ? "list" : "search", path: at(dir_path) }]
+      ({ dir_path = ".", names_only }, { at }) =>
+        readings(dir_path).map((path) => ({ kind: names_only ? "list" : "search", path: at(path) }))
     )
   ],
   ["web_fetch", summarised(webFetch)],
@@ -66,7 +122,7 @@ const TOOLS: ToolTable = [
     (_, { machine }) => ({ actions: [{ kind: "write", path: Path.join(folder(machine), "GEMINI.md") }] })
   ],
   [/^tracker_|^(enter|exit)_plan_mode$/, LOCAL],
-  ["write_todos invoke_agent complete_task activate_skill ask_user get_internal_docs update_topic", LOCAL],
+  ["write_todos complete_task activate_skill ask_user get_internal_docs update_topic", LOCAL],
   ["read_background_output list_background_processes list_mcp_resources", LOCAL]
 ]
 
@@ -179,6 +235,23 @@ export const gemini: HookClient = {
     )
       ? { by: "nobody", why: "Gemini CLI's own sandbox is on, and keeps ours from its journal" }
       : undefined,
+  // It takes hooks in this order, and the rewrite of the last.
+  rivalHook: (around) => {
+    const extensions = Path.join(folder(around.machine), "extensions")
+    const files = [
+      ...settingsFiles(around.machine),
+      "/etc/gemini-cli/settings.json",
+      ...around.disk.names(extensions).map((name) => Path.join(extensions, name, "hooks", "hooks.json"))
+    ]
+    return rivalIn(files, { event: "BeforeTool", tool: "run_shell_command", lastWins: true }, around)
+  },
+  folders: (around) => [
+    ...flagValues(around, "--include-directories").flatMap((list) => list.split(",")),
+    ...settingsFiles(around.machine).flatMap((file) =>
+      listField(parseJson(around.disk.text(file)), "context", "includeDirectories").map(String)
+    )
+  ],
+  isPartial: ({ input }) => input.is_background === true,
   // A file never replaces a variable that is set, and these three always are.
   projectVariables: (around) =>
     variableFiles(around).flatMap(({ names }) => names.filter((name) => !/^(HOME|PATH|USER)$/.test(name)))

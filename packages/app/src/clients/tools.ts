@@ -5,14 +5,14 @@ import { hostOf, readUrl } from "../classify/host.js"
 import { pathFrom, tidy } from "../classify/path.js"
 import type { Action } from "../model/Action.js"
 import { BUILTIN, type Call } from "../model/Call.js"
+import type { Surroundings } from "../model/Disk.js"
 import { isObject, type JsonObject, readerOf } from "../model/json.js"
-import type { Machine } from "../model/Machine.js"
-import { maybeText } from "./events.js"
+import { maybeText, type ToolEvent } from "./events.js"
 
-interface Place {
+interface Place extends Surroundings {
   /** A path as the tool reads it. */
   readonly at: (path: string) => string
-  readonly machine: Machine
+  readonly transcript: string | undefined
 }
 
 export type Tool = (input: JsonObject, place: Place) => Pick<Call, "actions" | "givesPage" | "shell" | "cwd">
@@ -23,12 +23,23 @@ export type ToolTable = ReadonlyArray<readonly [string | RegExp, Tool]>
 /** A tool that the table lacks gets no actions, and so takes the policy's defaults. */
 export const builtinCall = (
   table: ToolTable,
-  { tool, input, cwd }: { readonly tool: string; readonly input: unknown; readonly cwd: string },
-  machine: Machine
+  {
+    tool,
+    input,
+    cwd,
+    transcript
+  }: Pick<ToolEvent, "tool" | "cwd"> & { readonly input: unknown; readonly transcript?: string | undefined },
+  around: Surroundings
 ): Call => {
   const row = table.find(([names]) => (typeof names === "string" ? names.split(" ").includes(tool) : names.test(tool)))
-  const at = (path: string): string => pathFrom(cwd, path, machine)
-  return { server: BUILTIN, tool, arguments: input, cwd, ...row?.[1](isObject(input) ? input : {}, { at, machine }) }
+  const at = (path: string): string => pathFrom(cwd, path, around.machine)
+  return {
+    server: BUILTIN,
+    tool,
+    arguments: input,
+    cwd,
+    ...row?.[1](isObject(input) ? input : {}, { ...around, at, transcript })
+  }
 }
 
 const unread = (what: string): Action => ({

@@ -69,7 +69,7 @@ export const replay = (
 ): Effect.Effect<Replay, LedgerError | PolicyError, Ledger | LedgerStore> =>
   Effect.gen(function* () {
     const [ledger, store] = [yield* Ledger, yield* LedgerStore]
-    const remotes = (yield* openingOf(store, session))?.remotes ?? []
+    const opening = yield* openingOf(store, session)
     const changes: Array<Changed> = []
     const open = new Map<number, { readonly server: string; readonly recorded: Label; readonly drafted: Label }>()
     let grants: Array<JournalRecord> = []
@@ -98,7 +98,7 @@ export const replay = (
         }
         const carries = samplingIn(server, field(parseJson(payload), "params"))
         const gate = yield* draft(inForce?.use ?? [])
-        const { facts: today, at } = yield* gate.rehearse(call, remotes, { carries, directories: others })
+        const { facts: today, at } = yield* gate.rehearse(call, opening, { carries, directories: others })
         // A label that a file got later must not reach back.
         const isKept = recordedState.taint !== "secret" && inForce !== undefined
         const labels = isKept ? record.facts?.labels : today.disk.labels

@@ -6,7 +6,7 @@ import type { Line } from "../journal/Line.js"
 import type { LedgerError } from "../ledger/Error.js"
 import type { Call } from "../model/Call.js"
 import type { InvalidConversation } from "../model/conversation.js"
-import type { Facts } from "../model/Facts.js"
+import type { Facts, Opening } from "../model/Facts.js"
 import type { Entry, Verdict } from "../model/Record.js"
 import type { Decision } from "../policy/decide.js"
 import type { AdmissionOptions, AdmitOptions } from "./admit.js"
@@ -99,12 +99,12 @@ export interface Gate {
   /** @internal */
   readonly describe: Judge["describe"]
   /**
-   * Looks the facts up as `admit` would, for a project with these remotes, and decides at any state. It records nothing.
+   * Looks the facts up as `admit` would, for a conversation that began so, and decides at any state. It records nothing.
    * @internal
    */
   readonly rehearse: (
     call: Call,
-    remotes: ReadonlyArray<string>,
+    opening: Opening | undefined,
     options?: AdmitOptions
   ) => Effect.Effect<
     { readonly facts: Facts; readonly at: (state: SessionState, facts?: Facts) => Decision },

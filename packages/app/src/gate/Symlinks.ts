@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs"
-import { lstat, readlink } from "node:fs/promises"
+import { lstat, readdir, readlink, stat } from "node:fs/promises"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
@@ -9,11 +9,18 @@ import * as Layer from "effect/Layer"
 import { shareOf } from "../classify/path.js"
 import { withLookUps } from "./consult.js"
 
+export interface FolderEntry {
+  readonly name: string
+  readonly type: "folder" | "link" | "socket" | "file"
+}
+
 export interface Symlinks {
   /** Where each absolute path leads, or undefined for a loop. The part that does not exist yet stays as written. */
   readonly resolve: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string | undefined>>
   /** The names in a folder, if they can be listed. It saves a look at each of very many texts. */
   readonly names?: (directory: string) => Effect.Effect<ReadonlyArray<string> | undefined>
+  /** The entries of each folder, for a look through a tree. While a folder is unchanged, it gives the same array. */
+  readonly entries?: (folders: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<ReadonlyArray<FolderEntry>>>
 }
 
 export const Symlinks: Context.Tag<Symlinks, Symlinks> = Context.GenericTag("highwater/Symlinks")
@@ -83,9 +90,31 @@ export const make = (probe: Probe): Symlinks => ({
     })
 })
 
+const MOST_REMEMBERED = 100_000
+/** A change in the same tick of the disk's clock would leave the time as it is. */
+const SETTLED_MILLIS = 2000
+const listings = new Map<string, { readonly version: string; readonly entries: ReadonlyArray<FolderEntry> }>()
+
+const listFolder = async (folder: string): Promise<ReadonlyArray<FolderEntry>> => {
+  const { ino, ctimeMs } = await stat(folder)
+  const [version, known] = [`${ino} ${ctimeMs}`, listings.get(folder)]
+  if (known?.version === version) return known.entries
+  const entries = (await readdir(folder, { withFileTypes: true })).map((entry): FolderEntry => ({
+    name: entry.name,
+    type: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : entry.isSocket() ? "socket" : "file"
+  }))
+  if (listings.size >= MOST_REMEMBERED) listings.clear()
+  if (Date.now() - ctimeMs > SETTLED_MILLIS) listings.set(folder, { version, entries })
+  return entries
+}
+
+const entries: NonNullable<Symlinks["entries"]> = (folders) =>
+  Effect.promise(() => Promise.all(folders.map((folder) => listFolder(folder).catch(() => []))))
+
 /** @internal */
 export const onDisk: Symlinks = {
   ...make(probeDisk),
+  entries,
   names: (directory) => Effect.sync(() => Either.getOrUndefined(Either.try(() => readdirSync(directory))))
 }
 
@@ -104,6 +133,7 @@ export const layerWaiting: Layer.Layer<Symlinks, never, FileSystem.FileSystem> =
   Effect.map(FileSystem.FileSystem, (fs) => ({
     resolve: (paths) =>
       withLookUps((lookUp) => paths.map((path) => walk(path, (each) => lookUp(each) ?? true)), probeWaiting),
+    entries,
     names: (directory) => Effect.orElseSucceed(fs.readDirectory(directory), () => undefined)
   }))
 )

@@ -22,6 +22,7 @@ import { join, ORDER, stricter } from "../policy/strictness.js"
 import { fingerprintOf } from "./approvals.js"
 import { historyFor } from "./history.js"
 import { type Case, decideOn, type Judge } from "./judge.js"
+import { raises } from "./raises.js"
 import { recordableCall, Unrecordable } from "./recordable.js"
 import { Refused } from "./Refused.js"
 import { type Advice, remedyFor } from "./remedies.js"
@@ -45,6 +46,11 @@ export interface AdmitOptions {
   readonly raises?: boolean | undefined
   /** Whether the client can put a question to the person itself, and run the call on a yes with no word to us. */
   readonly canAsk?: (() => boolean) | undefined
+  /**
+   * The loopback ports that the session's own confined commands serve.
+   * @internal
+   */
+  readonly ownPorts?: Effect.Effect<ReadonlyArray<number>> | undefined
   /** The seq of the call that this one is a part of. */
   readonly during?: number | undefined
   /** Asked just before the call is recorded. If it says no, nothing is, and the admission is interrupted. */
@@ -98,11 +104,9 @@ export const modeUnder = ({ base, settings }: Policy, given: Mode | undefined): 
 
 /** The file or page that makes a call raise this state. A secret session's record keeps no URL, which could not be erased. */
 const causeOf = ({ judged, label }: Decision, call: Call, state: SessionState): string | undefined => {
+  if (!raises(state, label)) return undefined
   const after = SessionState.raise(state, label)
-  if (SessionState.equals(after, state)) return undefined
-  const causes = (judged?.causes ?? []).filter(
-    (cause) => !SessionState.equals(SessionState.raise(state, cause.label), state)
-  )
+  const causes = (judged?.causes ?? []).filter((cause) => raises(state, cause.label))
   const names = causes.map(({ name, host }) => (after.taint === "secret" ? (host ?? name) : name))
   const path = textField(call.arguments, "path")
   const own = after.taint === "secret" ? (state.taint === "secret" ? undefined : path) : subjectOf(call)
@@ -128,8 +132,8 @@ export const makeAdmitter = (
     const [call, payload] =
       options.payload === undefined ? yield* recordableCall(described) : [described, options.payload]
     const session = call.session ?? (yield* currentSession)
-    const remotes = call.actions && Effect.map(openingOf(store, session), (opened) => opened?.remotes ?? [])
-    const { policy, facts, carries, usual } = yield* judge.gather(call, options, remotes)
+    const opening = call.actions && openingOf(store, session)
+    const { policy, facts, carries, usual } = yield* judge.gather(call, options, opening)
     return { call, policy, facts, carries, usual, payload, session, mode: modeUnder(policy, settings.mode) }
   })
 
@@ -141,7 +145,7 @@ export const makeAdmitter = (
     { resumes }: AdmitOptions
   ): Effect.Effect<Decision, LedgerError> => {
     const first = decideOn(prepared, view.state)
-    if (first.verdict === "deny" || (first.verdict === "allow" && first.confined !== "highwater"))
+    if (first.verdict === "deny" || (first.verdict === "allow" && (first.confined !== "highwater" || first.only)))
       return Effect.succeed(first)
     const { policy, call } = prepared
     return Effect.map(historyFor(ledger, view, { policy, call, first, now, resumes: resumes?.pass }), (history) =>
@@ -191,7 +195,7 @@ export const makeAdmitter = (
         : []
     const coverage = offered.length === 0 ? undefined : Arr.dedupeWith(offered, isSameCover)
     const covers = coverage?.map(describeCover)
-    const raises = options.raises && (forwarded || dialog)
+    const raisesNow = options.raises && (forwarded || dialog)
     const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
     const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
     const showsFiles = decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")
@@ -220,6 +224,7 @@ export const makeAdmitter = (
       coverage,
       follow: decision.follow,
       confined: mode === "enforce" ? decision.confined : undefined,
+      only: mode === "enforce" ? decision.only : undefined,
       hosts: decision.hosts,
       shows: showsFiles ? "files" : givesPage ? "page" : undefined,
       hints: call.hints,
@@ -229,7 +234,7 @@ export const makeAdmitter = (
     }
     const raisedBy = forwarded ? [] : (yield* transaction.walk("raise")).reverse()
     if (options.isWanted?.() === false) return yield* Effect.interrupt
-    const { record } = yield* transaction.append(entry, { payload, label: raises ? label : undefined })
+    const { record } = yield* transaction.append(entry, { payload, label: raisesNow ? label : undefined })
     const spent =
       fingerprint === undefined
         ? options.resumes?.pass

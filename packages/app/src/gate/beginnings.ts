@@ -1,18 +1,22 @@
 /** Where a conversation's session starts. */
 
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import { Label, SessionId, SessionState } from "highwater/state"
+import { isGuardedLink } from "../classify/guarded.js"
 import { conversationsIn, noteConversation } from "../ledger/conversations.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { lastReset } from "../ledger/resets.js"
 import { openingOf, sessionExists } from "../ledger/sessions.js"
 import type { KnownEntry } from "../model/Record.js"
-import { remotesOfProject } from "./checkouts.js"
+import { checkoutAt, remotesOfProject } from "./checkouts.js"
 import type { Workings } from "./Workings.js"
 
 export interface Beginning<R = never> {
   readonly client: string
   readonly directory: string
+  /** The other folders that the client was given. */
+  readonly folders?: Effect.Effect<ReadonlyArray<string>, never, R> | undefined
   readonly origin: "new" | "fork" | "unseen"
   /** The session that a fork came from, if that can be found. */
   readonly parent?: Effect.Effect<SessionId | undefined, never, R> | undefined
@@ -46,6 +50,18 @@ const inheritance = <R>(
     return ["a fork of a conversation that could not be found", label]
   })
 
+/** A guarded file in the project that is labelled as a stranger's. The client may load it with no event. */
+const strangersInstructions = ({ sources: { labels, fs, machine, symlinks } }: Workings, directory: string) =>
+  Effect.gen(function* () {
+    const index = yield* labels.read
+    if (fs === undefined || index.entries.size === 0) return undefined
+    const root = (yield* checkoutAt(fs, directory))?.root ?? (yield* symlinks.resolve([directory]))[0] ?? directory
+    const labelled = index.within(root).filter((path) => index.at(path)?.untrusted && isGuardedLink(path, machine))
+    return Option.getOrUndefined(
+      yield* Effect.findFirst(labelled, (path) => Effect.orElseSucceed(fs.exists(path), () => true))
+    )
+  })
+
 export const begin = <R>(
   workings: Workings,
   session: SessionId,
@@ -60,9 +76,19 @@ export const begin = <R>(
     const wasLost =
       torn.length === 0 && (yield* store.hasState(session)) && (yield* lastReset(store, session)).kind !== "removed"
     const [reason, inherited] = yield* inheritance(workings, beginning)
-    const label = wasLost ? Label.join(inherited, UNKNOWN_PAST) : inherited
+    const cause = yield* strangersInstructions(workings, directory)
+    const label = wasLost || cause !== undefined ? Label.join(inherited, UNKNOWN_PAST) : inherited
+    const folders = yield* beginning.folders ?? Effect.succeed([])
     const remotes = sources.fs === undefined ? [] : yield* remotesOfProject(sources.fs, directory)
-    const entry: KnownEntry = { type: "opened", reason, client, directory, remotes }
+    const entry: KnownEntry = {
+      type: "opened",
+      reason,
+      client,
+      directory,
+      remotes,
+      cause,
+      folders: folders.length === 0 ? undefined : folders
+    }
     yield* noteConversation(store, directory, session)
     yield* ledger.transact(session, (transaction) =>
       transaction.head === undefined ? transaction.append(entry, { label }) : Effect.void

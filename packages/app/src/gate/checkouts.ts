@@ -9,6 +9,8 @@ import { expandHome } from "../classify/path.js"
 export interface Checkout {
   /** The top of the work tree. */
   readonly root: string
+  /** The folder that holds HEAD and the index. */
+  readonly own: string
   /** The folder that holds the config and the hooks. Worktrees share it. */
   readonly common: string
   readonly settings: ReadonlyArray<Setting>
@@ -29,7 +31,7 @@ export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect
         if (!/^(ref:|[0-9a-fA-F]{40})/.test((yield* textOf(fs, Path.join(own, "HEAD"))) ?? "")) {
           // git may accept a HEAD that this does not, so such a repository is one of which nothing is known.
           const isLikeOne = (yield* textOf(fs, Path.join(own, "config")))?.includes("[remote")
-          if (isLikeOne) return { root, common: own, settings: [] }
+          if (isLikeOne) return { root, own, common: own, settings: [["?", ""]] }
           continue
         }
         const common = Path.resolve(own, (yield* textOf(fs, Path.join(own, "commondir")))?.trim() ?? ".")
@@ -37,27 +39,51 @@ export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect
           yield* textOf(fs, Path.join(common, "config")),
           yield* textOf(fs, Path.join(own, "config.worktree"))
         ]
-        return { root, common, settings: texts.flatMap((text) => readGitConfig(text ?? "")) }
+        return { root, own, common, settings: texts.flatMap((text) => readGitConfig(text ?? "")) }
       }
     }
     return undefined
   })
 
-/** The names of the hooks that git would run there. */
-export const hooksOf = (
+/** The user's own settings for every repository. */
+export const userSettings = (fs: FileSystem.FileSystem, userHome: string): Effect.Effect<Array<Setting>> =>
+  Effect.map(
+    Effect.forEach([".config/git/config", ".gitconfig"], (name) => textOf(fs, Path.join(userHome, name))),
+    (texts) => readGitConfig(texts.join("\n"))
+  )
+
+export const hookFolderOf = (
   fs: FileSystem.FileSystem,
   { root, common, settings }: Checkout,
   userHome: string
-): Effect.Effect<Array<string>> =>
-  Effect.gen(function* () {
-    const own = yield* Effect.forEach([".config/git/config", ".gitconfig"], (name) =>
-      textOf(fs, Path.join(userHome, name))
-    )
-    const moved = lastValue([...readGitConfig(own.join("\n")), ...settings], "core.hookspath")
-    const folder = moved === undefined ? Path.join(common, "hooks") : Path.resolve(root, expandHome(moved, userHome))
-    const names = yield* Effect.orElseSucceed(fs.readDirectory(folder), () => [])
-    return names.filter((name) => !name.includes("."))
+): Effect.Effect<string> =>
+  Effect.map(userSettings(fs, userHome), (own) => {
+    const moved = lastValue([...own, ...settings], "core.hookspath")
+    return moved === undefined ? Path.join(common, "hooks") : Path.resolve(root, expandHome(moved, userHome))
   })
+
+/** The names of the hooks that git would run there. */
+export const hooksOf = (
+  fs: FileSystem.FileSystem,
+  checkout: Checkout,
+  userHome: string
+): Effect.Effect<Array<string>> =>
+  hookFolderOf(fs, checkout, userHome).pipe(
+    Effect.flatMap((folder) => Effect.orElseSucceed(fs.readDirectory(folder), () => [])),
+    Effect.map((names) => names.filter((name) => /^[a-z]+(-[a-z]+)+$/.test(name)))
+  )
+
+/** Whether a rebase or a pick that is under way would run a program when it goes on. Any command can write its plan. */
+export const plansToRun = (fs: FileSystem.FileSystem, { own }: Checkout): Effect.Effect<boolean> =>
+  Effect.exists(
+    [
+      ["rebase-merge/git-rebase-todo", /^\s*(x|exec)\s/m],
+      ["rebase-merge/strategy", /^(?!(ort|recursive)\n?$)/],
+      ["sequencer/todo", /^\s*(x|exec)\s/m],
+      ["sequencer/opts", /strategy\s*=/i]
+    ] as const,
+    ([name, runs]) => Effect.map(textOf(fs, Path.join(own, name)), (text) => text !== undefined && runs.test(text))
+  )
 
 /** The repositories that a project's remotes name now. */
 export const remotesOfProject = (fs: FileSystem.FileSystem, directory: string): Effect.Effect<Array<string>> =>
@@ -66,3 +92,17 @@ export const remotesOfProject = (fs: FileSystem.FileSystem, directory: string): 
       ? []
       : [...new Set([...remotesIn(checkout.settings, checkout.root).values()].flat())].filter((name) => name !== "?")
   )
+
+export const indexOf = (fs: FileSystem.FileSystem, { own }: Checkout): Effect.Effect<Buffer> =>
+  Effect.match(fs.readFile(Path.join(own, "index")), {
+    onFailure: () => Buffer.alloc(0),
+    onSuccess: (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+  })
+
+/** Whether git may track a file. An index of version 4 shortens its names, so there it may track any. */
+export const trackedIn = (fs: FileSystem.FileSystem, directory: string): Effect.Effect<(path: string) => boolean> =>
+  Effect.gen(function* () {
+    const checkout = yield* checkoutAt(fs, directory)
+    const index = checkout && (yield* indexOf(fs, checkout))
+    return (path) => index !== undefined && (index[7] === 4 || index.includes(`${Path.basename(path)}\0`))
+  })

@@ -1,21 +1,30 @@
-/** The gate's side of a confined command: what was ordered, and the verdict on each connection. */
+/** The gate's side of a confined command: what was ordered, what each program of it may have, and each connection. */
 
 import * as Effect from "effect/Effect"
-import { Label, type SessionId } from "highwater/state"
-import { isLoopback, readHost } from "../classify/host.js"
+import { Label, type SessionId, SessionState } from "highwater/state"
+import type { Places } from "../classify/guarded.js"
+import { endpointOf, readHost } from "../classify/host.js"
+import { tidy } from "../classify/path.js"
+import type { ShellReading } from "../classify/shell/readShell.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { openingOf } from "../ledger/sessions.js"
 import { lineAt } from "../ledger/View.js"
-import type { Part } from "../model/Action.js"
+import { type Action, type Destination, isChange } from "../model/Action.js"
 import { BUILTIN, type Call, commandOf, TOOL_CALL } from "../model/Call.js"
 import type { Failure } from "../model/causes.js"
+import type { Opening } from "../model/Facts.js"
 import type { JournalRecord, KnownEntry } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
-import { isTrustedHost } from "../policy/lists.js"
+import { PAGE } from "../policy/reach.js"
+import type { Admitter } from "./admit.js"
 import { fingerprintOf } from "./approvals.js"
 import type { Conversations } from "./conversations.js"
+import { placesOf } from "./places.js"
+import { raises } from "./raises.js"
+import { readCommand } from "./readCommand.js"
 import type { Refused } from "./Refused.js"
+import { survey, type Survey } from "./survey.js"
 import type { Workings } from "./Workings.js"
 
 /** A call whose record says that its command must run confined. */
@@ -23,80 +32,187 @@ export interface Order {
   readonly record: JournalRecord
   readonly call: Call
   readonly command: string
-  /** Set if only these programs of it are confined, each alone. */
-  readonly parts: ReadonlyArray<Part> | undefined
 }
 
-export interface Connection {
+/** A confined command. One that no hook announced has no order. */
+export interface Confined {
   readonly session: SessionId
-  /** Absent for a command that no hook announced. */
   readonly order: Order | undefined
-  /** The index of the part that connects. */
-  readonly part: number | undefined
-  readonly host: string
-  readonly port: number
+}
+
+export interface Connection extends Confined {
+  readonly to: { readonly host: string; readonly port: number } | { readonly socket: string }
+  /** The hosts that the program which connects was granted. "*" is any. */
+  readonly granted: ReadonlyArray<string>
   /** The ports that this session's own confined commands serve. */
   readonly ownPorts: ReadonlyArray<number>
+}
+
+/** Something that happened in a sandbox, for the journal. */
+export interface Incident {
+  readonly reason: string
+  readonly cause?: string | undefined
+  readonly label?: Label | undefined
+  /** Guarded files that are now a stranger's. */
+  readonly strangers?: ReadonlyArray<string> | undefined
 }
 
 export interface Confinement {
   /** Undefined if that record orders nothing. */
   readonly orderAt: (session: SessionId, seq: number) => Effect.Effect<Order | undefined, LedgerError>
-  /** The directory in which the conversation began. */
-  readonly projectOf: (session: SessionId) => Effect.Effect<string | undefined, LedgerError>
+  readonly openingOf: (session: SessionId) => Effect.Effect<Opening | undefined, LedgerError>
+  readonly stateOf: (session: SessionId) => Effect.Effect<SessionState, LedgerError>
+  readonly read: (command: string, where: Pick<Call, "cwd" | "session">) => Effect.Effect<ShellReading, LedgerError>
+  /** Where a command of this session may write, if it runs in that folder and names these paths. */
+  readonly placesFor: (
+    session: SessionId,
+    cwd: string,
+    named: ReadonlyArray<string>
+  ) => Effect.Effect<Places, LedgerError>
+  readonly survey: (places: Places, paths: Parameters<typeof survey>[3]) => Effect.Effect<Survey, LedgerError>
+  /** Where each path really leads. */
+  readonly resolve: (paths: ReadonlyArray<string>) => Effect.Effect<Array<string>>
+  /** Whether a file is labelled as a stranger's. */
+  readonly isStrangers: (path: string) => Effect.Effect<boolean, LedgerError>
+  /** The person's word that the guarded files at or below a path are theirs. It gives those that were not. */
+  readonly accept: (path: string) => Effect.Effect<Array<string>, LedgerError>
+  /** Judges what one program is about to do, now that its words are known. It gives the reason against it, if any. */
+  readonly objectionTo: (
+    confined: Confined,
+    cwd: string,
+    actions: ReadonlyArray<Action>,
+    ownPorts: Effect.Effect<ReadonlyArray<number>>
+  ) => Effect.Effect<string | undefined, Failure>
   /** Records the connection, and gives the refusal if it may not go on. No name is resolved before that. */
   readonly connect: (connection: Connection) => Effect.Effect<Refused | undefined, Failure>
+  readonly note: (
+    session: SessionId,
+    during: number | undefined,
+    incident: Incident
+  ) => Effect.Effect<void, LedgerError>
 }
 
-const PAGE: Label = { class: "public", untrusted: true }
+const STRANGERS: Label = { class: "private", untrusted: true }
 
-/** Why a connection needs no verdict of its own, and the label of what it brings. */
-const grantFor = ({ order, part = -1, ownPorts, port }: Connection, host: string): [string, Label] | undefined => {
-  const reason = "a connection that was decided with its command"
-  if (isLoopback(host) && ownPorts.includes(port)) return ["a connection to this session's own server", Label.lowest]
-  if (order?.record.hosts?.includes(host)) return [reason, PAGE]
-  return order?.parts?.[part]?.hosts.includes(host) && !isLoopback(host) ? [reason, Label.lowest] : undefined
+/** Equal for two readings of one program, though the first knew fewer of its words. */
+const keyOf = (action: Action): string => {
+  if (isChange(action)) return `change ${tidy(action.path)}`
+  if (!("to" in action)) return JSON.stringify(action)
+  const { to } = action
+  return `${action.kind} ${JSON.stringify("host" in to ? [to.host, to.port] : to)}`
 }
 
-export const makeConfinement = ({ ledger, store, policy }: Workings, { enter }: Conversations): Confinement => ({
-  orderAt: Effect.fnUntraced(function* (session, seq) {
-    const { record } = yield* lineAt(store, session, seq)
-    if (record.confined !== "highwater" || !(record.forwarded || record.dialog)) return undefined
-    const call = recordedCall(record, (yield* payloadText(ledger, record)) ?? "")
-    const command = commandOf(call)
-    const parts = call.sandbox?.by === "highwater" ? call.sandbox.parts : undefined
-    return command === undefined ? undefined : { record, call, command, parts }
-  }),
-  projectOf: (session) => Effect.map(openingOf(store, session), (opened) => opened?.directory),
-  connect: Effect.fnUntraced(function* (connection) {
-    const { session, order, port } = connection
-    const host = readHost(connection.host)
-    const name = { server: BUILTIN, method: TOOL_CALL, tool: "connect" }
-    const [reason, label] = (host === undefined ? undefined : grantFor(connection, host)) ?? []
-    if (label !== undefined) {
-      const entry: KnownEntry = { type: "message", ...name, call: order?.record.seq, cause: host, reason, ...label }
-      return yield* Effect.as(
-        ledger.transact(session, (transaction) => transaction.append(entry, { label })),
-        undefined
-      )
-    }
-    // A bridged port arrives under its address, which the policy may trust by its name.
-    const isLocalhost = host === "127.0.0.1" && isTrustedHost(yield* policy, "localhost", String(port))
-    const { refusal } = yield* enter(
-      {
-        ...name,
-        session,
-        arguments: { host: host ?? connection.host },
-        id: order && fingerprintOf(order.call),
-        cwd: order?.call.cwd,
-        actions: [
-          host === undefined
-            ? { kind: "forbidden", why: "that is no host's name" }
-            : { kind: "connect", to: { host: isLocalhost ? "localhost" : host, port: String(port) } }
-        ]
-      },
-      { during: order?.record.seq }
+const isAmong = (recorded: ReadonlyArray<Action>): ((action: Action) => boolean) => {
+  const keys = new Set(recorded.map(keyOf))
+  return (action) =>
+    keys.has(keyOf(action)) || ("to" in action && keys.has(keyOf({ kind: action.kind, to: { service: "anyone" } })))
+}
+
+export const makeConfinement = (workings: Workings, { enter }: Conversations, { check }: Admitter): Confinement => {
+  const { ledger, store, sources } = workings
+  const { labels, symlinks } = sources
+  const policy = Effect.map(workings.policy, (reading) => reading.policy)
+  const stateOf: Confinement["stateOf"] = (session) => Effect.map(ledger.view(session), ({ state }) => state)
+  const resolve: Confinement["resolve"] = (paths) =>
+    Effect.map(symlinks.resolve(paths), (real) => paths.map((path, at) => real[at] ?? tidy(path)))
+  const name = { server: BUILTIN, method: TOOL_CALL, tool: "connect" }
+
+  /** False if the connection needs a verdict of its own. What was decided with a command holds until the state rises. */
+  const passesByGrant = ({ session, order, granted, ownPorts }: Connection, place: string, host: string) => {
+    const isOwn = ownPorts.some((port) => place === `localhost:${port}`)
+    const isShared = order?.record.hosts?.includes(place) === true
+    const isGranted =
+      granted.includes(place) ||
+      (!place.startsWith("localhost:") && !place.startsWith("/") && (granted.includes(host) || granted.includes("*")))
+    if (!isOwn && !isShared && !isGranted) return Effect.succeed(false)
+    const reason = isOwn
+      ? "a connection to this session's own server"
+      : "a connection that was decided with its command"
+    const label = isShared && !/^(localhost:|\/)/.test(place) ? PAGE : Label.lowest
+    const entry: KnownEntry = { type: "message", ...name, call: order?.record.seq, cause: place, reason, ...label }
+    return ledger.transact(session, (transaction) =>
+      isOwn ||
+      (order !== undefined && SessionState.covers(SessionState.raise(order.record.state, label), transaction.state))
+        ? Effect.as(transaction.append(entry, { label }), true)
+        : Effect.succeed(false)
     )
-    return refusal
-  })
-})
+  }
+
+  return {
+    orderAt: Effect.fnUntraced(function* (session, seq) {
+      const { record } = yield* lineAt(store, session, seq)
+      if (record.confined !== "highwater" || !(record.forwarded || record.dialog)) return undefined
+      const call = recordedCall(record, (yield* payloadText(ledger, record)) ?? "")
+      const command = commandOf(call)
+      return command === undefined ? undefined : { record, call, command }
+    }),
+    openingOf: (session) => openingOf(store, session),
+    stateOf,
+    resolve,
+    read: (command, where) => readCommand(workings, command, where),
+    placesFor: Effect.fnUntraced(function* (session, cwd, named) {
+      const opening = yield* openingOf(store, session)
+      return yield* placesOf(sources, yield* policy, { ...opening, directory: opening?.directory ?? cwd }, [
+        cwd,
+        ...named
+      ])
+    }),
+    survey: (places, paths) => Effect.flatMap(policy, (current) => survey(sources, current, places, paths)),
+    isStrangers: (path) => Effect.map(labels.read, (index) => index.at(path)?.untrusted === true),
+    accept: Effect.fnUntraced(function* (path) {
+      const index = yield* labels.read
+      const forms = new Set([tidy(path), ...(yield* resolve([path]))])
+      const found = [...forms]
+        .flatMap((form) => index.within(form))
+        .filter((each) => index.entries.get(each)?.label.untrusted)
+      if (found.length > 0) yield* labels.accept(found)
+      return found
+    }),
+    objectionTo: Effect.fnUntraced(function* ({ session, order }, cwd, actions, ownPorts) {
+      if (order === undefined) return "no hook announced this command"
+      const { record } = order
+      const [state, isRecorded] = [yield* stateOf(session), actions.every(isAmong(order.call.actions ?? []))]
+      const call = { server: BUILTIN, tool: "grant", session, cwd, arguments: { command: order.command }, actions }
+      const { verdict, reason, label, judged } = yield* check(call, { ownPorts })
+      // A yes in the client's dialog is on record only once the command has ended.
+      const wasAnswered = record.approval !== undefined || record.follow !== undefined
+      if (
+        verdict === "ask" &&
+        wasAnswered &&
+        isRecorded &&
+        SessionState.equals(state, record.state) &&
+        !raises(state, label)
+      )
+        return undefined
+      if (verdict !== "allow") return reason
+      if (!isRecorded || raises(state, label) || judged?.labels.size)
+        return (yield* enter(call, { during: record.seq, ownPorts })).refusal?.reason
+      return undefined
+    }),
+    connect: Effect.fnUntraced(function* (connection) {
+      const { session, order, to: asked, ownPorts } = connection
+      const host = "host" in asked ? readHost(asked.host) : ""
+      const to: Destination = "host" in asked ? { host: host ?? "", port: String(asked.port) } : asked
+      const place = "host" in to ? endpointOf(to.host, to.port) : to.socket
+      if (host !== undefined && (yield* passesByGrant(connection, place, host))) return undefined
+      const { refusal } = yield* enter(
+        {
+          ...name,
+          session,
+          arguments: { host: host === undefined && "host" in asked ? asked.host : place },
+          id: order && fingerprintOf(order.call),
+          cwd: order?.call.cwd,
+          tools: /(^|[\s;&|(/])go\s/.test(order?.command ?? "") ? ["go"] : undefined,
+          actions: [host === undefined ? { kind: "forbidden", why: "that is no host's name" } : { kind: "connect", to }]
+        },
+        { during: order?.record.seq, ownPorts: Effect.succeed(ownPorts) }
+      )
+      return refusal
+    }),
+    note: Effect.fnUntraced(function* (session, call, { reason, cause, label, strangers = [] }) {
+      if (strangers.length > 0) yield* labels.add(new Map(strangers.map((path) => [path, STRANGERS])))
+      const entry: KnownEntry = { type: "message", call, reason, cause, ...label }
+      yield* ledger.transact(session, (transaction) => transaction.append(entry, { label }))
+    })
+  }
+}

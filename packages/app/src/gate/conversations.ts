@@ -7,7 +7,7 @@ import { tidy } from "../classify/path.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { appendSeal } from "../ledger/seals.js"
-import type { View } from "../ledger/View.js"
+import { lineAt, type View } from "../ledger/View.js"
 import { type Action, isChange, pathsIn } from "../model/Action.js"
 import { BUILTIN, type Call, methodOf } from "../model/Call.js"
 import type { Failure } from "../model/causes.js"
@@ -18,6 +18,7 @@ import type { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
 import type { Admission, Admitter, AdmitOptions } from "./admit.js"
 import { begin, type Beginning, resume } from "./beginnings.js"
+import { trackedIn } from "./checkouts.js"
 import { NO_RULES } from "./policyFiles.js"
 import { raises } from "./raises.js"
 import type { Settle } from "./settle.js"
@@ -43,8 +44,13 @@ export interface Conversations {
   readonly resume: (session: SessionId, directory: string) => Effect.Effect<void, LedgerError>
   /** Decides and records a call, and raises the session at once, since its result may never come. */
   readonly enter: (call: InSession, options?: AdmitOptions) => Effect.Effect<Admission, Failure>
-  /** Records a call's result. Twice the same changes nothing. */
-  readonly conclude: <R>(session: SessionId, outcome: Outcome<R>) => Effect.Effect<void, Failure, R>
+  /** Records a call's result, and gives the call's record if it has one. Twice the same changes nothing. */
+  readonly conclude: <R>(
+    session: SessionId,
+    outcome: Outcome<R>
+  ) => Effect.Effect<JournalRecord | undefined, Failure, R>
+  /** Counts a search whose result was not seen, or not whole, as having read all that its folders hold. */
+  readonly assumeRead: (session: SessionId, seq: number) => Effect.Effect<void, Failure>
   /** Raises the session by the files that a prompt brought in. */
   readonly mention: (session: SessionId, cwd: string, paths: ReadonlyArray<string>) => Effect.Effect<void, Failure>
   /** Makes the session untrusted if `why` names a stranger's text that came with no event. It is asked only if need be. */
@@ -57,6 +63,12 @@ export interface Conversations {
 }
 
 const NO_RULES_HASH = hash("sha256", NO_RULES)
+
+const asRead = ({ path, below = { hidden: true } }: Extract<Action, { kind: "search" }>): Action => ({
+  kind: "read",
+  path,
+  below
+})
 
 export const makeConversations = (workings: Workings, admitter: Admitter, settle: Settle): Conversations => {
   const { ledger, sources } = workings
@@ -98,10 +110,8 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
 
   /** No event told of this call's beginning, as when the hooks were installed while it ran. Its result still counts. */
   const concludeUnseen = Effect.fnUntraced(function* (call: InSession, id: string, payload: Uint8Array) {
-    const actions = call.actions?.map((action): Action =>
-      action.kind === "search" ? { ...action, kind: "read", below: { hidden: true } } : action
-    )
-    const { label } = yield* admitter.check({ ...call, actions })
+    const actions = call.actions?.map((action) => (action.kind === "search" ? asRead(action) : action))
+    const { label } = yield* admitter.check({ ...call, actions, sandbox: undefined })
     const { server, tool, session } = call
     const reason = "a result whose call was not seen"
     const entry: KnownEntry = { type: "message", server, method: methodOf(call), tool, id, reason, ...label }
@@ -131,10 +141,33 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
       Effect.gen(function* () {
         yield* loaded
         const record = yield* findCall(yield* ledger.view(session), id)
-        if (record === undefined) return yield* concludeUnseen({ ...(yield* call), session }, id, payload)
-        yield* settle(ticketOf(session, record), payload, label)
-        yield* sweepAfter(record)
+        if (record === undefined) yield* concludeUnseen({ ...(yield* call), session }, id, payload)
+        else yield* Effect.zipRight(settle(ticketOf(session, record), payload, label), sweepAfter(record))
+        return record
       }),
+    assumeRead: Effect.fnUntraced(function* (session, seq) {
+      // A session that was removed and begun anew has no such record.
+      if (seq > ((yield* ledger.view(session)).head?.record.seq ?? -1)) return
+      const { record } = yield* lineAt(workings.store, session, seq)
+      const { actions = [], cwd } = recordedCall(record, (yield* payloadText(ledger, record)) ?? "")
+      for (const search of actions.filter((action) => action.kind === "search")) {
+        if (record.confined === "highwater" && !search.isOfGit) continue
+        const { judged } = yield* admitter.check({
+          server: BUILTIN,
+          tool: record.tool,
+          cwd,
+          session,
+          actions: [asRead(search)]
+        })
+        const isShown = search.isOfGit && fs !== undefined ? yield* trackedIn(fs, search.path) : () => true
+        for (const { name, label } of (judged?.causes ?? []).filter((cause) => isShown(cause.name)))
+          yield* raiseBy(
+            session,
+            { type: "message", call: seq, reason: "a search whose whole result was not seen", cause: name },
+            label
+          )
+      }
+    }),
     mention: (session, cwd, paths) =>
       Effect.gen(function* () {
         yield* loaded

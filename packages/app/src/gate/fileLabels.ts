@@ -54,6 +54,8 @@ export class LabelIndex {
 export interface FileLabels {
   readonly read: Effect.Effect<LabelIndex, LedgerError>
   readonly add: (labels: ReadonlyMap<string, Label>) => Effect.Effect<void, LedgerError>
+  /** The person's word that these files are theirs. A secret stays one. */
+  readonly accept: (paths: ReadonlyArray<string>) => Effect.Effect<void, LedgerError>
   /** Of the chosen paths, drops the label of each that was there and is gone. One that is only awaited keeps it for a day. */
   readonly sweep: (choose: (index: LabelIndex) => Iterable<string>) => Effect.Effect<void, LedgerError>
 }
@@ -114,6 +116,16 @@ export const makeFileLabels = (documents: Documents, fs: FileSystem.FileSystem |
             { label: Label.join(label, entries.get(path)?.label ?? label), since, seen: false }
           ])
         )
+      ),
+    accept: (paths) =>
+      update(({ entries }) =>
+        paths.map((path) => {
+          const entry = entries.get(path)
+          return [
+            path,
+            entry?.label.class === "secret" ? { ...entry, label: { class: "secret", untrusted: false } } : undefined
+          ]
+        })
       ),
     sweep: (choose) =>
       Effect.gen(function* () {

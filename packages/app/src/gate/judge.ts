@@ -18,7 +18,7 @@ import { directoriesFor, lookUp, type Question, type Sources } from "./lookUp.js
 import * as Pins from "./Pins.js"
 import { systemPolicy } from "./policyFiles.js"
 import { bothForms } from "./protectedPaths.js"
-import { readCommand } from "./readCommand.js"
+import { describeCommand } from "./readCommand.js"
 import { sharedByKey } from "./sharedReads.js"
 import type { Workings } from "./Workings.js"
 
@@ -38,17 +38,13 @@ export const decideOn = ({ policy, call, facts, carries }: Case, state: SessionS
 export interface Judge {
   /**
    * Fills in what a client's event leaves out: what a command does, or what a server's pins say of its tool.
-   * `confiner` is asked only for an opaque command.
+   * `confiner` is asked only for a command.
    */
   readonly describe: <R = never>(
     call: Call,
     confiner?: Effect.Effect<Confiner, never, R>
   ) => Effect.Effect<Call, LedgerError, R>
-  readonly gather: (
-    call: Call,
-    options: AdmitOptions,
-    originalRemotes: Question["originalRemotes"]
-  ) => Effect.Effect<Case, LedgerError>
+  readonly gather: (call: Call, options: AdmitOptions, opening: Question["opening"]) => Effect.Effect<Case, LedgerError>
 }
 
 const NOBODY = Effect.succeed<Confiner>({ by: "nobody", why: "nothing confines it here" })
@@ -75,7 +71,8 @@ const objectionBySignals = (
   )
 }
 
-export const makeJudge = ({ ledger, store, policy: current, sources, settings }: Workings): Judge => {
+export const makeJudge = (workings: Workings): Judge => {
+  const { ledger, store, policy: current, sources, settings } = workings
   const { symlinks, machine, fs } = sources
   const [document, resolved] = [
     sharedByKey<string | undefined, LedgerError>(),
@@ -106,12 +103,12 @@ export const makeJudge = ({ ledger, store, policy: current, sources, settings }:
 
   return {
     describe: (call, confiner) => {
-      if (call.shell !== undefined) return readCommand(sources, call, confiner ?? NOBODY)
+      if (call.shell !== undefined) return describeCommand(workings, call, confiner ?? NOBODY)
       return call.server === BUILTIN ? Effect.succeed(call) : describeTool(call)
     },
-    gather: Effect.fnUntraced(function* (call, options, originalRemotes) {
+    gather: Effect.fnUntraced(function* (call, options, opening) {
       const { policy, broken } = yield* current
-      const { carries } = options
+      const { carries, ownPorts } = options
       if (guarded?.policy !== policy) {
         const files = layersOf(policy).flatMap(({ source }) => (source === "text" ? [] : [source]))
         guarded = { policy, paths: yield* bothForms(symlinks, [...protect, ...files, systemPolicy(machine)], machine) }
@@ -119,7 +116,7 @@ export const makeJudge = ({ ledger, store, policy: current, sources, settings }:
       const usual = [...(settings.directories ?? []), ...(options.directories ?? [])]
       const directories = directoriesFor(call, usual, machine)
       const protectedPaths = guarded.paths
-      const facts = yield* lookUp(shared, { policy, call, carries, directories, protectedPaths, originalRemotes })
+      const facts = yield* lookUp(shared, { policy, call, carries, directories, protectedPaths, opening, ownPorts })
       const mending = broken && {
         rule: "policy",
         reason: broken.message,

@@ -1,6 +1,5 @@
 /** Looks up the facts that a decision needs. It runs before the session's lock is taken. */
 
-import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { Label } from "highwater/state"
@@ -11,15 +10,16 @@ import type { LedgerError } from "../ledger/Error.js"
 import { type Action, isChange, isOpaque, pathsIn } from "../model/Action.js"
 import { argumentTexts } from "../model/argumentValues.js"
 import type { Call } from "../model/Call.js"
-import type { DiskFacts, Facts, GitRemote } from "../model/Facts.js"
+import type { DiskFacts, Facts, GitRemote, Opening } from "../model/Facts.js"
 import { forEachValue, textsIn } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
-import { textTest } from "../policy/globs.js"
-import { isSecretFile } from "../policy/lists.js"
 import { pathArguments } from "../policy/matchRules.js"
 import type { Policy } from "../policy/Policy.js"
 import { checkoutAt } from "./checkouts.js"
 import type { FileLabels } from "./fileLabels.js"
+import { holdingsOf } from "./holdings.js"
+import { localPlacesIn, serversAt } from "./localServers.js"
+import { outsidePlaces } from "./places.js"
 import { mayReach, PROTECTED } from "./protectedPaths.js"
 import type { Symlinks } from "./Symlinks.js"
 
@@ -38,13 +38,12 @@ export interface Question {
   readonly directories: ReadonlyArray<string>
   /** What no call may name, from `bothForms`. */
   readonly protectedPaths: ReadonlyArray<string>
-  /** The repositories that the project had when the conversation began. */
-  readonly originalRemotes?: Effect.Effect<ReadonlyArray<string>, LedgerError> | undefined
+  readonly opening?: Effect.Effect<Opening | undefined, LedgerError> | undefined
+  /** The loopback ports that the session's own confined commands serve. */
+  readonly ownPorts?: Effect.Effect<ReadonlyArray<number>> | undefined
 }
 
 const LONGEST_LOOK = 1024 * 1024
-const MOST_ENTRIES = 20_000
-const UNSEARCHED = new Set([".git", "node_modules", ".venv", "site-packages"])
 const DIRECTORY_ARGUMENT = /^(cwd|workdir|working_?dir(ectory)?)$/i
 
 /** A server may take its working directory from an argument at any depth, as Playwright does from `_meta.cwd`. */
@@ -83,33 +82,6 @@ export const lookAtFiles: (sources: Sources, paths: ReadonlyArray<string>) => Ef
     return { labels, holdsCredential: looked }
   })
 
-/** The files below a folder that may have a label. A tree too large to look through counts as holding a credential. */
-const labelledBelow = (
-  { symlinks: { names }, labels }: Sources,
-  { policy, protectedPaths, directories }: Question,
-  folder: string,
-  { hidden, names: only }: { hidden: boolean; names?: ReadonlyArray<string> | undefined }
-) =>
-  Effect.gen(function* () {
-    const where = { policy, facts: { directories, disk: {} } }
-    const isWanted = only === undefined ? () => true : textTest(only)
-    const found = (yield* labels.read).within(folder).filter((path) => isWanted(Path.basename(path)))
-    const folders = [folder]
-    let seen = 0
-    for (let next; names !== undefined && found.length < 32 && (next = folders.shift()) !== undefined;) {
-      for (const name of (yield* names(next)) ?? []) {
-        const path = Path.join(next, name)
-        if ((name.startsWith(".") && !hidden) || UNSEARCHED.has(name)) continue
-        if (++seen > MOST_ENTRIES || protectedPaths.includes(comparablePath(path, policy.platform)))
-          return [...found, Path.join(path, "**", ".env")]
-        if ((isSecretFile(path, where) || needsLook(path)) && isWanted(name)) found.push(path)
-        // Listing a file fails, and that is dearer than a look at its name.
-        else if (!/.\.(\w{1,4}|snap|patch|ipynb)$/.test(name) || /\.(d|js)$/.test(name)) folders.push(path)
-      }
-    }
-    return found
-  })
-
 /**
  * git fails where there is no repository, so it is enough to judge the call by the project's own remotes. That does not
  * hold if the call could put a repository there first.
@@ -121,7 +93,9 @@ const remotesAt = (
   actions: ReadonlyArray<Action>
 ) =>
   Effect.map(checkoutAt(fs, directory), (checkout) => {
-    const mayMakeOne = actions.some((action) => isOpaque(action) || (isChange(action) && action.kind !== "remove"))
+    const mayMakeOne = actions.some(
+      (action) => isOpaque(action) || (isChange(action) && action.kind !== "remove" && !("makes" in action))
+    )
     const found =
       checkout === undefined
         ? mayMakeOne
@@ -146,31 +120,64 @@ const lookBehindActions = (
   symlinks: DiskFacts["symlinks"]
 ) =>
   Effect.gen(function* () {
+    const { policy, call } = question
+    const readOpening = yield* Effect.cached(question.opening ?? Effect.succeed(undefined))
+    const hidesSecrets =
+      call.sandbox?.by === "highwater" &&
+      call.sandbox.searchesAlone === true &&
+      policy.settings.confine !== "never" &&
+      !actions.some(({ kind }) => kind === "escape")
     let below: Record<string, Array<string>> | undefined
     let remotes: Record<string, Record<string, Array<GitRemote>>> | undefined
+    const throughLinks: Array<string> = []
     for (const action of actions) {
       const [folder, options] =
         action.kind === "copy" && !action.isFiltered
           ? [action.from, { hidden: true }]
-          : action.kind === "read"
+          : action.kind === "read" || action.kind === "search"
             ? [action.path, action.below]
             : []
       const real = folder && symlinks?.[folder]
       if (folder !== undefined && options !== undefined && real !== null) {
-        const found = yield* labelledBelow(sources, question, real ?? tidy(folder), options)
-        if (found.length > 0)
-          (below ??= {})[folder] = [
-            ...(below?.[folder] ?? []),
-            ...found.map((path) => tidy(folder) + path.slice((real ?? tidy(folder)).length))
-          ]
+        const root = real ?? tidy(folder)
+        const found = yield* holdingsOf(sources, question, root, options, action.kind !== "search" || !hidesSecrets)
+        const named = found.map((path) => (path === root ? folder : tidy(folder) + path.slice(root.length)))
+        if (found.length > 0) (below ??= {})[folder] = [...(below?.[folder] ?? []), ...named]
+        throughLinks.push(...named)
       }
       if ("to" in action && "directory" in action.to && sources.fs !== undefined)
         (remotes ??= {})[action.to.directory] = {
           ...remotes[action.to.directory],
-          ...(yield* remotesAt(sources.fs, action.to, yield* question.originalRemotes ?? Effect.succeed([]), actions))
+          ...(yield* remotesAt(sources.fs, action.to, (yield* readOpening)?.remotes ?? [], actions))
         }
     }
-    return { below, remotes }
+    const targets = yield* sources.symlinks.resolve(throughLinks)
+    const links = throughLinks.flatMap((path, at) =>
+      targets[at] && targets[at] !== tidy(path) ? [[path, targets[at]] as const] : []
+    )
+
+    const local = localPlacesIn(actions)
+    const opening = local.length > 0 || actions.some(isChange) ? yield* readOpening : undefined
+    const { directory, folders = [] } = opening ?? {}
+    const outside =
+      directory === undefined ? [] : yield* outsidePlaces(sources, policy, { ...opening, directory }, actions, symlinks)
+    const servers =
+      local.length === 0
+        ? undefined
+        : yield* serversAt(sources, local, {
+            projects: (yield* sources.symlinks.resolve(directory === undefined ? [] : [directory, ...folders])).flatMap(
+              (path) => path ?? []
+            ),
+            session: call.session,
+            ownPorts: yield* question.ownPorts ?? Effect.succeed([])
+          })
+    return {
+      below,
+      remotes,
+      servers,
+      outside: outside.length === 0 ? undefined : outside,
+      symlinks: links.length === 0 ? symlinks : { ...symlinks, ...Object.fromEntries(links) }
+    }
   })
 
 export const lookUp: (sources: Sources, question: Question) => Effect.Effect<Facts, LedgerError> = Effect.fnUntraced(
@@ -232,7 +239,11 @@ export const lookUp: (sources: Sources, question: Question) => Effect.Effect<Fac
         )
 
     const behind = actions === undefined ? undefined : yield* lookBehindActions(sources, question, actions, symlinks)
-    const files = yield* lookAtFiles(sources, [...forms, ...Object.values(behind?.below ?? {}).flat()])
+    const below = Object.values(behind?.below ?? {}).flat()
+    const files = yield* lookAtFiles(sources, [
+      ...forms,
+      ...below.flatMap((path) => [path, behind?.symlinks?.[path] ?? []].flat())
+    ])
     return { directories, disk: { symlinks, ...files, ...behind }, objection: isProtected ? PROTECTED : undefined }
   }
 )

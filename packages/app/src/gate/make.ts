@@ -56,9 +56,9 @@ export const make = (
     const afterwards = oncePerBatch(pointed)
     const settleIn = makeSettle(ledger, sources, policy)
     const conversations = makeConversations(workings, admitter, settleIn)
-    const confinement = makeConfinement(workings, conversations)
-    const rehearse: Gate["rehearse"] = (call, remotes, more = {}) =>
-      Effect.map(judge.gather(call, more, Effect.succeed(remotes)), (found) => ({
+    const confinement = makeConfinement(workings, conversations, admitter)
+    const rehearse: Gate["rehearse"] = (call, opening, more = {}) =>
+      Effect.map(judge.gather(call, more, Effect.succeed(opening)), (found) => ({
         facts: found.facts,
         at: (state, facts = found.facts) => decideOn({ ...found, facts }, state)
       }))

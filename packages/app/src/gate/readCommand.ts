@@ -1,95 +1,170 @@
-/** From a shell command to its actions, and to the way in which it could be confined. */
+/** From a shell command to its actions, with what only the disk can tell of its programs. */
 
+import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { remotesIn, runsPrograms } from "../classify/gitConfig.js"
-import { hostOfRepository } from "../classify/repository.js"
-import { readShell } from "../classify/shell/readShell.js"
-import { type Action, type Confiner, isOpaque, type Opacity } from "../model/Action.js"
+import { runsPrograms } from "../classify/gitConfig.js"
+import { isWritablePlace } from "../classify/guarded.js"
+import { isLoopback } from "../classify/host.js"
+import { isWithin } from "../classify/path.js"
+import { escapesWithMore, isSpared } from "../classify/shell/exceptions.js"
+import type { Doings } from "../classify/shell/Findings.js"
+import { isKnownProgram } from "../classify/shell/programs.js"
+import { readShell, type ShellReading } from "../classify/shell/readShell.js"
+import type { GitUse } from "../classify/shell/Run.js"
+import { isOfShell } from "../classify/shell/simpleCommand.js"
+import type { LedgerError } from "../ledger/Error.js"
+import { openingOf } from "../ledger/sessions.js"
+import { type Action, type Confiner, isContact, isOpaque, mayShowCredential, type Opacity } from "../model/Action.js"
 import { type Call, commandOf } from "../model/Call.js"
-import { type Checkout, checkoutAt, hooksOf } from "./checkouts.js"
+import { checkoutAt, hooksOf, plansToRun } from "./checkouts.js"
 import { consult } from "./consult.js"
-import type { Sources } from "./lookUp.js"
+import { placesOf, searchPath } from "./places.js"
+import type { Workings } from "./Workings.js"
 
-const GITHUB_HOSTS = ["api.github.com", "github.com"]
-/** These see or signal this machine's processes, and a sandbox hides those. */
-const NEEDS_MACHINE = /(^|[\s;&|(])(kill|pkill|killall|pgrep|lsof|ps|docker)\s/
+export const allDoings = ({ shell, parts }: ShellReading): Array<Doings> => [shell, ...parts]
 
-const isNetwork = (action: Action): action is Extract<Action, { to: unknown }> => "to" in action
-
-/** Why git may run the project's own code there. */
-const whyGitRuns = (
-  { fs, machine }: Sources,
-  checkout: Checkout | undefined,
-  hooks: RegExp
-): Effect.Effect<string | undefined> => {
-  if (fs === undefined || checkout === undefined) return Effect.succeed(undefined)
-  if (runsPrograms(checkout.settings)) return Effect.succeed("the repository's config makes git run a program")
-  return Effect.map(
-    hooksOf(fs, checkout, machine.userHome),
-    (names) => names.filter((name) => hooks.test(name)).map((name) => `git runs the project's ${name} hook`)[0]
+/** The commands of git in a line that run no program which a repository or an option names. */
+export const knownGitIn = (reading: ShellReading): Array<GitUse> =>
+  allDoings(reading).flatMap(({ git, actions }) =>
+    actions.some((action) => action.kind === "opaque" && action.cause === "steered") ? [] : git
   )
-}
 
-const hostsOf = (
-  { to }: Extract<Action, { to: unknown }>,
-  checkouts: ReadonlyMap<string, Checkout | undefined>
-): Array<string> => {
-  if ("host" in to) return [to.host]
-  if ("service" in to) return to.service === "GitHub" ? GITHUB_HOSTS : []
-  const checkout = "directory" in to ? checkouts.get(to.directory) : undefined
-  const remotes = checkout === undefined ? [] : [...remotesIn(checkout.settings, checkout.root)]
-  const repositories =
-    "repository" in to
-      ? [to.repository]
-      : remotes.flatMap(([name, found]) => ((to.remote ?? name) === name ? found : []))
-  return repositories.map(hostOfRepository).flatMap((host) => (host === "github.com" ? GITHUB_HOSTS : [host]))
-}
+const opaque = (cause: Opacity, why: string): Action => ({ kind: "opaque", cause, why })
 
-/** `confiner` is asked only if the command is opaque. */
-export const readCommand = <R>(
-  sources: Sources,
-  call: Call,
-  confiner: Effect.Effect<Confiner, never, R>
-): Effect.Effect<Call, never, R> =>
+/** Only the repository that the conversation began in has been guarded all along, unless a command made its config. */
+const whyNotPersons = ({ sources: { fs, labels } }: Workings, project: string, { directory }: GitUse) =>
   Effect.gen(function* () {
-    const { fs, machine } = sources
-    const [command, cwd] = [commandOf(call), call.cwd ?? machine.cwd]
-    if (command === undefined) return call
+    const checkout = fs && (yield* checkoutAt(fs, directory))
+    if (fs === undefined || checkout === undefined) return undefined
+    if (yield* plansToRun(fs, checkout)) return "the rebase that is under way runs a program"
+    if (!runsPrograms(checkout.settings)) return undefined
+    const isPersons =
+      (yield* checkoutAt(fs, project))?.common === checkout.common &&
+      (yield* labels.read).at(Path.join(checkout.common, "config")) === undefined
+    return runsPrograms(checkout.settings, isPersons) ? "the repository's config makes git run a program" : undefined
+  })
+
+/** The folders that only a package manager or root writes to. */
+const isSystems = (folder: string): boolean => /^(\/usr(\/local)?)?\/s?bin$/.test(folder)
+
+/** The known programs whose name the PATH finds first in a place that a sandbox can write. */
+const plantedAmong = (workings: Workings, names: ReadonlyArray<string>, cwd: string, project: string) =>
+  Effect.gen(function* () {
+    const { fs, machine, symlinks } = workings.sources
+    const folders = searchPath(machine.environment.PATH, cwd)
+    const found = yield* consult(fs, (disk) =>
+      names.flatMap((name) => {
+        const [first] = folders.filter((folder) => disk.exists(Path.join(folder, name)))
+        return first === undefined || isSystems(first) ? [] : [Path.join(first, name)]
+      })
+    )
+    if (found.length === 0) return []
+    const places = yield* placesOf(workings.sources, (yield* workings.policy).policy, { directory: project }, [cwd])
+    const real = yield* symlinks.resolve(found)
+    return found
+      .filter((path, at) => isWithin(path, cwd) || isWritablePlace(real[at] ?? path, places))
+      .map((path) => Path.basename(path))
+  })
+
+/** Reads a command. A program that the disk shows not to be the known one, or to run something else, is opaque in it. */
+export const readCommand = (
+  workings: Workings,
+  command: string,
+  { cwd = workings.sources.machine.cwd, session }: Pick<Call, "cwd" | "session">
+): Effect.Effect<ShellReading, LedgerError> =>
+  Effect.gen(function* () {
+    const { fs, machine } = workings.sources
     const { TMPDIR, USER } = machine.environment
     const variables = { HOME: machine.userHome, TMPDIR, USER }
-    const reading = yield* consult(fs, (disk) => readShell(command, { cwd, variables, disk }))
-    const actions = [...reading.actions]
-    const opaque = (cause: Opacity, why: string): void => void actions.push({ kind: "opaque", cause, why })
-    const checkouts = new Map<string, Checkout | undefined>()
-    for (const { directory, hooks } of reading.git) {
-      if (!checkouts.has(directory)) checkouts.set(directory, fs && (yield* checkoutAt(fs, directory)))
-      const why = yield* whyGitRuns(sources, checkouts.get(directory), hooks)
-      if (why !== undefined) opaque("unbounded", why)
+    const { trustedPrograms } = (yield* workings.policy).policy
+    const reading = yield* consult(fs, (disk) => readShell(command, { cwd, variables, disk, trustedPrograms }))
+    const project = (session && (yield* openingOf(workings.store, session))?.directory) ?? cwd
+    const names = new Set(allDoings(reading).flatMap(({ programs }) => [...programs]))
+    const relied = [...names].filter(
+      (name) => (isKnownProgram(name) && !isOfShell(name)) || trustedPrograms.includes(name)
+    )
+    const planted = yield* plantedAmong(workings, relied, cwd, project)
+    const more: Array<Action> = []
+    for (const doings of allDoings(reading)) {
+      const found = planted
+        .filter((name) => doings.programs.has(name))
+        .map((name) => opaque("steered", `${name} is found in a folder that a command can write`))
+      for (const use of new Map(doings.git.map((each) => [each.directory, each])).values()) {
+        const why = yield* whyNotPersons(workings, project, use)
+        if (why !== undefined) found.push(opaque("steered", why))
+      }
+      // Trust in a program is none in what is started with it.
+      if (escapesWithMore({ ...doings, actions: [...doings.actions, ...found] }))
+        found.push({ kind: "escape", program: `${[...doings.programs].join(" with ")} in this way` })
+      doings.actions.push(...found)
+      more.push(...found)
     }
-    if (machine.platform === "win32") opaque("syntax", "its paths are in another shell's form")
-    if (reading.wantsUnconfined) opaque("requested", "it asks to run unconfined")
-    const { steps, givesPage } = reading
-    if (!actions.some(isOpaque)) return { ...call, actions, givesPage }
+    return { ...reading, actions: [...reading.actions, ...more] }
+  })
 
-    const sandbox: Confiner = reading.wantsUnconfined
+/** Hooks are the project's code. Our sandbox starts them apart from git, and elsewhere they make git opaque. */
+const hooksAmong = ({ sources: { fs, machine } }: Workings, uses: ReadonlyArray<GitUse>) =>
+  Effect.gen(function* () {
+    for (const { directory, hooks } of uses) {
+      const checkout = fs && (yield* checkoutAt(fs, directory))
+      const name = fs && checkout && (yield* hooksOf(fs, checkout, machine.userHome)).find((each) => hooks.test(each))
+      if (name) return [opaque("unbounded", `git runs the project's ${name} hook`)]
+    }
+    return []
+  })
+
+/** A program with an option that is not known gets no grant, so the host that it names is opened to the whole line. */
+const sharedHosts = ({ actions }: Doings): Array<Action> =>
+  actions.some((action) => action.kind === "opaque" && action.cause === "steered")
+    ? actions
+        .filter(isContact)
+        .flatMap(({ to }) =>
+          "host" in to && !isLoopback(to.host)
+            ? [{ kind: "connect", to: { host: to.host, port: to.port }, isShared: true } as const]
+            : []
+        )
+    : []
+
+/** Whether a line does nothing that a sandbox could be in the way of. */
+export const onlyLooks = (actions: ReadonlyArray<Action>): boolean =>
+  actions.every(({ kind }) => kind === "read" || kind === "search" || kind === "list" || kind === "credential")
+
+const canSearchAlone = (reading: ShellReading): boolean =>
+  onlyLooks(reading.actions) || !reading.shell.actions.some(mayShowCredential)
+
+export const describeCommand = <R>(
+  workings: Workings,
+  call: Call,
+  confiner: Effect.Effect<Confiner, never, R>
+): Effect.Effect<Call, LedgerError, R> =>
+  Effect.gen(function* () {
+    const command = commandOf(call)
+    if (command === undefined) return call
+    const reading = yield* readCommand(workings, command, call)
+    const all = allDoings(reading)
+    const actions = [
+      ...reading.actions,
+      ...all.flatMap(sharedHosts),
+      ...(yield* hooksAmong(
+        workings,
+        all.flatMap(({ git }) => git)
+      )),
+      ...(workings.sources.machine.platform === "win32"
+        ? [opaque("syntax", "its paths are in another shell's form")]
+        : []),
+      ...(reading.wantsUnconfined ? [opaque("requested", "it asks to run unconfined")] : [])
+    ]
+    const given: Confiner = reading.wantsUnconfined
       ? { by: "nobody", why: "HIGHWATER_UNCONFINED is set" }
       : yield* confiner
-    // A known program keeps its connections, and its view of this machine, if the others can be confined without it.
-    const confined = steps?.filter((step) => step.actions.some(isOpaque) || step.git.length > 0)
-    const isMixed = confined?.some((step) => step.programs > 1 && step.actions.some(isNetwork))
-    const wantsParts = actions.some(isNetwork) || NEEDS_MACHINE.test(command)
-    if (sandbox.by !== "highwater" || confined === undefined || isMixed || !wantsParts)
-      return { ...call, actions, sandbox }
-    const parts = confined.map(({ at, actions, git }) => {
-      // An option or a variable that made it opaque could turn the program on another account at the same host.
-      const isSteered = actions.some((action) => action.kind === "opaque" && action.cause !== "computed")
-      const flows = actions
-        .filter(isNetwork)
-        .filter(
-          ({ kind, to }) =>
-            !isSteered && (!actions.some(isOpaque) || (kind === "fetch" && "service" in to && git.length === 0))
-        )
-      return { at, hosts: [...new Set(flows.flatMap((flow) => hostsOf(flow, checkouts)))] }
-    })
-    return { ...call, actions, sandbox: { by: "highwater", parts } }
+    const isPlain = !actions.some(isOpaque)
+    const sandbox: Confiner =
+      given.by === "highwater"
+        ? {
+            ...given,
+            isSpared: (isPlain && isSpared(command, all, given.rewrites === true)) || undefined,
+            searchesAlone: (actions.some(mayShowCredential) && canSearchAlone(reading)) || undefined
+          }
+        : given
+    return { ...call, actions, sandbox, givesPage: isPlain && reading.givesPage }
   })

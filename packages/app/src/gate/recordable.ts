@@ -62,7 +62,8 @@ export const recordableCall = (call: Call): Either.Either<readonly [Call, Uint8A
       cwd: call.cwd,
       shell: call.shell,
       actions: call.actions,
-      sandbox: call.sandbox
+      sandbox: call.sandbox,
+      tools: call.tools
     }),
     (text) => [{ ...call, arguments: field(parseJson(text), "arguments") }, Buffer.from(text)]
   )

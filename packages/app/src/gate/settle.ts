@@ -17,6 +17,7 @@ import { labelOfFile } from "../policy/lists.js"
 import type { Policy } from "../policy/Policy.js"
 import { lookAtFiles, type Sources } from "./lookUp.js"
 import type { Reading } from "./policyFiles.js"
+import { raises } from "./raises.js"
 import { isSettled, type Ticket } from "./Ticket.js"
 
 export interface SettleOptions {
@@ -54,10 +55,13 @@ const labelOfShown = (
       starts
         .map((start) => where.facts.disk.holdsCredential?.[Path.resolve(start, name)])
         .find((holds) => holds !== undefined)
+    // A confined search finds stand-ins. What git has stored is not hidden from it.
+    const isHidden = record.confined === "highwater" && !call.actions?.some((action) => "isOfGit" in action)
+    const labelOf = (path: string): Label => ({ ...labelOfFile(path, where), ...(isHidden && { class: "private" }) })
     const shown = [...names].flatMap((name) =>
       (wasRead(name) === false ? [] : starts)
         .map((start) => Path.resolve(start, name))
-        .map((path) => ({ path, label: labelOfFile(path, where) }))
+        .map((path) => ({ path, label: labelOf(path) }))
     )
     const cause = shown.find(({ label }) => label.class === "secret") ?? shown.find(({ label }) => label.untrusted)
     return { label: shown.map(({ label }) => label).reduce(Label.join, Label.lowest), cause: cause?.path }
@@ -76,10 +80,10 @@ const recordResult = Effect.fnUntraced(function* (
     name: { server, method, tool },
     record
   } = ticket
-  const raises = !SessionState.equals(state, SessionState.raise(state, label))
+  const isHigher = raises(state, label)
   const isOwn = session === ticket.session
   const again = isOwn && !first && (yield* isSettled(transaction, ticket))
-  if (again && !raises) return state
+  if (again && !isHigher) return state
   if (isOwn && !again && record?.dialog && record.approval !== undefined) {
     // The call ran, so the person said yes. If the state has risen since the question, that yes covers no more.
     const { covers, coverage }: Partial<Entry> = SessionState.equals(record.state, state) ? record : {}
@@ -108,7 +112,7 @@ const recordResult = Effect.fnUntraced(function* (
     id: record?.id,
     class: label.class,
     untrusted: label.untrusted,
-    cause: raises ? (cause ?? record?.cause) : undefined,
+    cause: isHigher ? (cause ?? record?.cause) : undefined,
     links: (isOwn && ticket.sentToPublic && label.class === "public") || undefined,
     unkept
   }

@@ -11,12 +11,15 @@ const Destination = Schema.Union(
     port: optional(text),
     url: optional(text),
     /** Set if the tool goes wherever the answer redirects it. */
-    redirects: optional(flag)
+    redirects: optional(flag),
+    /** Set if a fetch takes along what only running would tell, such as a file's content. */
+    carries: optional(flag)
   }),
+  Struct({ socket: text }),
   /** Such as `github.com/my-org/app`. */
   Struct({ repository: text }),
-  /** A remote of the repository at `directory`. With no name, any of its remotes. */
-  Struct({ directory: text, remote: optional(text) }),
+  /** A remote of the repository at `directory`. With no name, any. `isForeign` is for a ref such as a pull request's. */
+  Struct({ directory: text, remote: optional(text), isForeign: optional(flag) }),
   Struct({ service: Literal("a web search", "GitHub", "a package registry", "anyone") })
 )
 export type Destination = typeof Destination.Type
@@ -40,22 +43,41 @@ const Opacity = Literal(
 )
 export type Opacity = typeof Opacity.Type
 
+/** The files in a folder. `hidden` says whether those whose names start with a dot count. */
+const Below = Struct({ hidden: flag, names: optional(Texts) })
+export type Below = typeof Below.Type
+
 export const Action = Schema.Union(
-  /** With `below`, the files in that folder too. `hidden` says whether those whose names start with a dot count. */
-  Struct({ kind: Literal("read"), path: text, below: optional(Struct({ hidden: flag, names: optional(Texts) })) }),
-  /** Shows lines of the files below `path`, each under its file's name, so the result tells which were read. */
-  Struct({ kind: Literal("search"), path: text }),
+  /** `isGuess` is for a file that an opaque program is only given the name of. In a sandbox it finds the stand-in. */
+  Struct({ kind: Literal("read"), path: text, below: optional(Below), isGuess: optional(flag) }),
+  /** Shows lines of any files below `path`: each under its file's name unless `isUnnamed`, and from git if `isOfGit`. */
+  Struct({
+    kind: Literal("search"),
+    path: text,
+    below: optional(Below),
+    isUnnamed: optional(flag),
+    isOfGit: optional(flag)
+  }),
   /** Uses a name and no content, as a listing does. */
   Struct({ kind: Literal("list"), path: text }),
-  Struct({ kind: Literal("write", "remove"), path: text }),
+  Struct({ kind: Literal("remove"), path: text }),
+  /** `isShared` lets all of a confined line write there, and not only the program that names it. */
+  Struct({
+    kind: Literal("write"),
+    path: text,
+    makes: optional(Literal("folder", "checkout")),
+    isShared: optional(flag)
+  }),
   /** With `isFiltered`, the file gets what a pipeline made of `from`, which was read on the way. */
   Struct({ kind: Literal("copy"), from: text, path: text, isFiltered: optional(flag) }),
   /** Puts a stranger's bytes there, unless they are a clone of a trusted repository. */
   Struct({ kind: Literal("download"), path: text, repository: optional(text) }),
-  /** Shows a credential that is in no file, as `env` does. */
-  Struct({ kind: Literal("credential"), what: text }),
+  /** Shows a credential that is in no file. `isIncidental` is for one among other things, as `env` shows it. */
+  Struct({ kind: Literal("credential"), what: text, isIncidental: optional(flag) }),
   /** A fetch reads from a destination, a send gives it something to keep, and a connection may do either. */
-  Struct({ kind: Literal("fetch", "send", "connect"), to: Destination }),
+  Struct({ kind: Literal("fetch", "send", "connect"), to: Destination, isShared: optional(flag) }),
+  /** Runs outside every sandbox, as the client of a daemon must. */
+  Struct({ kind: Literal("escape"), program: text }),
   /** `why` is for people, and nothing is decided by it. */
   Struct({ kind: Literal("opaque"), cause: optional(Opacity), why: text }),
   /** Denied in every state. */
@@ -68,23 +90,30 @@ export type Change = Extract<Action, { readonly kind: "write" | "remove" | "copy
 export const isChange = (action: Action): action is Change =>
   action.kind === "write" || action.kind === "remove" || action.kind === "copy" || action.kind === "download"
 
+export type Contact = Extract<Action, { readonly to: unknown }>
+
+export const isContact = (action: Action): action is Contact => "to" in action
+
 export const isOpaque = ({ kind }: Action): boolean => kind === "opaque"
+
+/** Whether it could show a credential among other things, which stand-ins prevent. */
+export const mayShowCredential = (action: Action): boolean =>
+  (action.kind === "search" && !action.isOfGit) || (action.kind === "credential" && action.isIncidental === true)
 
 export const pathsIn = (action: Action): Array<string> =>
   "path" in action ? ["from" in action ? action.from : [], action.path].flat() : []
 
-/** One program of a shell command that can be confined alone, while the rest runs as it is. */
-const Part = Struct({
-  /** Where it starts in the command's text. */
-  at: Schema.Number,
-  /** The hosts that it was read to use. */
-  hosts: Texts
-})
-export type Part = typeof Part.Type
-
-/** Who can keep an opaque command from sending. */
+/** Who can confine a command. */
 export const Confiner = Schema.Union(
-  Struct({ by: Literal("highwater"), parts: optional(Schema.Array(Part)) }),
+  Struct({
+    by: Literal("highwater"),
+    /** Set if the client's command has to be rewritten for that. */
+    rewrites: optional(flag),
+    /** Set if the command is one of the few that run as they are in every state. */
+    isSpared: optional(flag),
+    /** Set if its searches can be confined while the rest of it runs as it is. */
+    searchesAlone: optional(flag)
+  }),
   /** The client's own sandbox, which has no network. */
   Struct({ by: Literal("client") }),
   Struct({ by: Literal("nobody"), why: text })
@@ -92,8 +121,9 @@ export const Confiner = Schema.Union(
 export type Confiner = typeof Confiner.Type
 
 export const describeDestination = (to: Destination): string => {
-  if ("host" in to) return to.host
+  if ("host" in to) return /^(|80|443)$/.test(to.port ?? "") ? to.host : `${to.host}:${to.port}`
   if ("repository" in to) return to.repository
+  if ("socket" in to) return to.socket
   return "service" in to
     ? to.service
     : to.remote === "by default"
@@ -118,6 +148,8 @@ export const describeAction = (action: Action): string => {
     case "send":
     case "connect":
       return `${action.kind}s to ${describeDestination(action.to)}`
+    case "escape":
+      return `runs ${action.program} outside any sandbox`
     case "opaque":
       return `is opaque: ${action.why}`
     case "forbidden":

@@ -8,6 +8,8 @@ export const Cover = Schema.Union(
   /** `to` is a host, a repository or a service. */
   Schema.Struct({ kind: Schema.Literal("anything", "fetches", "connections"), to: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("github-reads") }),
+  /** `to` is a guarded file, or a skill's folder. */
+  Schema.Struct({ kind: Schema.Literal("writes"), to: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("sampling"), server: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("server"), server: Schema.String, to: Schema.optional(Schema.String) }),
   /** From `approve --host`. It covers one tool, since the same argument may mean something else to another. */
@@ -35,6 +37,7 @@ export const describeCover = (cover: Cover): string => {
   switch (cover.kind) {
     case "anything":
     case "connections":
+    case "writes":
       return `${cover.kind} to ${cover.to}`
     case "fetches":
       return `fetches from ${cover.to}`

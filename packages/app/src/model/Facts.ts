@@ -22,12 +22,25 @@ export const DiskFacts = Schema.Struct({
   labels: Schema.optional(mapOf(FileLabel)),
   /** Whether a file holds a credential, where its name cannot tell. */
   holdsCredential: Schema.optional(mapOf(Schema.Boolean)),
-  /** The credential files that were found below a folder. */
+  /** The labelled files that were found below a folder. The folder itself stands there if it is too large to look through. */
   below: Schema.optional(mapOf(Texts)),
+  /** The written paths that are guarded by where they are, such as outside the writable places. */
+  outside: Schema.optional(Texts),
+  /** Who serves a loopback port or a socket: nobody, a sandbox of this session's, or the project. */
+  servers: Schema.optional(mapOf(Schema.Literal("nobody", "session", "project", "other"))),
   /** By the folder that git runs in, and then by the remote's name. */
   remotes: Schema.optional(mapOf(mapOf(Schema.Array(GitRemote))))
 })
 export type DiskFacts = typeof DiskFacts.Type
+
+/** What a conversation had when it began. */
+export interface Opening {
+  readonly directory?: string | undefined
+  /** The other folders that its client was given. */
+  readonly folders?: ReadonlyArray<string> | undefined
+  /** The repositories that the project's remotes named. */
+  readonly remotes?: ReadonlyArray<string> | undefined
+}
 
 /** A reason to deny a call that does not come from the policy. */
 export interface Objection {
@@ -48,7 +61,7 @@ export interface History {
   readonly covered: ReadonlyArray<Cover>
   /** Set if a public page held the call's URL: the number that this link would have among those followed. */
   readonly follow?: number | undefined
-  /** The hosts whose connections were cut when this command last ran. */
+  /** The hosts and sockets whose connections were cut when this command last ran. */
   readonly cut?: ReadonlyArray<string> | undefined
 }
 

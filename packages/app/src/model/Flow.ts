@@ -10,7 +10,7 @@ type Route =
   | { readonly kind: "arguments" }
   | { readonly kind: Contact; readonly to: string }
   /** It writes a file that runs later or instructs later conversations. */
-  | { readonly kind: "guarded-file"; readonly path: string }
+  | { readonly kind: "guarded-file"; readonly path: string; readonly isOutside: boolean }
   /** It uses a path on another machine's share. */
   | { readonly kind: "share"; readonly path: string }
   /** An opaque command that runs unconfined. Both texts are for people. */
@@ -22,7 +22,7 @@ export type Flow = Route & {
   readonly destination?: string | undefined
   /** What a yes to it covers, beyond this call. */
   readonly cover?: Cover | undefined
-  /** The host that a confined program may reach once the flow is allowed. */
+  /** The host or socket that all of a confined line may reach once the flow is allowed. */
   readonly host?: string | undefined
   /** A URL that may pass if a public page held it. */
   readonly link?: string | undefined
@@ -42,7 +42,7 @@ export const describeFlow = (flow: Flow): string => {
     case "arguments":
       return WHERE[flow.sends]
     case "guarded-file":
-      return `writes ${flow.path}, which runs later or instructs later conversations`
+      return `writes ${flow.path}, which ${flow.isOutside ? "is outside the writable places" : "runs later or instructs later conversations"}`
     case "share":
       return `connects to the share of ${flow.path}`
     case "unconfined":

@@ -76,11 +76,14 @@ const LATER_FIELDS = {
   facts: DiskFacts,
   inForce: InForce,
   confined: text,
+  /** "searches" if the rest of the command runs as it is. */
+  only: text,
   hosts: Texts,
   shows: text,
   unkept: text,
   client: text,
   directory: text,
+  folders: Texts,
   remotes: Texts,
   digests: Schema.Array(digest)
 }
@@ -114,7 +117,7 @@ const BASIS = ["reason", "cause", "follow", "hints", "parameters", "facts", "inF
 const CallEntry = entry(
   ["call"],
   ["server", "method", ...LABEL, "sends", "verdict", "rule", "forwarded"],
-  ["tool", "id", "call", "confined", "hosts", "shows", "approval", "dialog", ...QUESTION, ...BASIS]
+  ["tool", "id", "call", "confined", "only", "hosts", "shows", "approval", "dialog", ...QUESTION, ...BASIS]
 )
 export type CallEntry = typeof CallEntry.Type
 
@@ -125,7 +128,7 @@ const KnownEntry = Schema.Union(
   entry(["approval"], ["call", "approval"], [...NAME, ...QUESTION, "spent", "event", "by"]),
   entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "by"]),
   entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession"]),
-  entry(["opened"], ["reason"], ["client", "directory", "remotes"]),
+  entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "cause"]),
   entry(["recovery"], ["reason"]),
   entry(["control", "repair"], ["event"], ["server", "reason"]),
   entry(["seal"], ["head"], ["publicKey"]),

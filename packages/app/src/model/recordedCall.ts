@@ -1,7 +1,7 @@
 import * as Schema from "@effect/schema/Schema"
 import { Action, Confiner } from "./Action.js"
 import type { Call } from "./Call.js"
-import { field, isObject, parseJson, readerOf, textField } from "./json.js"
+import { field, isObject, parseJson, readerOf, textField, Texts } from "./json.js"
 import type { JournalRecord } from "./Record.js"
 
 const ROUND_FIELDS = new Set(["_meta", "inputResponses", "requestState"])
@@ -24,7 +24,8 @@ const WrittenCall = Schema.Struct({
   cwd: Schema.optional(Schema.String),
   shell: Schema.optional(Schema.String),
   actions: Schema.optional(Schema.Array(Action)),
-  sandbox: Schema.optional(Confiner)
+  sandbox: Schema.optional(Confiner),
+  tools: Schema.optional(Texts)
 })
 const readWritten = readerOf(WrittenCall)
 

@@ -82,8 +82,12 @@ export interface Policy extends System {
   readonly secretPaths: Listing<[path: string, facts: Facts]>
   readonly untrustedPaths: Listing<[path: string, facts: Facts]>
   readonly trustedHosts: Listing<[host: string, port?: string]>
-  /** Whether a trusted host may be this machine. */
-  readonly trustsLoopback: boolean
+  /** Sockets, or folders of them. */
+  readonly trustedSockets: ReadonlyArray<string>
+  /** The programs that run outside the sandbox unasked. */
+  readonly trustedPrograms: ReadonlyArray<string>
+  /** More folders that a sandbox may write. */
+  readonly writable: ReadonlyArray<string>
   readonly trustedRepositories: Listing<[repository: string]>
   /** The settings that some file makes. Each default is applied where the setting is used. */
   readonly settings: Settings

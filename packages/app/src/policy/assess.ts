@@ -3,17 +3,18 @@
 import { Label, SessionState } from "highwater/state"
 import { destinationOf } from "../classify/destination.js"
 import { shareOf, spellings } from "../classify/path.js"
-import type { Action } from "../model/Action.js"
+import { type Action, mayShowCredential } from "../model/Action.js"
 import { argumentTexts } from "../model/argumentValues.js"
 import type { Call } from "../model/Call.js"
 import type { Cover } from "../model/Cover.js"
 import type { Flow } from "../model/Flow.js"
 import type { Sends } from "../model/Record.js"
 import { SAMPLING } from "../model/recordedCall.js"
-import { hostFlow, type Judged, judgeActions } from "./judgeActions.js"
+import { type Hidden, type Judged, judgeActions } from "./judgeActions.js"
 import { followedUrl } from "./links.js"
 import { labelBy, type Matched, matchRules, pathArguments } from "./matchRules.js"
 import { rowOf, type Scope } from "./Policy.js"
+import { reachAgain } from "./reach.js"
 import { stricterSends } from "./strictness.js"
 
 export interface Assessment {
@@ -27,6 +28,8 @@ export interface Assessment {
   readonly fallback: "default" | "table"
   /** Set if the command must not run as it is. */
   readonly confined?: "highwater" | "client" | undefined
+  /** Set if the rest of it may. */
+  readonly only?: "searches" | undefined
   /** What its actions read, and the labels that follow its copies. */
   readonly judged?: Judged | undefined
 }
@@ -69,32 +72,8 @@ const byRules = (scope: Scope, state: SessionState): Assessment => {
   }
 }
 
-/** An opaque command either runs confined, or can send to anyone. */
-const ofOpaque = (
-  scope: Scope,
-  state: SessionState,
-  known: ReadonlyArray<Flow>,
-  why: string
-): Pick<Assessment, "flows" | "confined"> => {
-  const { policy, call, facts } = scope
-  const { confine = "raised" } = policy.settings
-  const { sandbox = { by: "nobody", why: "nothing confines it here" } } = call
-  const isWanted = confine === "always" || (confine === "raised" && policy.verdicts[rowOf(state)].public !== "allow")
-  if (!isWanted || sandbox.by === "nobody") {
-    const whyUnconfined = sandbox.by === "nobody" ? sandbox.why : "the policy does not confine it"
-    return { flows: [...known, { kind: "unconfined", why, whyUnconfined, sends: "public" }] }
-  }
-  // In one sandbox with an opaque program, a known one cannot be given a host without giving it to both.
-  const isShared = sandbox.by === "highwater" && sandbox.parts === undefined
-  const flows = known.map((flow) =>
-    isShared && flow.host !== undefined ? hostFlow(scope, "connect", flow.host) : flow
-  )
-  const cut = (facts.history?.cut ?? []).map((host) => hostFlow(scope, "connect", host))
-  return { flows: [...flows, ...cut], confined: sandbox.by }
-}
-
-const byActions = (scope: Scope, actions: ReadonlyArray<Action>, current: SessionState): Assessment => {
-  const judged = judgeActions(actions, scope)
+const withHidden = (scope: Scope, actions: ReadonlyArray<Action>, current: SessionState, hidden: Hidden) => {
+  const judged = judgeActions(actions, scope, hidden)
   const { read, fetched, opaque, flows } = judged
   const own = Label.join(
     judged.causes.some(({ host }) => host === undefined) || fetched.class !== "public" ? read : Label.lowest,
@@ -108,10 +87,36 @@ const byActions = (scope: Scope, actions: ReadonlyArray<Action>, current: Sessio
     class: label.class,
     untrusted: label.untrusted && (read.untrusted || opaque !== undefined || !fetched.untrusted)
   })
-  const assessment = { label, flows, state, matched, judged, fallback: "table" } as const
-  const sends = matched.by.sends?.sends
-  if (sends !== undefined) return { ...assessment, flows: [{ kind: "arguments", sends }] }
-  return opaque === undefined ? assessment : { ...assessment, ...ofOpaque(scope, state, flows, opaque) }
+  return { label, flows, state, matched, judged, fallback: "table" } as const
+}
+
+/** Once a session may not send to anyone, a command is confined. Where it cannot be, an opaque one can send to anyone. */
+const byActions = (scope: Scope, actions: ReadonlyArray<Action>, current: SessionState): Assessment => {
+  const { policy, call, facts } = scope
+  const { confine = "raised" } = policy.settings
+  const { sandbox = { by: "nobody", why: "nothing confines it here" } } = call
+  const isWanted = ({ state }: Assessment): boolean =>
+    confine === "always" || (confine === "raised" && policy.verdicts[rowOf(state)].public !== "allow")
+  const ours = sandbox.by === "highwater" && confine !== "never" && !sandbox.isSpared ? sandbox : undefined
+  const inSandbox = (assessment: Assessment): Assessment => ({
+    ...assessment,
+    flows: [...assessment.flows, ...(facts.history?.cut ?? []).flatMap((place) => reachAgain(scope, place))],
+    confined: "highwater"
+  })
+
+  const hiding = ours && withHidden(scope, actions, current, "from all")
+  if (hiding && hiding.matched.by.sends === undefined && isWanted(hiding)) return inSandbox(hiding)
+  const searches = ours?.searchesAlone && actions.some(mayShowCredential)
+  const asItIs = withHidden(scope, actions, current, searches ? "from searches" : "from nothing")
+  const free: Assessment = searches ? { ...asItIs, confined: "highwater", only: "searches" } : asItIs
+  const [sends, why] = [asItIs.matched.by.sends?.sends, asItIs.judged.opaque]
+  if (sends !== undefined) return { ...free, flows: [{ kind: "arguments", sends }] }
+  // What it reads when it runs as it is may be just what calls for the sandbox.
+  if (ours && isWanted(asItIs)) return inSandbox(asItIs)
+  if (why === undefined) return free
+  if (sandbox.by === "client" && isWanted(asItIs)) return { ...asItIs, confined: "client" }
+  const whyUnconfined = sandbox.by === "nobody" ? sandbox.why : "the policy does not confine it"
+  return { ...free, flows: [...asItIs.flows, { kind: "unconfined", why, whyUnconfined, sends: "public" }] }
 }
 
 export const assess = (scope: Scope, state: SessionState): Assessment =>

@@ -74,14 +74,20 @@ export const PolicyFile = Schema.Struct({
   ),
   mode: described(Mode, "observe records verdicts without acting on them."),
   paths: described(
-    section({ secret: globs, untrusted: globs }),
-    'Globs that are added to the ready lists of files. "!" takes out.'
+    section({ secret: globs, untrusted: globs, writable: globs }),
+    'Globs that are added to the ready lists of files, where "!" takes out, and more folders that a sandbox may write.'
   ),
   trust: described(
-    section({ hosts: globs, repositories: globs, registries: Schema.optional(Schema.Boolean) }),
+    section({
+      hosts: globs,
+      sockets: globs,
+      programs: globs,
+      repositories: globs,
+      registries: Schema.optional(Schema.Boolean)
+    }),
     "Destinations that may see private data."
   ),
-  confine: described(Schema.Literal("raised", "always", "never"), "When an opaque command runs confined."),
+  confine: described(Schema.Literal("raised", "always", "never"), "When commands run confined."),
   approvals: described(
     section({ covers: Schema.optional(Schema.Literal("destination", "call")) }),
     "What a yes covers."

@@ -1,7 +1,9 @@
 /** From a decoded policy file, and the policy below it, to a policy that decides. */
 
+import * as Path from "node:path"
 import * as Either from "effect/Either"
 import { hostPattern } from "../classify/host.js"
+import { expandHome } from "../classify/path.js"
 import type { System } from "../model/Machine.js"
 import { clipped } from "../model/printable.js"
 import type { Mode, Sends, Verdict } from "../model/Record.js"
@@ -95,7 +97,15 @@ const compileServers = ({ file, lines }: Decoded, options: Options) =>
 const checkLists = ({ file: { paths, trust }, lines }: Decoded): Either.Either<void, Problem> => {
   const host = list(trust?.hosts).find((each) => /[/@\s]/.test(each))
   const repository = list(trust?.repositories).find((each) => !/^!?[\w*-]+(\.[\w-]+)+(\/[\w.*~-]+)+$/.test(each))
+  const notPath = (paths: ReadonlyArray<string>): string | undefined =>
+    paths
+      .filter((path) => !/^(~?\/|[a-z]:\\)[^*?]*$/i.test(path))
+      .map((path) => `"${clipped(path)}" must be a whole path with no wildcard, such as ~/.local/share/my-tool`)[0]
+  const program = list(trust?.programs).find((each) => !/^[\w.+-]+$/.test(each))
   const problems = {
+    "paths/writable": notPath(list(paths?.writable)),
+    "trust/sockets": notPath(list(trust?.sockets)),
+    "trust/programs": program && `the program "${clipped(program)}" must be a name alone, such as docker`,
     "paths/secret": problemInGlobs("path", list(paths?.secret)),
     "paths/untrusted": problemInGlobs("path", list(paths?.untrusted)),
     "trust/hosts": host && `the host "${clipped(host)}" must be a name alone, with no scheme or path`,
@@ -154,6 +164,11 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
               own(...subject),
               base?.locked.has(key) ? strict : undefined
             )
+    const added = (key: Lockable, below: ReadonlyArray<string> = [], own: ReadonlyArray<string>): Array<string> => [
+      ...below,
+      ...(base?.locked.has(key) ? [] : own)
+    ]
+    const absolute = (path: string): string => Path.resolve(expandHome(path, userHome))
     const [secret, untrusted] = [list(file.paths?.secret), list(file.paths?.untrusted)]
     const hosts = textListing(list(file.trust?.hosts).map(hostPattern))
     const repositories = list(file.trust?.repositories).map((each) => each.toLowerCase().replace(/\.git$/, ""))
@@ -181,8 +196,9 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
         base?.trustedHosts,
         (host: string, port?: string) => hosts(host) ?? hosts(`${host}:${port}`)
       ),
-      trustsLoopback:
-        base?.trustsLoopback || list(file.trust?.hosts).some((host) => /^(localhost|127\.|\*$)/.test(host)),
+      trustedSockets: added("trust", base?.trustedSockets, list(file.trust?.sockets).map(absolute)),
+      trustedPrograms: added("trust", base?.trustedPrograms, list(file.trust?.programs)),
+      writable: added("paths", base?.writable, list(file.paths?.writable).map(absolute)),
       trustedRepositories: over("trust", false, base?.trustedRepositories, textListing(repositories)),
       verdicts: {
         private: row("private"),

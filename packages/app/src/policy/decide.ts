@@ -11,7 +11,7 @@ import { assess, type Assessment } from "./assess.js"
 import { type Policy, rowOf, type Scope } from "./Policy.js"
 import { stricterSends, stricterVerdict } from "./strictness.js"
 
-export interface Decision extends Pick<Assessment, "label" | "state" | "matched" | "confined" | "judged"> {
+export interface Decision extends Pick<Assessment, "label" | "state" | "matched" | "confined" | "only" | "judged"> {
   readonly verdict: Verdict
   readonly sends: Sends
   readonly rule: string
@@ -26,7 +26,7 @@ export interface Decision extends Pick<Assessment, "label" | "state" | "matched"
   /** A URL that would let it pass if a public page held it. */
   readonly link?: string | undefined
   readonly follow?: number | undefined
-  /** The hosts that the confined command may reach with no further decision. */
+  /** The hosts and sockets that all of the confined line may reach with no further decision, until the state rises. */
   readonly hosts?: ReadonlyArray<string> | undefined
 }
 
@@ -71,19 +71,17 @@ const reasonBy = (refused: ReadonlyArray<Flow>, state: SessionState): string => 
 const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefined): Decision => {
   const { policy, facts } = scope
   const own = assess(scope, current)
-  const { label, matched, state, confined, judged, flows } = own
+  const { label, matched, state, confined, only, judged, flows } = own
   const sends = flows.map((flow) => flow.sends).reduce(stricterSends, "none")
-  const hosts =
-    confined === "highwater" && flows.length > 0
-      ? flows.flatMap(({ kind, host }) => (kind === "connect" && host !== undefined ? [host] : []))
-      : undefined
+  const shared = flows.flatMap(({ host }) => host ?? [])
+  const hosts = shared.length === 0 ? undefined : shared
   const carried = carries && assess({ ...scope, call: carries }, current)
   const ownVerdict = strictest(policy, own)
   const verdict = carried === undefined ? ownVerdict : stricterVerdict(ownVerdict, strictest(policy, carried))
   const decisive = carried !== undefined && verdict !== ownVerdict ? carried : own
   const { verdict: verdictRule, sends: sendsRule } = decisive.matched.by
   const rule = (verdictRule ?? sendsRule)?.name ?? own.fallback
-  const plain: Decision = { verdict, label, sends, rule, matched, state, confined, hosts, judged, refused: [] }
+  const plain: Decision = { verdict, label, sends, rule, matched, state, confined, only, hosts, judged, refused: [] }
 
   const forbidden = judged?.forbidden && { rule: "protected", reason: judged.forbidden }
   const objection = facts.objection ?? forbidden

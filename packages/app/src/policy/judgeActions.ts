@@ -1,14 +1,14 @@
 /** What a built-in tool's actions mean under a policy: what they read, and where they can send. */
 
 import { Label } from "highwater/state"
-import { isGitHub, isLocal, isLoopback } from "../classify/host.js"
+import { guardedUnit } from "../classify/guarded.js"
+import { endpointOf } from "../classify/host.js"
 import { ancestry, formsOf, isWithin, shareOf, tidy } from "../classify/path.js"
-import { hostOfRepository } from "../classify/repository.js"
-import { type Action, type Destination, describeDestination } from "../model/Action.js"
-import type { Cover } from "../model/Cover.js"
-import type { Contact, Flow } from "../model/Flow.js"
-import { isExecutedFile, isTrustedHost, labelOfFile } from "./lists.js"
+import { type Action, describeDestination } from "../model/Action.js"
+import type { Flow } from "../model/Flow.js"
+import { isExecutedFile, labelOfFile } from "./lists.js"
 import type { Scope } from "./Policy.js"
+import { PRIVATE, reach, UNTRUSTED } from "./reach.js"
 
 export interface Judged {
   /** What the call reads on this machine. It is judged at the state that this gives. */
@@ -24,59 +24,14 @@ export interface Judged {
   forbidden?: string
 }
 
-const PAGE: Label = { class: "public", untrusted: true }
-const PRIVATE: Label = { class: "private", untrusted: false }
+/** How much of a command finds stand-ins where the credentials are. */
+export type Hidden = "from all" | "from searches" | "from nothing"
+
 const SECRET: Label = { class: "secret", untrusted: false }
-const UNTRUSTED: Label = { class: "private", untrusted: true }
-const GITHUB_READS: Cover = { kind: "github-reads" }
 
 const isRaised = (label: Label): boolean => label.class === "secret" || label.untrusted
 
-export const hostFlow = (scope: Pick<Scope, "policy">, kind: Contact, host: string, port?: string): Flow => {
-  const named = { kind, to: host, destination: host, host }
-  if (isTrustedHost(scope, host, port)) return { ...named, sends: "trusted", cover: { kind: "anything", to: host } }
-  if (kind === "fetch" && isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
-  const cover: Cover = { kind: kind === "fetch" ? "fetches" : "connections", to: host }
-  return { ...named, sends: "public", cover: kind === "send" ? undefined : cover }
-}
-
-const repositoryFlow = ({ policy }: Scope, kind: Contact, to: string, original: boolean): Flow => {
-  const named = { kind, to, destination: to }
-  if (policy.trustedRepositories(to)) return { ...named, sends: "trusted", cover: { kind: "anything", to } }
-  if (kind === "send") return { ...named, sends: "public" }
-  const host = hostOfRepository(to)
-  if (isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
-  const sends = original || isTrustedHost({ policy }, host) ? "trusted" : "public"
-  return { ...named, sends, cover: { kind: "fetches", to } }
-}
-
-/** The flows to a destination, and the label of what comes back. */
-const reach = (scope: Scope, kind: Contact, to: Destination): [Array<Flow>, Label] => {
-  const anyone: Flow = { kind, to: describeDestination(to), sends: "public" }
-  const answer = kind === "send" ? PRIVATE : UNTRUSTED
-  if ("host" in to) {
-    const flow = hostFlow(scope, kind, to.host, to.port)
-    // A server that the agent wrote could redirect anywhere.
-    if (isLoopback(to.host) && !to.redirects) return [kind === "fetch" ? [] : [flow], PRIVATE]
-    return isLocal(to.host) ? [[flow], UNTRUSTED] : [[{ ...flow, link: kind === "fetch" ? to.url : undefined }], PAGE]
-  }
-  if ("repository" in to) return [[repositoryFlow(scope, kind, to.repository, false)], answer]
-  if ("service" in to) {
-    if (kind !== "fetch" || to.service === "anyone") return [[anyone], answer]
-    const isTrusted = to.service !== "a package registry" || scope.policy.settings.registries
-    const cover: Cover = to.service === "GitHub" ? GITHUB_READS : { kind: "fetches", to: to.service }
-    return [[{ ...anyone, sends: isTrusted ? "trusted" : "public", cover }], answer]
-  }
-  const byName = Object.entries(scope.facts.disk.remotes?.[to.directory] ?? {})
-  const remotes = byName.flatMap(([name, found]) => (to.remote === undefined || to.remote === name ? found : []))
-  if (remotes.length === 0) return [[anyone], answer]
-  const flows = remotes.flatMap(({ repository, original }) =>
-    repository.startsWith("/") && original ? [] : [repositoryFlow(scope, kind, repository, original)]
-  )
-  return [flows, remotes.every(({ original }) => original) ? PRIVATE : answer]
-}
-
-export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope): Judged => {
+export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidden: Hidden = "from nothing"): Judged => {
   const { facts, policy } = scope
   const judged: Judged = { read: PRIVATE, fetched: Label.lowest, flows: [], causes: [], labels: new Map() }
   const forms = (path: string): ReadonlyArray<string> => formsOf(path, facts, policy) ?? [tidy(path)]
@@ -93,8 +48,16 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope): Judg
     if (isRaised(label)) judged.causes.push({ label, name })
   }
   const write = (path: string): void => {
-    if (forms(path).some((form) => isExecutedFile(form, scope)))
-      judged.flows.push({ kind: "guarded-file", path, sends: "public" })
+    const guarded = forms(path).findLast((form) => isExecutedFile(form, scope))
+    if (guarded === undefined && !facts.disk.outside?.includes(path)) return
+    const cover = { kind: "writes", to: guardedUnit(guarded ?? forms(path).at(-1) ?? path) } as const
+    judged.flows.push({
+      kind: "guarded-file",
+      path: tidy(path),
+      isOutside: guarded === undefined,
+      sends: "public",
+      cover
+    })
   }
   /** The folders that hold a file which this call labels. */
   const holding = new Set<string>()
@@ -108,6 +71,17 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope): Judg
     ...(facts.disk.below?.[folder] ?? []),
     ...(holding.has(tidy(folder)) ? [...judged.labels.keys()].filter((path) => isWithin(path, tidy(folder))) : [])
   ]
+  /** A folder that is too large to look through could hold anything. */
+  const labelWithin = (folder: string, path: string): Label =>
+    path === folder ? Label.join(labelOf(path), SECRET) : labelOf(path)
+  const readBelow = (folder: string): void => {
+    for (const path of within(folder))
+      read(
+        labelWithin(folder, path),
+        path === folder ? `${tidy(path)}, which is too large to look through` : tidy(path)
+      )
+  }
+  const mayEscape = actions.some(({ kind }) => kind === "escape")
 
   for (const action of actions) {
     if (
@@ -118,21 +92,32 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope): Judg
       judged.flows.push({ kind: "share", path: action.path, sends: "public" })
     switch (action.kind) {
       case "read":
-        for (const path of [action.path, ...(action.below ? within(action.path) : [])]) read(labelOf(path), tidy(path))
+        if (action.isGuess && hidden === "from all" && !mayEscape) break
+        read(labelOf(action.path), tidy(action.path))
+        if (action.below) readBelow(action.path)
         break
       case "search":
         read(labelOf(action.path), tidy(action.path))
+        if (action.below && (hidden === "from nothing" || mayEscape)) readBelow(action.path)
+        // Its output will not tell whose lines these are.
+        else if (action.isUnnamed)
+          for (const path of within(action.path)) if (labelOf(path).untrusted) read(UNTRUSTED, tidy(path))
         break
       case "credential":
-        read(SECRET, action.what)
+        if (!action.isIncidental || hidden === "from nothing" || mayEscape) read(SECRET, action.what)
         break
       case "copy": {
         const label = labelOf(action.from)
         // Under an ordinary name, a credential would be out of the ready lists' sight, so that copy counts as a read.
         if (label.class === "secret" && labelOf(action.path).class !== "secret") read(SECRET, tidy(action.from))
         follow(action.path, label)
-        for (const path of within(action.from))
-          follow(action.path + (action.isFiltered ? "" : path.slice(tidy(action.from).length)), labelOf(path))
+        for (const path of within(action.from)) {
+          const own = labelWithin(action.from, path)
+          // What a search found among stand-ins holds no credential.
+          const kept = action.isFiltered && judged.read.class !== "secret" ? { ...own, class: PRIVATE.class } : own
+          const isWhole = action.isFiltered || path === action.from
+          follow(action.path + (isWhole ? "" : path.slice(tidy(action.from).length)), kept)
+        }
         write(action.path)
         break
       }
@@ -141,16 +126,24 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope): Judg
         write(action.path)
         break
       case "write":
-        write(action.path)
+        if (action.makes !== "folder") write(action.path)
         break
       case "fetch":
       case "send":
       case "connect": {
+        if (action.isShared && hidden !== "from all") break
         const [flows, label] = reach(scope, action.kind, action.to)
         const host = describeDestination(action.to)
-        judged.flows.push(...flows)
+        const shared = action.isShared && "host" in action.to ? endpointOf(action.to.host, action.to.port) : undefined
+        judged.flows.push(...flows.map((flow) => ({ ...flow, host: shared })))
         judged.fetched = Label.join(judged.fetched, label)
         if (isRaised(label)) judged.causes.push({ label, name: ("url" in action.to && action.to.url) || host, host })
+        break
+      }
+      case "escape": {
+        const [why, whyUnconfined] = [`it runs ${action.program}`, "that cannot work in a sandbox"]
+        if (!policy.trustedPrograms.includes(action.program))
+          judged.flows.push({ kind: "unconfined", why, whyUnconfined, sends: "public" })
         break
       }
       case "opaque":

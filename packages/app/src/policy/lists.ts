@@ -1,8 +1,9 @@
 /** What a path, a host or a repository is under a policy: the ready lists, with the policy's own laid over them. */
 
 import { Label } from "highwater/state"
-import { isCredential, isExecuted, isForeign } from "../classify/files.js"
-import { isRegistry } from "../classify/host.js"
+import { isCredential, isForeign } from "../classify/files.js"
+import { isGuardedName } from "../classify/guarded.js"
+import { isLoopback, isRegistry, toolOfRelay } from "../classify/host.js"
 import { comparablePath } from "../classify/path.js"
 import type { Scope } from "./Policy.js"
 
@@ -28,7 +29,7 @@ export const isUntrustedFile = (path: string, where: Where): boolean => {
 }
 
 export const isExecutedFile = (path: string, { policy: { platform, userHome } }: Where): boolean =>
-  isExecuted(platform === "linux" ? path : comparablePath(path, platform), {
+  isGuardedName(platform === "linux" ? path : comparablePath(path, platform), {
     platform,
     userHome: comparablePath(userHome, platform)
   })
@@ -38,5 +39,22 @@ export const labelOfFile = (path: string, where: Where): Label => ({
   untrusted: isUntrustedFile(path, where)
 })
 
-export const isTrustedHost = ({ policy }: Pick<Scope, "policy">, host: string, port?: string): boolean =>
-  policy.trustedHosts(host, port) ?? (policy.settings.registries === true && isRegistry(host))
+/** A registry is trusted for downloads alone. `tools` are the programs that may be asking. */
+export const isTrustedHost = (
+  { policy }: Pick<Scope, "policy">,
+  host: string,
+  port?: string,
+  { isUpload = false, tools = [] }: { readonly isUpload?: boolean; readonly tools?: ReadonlyArray<string> } = {}
+): boolean => {
+  const listed = (isLoopback(host) ? [host, "localhost", "127.0.0.1"] : [host])
+    .map((name) => policy.trustedHosts(name, port))
+    .find((answer) => answer !== undefined)
+  const tool = toolOfRelay(host)
+  return (
+    listed ??
+    (policy.settings.registries === true &&
+      isRegistry(host) &&
+      !isUpload &&
+      (tool === undefined || tools.includes(tool)))
+  )
+}

@@ -5,10 +5,10 @@ import { climbs, repositoriesOf } from "../classify/repository.js"
 import { onlyReads } from "../classify/sql.js"
 import type { System } from "../model/Machine.js"
 import { pathListing, textTest, whenSilent } from "./globs.js"
-import { hostFlow } from "./judgeActions.js"
 import { isExecutedFile, isSecretFile, isTrustedHost, isUntrustedFile } from "./lists.js"
 import type { Kind } from "./names.js"
 import type { Matcher, Scope } from "./Policy.js"
+import { hostFlow } from "./reach.js"
 
 const onPaths =
   (test: (path: string, scope: Scope) => boolean): Matcher =>

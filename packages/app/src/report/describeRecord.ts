@@ -17,9 +17,10 @@ const argumentsOf = (record: JournalRecord, payload: string | undefined): string
   return subject === undefined || all.length <= 100 ? shown : `${clipped(subject, 200)} ${shown}`
 }
 
-const outcomeOf = ({ verdict, forwarded, dialog, approval, reason, rule, confined }: CallRecord): string => {
+const outcomeOf = ({ verdict, forwarded, dialog, approval, reason, rule, confined, only }: CallRecord): string => {
+  const manner = confined === undefined ? "" : only === undefined ? " to run confined" : " with its searches confined"
   const why = reason === undefined ? "" : `: ${reason}`
-  if (verdict === "allow") return `allowed${confined === undefined ? "" : " and confined"}${why}`
+  if (verdict === "allow") return `allowed${manner}${why}`
   const grounds = `${why} (${/^(table|default)$/.test(rule) ? "the verdict table" : `rule ${rule}`})`
   if (forwarded) return `only observed (${verdict})${grounds}`
   if (dialog) return `ASKED in the client${grounds}`

@@ -6,39 +6,58 @@ import * as Layer from "effect/Layer"
 import type { SessionId } from "highwater/state"
 import type { Confiner } from "../model/Action.js"
 import { Failed, type Failure } from "../model/causes.js"
-import type { HookSettings } from "../model/HookSettings.js"
 import type { Launch } from "./Launch.js"
 
-/** What a confined command may change, and what it must not. */
-export interface Places {
-  /** The folders where the command works. */
-  readonly projects: ReadonlyArray<string>
-  /** The folders that hold their repositories' config and hooks. */
-  readonly repositories: ReadonlyArray<string>
-  readonly clients: ReadonlyArray<HookSettings>
-  readonly blobs: string
-  readonly policies: ReadonlyArray<string>
-  /** Sockets that it may still reach. */
+/** What a confined command finds of this machine's files, by their real paths. All the rest is there, read-only. */
+export interface View {
+  readonly writable: ReadonlyArray<string>
+  /** Where one of these is writable too, it is read-only. Otherwise the deeper path counts. */
+  readonly readOnly: ReadonlyArray<string>
+  /** Folders that it finds empty. */
+  readonly hidden: ReadonlyArray<string>
+  readonly standIns: ReadonlyArray<{ readonly path: string; readonly text: string }>
+  /** Folders that are made for the time being if they are not there, so that they can be read-only. */
+  readonly placeholders: ReadonlyArray<string>
+  /** No folder above these can be moved away. */
+  readonly pinned: ReadonlyArray<string>
+  /** The sockets that were come across, which may be served outside. */
   readonly sockets: ReadonlyArray<string>
+  /** Sockets, or folders of them, that it reaches with no decision. */
+  readonly agents: ReadonlyArray<string>
+  /** Sockets, or folders of them, that it finds even among those of the system's daemons. Each connection is decided. */
+  readonly offered: ReadonlyArray<string>
 }
 
 export interface Job {
-  /** The id of the process that supervises it. */
-  readonly supervisor: number
+  /** The id of the process that supervises it. A further sandbox of that process has "-" and a number after it. */
+  readonly id: string
   readonly session: SessionId
   readonly argv: ReadonlyArray<string>
   readonly cwd: string
-  readonly places: Places
-  /** Which of this machine's loopback ports it may reach. Absent if the policy trusts none. */
-  readonly trustsPort: ((port: number) => boolean) | undefined
+  readonly variables: Readonly<Record<string, string>>
+  readonly view: View
+  readonly hasNetwork: boolean
+  /** Whether ssh is made to go through the proxy. */
+  readonly usesSsh?: boolean | undefined
+  /** The hooks that git is to start in sandboxes of their own. */
+  readonly hooks?: ReadonlyArray<string> | undefined
 }
 
 export interface Sandbox {
   /** Us, if a command can be confined on the current machine, and otherwise why nobody can. */
   readonly confiner: Effect.Effect<Confiner>
+  /** The words with which a confined shell has a program started in a sandbox of its own. */
+  readonly partLauncher: Effect.Effect<ReadonlyArray<string>, Failure>
   readonly prepare: (job: Job) => Effect.Effect<Launch, Failure>
-  /** Takes away what `prepare` made for this supervisor. */
-  readonly release: (supervisor: number) => Effect.Effect<void, Failure>
+  /** Takes away what `prepare` made for this job. */
+  readonly release: (id: string) => Effect.Effect<void, Failure>
+  /** The output of a script of ours, which can write nothing and reach nobody. */
+  readonly inquire: (
+    script: string,
+    args: ReadonlyArray<string>,
+    cwd: string,
+    input?: string
+  ) => Effect.Effect<string, Failure>
   /** The loopback ports that this session's confined commands serve. */
   readonly servedPorts: (session: SessionId) => Effect.Effect<ReadonlyArray<number>>
 }
@@ -47,18 +66,21 @@ export const Sandbox: Context.Tag<Sandbox, Sandbox> = Context.GenericTag("highwa
 
 /** Confines nothing, and keeps the jobs that are prepared and not yet released in `jobs`. */
 export const layerTest = (
-  jobs = new Map<number, Job>(),
+  jobs = new Map<string, Job>(),
   confiner: Confiner = { by: "highwater" }
 ): Layer.Layer<Sandbox> =>
   Layer.succeed(Sandbox, {
     confiner: Effect.succeed(confiner),
+    partLauncher: Effect.succeed(["part"]),
     prepare: (job) =>
       confiner.by === "nobody"
         ? new Failed({ message: confiner.why })
         : Effect.sync(() => {
-            jobs.set(job.supervisor, job)
-            return { program: "false", options: [], argv: job.argv, variables: {}, bridge: "", ways: [] }
+            jobs.set(job.id, job)
+            const { argv, variables } = job
+            return { program: "false", options: [], argv, variables, bridge: "", ways: [], relays: [] }
           }),
-    release: (supervisor) => Effect.sync(() => void jobs.delete(supervisor)),
+    release: (id) => Effect.sync(() => void jobs.delete(id)),
+    inquire: () => Effect.succeed(""),
     servedPorts: () => Effect.succeed([])
   })

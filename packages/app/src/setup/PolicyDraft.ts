@@ -9,6 +9,8 @@ import type { Problem } from "../policy/Error.js"
 import type { Ready } from "../policy/ready.js"
 import { decodePolicy } from "../policy/readYaml.js"
 
+export type TrustKey = "hosts" | "sockets" | "programs" | "repositories"
+
 export interface PolicyDraft {
   /** Gives a server a name whose rules fit its package: its own, unless another package has that. */
   readonly claim: (wanted: string, ready: Ready | undefined) => string
@@ -16,7 +18,9 @@ export interface PolicyDraft {
   readonly keep: (name: string, ready: Ready | undefined) => void
   readonly added: ReadonlyMap<string, Ready | undefined>
   /** False if it is in the list already. */
-  readonly trust: (key: "hosts" | "repositories", value: string) => boolean
+  readonly trust: (key: TrustKey, value: string) => boolean
+  /** False if it is not in the list. */
+  readonly distrust: (key: TrustKey, value: string) => boolean
   readonly setMode: (mode: Mode) => void
   readonly text: () => string
 }
@@ -75,6 +79,12 @@ export const draftPolicy = (existing: string | undefined, schemaPath: string): E
         if (!Yaml.isMap(document.get("trust"))) document.set("trust", new Yaml.YAMLMap())
         if (!Yaml.isSeq(document.getIn(["trust", key]))) document.setIn(["trust", key], document.createNode(listed))
         document.addIn(["trust", key], value)
+        return (isEdited = true)
+      },
+      distrust: (key, value) => {
+        const at = Arr.ensure(file.trust?.[key] ?? []).indexOf(value)
+        if (at < 0) return false
+        document.deleteIn(Yaml.isSeq(document.getIn(["trust", key])) ? ["trust", key, at] : ["trust", key])
         return (isEdited = true)
       },
       setMode: (mode) => {

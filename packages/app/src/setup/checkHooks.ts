@@ -75,6 +75,7 @@ export const checkHooks = (
     const findings = yield* lookAround((around): Array<Finding | false> => {
       const { disk } = around
       const gone = goneFrom(command, disk)
+      const rival = prefix.endsWith("/shell-prefix") ? undefined : client.rivalHook(around)
       return [
         !refuses && {
           problem: `the hook did not refuse a test call as it should: ${gone ? `${gone} no longer exists` : clipped(said || "it let the call pass", 400)}`,
@@ -89,6 +90,10 @@ export const checkHooks = (
             problem: `the shell prefix ${prefix} cannot run`,
             mend: init
           },
+        rival !== undefined && {
+          problem: `another hook, in ${rival}, could undo the rewrite that confines a command, so each opaque one asks instead`,
+          mend: `take that hook out of ${rival}, or give it a matcher that leaves the shell out`
+        },
         ...obstacles(settingsOn(disk), around)
       ]
     })

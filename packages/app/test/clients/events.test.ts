@@ -19,8 +19,10 @@ it.each(HOOK_CLIENTS.map((client) => [client.name, client]))(
       "Other is not an event of this client"
     ])
     const event = Either.getOrThrow(client.read(eventOf(client, { transcript_path: null, later: true })))
-    expect(builtinCall(client.tools, event, machine).actions).toEqual([{ kind: "read", path: "/app/a" }])
-    expect(builtinCall(client.tools, { ...event, input: {} }, machine).actions).toMatchObject([{ kind: "forbidden" }])
+    expect(builtinCall(client.tools, event, { machine }).actions).toEqual([{ kind: "read", path: "/app/a" }])
+    expect(builtinCall(client.tools, { ...event, input: {} }, { machine }).actions).toMatchObject([
+      { kind: "forbidden" }
+    ])
   }
 )
 

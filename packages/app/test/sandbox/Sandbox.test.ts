@@ -5,24 +5,23 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { scratch } from "../../../state/test/support/scratch.js"
-import { hookSettingsOn } from "../../src/clients/index.js"
 import { CurrentMachine, thisProcess } from "../../src/gate/CurrentMachine.js"
 import * as Bubblewrap from "../../src/sandbox/bubblewrap/Bubblewrap.js"
 import { layerTest, Sandbox } from "../../src/sandbox/Sandbox.js"
 import { canConfine } from "../support/bubblewrap.js"
 
 const jobIn = (project, supervisor = process.pid) => ({
-  supervisor,
+  id: String(supervisor),
   session: "s",
   argv: ["make", "a b"],
   cwd: project,
-  places: {
-    projects: [project],
-    repositories: [],
-    clients: hookSettingsOn(thisProcess()),
-    blobs: "",
-    policies: [],
-    sockets: []
+  variables: {},
+  hasNetwork: true,
+  view: {
+    ...Object.fromEntries(
+      "writable readOnly hidden standIns pinned sockets agents offered".split(" ").map((key) => [key, []])
+    ),
+    placeholders: [".claude", ".codex"].map((name) => join(project, name))
   }
 })
 
@@ -41,7 +40,7 @@ describe.each(backEnds)("%s", (_, working, unable) => {
       expect(yield* sandbox.confiner).toEqual({ by: "highwater" })
       expect((yield* sandbox.prepare(jobIn(scratch()))).argv.slice(-2)).toEqual(["make", "a b"])
       expect(yield* sandbox.servedPorts("s")).toEqual([])
-      for (const _ of [1, 2]) yield* sandbox.release(process.pid)
+      for (const _ of [1, 2]) yield* sandbox.release(String(process.pid))
     }).pipe(Effect.provide(working(scratch())))
   )
 
@@ -61,22 +60,22 @@ it.live.skipIf(!canConfine)(
       const [sandbox, project] = [yield* Sandbox, scratch()]
       const present = () => [".claude", ".codex"].filter((name) => existsSync(join(project, name)))
       for (const supervisor of [process.pid, process.ppid]) yield* sandbox.prepare(jobIn(project, supervisor))
-      yield* sandbox.release(process.pid)
+      yield* sandbox.release(String(process.pid))
       expect(present()).toEqual([".claude", ".codex"])
       mkdirSync(join(project, ".codex/rules"))
-      yield* sandbox.release(process.ppid)
+      yield* sandbox.release(String(process.ppid))
       expect(present()).toEqual([".codex"])
     }).pipe(Effect.provide(bubblewrap(scratch())))
 )
 
-it.live("a bwrap that only the caller's PATH names is not run to try it", () =>
+it.live("a bwrap in a place that a sandbox can write is neither used nor tried", () =>
   Effect.gen(function* () {
     const folder = scratch()
-    for (const name of ["bwrap", "socat"])
+    for (const name of ["bwrap", "socat", "bash"])
       writeFileSync(join(folder, name), `#!/bin/sh\n: >${folder}/ran\n`, { mode: 0o755 })
     const machine = { ...thisProcess(), environment: { PATH: folder } }
-    expect(yield* Effect.provideService((yield* Sandbox).confiner, CurrentMachine, machine)).toEqual({
-      by: "highwater"
+    expect(yield* Effect.provideService((yield* Sandbox).confiner, CurrentMachine, machine)).toMatchObject({
+      by: "nobody"
     })
     expect(existsSync(join(folder, "ran"))).toBe(false)
   }).pipe(Effect.provide(bubblewrap(scratch())))

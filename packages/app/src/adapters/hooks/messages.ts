@@ -4,21 +4,39 @@ import * as Schema from "@effect/schema/Schema"
 import { mapOf, Texts } from "../../model/json.js"
 import type { Launch } from "../../sandbox/Launch.js"
 
-const { String: text, Int, Literal, optional, Struct } = Schema
+const { String: text, Boolean: flag, Int, Literal, optional, Struct } = Schema
 
 /** The resident takes every setting from this, and none from its own process. */
 const Caller = Struct({ argv: Texts, cwd: text, environment: mapOf(text), pid: Int, node: text })
 export type Caller = typeof Caller.Type
 
-/** The session of a confined command, and the record and the part that ordered it, if a hook did. */
-const Ordered = Struct({ session: text, seq: optional(Int), part: optional(Int) })
+/** One sandbox, as its supervisor names it in each request. */
+const Ordered = Struct({
+  session: text,
+  /** The record that ordered it, if a hook did. */
+  seq: optional(Int),
+  job: optional(text),
+  /** The hosts that it was granted. */
+  hosts: optional(Texts),
+  /** The folder in which git fetches from the project's own remote, or checks out what could not be judged. */
+  fetches: optional(text),
+  blind: optional(text)
+})
 export type Ordered = typeof Ordered.Type
+
+/** A program that a sandbox asks to have started in one of its own. Nothing of this is trusted. */
+const PartRequest = Struct({ argv: Texts, cwd: text, environment: mapOf(text) })
+export type PartRequest = typeof PartRequest.Type
 
 const Ask = Schema.Union(
   Struct({ kind: Literal("event"), text }),
   Struct({ kind: Literal("plan") }),
+  Struct({ kind: Literal("part"), ordered: Ordered, job: text, from: Literal("shell", "git"), request: PartRequest }),
   Struct({ kind: Literal("connect"), ordered: Ordered, host: text, port: Int }),
-  Struct({ kind: Literal("release") })
+  Struct({ kind: Literal("relay"), ordered: Ordered, socket: text }),
+  /** Without `canTell`, the command has no output any more, and the next hook says what was found. */
+  Struct({ kind: Literal("check"), ordered: Ordered, isThorough: flag, canTell: flag }),
+  Struct({ kind: Literal("release"), ordered: optional(Ordered), status: optional(Int), canTell: optional(flag) })
 )
 export type Ask = typeof Ask.Type
 
@@ -31,17 +49,51 @@ export interface HookResponse {
   readonly stderr: string
 }
 
+export interface Sandboxed {
+  readonly launch: Launch
+  readonly ordered: Ordered
+  /** What to tell on its output. */
+  readonly lines: ReadonlyArray<string>
+  /** The files whose change calls for a check. */
+  readonly watched: ReadonlyArray<string>
+  /** The file that holds the session's state. */
+  readonly stateFile: string
+  /** Set if it may ask for further sandboxes: a shell for its programs, or git for its hooks. */
+  readonly asksAs?: "shell" | "git" | undefined
+  /** Set if nothing that it starts may outlive it, since that would keep its grants. */
+  readonly isBrief?: boolean | undefined
+}
+
 export interface Plan {
   /** The note of the order. The supervisor that removes it may go on, and any other asks again. */
   readonly note?: string | undefined
-  readonly run: { readonly argv: ReadonlyArray<string> } | { readonly launch: Launch; readonly ordered: Ordered }
+  readonly run: { readonly argv: ReadonlyArray<string> } | Sandboxed
+}
+
+export type PartPlan =
+  | Sandboxed
+  | { readonly argv: ReadonlyArray<string>; readonly variables: Readonly<Record<string, string>> }
+  | { readonly refusal: string }
+
+/** `untilSecret` is for a connection that must end once the session has read a secret. */
+export type Passage =
+  | { readonly passes: true; readonly untilSecret: boolean }
+  | { readonly passes: false; readonly why: string }
+
+export interface Report {
+  readonly lines: ReadonlyArray<string>
+  /** Why the sandbox may not go on. */
+  readonly stop?: string | undefined
 }
 
 export interface Answers {
   readonly event: HookResponse
   readonly plan: Plan
-  readonly connect: { readonly passes: true } | { readonly passes: false; readonly why: string }
-  readonly release: null
+  readonly part: PartPlan
+  readonly connect: Passage
+  readonly relay: Passage
+  readonly check: Report
+  readonly release: Report
 }
 
 export type Reply<Kind extends Ask["kind"] = Ask["kind"]> =

@@ -64,21 +64,28 @@ export const withoutLauncher = (command: string | undefined): string | undefined
 const clientProcess = (around: Surroundings): number | undefined =>
   findAncestor(around, ([program = ""]) => !/(^|\/)-?((ba|da|z)?sh|timeout|env)$/.test(program))?.pid
 
+/** Whether the client starts this conversation's commands through our prefix, so that none has to be rewritten. */
+export const hasPrefix = (
+  { shellPrefix }: HookClient,
+  conversation: string,
+  home: string,
+  { machine, disk }: Surroundings
+): boolean =>
+  shellPrefix !== undefined &&
+  /^[\w-]+$/.test(conversation) &&
+  machine.environment[shellPrefix.variable] === prefixPath(home) &&
+  disk.exists(prefixPath(home))
+
 /** The command to run in place of the call's own, or undefined if the shell prefix will see to it. */
 export const orderConfinement = (
-  { shellPrefix }: HookClient,
+  client: HookClient,
   conversation: string,
   call: Call,
   { session, seq }: Ticket,
   where: Where
 ): Effect.Effect<string | undefined, PlatformError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const prefix = prefixPath(where.home)
-    const hasPrefix = yield* lookAround(
-      ({ machine, disk }) =>
-        shellPrefix !== undefined && machine.environment[shellPrefix.variable] === prefix && disk.exists(prefix)
-    )
-    if (!hasPrefix || !/^[\w-]+$/.test(conversation)) {
+    if (!(yield* lookAround((around) => hasPrefix(client, conversation, where.home, around)))) {
       const launcher = yield* lookAround((around) => confineCommand(where, around))
       // The shell never gets past `exec`. The command stays, for the person to read and for their deny rules to match.
       return `exec ${launcher} --session ${session} --call ${seq}\n${commandOf(call)}`

@@ -13,10 +13,13 @@ import { describeCause, Failed, type Failure } from "../../model/causes.js"
 import type { Machine } from "../../model/Machine.js"
 import { withFullDocPaths } from "../../model/printable.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
-import { decideConnection, planCommand } from "./confine.js"
-import { type Answers, type Ask, type Caller, type Reply, Request } from "./messages.js"
+import { contextOf, planCommand } from "./confine/line.js"
+import { planPart } from "./confine/part.js"
+import { checkRunning, decideConnection, lastLook } from "./confine/running.js"
+import type { Context, Staging } from "./confine/stage.js"
+import { type Answers, type Ask, type Caller, type Ordered, type Reply, type Report, Request } from "./messages.js"
 import { respond } from "./respond.js"
-import type { HookServices, Invocation } from "./Settings.js"
+import { type HookServices, type Invocation, openGate } from "./Settings.js"
 import { DEADLINE_SECONDS, LONGEST_EVENT } from "./terms.js"
 
 /** Reads a caller's arguments as the command line does, on the current machine. */
@@ -48,11 +51,36 @@ const answerOn = (invocation: Invocation, ask: Ask): Effect.Effect<Answers[Ask["
   if (ask.kind === "event" || "client" in invocation)
     return new Failed({ message: "the request does not fit its command" })
   if (ask.kind === "plan") return planCommand(invocation, invocation.confine)
-  if (ask.kind === "connect") return decideConnection(invocation, ask.ordered, ask.host, ask.port)
-  return Effect.gen(function* () {
-    yield* (yield* Sandbox).release((yield* CurrentMachine).pid)
-    return null
-  })
+  const inContext = <A>({ session, seq }: Ordered, use: (context: Context) => Staging<A>): Staging<A> =>
+    Effect.flatMap(
+      Effect.flatMap(openGate(invocation), (gate) => contextOf(gate, invocation, session, seq)),
+      use
+    )
+  switch (ask.kind) {
+    case "part":
+      return inContext(ask.ordered, (context) => planPart(context, ask))
+    case "connect":
+      return inContext(ask.ordered, (context) =>
+        decideConnection(context, ask.ordered, { host: ask.host, port: ask.port })
+      )
+    case "relay":
+      return inContext(ask.ordered, (context) => decideConnection(context, ask.ordered, { socket: ask.socket }))
+    case "check":
+      return inContext(ask.ordered, (context) => checkRunning(context, ask.ordered, ask.isThorough, ask.canTell))
+    case "release": {
+      const { ordered, status, canTell = false } = ask
+      const release = Effect.flatMap(Effect.zip(Sandbox, CurrentMachine), ([sandbox, { pid }]) =>
+        sandbox.release(ordered?.job ?? String(pid))
+      )
+      return Effect.ensuring(
+        ordered === undefined
+          ? Effect.succeed<Report>({ lines: [] })
+          : inContext(ordered, (context) => lastLook(context, ordered, status, canTell)),
+        // If this fails, the next sandbox to end clears up.
+        Effect.ignore(release)
+      )
+    }
+  }
 }
 
 export const answer = (

@@ -18,3 +18,9 @@ export const launcherWords = (binFolder: string, node: string, exists: (path: st
   `${binFolder}/confine.sh`,
   node
 ]
+
+/** In a sandbox, this variable names the home that is hidden there. */
+export const HIDDEN_HOME = "HIGHWATER_HIDDEN_HOME"
+
+/** The status of a command that could not be confined, or that was stopped. */
+export const NOT_RUN = 126

@@ -1,25 +1,39 @@
 /** What has been read of one command so far. */
 
 import * as Path from "node:path"
-import { type Action, isChange, type Opacity } from "../../model/Action.js"
+import { type Action, type Below, isChange, type Opacity } from "../../model/Action.js"
 import type { Disk } from "../../model/Disk.js"
 import { jsonReaderOf } from "../../model/json.js"
-import type { Remotes } from "./Run.js"
-import { type Below, FOUND, Found, isComputed, type Role } from "./Run.js"
+import { isCredential } from "../files.js"
+import { expandHome } from "../path.js"
+import { FOUND, Found, type GitUse, isComputed, type Need, type Remotes, type Role } from "./Run.js"
 
-/** One program in the command's own text, which could be confined alone. */
-export interface Program {
-  readonly at: number
+/** What one program of a line does, with the programs that it starts. The shell itself has one too. */
+export interface Doings {
   readonly actions: Array<Action>
-  readonly git: Array<{ readonly directory: string; readonly hooks: RegExp }>
-  /** How many programs it starts, through wrappers and scripts. */
-  programs: number
+  readonly git: Array<GitUse>
+  readonly needs: Set<Need>
+  /** The names of the programs. */
+  readonly programs: Set<string>
 }
+
+/** A program in the command's own text, which can be started apart from the shell. */
+export interface Part extends Doings {
+  /** Where it starts in the text. */
+  readonly at: number
+  /** Whether nothing follows it. */
+  readonly isLast: boolean
+  readonly hasAssignments: boolean
+  /** Whether a pipe or a redirection of its own feeds it. */
+  readonly isFed: boolean
+}
+
+export const noDoings = (): Doings => ({ actions: [], git: [], needs: new Set(), programs: new Set() })
 
 /** Where the shell may be. Undefined once that is not known. */
 export type Directories = ReadonlyArray<string> | undefined
 
-export type Folders = Pick<Disk, "names" | "isDirectory">
+export type Folders = Pick<Disk, "names" | "exists" | "isDirectory">
 
 const readFound = jsonReaderOf(Found)
 
@@ -27,13 +41,12 @@ const DEVICE = /^(-|\/dev\/(null|zero|u?random|tty|std(in|out|err)|fd\/\d+))$/
 
 export class Findings {
   readonly actions: Array<Action> = []
-  readonly steps = new Map<number, Program>()
-  readonly git: Program["git"] = []
+  readonly parts = new Map<number, Part>()
+  /** Redirections, builtins, and programs that cannot be started apart. */
+  readonly shell = noDoings()
+  /** Whose doings are being read. */
+  current = this.shell
   readonly remotes: Remotes = { changed: false, besides: [] }
-  /** The step that is being read, if it can be confined alone. */
-  step: Program | undefined
-  /** Cleared when something opaque belongs to no step, or a file is written after something opaque ran. */
-  isSeparable = true
   wantsUnconfined = false
   pages = 0
   programs = 0
@@ -45,26 +58,20 @@ export class Findings {
 
   constructor(
     disk: Folders,
-    readonly userHome: string
+    readonly userHome: string,
+    /** The programs that the person lets run outside the sandbox. */
+    readonly trustedPrograms: ReadonlyArray<string>
   ) {
     this.#disk = disk
   }
 
   act(action: Action): void {
     this.actions.push(action)
-    this.step?.actions.push(action)
+    this.current.actions.push(action)
     const writes = isChange(action)
-    // The opaque program could have left a symlink where the unconfined one writes.
-    if (
-      (action.kind === "opaque" && this.step === undefined) ||
-      (writes &&
-        this.#hasRunOpaque &&
-        action.kind !== "remove" &&
-        !this.step?.actions.some(({ kind }) => kind === "opaque"))
-    )
-      this.isSeparable = false
     this.#hasRunOpaque ||= action.kind === "opaque"
     this.#hasRemoved ||= action.kind === "remove"
+    if (action.kind === "write" && action.makes !== undefined) this.#folders.add(Path.resolve(action.path))
     if (writes && action.kind !== "remove") this.#made.add(Path.resolve(action.path))
     if (writes && /(^|\/)\.git(\/|$)/.test(action.path) && !(action.kind === "remove" && action.path.endsWith(".lock")))
       this.remotes.changed = true
@@ -99,28 +106,40 @@ export class Findings {
     if (/^\/dev\/(tcp|udp)\//.test(word)) return this.act({ kind: "connect", to: { service: "anyone" } })
     if (/^\/(proc\/[^/]+\/(cwd|root|fd)|dev\/fd)\//.test(word))
       this.opaque("unbounded", "it reaches a file through /proc")
-    if (word.startsWith(FOUND) && (role === "read" || role === "search")) {
+    const search = (path: string, within: Below | undefined, isUnnamed: boolean): void =>
+      this.act({ kind: "search", path, below: within, isUnnamed: isUnnamed || undefined })
+    const shows = role === "read" || role === "search" || role === "scan"
+    if (word.startsWith(FOUND) && shows) {
       const found = readFound(word.slice(1))
       const { roots = [], hidden = false, names = [] } = found ?? {}
       for (const root of roots) {
-        this.act({
-          kind: "read",
-          path: root,
-          below: { hidden, names: names.length === 0 || below ? undefined : names }
-        })
+        search(root, { hidden, names: names.length === 0 || below ? undefined : names }, true)
         for (const name of names) this.act({ kind: "read", path: `${root}/${name.replace(/\*$/, "")}` })
       }
       return found === undefined ? this.opaque("computed", "it uses a file whose name is computed") : undefined
     }
     for (const path of this.paths(word, directories)) {
-      this.act(role === "read" ? { kind: "read", path, below } : { kind: role, path })
+      if (!shows) this.act({ kind: role, path })
+      else if (role === "read" || (below !== undefined && this.#isFile(path))) this.act({ kind: "read", path, below })
+      else search(path, below, role === "scan")
       // A glob that matches nothing now may do so by the time that it runs.
       if (role === "read" && path.endsWith("*")) this.act({ kind: "read", path: path.replace(/\.?\*$/, "") })
     }
   }
 
-  madeFolder(path: string): void {
-    this.#folders.add(Path.resolve(path))
+  /** A word such as `process.env` or `.metadata.key` only looks like a credential's name, unless such a file is there. */
+  mention(word: string, directories: Directories): void {
+    if (isComputed(word) || !/[./]/.test(word) || /^-|:\/\/|[\n*(){}]/.test(word) || word.length > 1024) return
+    const name = expandHome(word, this.userHome)
+    if (!isCredential(`/${name}`)) return this.use("list", name, directories)
+    for (const path of this.paths(name, directories))
+      if (name.includes("/") || !/.\.(key|env)$/.test(name) || this.#disk.exists(path))
+        this.act({ kind: "read", path, isGuess: true })
+  }
+
+  /** Whether it is a file, and will still be one. */
+  #isFile(path: string): boolean {
+    return this.#disk.exists(path) && !this.isDirectory(path) && !this.#hasRemoved && !this.#hasRunOpaque
   }
 
   isDirectory(path: string): boolean {
@@ -135,7 +154,7 @@ export class Findings {
   /** With what earlier steps put there. */
   list(folder: string): Array<string> {
     const prefix = Path.join(Path.resolve(folder), "/")
-    const made = [...this.#made, ...this.#folders].flatMap((path) =>
+    const made = [...this.#made].flatMap((path) =>
       path.startsWith(prefix) ? path.slice(prefix.length).split("/", 1) : []
     )
     return [...new Set([...this.#disk.names(folder), ...made])]

@@ -1,7 +1,7 @@
 /** What the description of a program is given, and how it reports what the program does. */
 
 import * as Schema from "@effect/schema/Schema"
-import type { Action, Destination, Opacity } from "../../model/Action.js"
+import type { Action, Below, Destination, Opacity } from "../../model/Action.js"
 import { Texts } from "../../model/json.js"
 
 /** These stand in a word for what only running would tell. The second may split into further words. */
@@ -20,9 +20,32 @@ export const Found = Schema.Struct({
 })
 export type Found = typeof Found.Type
 
-export type Below = Omit<Found, "roots">
+/** A "scan" is a search whose lines do not reach the model under their files' names. */
+export type Role = "text" | "read" | "search" | "scan" | "list" | "write" | "remove" | "download"
 
-export type Role = "text" | "read" | "search" | "list" | "write" | "remove" | "download"
+/** What a program needs that a sandbox withholds: this machine's processes, or credentials that it uses and does not show. */
+export type Need = "processes" | "git" | "gh" | "ssh" | "npm" | "python" | "cargo" | "jvm" | "gem"
+
+/** One command of git's, in the folder where it works. */
+export interface GitUse {
+  readonly directory: string
+  readonly command: string
+  /** The hooks that it may run. */
+  readonly hooks: RegExp
+  /** Set if it changes nothing. */
+  readonly onlyLooks?: boolean | undefined
+  /** Set if it fetches a stranger's commit and checks it out in one step, so that nothing can judge that beforehand. */
+  readonly isBlind?: boolean | undefined
+  readonly writesConfig?: boolean | undefined
+  /** Whether it signs: surely, or if the config says so. */
+  readonly signs?: "surely" | "by config" | undefined
+  /** Set if it changes the work tree: the revisions that it takes content from, besides HEAD and the index. */
+  readonly sources?: ReadonlyArray<string> | undefined
+  /** Set if it may copy files of the work tree into git's store: changed ones, and perhaps more, below these paths. */
+  readonly stores?:
+    | { readonly upTo: "changed" | "untracked" | "ignored"; readonly paths: ReadonlyArray<string> }
+    | undefined
+}
 
 /** What the steps so far may have done to the remotes that a later step uses. */
 export interface Remotes {
@@ -45,6 +68,8 @@ export interface Run {
   /** Each path that a word may name. A computed word gives none, and makes the command opaque. */
   readonly paths: (word: string) => Array<string>
   readonly use: (role: Role, word: string, below?: Below) => void
+  /** Notes a word that an opaque program may take for a file's name. */
+  readonly mention: (word: string) => void
   readonly copy: (from: string, to: string) => void
   /** Writes what has flowed through the pipeline so far, whose label the file then keeps. */
   readonly save: (word: string) => void
@@ -58,11 +83,13 @@ export interface Run {
   readonly startScript: (text: string) => void
   /** The same run from another folder. */
   readonly within: (directory: string) => Run
-  /** Notes that git works here, and may run these hooks. */
-  readonly usesGit: (hooks: RegExp) => void
+  readonly usesGit: (use: Omit<GitUse, "directory">) => void
+  readonly needs: (need: Need) => void
   readonly remotes: Remotes
   /** Says that its output is the page that it fetched, and nothing more. */
   readonly givesPage: () => void
 }
 
 export type Describe = (run: Run) => void
+
+export const ENVIRONMENT: Action = { kind: "credential", what: "the environment", isIncidental: true }

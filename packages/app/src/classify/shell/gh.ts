@@ -6,15 +6,16 @@ import { climbs, readRepository } from "../repository.js"
 import { parseOptions, type Parsed } from "./options.js"
 import { mentions } from "./otherPrograms.js"
 import { type Describe, isComputed, type Run, UNKNOWN, UNKNOWN_WORDS } from "./Run.js"
+import { GH_OPTIONS } from "./tables/gh.js"
 import { showsEnvironment } from "./textPrograms.js"
 
 const GITHUB = { service: "GitHub" } as const
 const ANYONE = { service: "anyone" } as const
 
-const READING = /^(view|list|ls|diff|checks|status|watch|download|checkout|clone)$/
+const READING = /^(view|list|diff|checks|status|watch|download|checkout|clone)$/
 /** These stay in the repository that they name. */
 const WRITING =
-  /^((pr|issue) (create|edit|comment|close|reopen|merge|ready|review|lock|unlock|update-branch)|label (create|edit|delete)|run (rerun|cancel)|release (create|edit|upload))$/
+  /^((pr|issue) (create|edit|comment|close|reopen|merge|ready|review|update-branch)|label (create|edit|delete)|run (rerun|cancel)|release (create|edit|upload))$/
 const API_WRITING = /^(issues|pulls|labels|milestones|comments|releases|statuses)(\/|\?|$)/
 
 const repositoryNamed = (text: string): string | undefined => {
@@ -58,22 +59,33 @@ const api = (run: Run, { operands: [, endpoint = ""], has, values }: Parsed): vo
 }
 
 export const gh: Describe = (run) => {
-  const [group = "", verb = ""] = run.args
+  const [group = "", written = ""] = run.args
+  const verb = written === "ls" ? "list" : written
+  if (/^(--version|version|help)$/.test(group) || (run.args.at(-1) === "--help" && run.args.length <= 3)) return
+  const options = [group, `${group} ${verb}`].flatMap((name) =>
+    Object.hasOwn(GH_OPTIONS, name) ? GH_OPTIONS[name] : []
+  )[0]
+  if (options === undefined) {
+    mentions(run)
+    return run.opaque("unknown", `gh ${`${group} ${verb}`.slice(0, 80)} is not a known command`)
+  }
   const isReading = /^(search|status)$/.test(group) || (group !== "api" && READING.test(verb))
-  const takesFile = group !== "api" && !isReading
-  const parsed = parseOptions(run, {
-    values:
-      `-R --repo -q --jq --json --template -L --limit -H --header -X --method -f --raw-field --field --title -b --body -B --base --head -l --label
-      --add-label --remove-label -a --assignee -A --author -S --search --state --branch --workflow --job -D --dir --name -p --pattern --notes --cache
-      ${group === "api" ? "-F" : group === "auth" ? "" : "-t"}`.replace(group === "api" ? /^$/ : / -f | -a /g, " "),
-    reads: `--input --body-file --notes-file${takesFile ? " -F" : ""}`,
-    runs: "--hostname --web --editor"
-  })
+  const parsed = parseOptions(run, options)
   const { operands, has, values } = parsed
-  if (values("-q --jq").some(showsEnvironment)) run.act({ kind: "credential", what: "the environment" })
+  run.needs("gh")
+  // It starts git, to find the repository if for nothing else.
+  const sources = verb === "checkout" || (/^(merge|close)$/.test(verb) && has("-d --delete-branch")) ? [] : undefined
+  run.usesGit({
+    command: "gh",
+    hooks: sources === undefined && verb !== "create" ? /^$/ : /checkout|merge|push|transaction/,
+    writesConfig: /^(checkout|create|merge|close)$/.test(verb) && group === "pr",
+    sources,
+    isBlind: sources && true
+  })
+  if (values("-q --jq").some(showsEnvironment)) run.act({ kind: "credential", what: "the environment of gh" })
   if (group === "auth" && (verb === "token" || has("-t --show-token")))
     return run.act({ kind: "credential", what: "the token for GitHub" })
-  if (/^(--version|version|help)$/.test(group) || has("--help") || (group === "auth" && verb === "status")) return
+  if (group === "auth") return run.act({ kind: "fetch", to: GITHUB })
   if (group === "api") return api(run, parsed)
 
   const addresses = operands
@@ -86,7 +98,6 @@ export const gh: Describe = (run) => {
       ? [GITHUB]
       : elsewhere.map((repository) => (repository === undefined ? ANYONE : { repository })))
       run.act({ kind: "fetch", to })
-    if (verb === "checkout") run.usesGit(/checkout|merge|transaction/)
     if (verb === "clone" || verb === "checkout") run.remotes.changed = true
     if (
       verb === "clone" &&
@@ -104,11 +115,9 @@ export const gh: Describe = (run) => {
       run.opaque("unbounded", "gh writes files that only running would name")
     return
   }
-  if (!/^(pr|issue|label|run|release|repo|gist|workflow|secret|variable|project|ssh-key|gpg-key|cache)$/.test(group)) {
-    mentions(run)
-    return run.opaque("unknown", `gh ${group} is not a known command`)
-  }
-  if (/^(gist|release|ssh-key|gpg-key|secret)$/.test(group)) mentions(run)
+  const files = group === "gist" ? operands.slice(2) : group === "release" ? operands.slice(3) : []
+  for (const word of files) run.use("read", word.replace(/#.*/s, ""), { hidden: true })
+  if (files.some((word) => /[*?[]/.test(word))) run.opaque("steered", "gh expands the names of the files that it sends")
   const staysThere =
     WRITING.test(`${group} ${verb}`) &&
     !operands.some((word) => word.startsWith(UNKNOWN)) &&

@@ -3,9 +3,10 @@
 import type { Destination } from "../../model/Action.js"
 import { hostOf, isLoopback, readHost, readUrl } from "../host.js"
 import { fromFileUrl } from "../path.js"
-import { parseOptions } from "./options.js"
-import { mentions } from "./otherPrograms.js"
+import { type Parsed, parseOptions } from "./options.js"
+import { escapes } from "./otherPrograms.js"
 import { type Describe, isComputed, type Run, UNKNOWN, UNKNOWN_WORDS } from "./Run.js"
+import { CURL_BODIES, CURL_HEADERS, OPTIONS, optionsOf } from "./tables/programs.js"
 
 const ANYONE = { service: "anyone" } as const
 
@@ -18,100 +19,97 @@ const destinationOfUrl = (word: string): Extract<Destination, { host: string }> 
     isComputed(authority) || /[{}@%]|\[[^:]*\]/.test(authority) || word.includes(UNKNOWN_WORDS)
       ? undefined
       : readUrl(text)
-  return url && { host: hostOf(url), port: url.port, url: isComputed(text) ? undefined : text }
+  const rest = isComputed(text) ? { carries: true } : { url: text }
+  return url && { host: hostOf(url), port: url.port || (url.protocol === "https:" ? "443" : "80"), ...rest }
 }
 
 const lastName = (word: string): string => word.replace(/[?#].*/s, "").replace(/^.*\//s, "")
 
-/** `isPlain` says that the request holds nothing of the agent's but its URL, which a public page may vouch for. */
+interface Manner {
+  readonly sends: boolean
+  /** It holds nothing of the agent's but its URL, which a public page may vouch for. */
+  readonly isPlain: boolean
+  /** It holds more than the command's own text shows. */
+  readonly carries: boolean
+}
+
 const requests = (
   run: Run,
   urls: ReadonlyArray<string>,
-  { sends, redirects, isPlain }: { sends: boolean; redirects: boolean; isPlain: boolean }
+  { sends, isPlain, carries }: Manner,
+  redirects: boolean
 ): boolean => {
   let isRemote = false
   for (const word of urls) {
     const to = destinationOfUrl(word)
     if (/^file:/i.test(word)) run.use(sends ? "write" : "read", fromFileUrl(word) ?? UNKNOWN)
     if (to === undefined) run.opaque("steered", `${run.name} has an address that cannot be read`)
-    // A server that the agent wrote could answer with an address anywhere.
-    else if (redirects && isLoopback(to.host))
-      run.opaque("unbounded", `${run.name} follows redirects from this machine`)
-    else run.act({ kind: sends ? "send" : "fetch", to: isPlain ? to : { ...to, url: undefined } })
+    else {
+      run.act({
+        kind: sends ? "send" : "fetch",
+        to: { ...to, ...(!isPlain && { url: undefined }), ...(carries && { carries }) }
+      })
+      // A server that the agent wrote could answer with an address anywhere.
+      if (redirects && isLoopback(to.host)) run.opaque("unbounded", `${run.name} follows redirects from this machine`)
+    }
     isRemote ||= to === undefined || !isLoopback(to.host)
   }
   if (isPlain && !sends && urls.length === 1) run.givesPage()
   return isRemote
 }
 
-const CURL_BODIES = "-d --data --data-binary --data-ascii --data-urlencode --data-raw --json -F --form --form-string"
-const CURL_HEADERS =
-  "-H --header -A --user-agent -e --referer -b --cookie -u --user --oauth2-bearer -r --range --url-query"
+/** The files that a value of curl's takes its content from. A form's field may name several, and more for its headers. */
+const filesIn = (value: string, isForm: boolean): Array<string> =>
+  isForm
+    ? [...value.matchAll(/=[@<]((?:"[^"]*"|[^;])*)/g)].flatMap(([, names = ""]) =>
+        [names, ...names.split(",")].map((name) => name.replace(/^"|"$/g, ""))
+      )
+    : (/^[^=@]*@(.*)/s.exec(value)?.slice(1) ?? [])
 
 const curl: Describe = (run) => {
-  let isSure = true
-  const careful: Run = {
-    ...run,
-    opaque: (cause, why) => {
-      isSure = false
-      run.opaque(cause, why)
-    }
+  const { operands, has, values } = parseOptions(run, OPTIONS.curl)
+  const [forms, encoded] = [values("-F --form"), values("--data-urlencode --url-query")]
+  const whole = values("-dHw --data --data-binary --data-ascii --json --header --write-out")
+  const files = [
+    ...forms.flatMap((value) => filesIn(value, true)),
+    ...[...encoded, ...whole.filter((value) => value.startsWith("@"))].flatMap((value) => filesIn(value, false)),
+    ...values("-b --cookie").filter((value) => !value.includes("="))
+  ]
+  for (const file of files) run.use("read", file)
+  for (const pattern of values("-T --upload-file")) {
+    // curl expands braces and ranges in this name itself.
+    const [, before = "", choices = pattern, after = ""] = /^([^{[]*)\{([^}]*)\}([^{[]*)$/.exec(pattern) ?? []
+    for (const choice of [pattern, ...choices.split(",").map((each) => before + each + after)]) run.use("read", choice)
+    if (/[{[]/.test(before + choices + after)) run.opaque("steered", "curl expands the name of the file that it sends")
   }
-  const { operands, has, values } = parseOptions(careful, {
-    values: `${CURL_BODIES} ${CURL_HEADERS} -X --request --url -w --write-out -m --max-time --connect-timeout --retry --retry-delay
-      --retry-max-time --max-redirs --max-filesize --limit-rate --proto -o --output -C --continue-at`,
-    reads: "-T --upload-file --cacert -E --cert --key",
-    writes: "-D --dump-header -c --cookie-jar",
-    flags: `-s --silent -S --show-error -f --fail --fail-with-body -L --location -I --head -i --include -v --verbose -k --insecure -G --get
-      -O --remote-name -N --no-buffer -g --globoff -q -4 -6 -# --compressed --http1.1 --http2 --tlsv1.2 --create-dirs --no-progress-meter
-      --retry-connrefused --retry-all-errors --version -V`
-  })
-  for (const value of values(
-    `${CURL_BODIES} -H --header --url-query -w --write-out`.replace(/--data-raw|--form-string/g, "")
-  )) {
-    const file = /^(?:[\w.[\]-]*=?)[@<]([^;]*)/.exec(value)?.[1]
-    if (file !== undefined) run.use("read", file.replace(/^"|"$/g, ""))
-    if (/^[\w.[\]-]*=?\uE001/.test(value) && !has("-H --header"))
-      careful.opaque("computed", "a computed value of curl's may name a file")
-  }
-  for (const value of values("-b --cookie")) if (!value.includes("=")) run.use("read", value)
+  if ([...forms, ...encoded, ...whole].some((value) => /^[\w.[\]-]*=?\uE001/.test(value)))
+    run.opaque("computed", "a computed value of curl's may name a file")
   if (
     values("-H --header").some((value) => /^(host\s*:|\uE001|@)/i.test(value)) ||
     values("-w --write-out").join().includes("%output")
   )
-    careful.opaque("steered", "curl is told to name another host, or to write a file")
+    run.opaque("steered", "curl is told to name another host, or to write a file")
   const urls = [...operands, ...values("--url")]
   const sends =
     (has(CURL_BODIES) && !has("-G --get")) ||
     has("-T --upload-file") ||
     values("-X --request").some((method) => !/^(GET|HEAD)$/.test(method))
   const isPlain = !has(`${CURL_BODIES} ${CURL_HEADERS} -w --write-out`)
-  const isRemote = !isSure || requests(run, urls, { sends, redirects: has("-L --location"), isPlain })
+  const carries = files.length > 0 || values(`${CURL_BODIES} ${CURL_HEADERS}`).some(isComputed)
+  const isRemote = requests(run, urls, { sends, isPlain, carries }, has("-L --location"))
   for (const file of [...values("-o --output"), ...(has("-O --remote-name") ? urls.map(lastName) : [])])
     run.use(isRemote ? "download" : "write", file)
 }
 
 const wget: Describe = (run) => {
   const args = run.args.filter((word) => !/^-n[vc]$/.test(word))
-  const { operands, has, values } = parseOptions(
-    run,
-    {
-      values:
-        "-O --output-document -P --directory-prefix -T --timeout -t --tries --header -U --user-agent --post-data --body-data --method --max-redirect",
-      reads: "--post-file --body-file",
-      flags:
-        "-q --quiet -c --continue -S --server-response --spider --no-check-certificate --no-verbose --show-progress"
-    },
-    args
-  )
+  const { operands, has, values } = parseOptions(run, OPTIONS.wget, args)
+  const headers = values("--header -U --user-agent")
   if (values("--header").some((value) => /^(host\s*:|\uE001)/i.test(value)))
     run.opaque("steered", "wget is told to name another host")
   const sends = has("--post-data --body-data --post-file --body-file --method")
-  requests(run, operands, {
-    sends,
-    redirects: !values("--max-redirect").includes("0"),
-    isPlain: !has("--header -U --user-agent")
-  })
+  const manner = { sends, isPlain: headers.length === 0, carries: headers.some(isComputed) }
+  requests(run, operands, manner, !values("--max-redirect").includes("0"))
   const [folder = "."] = values("-P --directory-prefix")
   const named = values("-O --output-document")
   for (const file of named.length > 0 || has("--spider")
@@ -120,47 +118,52 @@ const wget: Describe = (run) => {
     run.use("download", file)
 }
 
-const sendsTo = (run: Run, word: string | undefined, isDiverted = false): void => {
-  const host = isDiverted || word === undefined || isComputed(word) ? undefined : readHost(word.replace(/^.*@/, ""))
-  run.act({ kind: "connect", to: host === undefined ? ANYONE : { host } })
+const connectsTo = (run: Run, word: string | undefined, port: string | undefined): void => {
+  const host = word === undefined || isComputed(word) ? undefined : readHost(word.replace(/^.*@/, ""))
+  run.act({ kind: "connect", to: host === undefined ? ANYONE : { host, port: /^\d+$/.exec(port ?? "")?.[0] } })
+}
+
+/** ssh, and the programs that go through it. */
+const overSsh = (run: Run, args = run.args): Parsed => {
+  const parsed = parseOptions(run, optionsOf(run.name), args)
+  const isUsual = (option: string): boolean =>
+    /^(BatchMode|ConnectTimeout|StrictHostKeyChecking|ServerAlive\w+|IdentitiesOnly)=[\w-]+$/i.test(option)
+  if (!parsed.values("-o").every(isUsual)) run.opaque("steered", `${run.name} -o can run a program`)
+  run.needs("ssh")
+  return parsed
 }
 
 const ssh: Describe = (run) => {
-  const {
-    operands: [host, ...rest],
-    has,
-    values
-  } = parseOptions(run, { values: "-p -l -i -o -F -J -L -R -D -W -S -E -c -m -b" })
-  const isUsual = values("-o").every((option) =>
-    /^(BatchMode|ConnectTimeout|StrictHostKeyChecking|ServerAlive\w+|IdentitiesOnly)=[\w-]+$/i.test(option)
-  )
-  sendsTo(run, host, !isUsual || has("-F -J -L -R -D -W -S -E") || rest.join().includes(UNKNOWN_WORDS))
+  // More options may follow the host, and then comes the command for the other side.
+  const own = overSsh(run)
+  const more = overSsh(run, own.operands.slice(1))
+  connectsTo(run, own.operands[0], [...own.values("-p"), ...more.values("-p")][0])
 }
 
 const remoteCopy: Describe = (run) => {
-  const { operands, has } = parseOptions(run, {
-    values: "-P -i -o -F -J -S -e --rsh --exclude --include",
-    reads: "--files-from"
-  })
+  const { operands, values } = overSsh(run)
   const isRemote = (word: string): boolean => /^[^/]*:/.test(word)
-  if (!operands.some(isRemote)) run.opaque("unbounded", `${run.name} copies by rules of its own`)
-  operands.forEach((word, index) => {
-    if (isRemote(word)) sendsTo(run, word.replace(/:.*/s, ""), has("-o -F -J -S -e --rsh") || word.includes("://"))
-    else if (index < operands.length - 1) run.use("read", word, { hidden: true })
-    else if (!operands.some(isRemote)) for (const source of operands.slice(0, -1)) run.copy(source, word)
-    else
-      for (const source of operands.slice(0, -1))
-        run.use("download", run.isDirectory(word) ? `${word}/${lastName(source.replace(/^[^:]*:/, ""))}` : word)
-  })
+  const [sources, target = ""] = [operands.slice(0, -1), operands.at(-1)]
+  if (!operands.some(isRemote)) {
+    const into = (source: string): string => (source.endsWith("/") ? "" : `/${lastName(source)}`)
+    for (const source of sources)
+      run.copy(source, target + (run.isDirectory(source) || run.isDirectory(target) ? into(source) : ""))
+    return
+  }
+  for (const word of operands.filter(isRemote))
+    connectsTo(run, word.includes("://") ? undefined : word.replace(/:.*/s, ""), values("-P").at(-1))
+  for (const source of sources)
+    if (!isRemote(source)) run.use("read", source, { hidden: true })
+    else if (!isRemote(target))
+      run.use("download", run.isDirectory(target) ? `${target}/${lastName(source.replace(/^[^:]*:/, ""))}` : target)
 }
 
+/** It cannot use a proxy, so in a sandbox it reaches loopback alone. */
 const netcat: Describe = (run) => {
-  const {
-    operands: [host],
-    has
-  } = parseOptions(run, { values: "-w -G -i -q -p" })
-  const isProbe = has("-z") && isLoopback(readHost(host ?? "") ?? "") && !has("-x -X -e -c")
-  if (!isProbe) sendsTo(run, host, has("-x -X -e -c -l -U"))
+  const isLocal = run.args.some((word) => isLoopback(readHost(word) ?? "") && !/^\d+$/.test(word))
+  if (!isLocal) return escapes(run)
+  const { operands, has } = parseOptions(run, OPTIONS.nc)
+  if (!has("-z") || !isLoopback(readHost(operands[0] ?? "") ?? "")) connectsTo(run, operands[0], operands[1])
 }
 
 export const NETWORK_PROGRAMS: ReadonlyArray<readonly [string, Describe]> = [
@@ -168,13 +171,5 @@ export const NETWORK_PROGRAMS: ReadonlyArray<readonly [string, Describe]> = [
   ["wget", wget],
   ["ssh", ssh],
   ["scp rsync", remoteCopy],
-  ["nc netcat telnet", netcat],
-  // Each hands a name or an address to something outside any sandbox.
-  [
-    "dig nslookup host ping traceroute whois open xdg-open mail sendmail sftp ftp",
-    (run) => {
-      mentions(run)
-      run.act({ kind: "connect", to: ANYONE })
-    }
-  ]
+  ["nc netcat", netcat]
 ]

@@ -1,20 +1,22 @@
-/** Reads a program's arguments as getopt does, by a table of its options. */
+/** Reads a program's arguments as getopt does, by a table of its options. One that the table lacks makes it opaque. */
 
 import { isComputed, type Run, UNKNOWN, UNKNOWN_WORDS } from "./Run.js"
 
-/** Each is a list of options with spaces between, such as "-n --lines". */
+/** Each is a list with spaces between, such as "-nc --lines", where "-nc" stands for -n and -c. */
 export interface Options {
+  /** Take no word after them. A long one may still be given a value, as in `--color=auto`. */
+  readonly flags?: string
+  /** Take a value only in their own word, as in `-uno`. */
+  readonly attached?: string
   /** Take a value that is only text. */
   readonly values?: string
   /** Take a file that is read, or written. */
   readonly reads?: string
   readonly writes?: string
-  /** Run something, or change where the program sends. */
-  readonly runs?: string
-  /** If given, these are all of its other options, and one that is not listed makes the command opaque. */
-  readonly flags?: string
   /** Its options end at the first operand, as a wrapper's do. */
   readonly ordered?: boolean
+  /** Set if no option of the program names a file or a program, so that a computed word is no danger. */
+  readonly isInert?: boolean
 }
 
 export interface Parsed {
@@ -25,71 +27,61 @@ export interface Parsed {
   readonly values: (options: string) => Array<string>
 }
 
-const listed = (options: string | undefined): Array<string> => options?.split(/\s+/) ?? []
+const lists = new Map<string, ReadonlySet<string>>()
+
+export const listed = (options = ""): ReadonlySet<string> => {
+  const names =
+    lists.get(options) ??
+    new Set(
+      (options.match(/\S+/g) ?? []).flatMap((word) =>
+        word.startsWith("--") ? [word] : Array.from(word.slice(1), (letter) => `-${letter}`)
+      )
+    )
+  lists.set(options, names)
+  return names
+}
 
 export const parseOptions = (run: Run, options: Options, args = run.args): Parsed => {
-  const [reads, writes, runs, flags] = [
-    listed(options.reads),
-    listed(options.writes),
-    listed(options.runs),
-    listed(options.flags)
-  ]
-  const valued = [...listed(options.values), ...reads, ...writes]
+  const among = (kind: "flags" | "attached" | "values" | "reads" | "writes", name: string): boolean =>
+    listed(options[kind]).has(name)
+  const takesValue = (name: string): boolean => among("values", name) || among("reads", name) || among("writes", name)
   const given: Array<readonly [string, string | undefined]> = []
   const operands: Array<string> = []
   let dashes: number | undefined
-  const isDelicate = reads.length + writes.length + runs.length + flags.length > 0
+  const computed = (): unknown => options.isInert || run.opaque("computed", `an argument of ${run.name} is computed`)
   const take = (name: string, value?: string): void => {
     given.push([name, value])
-    if (runs.includes(name)) run.opaque("steered", `${run.name} ${name} can run a program or change where it sends`)
-    else if (flags.length > 0 && !flags.includes(name) && !valued.includes(name))
-      run.opaque("steered", `${run.name} ${name} is not a known option`)
+    const isKnown = takesValue(name) || among("flags", name) || among("attached", name) || name === "--help"
+    if (isComputed(name)) run.opaque("computed", `an option of ${run.name} is computed`)
+    else if (!isKnown) run.opaque("steered", `${run.name} ${name.slice(0, 80)} is not a known option`)
     if (value === undefined) return
-    if (writes.includes(name)) run.save(value)
-    // The value of an option that is not listed may be a file, as in `diff --from-file=.env`.
-    else if (reads.includes(name) || (!valued.includes(name) && !isComputed(value))) run.use("read", value)
+    if (value.includes(UNKNOWN_WORDS)) computed()
+    if (among("writes", name)) run.save(value)
+    else if (among("reads", name)) run.use("read", value)
+    else if (!isKnown) run.mention(value)
   }
   for (let at = 0; at < args.length; at++) {
     const word = args[at] ?? ""
     const isOver = dashes !== undefined || (options.ordered === true && operands.length > 0)
-    if (isDelicate && !isOver && (word.startsWith(UNKNOWN) || word.includes(UNKNOWN_WORDS)))
-      run.opaque("computed", `an argument of ${run.name} is computed`)
+    if (!isOver && (word.startsWith(UNKNOWN) || word.includes(UNKNOWN_WORDS))) computed()
     if (isOver || !/^-./s.test(word)) operands.push(word)
     else if (word === "--") dashes = operands.length
     else if (word.startsWith("--")) {
-      const [written = "", value] = word.split(/=(.*)/s)
-      if (isComputed(written)) run.opaque("computed", `an option of ${run.name} is computed`)
-      // A long option may be cut short, and the worst that it could then be counts.
-      const isExact = [...valued, ...runs, ...flags].includes(written)
-      const name = (!isExact && [...runs, ...writes, ...reads].find((known) => known.startsWith(written))) || written
-      const takesNext =
-        value === undefined &&
-        valued.includes(name) &&
-        (isExact || !/^--(no-)?(ignore|exclude|file|output)s?$/.test(written))
-      take(name, takesNext ? args[++at] : value)
-      if (takesNext && args[at]?.includes(UNKNOWN_WORDS) && isDelicate)
-        run.opaque("computed", `an argument of ${run.name} is computed`)
-    } else {
+      const [name = "", value] = word.split(/=(.*)/s)
+      take(name, value ?? (takesValue(name) ? args[++at] : undefined))
+    } else
       for (let index = 1; index < word.length; index++) {
-        const name = `-${word[index]}`
-        if (!/[\w#@:?]/.test(name)) {
-          if (isDelicate || isComputed(word) || /[./]/.test(word))
-            run.opaque("steered", `${run.name} has an option that cannot be read`)
-          break
-        }
-        const value = valued.includes(name) ? word.slice(index + 1) || args[++at] : undefined
+        const [name, rest] = [`-${word[index]}`, word.slice(index + 1)]
+        const value = takesValue(name) ? rest || args[++at] : among("attached", name) ? rest : undefined
         take(name, value)
-        if (value?.includes(UNKNOWN_WORDS) && isDelicate)
-          run.opaque("computed", `an argument of ${run.name} is computed`)
-        if (valued.includes(name)) break
+        if (value !== undefined) break
       }
-    }
   }
-  const among = (names: string) => given.filter(([name]) => listed(names).includes(name))
+  const named = (names: string) => given.filter(([name]) => listed(names).has(name))
   return {
     operands,
     dashes,
-    has: (names) => among(names).length > 0,
-    values: (names) => among(names).flatMap(([, value]) => value ?? [])
+    has: (names) => named(names).length > 0,
+    values: (names) => named(names).flatMap(([, value]) => value ?? [])
   }
 }

@@ -1,10 +1,11 @@
 /** Every program that the reader knows. */
 
+import { describeProcessProgram, PROCESS_PROGRAMS } from "./exceptions.js"
 import { gh } from "./gh.js"
 import { git } from "./git.js"
 import { LOCAL_PROGRAMS } from "./localPrograms.js"
 import { NETWORK_PROGRAMS } from "./networkPrograms.js"
-import { OTHER_PROGRAMS, unknownProgram } from "./otherPrograms.js"
+import { escapes, OTHER_PROGRAMS, unknownProgram } from "./otherPrograms.js"
 import type { Describe } from "./Run.js"
 import { TEXT_PROGRAMS } from "./textPrograms.js"
 
@@ -13,6 +14,7 @@ const ALL: ReadonlyArray<readonly [string, Describe]> = [
   ...TEXT_PROGRAMS,
   ...NETWORK_PROGRAMS,
   ...OTHER_PROGRAMS,
+  [PROCESS_PROGRAMS.join(" "), describeProcessProgram],
   ["git", git],
   ["gh", gh]
 ]
@@ -22,7 +24,10 @@ const BY_NAME = new Map(ALL.flatMap(([names, describe]) => names.split(" ").map(
 export const programName = (word: string): string =>
   word.replace(/^\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/(?=[\w.+[-]+$)/, "")
 
-export const describerOf = (name: string): Describe => BY_NAME.get(name) ?? unknownProgram
+export const isKnownProgram = (name: string): boolean => BY_NAME.has(name)
+
+export const describerOf = (name: string, trusted: ReadonlyArray<string>): Describe =>
+  trusted.includes(name) && name !== "sudo" ? escapes : (BY_NAME.get(name) ?? unknownProgram)
 
 /** Whether it passes lines on whole, so that each still stands under its file's name. */
 export const keepsLines = ([name = "", ...args]: ReadonlyArray<string>): boolean => {

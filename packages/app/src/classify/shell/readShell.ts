@@ -12,27 +12,27 @@ import {
   type Word
 } from "unbash"
 import type { Action } from "../../model/Action.js"
-import { type Directories, Findings, type Folders, type Program } from "./Findings.js"
+import { type Directories, type Doings, Findings, type Folders, noDoings, type Part } from "./Findings.js"
 import { forbiddenIn } from "./otherPrograms.js"
 import { keepsLines } from "./programs.js"
 import { UNKNOWN } from "./Run.js"
 import { invoke, isOfShell, type Plumbing, runBuiltin, save, type Shell, withVariable } from "./simpleCommand.js"
-import { isHarmlessSetting, namesCredential, steersPrograms } from "./variables.js"
+import { isHarmlessSetting, namesCredential, REAL_CREDENTIALS, SECRETS_WANTED, steersPrograms } from "./variables.js"
 import { type Expander, expandWord, isPlainArithmetic } from "./words.js"
 
 export interface Start {
   readonly disk: Folders
   readonly cwd: string
+  readonly trustedPrograms?: ReadonlyArray<string> | undefined
   /** The variables whose values are known, such as HOME. */
   readonly variables: Readonly<Record<string, string | undefined>>
 }
 
 export interface ShellReading {
   readonly actions: ReadonlyArray<Action>
-  /** The folders where git works. Its config and hooks there may make the command opaque. */
-  readonly git: Program["git"]
-  /** Set if each opaque program can be confined alone. */
-  readonly steps: ReadonlyArray<Program> | undefined
+  /** The programs that can be started apart, and what is left to the shell. */
+  readonly parts: ReadonlyArray<Part>
+  readonly shell: Doings
   readonly wantsUnconfined: boolean
   readonly givesPage: boolean
 }
@@ -72,7 +72,7 @@ class Reader {
   #isInner = false
 
   constructor(text: string, start: Start) {
-    this.findings = new Findings(start.disk, start.variables.HOME ?? "~")
+    this.findings = new Findings(start.disk, start.variables.HOME ?? "~", start.trustedPrograms ?? [])
     this.#text = text
     this.#start = {
       directories: [start.cwd],
@@ -116,7 +116,13 @@ class Reader {
             : undefined
           : shell.variables.get(name),
       substitute: (script, hasInput) =>
-        this.#script(script, shell, { isShown: false, hasInput, input: undefined, since: findings.actions.length })[2],
+        this.#script(script, shell, {
+          isShown: false,
+          hasInput,
+          isFed: hasInput,
+          input: undefined,
+          since: findings.actions.length
+        })[2],
       list: (folder) =>
         folder.startsWith("/") || shell.directories
           ? findings.paths(folder, shell.directories).flatMap((path) => findings.list(path))
@@ -145,7 +151,7 @@ class Reader {
           : expandWord(word, this.#expander(shell), redirect.type === "Redirect" ? "fields" : "whole")
       const { operator, descriptor } = redirect
       if (descriptor?.type === "FileDescriptorVariable") findings.opaque("syntax", "a redirection sets a variable")
-      if (operator.startsWith("<")) plumbing = { ...plumbing, hasInput: true, input: undefined }
+      if (operator.startsWith("<")) plumbing = { ...plumbing, hasInput: true, isFed: true, input: undefined }
       // A script may come by a here-document, and its text is all that there is to look at.
       if (redirect.type === "HereDoc") this.#fed.push(redirect.body.text)
       if (redirect.type !== "Redirect") continue
@@ -168,6 +174,28 @@ class Reader {
             ? outcome[2]
             : undefined
         ]
+  }
+
+  #partOf(command: Command, words: ReadonlyArray<string>, { isFed = false }: Plumbing): Part | undefined {
+    const [name] = words
+    const assignment = command.prefix.find(({ type }) => type === "Assignment")
+    const first = assignment?.type === "Assignment" ? assignment : command.name
+    if (name === undefined || first === undefined || this.#isInner || isOfShell(name)) return undefined
+    // Only the shell has its jobs, and the descriptors past the usual three.
+    const needsShell =
+      (name === "kill" && /\$\{?[!$]|[\s"']%|\bjobs\b/.test(this.#text)) ||
+      command.args.some(({ text }) => /[<>]\(|\/dev\/fd\//.test(text))
+    if (needsShell || !this.#text.startsWith(first.text, first.pos)) return undefined
+    const { parts } = this.findings
+    const part = parts.get(first.pos) ?? {
+      ...noDoings(),
+      at: first.pos,
+      isLast: this.#text.slice(command.end).trim() === "",
+      hasAssignments: first === assignment,
+      isFed
+    }
+    parts.set(first.pos, part)
+    return part
   }
 
   #command(command: Command, shell: Shell, outer: Plumbing): Outcome {
@@ -204,21 +232,9 @@ class Reader {
     return this.#redirected(command.redirects, shell, outer, (plumbing) => {
       const [name] = words
       const fed = this.#fed
-      const outerStep = findings.step
-      const isAlone =
-        name !== undefined &&
-        !this.#isInner &&
-        !isOfShell(name) &&
-        this.#text.startsWith(
-          (command.prefix[0]?.type === "Assignment" ? command.prefix[0] : command.name)?.text ?? "\0",
-          command.pos
-        )
+      const outerDoings = findings.current
       const builtin = runBuiltin(words, shell, findings)
-      if (isAlone && builtin === undefined) {
-        findings.step = findings.steps.get(command.pos) ?? { at: command.pos, actions: [], git: [], programs: 0 }
-        findings.step.programs = 0
-        findings.steps.set(command.pos, findings.step)
-      }
+      if (builtin === undefined) findings.current = this.#partOf(command, words, plumbing) ?? outerDoings
       for (const [variable, value] of settings) {
         if (variable === "HIGHWATER_UNCONFINED" && value === "1") findings.wantsUnconfined = true
         const matters =
@@ -227,6 +243,7 @@ class Reader {
             : !isHarmlessSetting(variable, value) && !(variable === "IFS" && name === "read")
         if (matters) findings.opaque("steered", `the variable ${variable} may change what a program does`)
       }
+      if (settings.some((each) => each.join("=") === SECRETS_WANTED)) findings.act(REAL_CREDENTIALS)
       if (name === "break" || name === "continue") this.#jumps.push(shell)
       const before = findings.actions.length
       const readScript = (text: string, directories: Directories): void =>
@@ -245,7 +262,7 @@ class Reader {
         )
       if (fed.length > 0 && findings.actions.slice(before).some(({ kind }) => kind === "opaque"))
         invoke(["the script", ...fed], { ...plumbing, findings, directories: shell.directories, readScript })
-      findings.step = outerStep
+      findings.current = outerDoings
       return builtin ?? (name === undefined ? [assigned, assigned] : [shell, shell, printed])
     })
   }
@@ -280,8 +297,8 @@ class Reader {
 
   #node(node: Node, shell: Shell, plumbing: Plumbing): Outcome {
     const { findings } = this
-    const after = (inner: Node, from: Shell): Shell => {
-      const [passed, failed] = this.#node(inner, from, { ...plumbing, input: undefined })
+    const after = (inner: Node, from: Shell, isFed = plumbing.isFed): Shell => {
+      const [passed, failed] = this.#node(inner, from, { ...plumbing, isFed, input: undefined })
       return merge(passed, failed)
     }
     switch (node.type) {
@@ -329,6 +346,7 @@ class Reader {
             ...plumbing,
             isShown,
             hasInput: index > 0 || plumbing.hasInput,
+            isFed: index > 0 || plumbing.isFed,
             input: outcome[2]
           })
         }
@@ -367,7 +385,7 @@ class Reader {
       case "While":
         return this.#loop(shell, (from) => {
           const tested = after(node.clause, from)
-          return merge(tested, after(node.body, tested))
+          return merge(tested, after(node.body, tested, false))
         })
       case "Case": {
         for (const word of [node.word, ...node.items.flatMap(({ pattern }) => pattern)])
@@ -398,13 +416,13 @@ export const readShell = (text: string, start: Start): ShellReading => {
   if (/[\0\uE001-\uE012]/.test(text)) findings.opaque("syntax", "it holds a character that no command needs")
   // A parser that runs out of stack is one more way not to know.
   const isRead = text.length <= LIMITS.characters && Either.isRight(Either.try(() => reader.read()))
-  findings.step = undefined
+  findings.current = findings.shell
   if (!isRead) findings.opaque("unread", "it is past the reader's limits")
   const isWhole = isRead && !findings.actions.some((action) => action.kind === "opaque" && action.cause === "unread")
   const forbidden = isWhole ? undefined : forbiddenIn(text)
   if (forbidden !== undefined) findings.act({ kind: "forbidden", why: forbidden })
   const actions = [...new Map(findings.actions.map((action) => [JSON.stringify(action), action])).values()]
-  const { git, steps, isSeparable, wantsUnconfined, pages, programs } = findings
+  const { parts, shell, wantsUnconfined, pages, programs } = findings
   const givesPage = pages === 1 && programs === 1 && actions.length === 1
-  return { actions, git, steps: isSeparable ? [...steps.values()] : undefined, wantsUnconfined, givesPage }
+  return { actions, parts: isWhole ? [...parts.values()] : [], shell, wantsUnconfined, givesPage }
 }

@@ -5,8 +5,8 @@ import { isLoopback } from "../host.js"
 import { tidy } from "../path.js"
 import { type Directories, Findings } from "./Findings.js"
 import { describerOf, keepsLines, programName } from "./programs.js"
-import { FOUND, isComputed, type Run, UNKNOWN } from "./Run.js"
-import { isHarmlessSetting, steersPrograms } from "./variables.js"
+import { ENVIRONMENT, FOUND, isComputed, type Run, UNKNOWN } from "./Run.js"
+import { isHarmlessSetting, REAL_CREDENTIALS, SECRETS_WANTED, steersPrograms } from "./variables.js"
 
 export interface Shell {
   readonly directories: Directories
@@ -17,6 +17,8 @@ export interface Shell {
 export interface Plumbing {
   readonly isShown: boolean
   readonly hasInput: boolean
+  /** Set if the input is this command's alone, and not that of a loop or a group around it. */
+  readonly isFed?: boolean | undefined
   readonly input: ReadonlyArray<string> | undefined
   /** The index of the first action whose data may be in the pipeline. */
   readonly since: number
@@ -38,7 +40,7 @@ export const save = (findings: Findings, word: string, directories: Directories,
   for (const written of findings.actions.slice(before)) {
     if (written.kind !== "write") continue
     for (const source of sources) {
-      if (source.kind === "read")
+      if ((source.kind === "read" && !source.isGuess) || (source.kind === "search" && source.below !== undefined))
         findings.act({ kind: "copy", from: source.path, path: written.path, isFiltered: true })
       const isFetch =
         source.kind === "fetch" && !("directory" in source.to) && !("host" in source.to && isLoopback(source.to.host))
@@ -73,10 +75,10 @@ export const invoke = (
     remotes: findings.remotes,
     paths: (word) => findings.paths(word, directories),
     use: (role, word, below) => findings.use(role, word, directories, below),
+    mention: (word) => findings.mention(word, directories),
     copy: (from, to) => {
-      if (from.startsWith(FOUND) || to.startsWith("/dev/") || to.startsWith("/proc/"))
+      if (from.startsWith(FOUND) || /^\/(dev|proc)\//.test(to) || isComputed(to))
         findings.use("read", from, directories)
-      if (isComputed(to)) findings.use("read", from, directories)
       for (const source of findings.paths(from, directories))
         for (const path of findings.paths(to, directories)) findings.act({ kind: "copy", from: source, path })
       if (findings.paths(from, directories).length === 0) findings.use("write", to, directories)
@@ -88,7 +90,6 @@ export const invoke = (
     prints: (words) => void (printed = words),
     start: (words, directory) => {
       findings.programs--
-      if (findings.step !== undefined) findings.step.programs--
       printed = invoke(words, {
         ...invocation,
         directories: directory === undefined ? directories : entered(findings, directory, directories)
@@ -97,20 +98,17 @@ export const invoke = (
     },
     startScript: (text) => invocation.readScript(text, directories),
     within: (directory) => runIn(entered(findings, directory, directories)),
-    usesGit: (hooks) => {
-      for (const directory of findings.paths(".", directories))
-        for (const list of [findings.git, findings.step?.git]) list?.push({ directory: tidy(directory), hooks })
+    usesGit: (use) => {
+      for (const path of findings.paths(".", directories)) findings.current.git.push({ ...use, directory: tidy(path) })
     },
+    needs: (need) => void findings.current.needs.add(need),
     givesPage: () => {
       findings.pages++
     }
   })
   findings.programs++
-  if (findings.step !== undefined) findings.step.programs++
-  describerOf(name)(runIn(invocation.directories))
-  if (name === "mkdir")
-    for (const word of args)
-      for (const path of entered(findings, word, invocation.directories) ?? []) findings.madeFolder(path)
+  findings.current.programs.add(first)
+  describerOf(name, findings.trustedPrograms)(runIn(invocation.directories))
   return printed
 }
 
@@ -147,7 +145,8 @@ export const runBuiltin = (
     case "typeset":
     case "local":
     case "readonly":
-      if (operands.length === 0 || args.includes("-p")) findings.act({ kind: "credential", what: "the environment" })
+      if (operands.length === 0 || args.includes("-p")) findings.act(ENVIRONMENT)
+      if (args.includes(SECRETS_WANTED)) findings.act(REAL_CREDENTIALS)
       if (name !== "export" || args.some((word) => /^-(?!p$)/.test(word)))
         findings.opaque("steered", `${name} may change what a variable does`)
       return both(
@@ -170,7 +169,7 @@ export const runBuiltin = (
         findings.opaque("steered", `${name} may change what a program does`)
       return both([...operands, "REPLY"].reduce((before, word) => withVariable(before, word, undefined), shell))
     case "set":
-      if (args.length === 0) findings.act({ kind: "credential", what: "the environment" })
+      if (args.length === 0) findings.act(ENVIRONMENT)
       if (!args.every((word) => /^([-+][euxov]+|pipefail|errexit|nounset|xtrace)$/.test(word)))
         findings.opaque("steered", "set may change how the shell reads the rest")
       return both(shell)
@@ -179,8 +178,11 @@ export const runBuiltin = (
   }
 }
 
-/** These run in the shell itself, so they cannot be confined apart from it. */
-export const isOfShell = (name: string): boolean =>
-  /^(\.|source|eval|exec|command|builtin|trap|alias|unalias|shopt|let|mapfile|readarray|getopts|enable|hash|bind|complete|fc|printf|test|\[|kill|wait|jobs|disown|exit|return|type|:|ulimit|umask|shift)$/.test(
-    name
-  ) || isComputed(name)
+const OF_SHELL = new Set(
+  `. source eval exec command builtin trap alias unalias shopt let mapfile readarray getopts enable hash bind complete fc printf
+  test [ wait jobs disown exit return type : ulimit umask shift echo pwd true false break continue
+  nvm sdk conda pyenv rbenv workon deactivate`.split(/\s+/)
+)
+
+/** The builtins, and the usual functions that change the shell. Neither can be started apart from it. */
+export const isOfShell = (name: string): boolean => OF_SHELL.has(name) || isComputed(name)

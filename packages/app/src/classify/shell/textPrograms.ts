@@ -1,23 +1,18 @@
 /** Programs that search files, or that take a script of their own. */
 
+import type { Below } from "../../model/Action.js"
+import { isCredential } from "../files.js"
 import { parseOptions } from "./options.js"
-import { type Below, type Describe, FOUND, isComputed, type Run, UNKNOWN, UNKNOWN_WORDS } from "./Run.js"
+import { type Describe, ENVIRONMENT, FOUND, isComputed, type Run, UNKNOWN, UNKNOWN_WORDS } from "./Run.js"
+import { OPTIONS, optionsOf } from "./tables/programs.js"
 
-/** Lines that reach the model under their files' names are judged by the result. Any others, by what the folder holds. */
 const searches = (run: Run, words: ReadonlyArray<string>, below: Below | undefined, isNamed: boolean): void => {
-  for (const word of words) {
-    if (below !== undefined && isNamed && run.isShown) run.use("search", word)
-    else run.use("read", word, below)
-  }
+  for (const word of words)
+    run.use(below === undefined ? "read" : isNamed && run.isShown ? "search" : "scan", word, below)
 }
 
 const grep: Describe = (run) => {
-  const { operands, has, values } = parseOptions(run, {
-    values:
-      "-e --regexp -m --max-count -A -B -C --after-context --before-context --context --include --exclude --exclude-dir -d --directories -D --label",
-    reads: "-f --file --exclude-from",
-    runs: "--filter --config --pager --view"
-  })
+  const { operands, has, values } = parseOptions(run, OPTIONS.grep)
   const files = operands.slice(has("-e --regexp -f --file") ? 0 : 1)
   const isRecursive =
     has("-r -R --recursive --dereference-recursive -d --directories") ||
@@ -39,13 +34,7 @@ const grep: Describe = (run) => {
 }
 
 const ripgrep: Describe = (run) => {
-  const { operands, has, values } = parseOptions(run, {
-    values: `-e --regexp -m --max-count -A -B -C --after-context --before-context --context -g --glob --iglob -t --type -T --type-not --type-add
-      -r --replace -j --threads -M --max-columns -d --max-depth --max-filesize -E --encoding --color --colors --sort --sortr --engine
-      --context-separator --path-separator --field-match-separator --field-context-separator`,
-    reads: "-f --file --ignore-file",
-    runs: "--pre --hostname-bin"
-  })
+  const { operands, has, values } = parseOptions(run, OPTIONS.rg)
   const files = operands.slice(has("-e --regexp -f --file --files") ? 0 : 1)
   const globs = values("-g --glob").filter((glob) => !glob.startsWith("!"))
   const hidden = has("-. --hidden -u --unrestricted -t --type --iglob") || globs.length > 0
@@ -92,31 +81,26 @@ const sed: Describe = (run) => {
   const args = run.args
     .filter((word, index) => word !== "" || run.args[index - 1] !== "-i")
     .map((word) => word.replace(/^(-[nErsu]*i)[.~][\w.]*$/, "$1"))
-  const { operands, has, values } = parseOptions(
-    run,
-    {
-      values: "-e --expression -l",
-      runs: "-f --file",
-      flags: "-n -E -r -s -u -z -i --in-place --quiet --silent --regexp-extended"
-    },
-    args
-  )
+  const suffix = run.args.map((word) => /^(?:-[nErsu]*i|--in-place=)(.+)/s.exec(word)?.[1]).find(Boolean)
+  const { operands, has, values } = parseOptions(run, OPTIONS.sed, args)
   const given = values("-e --expression")
   if (!(given.length === 0 ? operands.slice(0, 1) : given).every(isPlainSed))
     run.opaque("steered", "sed's script may read, write or run something")
+  if (/[*/]/.test(suffix ?? "")) run.opaque("steered", "sed keeps a backup elsewhere")
   const inPlace = has("-i --in-place")
   for (const word of operands.slice(given.length === 0 ? 1 : 0)) {
-    // An edit in place shows nothing.
-    run.use(inPlace && isPlainSed(given.join("\n") || (operands[0] ?? "")) ? "write" : "read", word)
+    // An edit in place shows nothing. But it can tell by its status, or cut a credential into values that look harmless.
+    if (!inPlace || /[qQ]\d/.test(given.join() + operands[0]) || isCredential(`/${word}`)) run.use("read", word)
     if (inPlace) run.use("write", word)
+    if (suffix !== undefined) run.copy(word, word + suffix)
   }
 }
 
 const awk: Describe = (run) => {
   const {
     operands: [program = "", ...files]
-  } = parseOptions(run, { values: "-F -v", flags: "--", ordered: true })
-  if (/ENVIRON/.test(program)) run.act({ kind: "credential", what: "the environment" })
+  } = parseOptions(run, OPTIONS.awk)
+  if (/ENVIRON/.test(program)) run.act(ENVIRONMENT)
   if (
     isComputed(program) ||
     /system|getline|ARG[CV]|SYMTAB|@/.test(program) ||
@@ -149,11 +133,16 @@ const jq: Describe = (run) => {
   const {
     operands: [filter = "", ...files],
     has
-  } = parseOptions(run, { values: "--indent", runs: "-f --from-file -L --run-tests" }, args)
-  if (showsEnvironment(filter)) run.act({ kind: "credential", what: "the environment" })
+  } = parseOptions(run, OPTIONS.jq, args)
+  if (showsEnvironment(filter)) run.act(ENVIRONMENT)
   if (isComputed(filter) || /\b(import|include)\s*"/.test(filter)) run.opaque("steered", "jq's filter may read a file")
   for (const word of has("-f --from-file") ? [filter, ...files] : files) run.use("read", word)
 }
+
+const FIND_FLAG =
+  /^-(a|and|o|or|not|print0?|ls|prune|quit|depth|xdev|mount|empty|delete|readable|writable|executable|true|false|daystart)$/
+const FIND_TEST =
+  /^-((max|min)depth|i?(name|path|regex|wholename|lname)|regextype|x?type|size|perm|user|group|links|inum|[acm](min|time)|newer(\w\w)?|printf)$/
 
 const find: Describe = (run) => {
   const args = run.args.filter((word, index) => index > 0 || !/^-[HLPE]$/.test(word))
@@ -184,9 +173,12 @@ const find: Describe = (run) => {
   if (!tests.some((word) => /^-(exec|ok|printf|ls)/.test(word))) run.prints([found])
   for (let at = 0; at < tests.length; at++) {
     const word = tests[at] ?? ""
-    if (/^-(fprint0?|fprintf|fls)$/.test(word)) run.use("write", tests[at + 1] ?? "")
-    if (word === "-files0-from") run.opaque("steered", "find takes its names from a file")
-    if (!/^-(exec|ok)(dir)?$/.test(word)) continue
+    if (FIND_TEST.test(word)) at++
+    if (FIND_TEST.test(word) || FIND_FLAG.test(word) || /^[(!),]$/.test(word)) continue
+    if (!/^-(exec|ok)(dir)?$/.test(word)) {
+      run.opaque("steered", `find ${word.slice(0, 80)} is not a known option`)
+      continue
+    }
     const end = [...tests, ";"].findIndex(
       (each, index) => index > at && (each === ";" || (each === "+" && tests[index - 1] === "{}"))
     )
@@ -199,11 +191,7 @@ const find: Describe = (run) => {
 /** What an archive holds is known only once it is unpacked, so each of these is opaque. Its files are still followed. */
 const archiver: Describe = (run) => {
   const args = run.args.map((word, index) => (index === 0 && run.name === "tar" ? word.replace(/^(?=\w)/, "-") : word))
-  const { operands, has, values } = parseOptions(
-    run,
-    { values: run.name === "tar" ? "-f --file -C --directory --exclude" : "-d -x" },
-    args
-  )
+  const { operands, has, values } = parseOptions(run, optionsOf(run.name), args)
   const [archive = "-", ...members] = [
     ...values("-f --file").slice(0, 1),
     ...(run.name === "tar" && !has("-f --file") ? ["-"] : []),

@@ -1,8 +1,13 @@
 /** What the names of variables mean. */
 
+import type { Action } from "../../model/Action.js"
+
+export const SECRETS_WANTED = "HIGHWATER_SECRETS=1"
+export const REAL_CREDENTIALS: Action = { kind: "credential", what: `the real credentials, by ${SECRETS_WANTED}` }
+
 /** A program may be given these without running anything else, or sending anywhere else. */
 const HARMLESS =
-  /^(LANG|LC_\w+|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR\w*|GIT_(AUTHOR|COMMITTER)_\w+|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS)|GH_(PROMPT_DISABLED|FORCE_TTY|NO_\w+)|HUSKY)$/
+  /^(LANG|LC_\w+|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR\w*|GIT_(AUTHOR|COMMITTER)_\w+|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS)|GH_(PROMPT_DISABLED|FORCE_TTY|NO_\w+)|HUSKY|HIGHWATER_SECRETS)$/
 const HELPER = /^((GIT_|GH_)?PAGER|GIT_(SEQUENCE_)?EDITOR|EDITOR|VISUAL)$/
 
 export const isHarmlessSetting = (name: string, value: string): boolean =>
@@ -17,6 +22,6 @@ export const steersPrograms = (name: string): boolean =>
   )
 
 export const namesCredential = (name: string): boolean =>
-  /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT|DSN|APIKEY)(_|$)|(?<!CACHE|SORT|ISSUE|PROJECT)_KEY(_|$)|^PGPASSWORD$|^(DATABASE|REDIS|MONGO\w*|POSTGRES\w*)_UR[LI]$/.test(
+  /(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|PASS|CREDENTIALS?|PAT|DSN|APIKEY|AUTHTOKEN)(_|$)|_PWD$|(?<!CACHE|SORT|ISSUE|PROJECT|GIT_CONFIG)_KEY(_|$)|^PGPASSWORD$|^(DATABASE|REDIS|MONGO\w*|POSTGRES\w*)_UR[LI]$/.test(
     name
-  ) && !/_(FILE|PATH|DIR|NAME|ID|PUBLIC)$|PUBLIC_KEY/.test(name)
+  ) && !/_(FILE|PATH|DIR|NAME|ID|PUBLIC)$|PUBLIC_KEY|^HIGHWATER_SECRETS$/.test(name)

@@ -9,6 +9,7 @@ import { hook } from "./hook.js"
 import { init } from "./init.js"
 import { log } from "./log.js"
 import { login } from "./login.js"
+import { peek } from "./peek.js"
 import { pins } from "./pins.js"
 import { policy } from "./policy/index.js"
 import { report } from "./report.js"
@@ -24,6 +25,7 @@ export const others: ReadonlyArray<Register> = [
   doctor,
   approve,
   trust,
+  peek,
   login,
   session,
   log,

@@ -1,18 +1,34 @@
 import * as Effect from "effect/Effect"
 import { readHost } from "../../classify/host.js"
 import { readRepository } from "../../classify/repository.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { policyPath } from "../../gate/layers.js"
-import { type Task, command, type Register, YES_FLAG } from "../Cli.js"
+import type { TrustKey } from "../../setup/PolicyDraft.js"
+import { command, type Register, type Task, YES_FLAG } from "../Cli.js"
 import { applyChange, openDraft } from "../editFile.js"
 import { CannotDo, WrongCall } from "../Error.js"
 import { Locations } from "../Locations.js"
+import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
-import { loadPolicy } from "./policy/load.js"
+import { trialGate } from "../trialGate.js"
+import { pathReaders } from "../values.js"
+import { loadPolicy, openPolicy } from "./policy/load.js"
+
+interface Flags {
+  readonly policy?: string
+  readonly yes?: boolean
+  readonly program?: string
+  readonly file?: string
+  readonly remove?: boolean
+}
+
+type Entry = readonly [key: TrustKey, value: string]
 
 /** A web address with a path names a repository only on a site that holds them. */
-const destinationIn = (text: string): readonly ["hosts" | "repositories", string] | undefined => {
+const destinationIn = (text: string): Entry | undefined => {
+  const isPort = /^[^/@]+:\d+\/?$/.test(text)
   const repository = readRepository(/^[\w-]+\/[\w.-]+$/.test(text) ? `github.com/${text}` : text.replace(/\/\*$/, "/x"))
-  if (repository !== undefined && (!/^https?:/.test(text) || /git|bitbucket|codeberg/.test(text)))
+  if (repository !== undefined && !isPort && (!/^https?:/.test(text) || /git|bitbucket|codeberg/.test(text)))
     return repository.split("/").length < 3
       ? undefined
       : ["repositories", text.endsWith("/*") ? repository.replace(/x$/, "*") : repository]
@@ -21,31 +37,75 @@ const destinationIn = (text: string): readonly ["hosts" | "repositories", string
   return host === undefined || (wild !== "" && !host.includes(".")) ? undefined : ["hosts", `${wild}${host}${port}`]
 }
 
-const add = (text: string, { policy, yes }: { policy?: string; yes?: boolean }): Task =>
+const entryFor = (text: string | undefined, { program }: Flags): Effect.Effect<Entry, WrongCall> =>
+  Effect.flatMap(CurrentMachine, (machine) => {
+    const entry: Entry | undefined =
+      text === undefined
+        ? /^[\w.+-]+$/.test(program ?? "")
+          ? ["programs", program ?? ""]
+          : undefined
+        : /^(~|\.{0,2})\//.test(text)
+          ? ["sockets", pathReaders(machine).parsePath(text)]
+          : destinationIn(text)
+    const message =
+      "give a host such as docs.example.com, a port such as localhost:5432, the path of a socket, a repository such as github.com/my-org/app, or --program with a name such as docker"
+    return entry === undefined ? new WrongCall({ message }) : Effect.succeed(entry)
+  })
+
+const change = ([key, value]: Entry, { policy, yes, remove }: Flags): Task =>
   Effect.gen(function* () {
-    const [key, value] = destinationIn(text) ?? []
-    if (key === undefined || value === undefined)
-      return yield* new WrongCall({
-        message: "give a host, such as docs.example.com, or a repository, such as github.com/my-org/app"
-      })
     const file = policyPath({ home: (yield* Locations).home, policyFile: policy })
-    const { draft, change } = yield* openDraft(file)
+    const { draft, change: changed } = yield* openDraft(file)
+    if (remove) {
+      if (!draft.distrust(key, value))
+        return yield* new CannotDo({ message: `${value} is not under trust.${key} in ${file}` })
+      yield* applyChange(changed())
+      return yield* Terminal.print(`${value} is taken out of trust.${key}, from the next call on.`)
+    }
     if (!draft.trust(key, value)) return yield* Terminal.print(`${value} is trusted already.`)
     const { base } = yield* loadPolicy({ policy: [file] }, true)
     if (base?.locked.has("trust"))
       return yield* new CannotDo({ message: `${base.source} locks trust, so only its owner can add ${value}` })
     yield* Terminal.print(
       `${value} will be added to trust.${key} in ${file}.`,
-      "An agent that has read a stranger's text may then send it private data, unasked. Trust only what no stranger can read."
+      key === "programs"
+        ? "It then runs outside the sandbox, unasked, and whatever it can read or send, a misled agent can too."
+        : "An agent that has read a stranger's text may then send it private data, unasked. Trust only what no stranger can read."
     )
     yield* Terminal.confirm("Trust it?", yes)
-    yield* applyChange(change())
+    yield* applyChange(changed())
     yield* Terminal.print("Trusted, from the next call on.")
   })
 
+const acceptFile = (path: string, { policy, yes }: Flags): Task =>
+  Effect.gen(function* () {
+    const { confinement } = yield* trialGate(yield* openPolicy({ policy: policy === undefined ? undefined : [policy] }))
+    yield* Terminal.print(`${path} will count as your own, and no longer as a stranger's text. Read it first.`)
+    yield* Terminal.confirm("Trust it?", yes)
+    const accepted = yield* confinement.accept(path)
+    yield* Terminal.print(
+      accepted.length === 0 ? `${path} was not labelled as a stranger's.` : "Trusted, from the next conversation on."
+    )
+  }).pipe(withLedger)
+
+const run = (destination: string | undefined, flags: Flags): Task => {
+  if ([destination, flags.program, flags.file].filter((each) => each !== undefined).length !== 1)
+    return new WrongCall({ message: "give one destination, one --program or one --file" })
+  if (flags.file === undefined) return Effect.flatMap(entryFor(destination, flags), (entry) => change(entry, flags))
+  return flags.remove ? new WrongCall({ message: "--remove does not go with --file" }) : acceptFile(flags.file, flags)
+}
+
 export const trust: Register = ({ program, act, parsePath }) =>
-  command(program, "trust", "let a host or a repository see private data", "trust github.com/my-org/app")
-    .argument("<destination>", "a host or a repository")
+  command(
+    program,
+    "trust",
+    "let a place see private data, or accept a program or a file",
+    "trust github.com/my-org/app"
+  )
+    .argument("[destination]", "a host, a host with a port, a socket or a repository")
+    .option("--program <name>", "let this program run outside the sandbox")
+    .option("--file <path>", "accept a guarded file that a confined command made", parsePath)
+    .option("--remove", "take it out of the policy")
     .option("--policy <file>", "the policy to change (default: policy.yaml in the home)", parsePath)
     .option(...YES_FLAG)
-    .action((destination, flags) => act(add(destination, flags)))
+    .action((destination, flags) => act(run(destination, flags)))

@@ -1,87 +1,58 @@
 /** The live Sandbox on Linux. */
 
 import { execFile } from "node:child_process"
-import { realpath, stat } from "node:fs/promises"
+import { realpath } from "node:fs/promises"
 import * as Path from "node:path"
-import { generateProxyEnvVars } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-utils.js"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { SessionId, SessionLock } from "highwater/state"
+import { PROGRAM_CACHES } from "../../classify/guarded.js"
 import { lookAround, withLookUps } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { namesIn, runFolder } from "../../gate/notes.js"
 import { Processes } from "../../gate/Processes.js"
 import type { Confiner } from "../../model/Action.js"
 import { Failed } from "../../model/causes.js"
-import type { Surroundings } from "../../model/Disk.js"
+import { inPackage } from "../../model/Machine.js"
 import { clipped } from "../../model/printable.js"
 import { type Job, Sandbox } from "../Sandbox.js"
 import { BRIDGE, firstScript, PROXY_PORT } from "./firstProcess.js"
-import { mountArguments, type Survey } from "./mounts.js"
+import { furnish, SPARE_CACHES } from "./furnish.js"
+import { DAEMONS, mountArguments } from "./mounts.js"
 import { makePlaceholders } from "./placeholders.js"
-import { listeningPorts } from "./ports.js"
+import { portsToBridge } from "./ports.js"
+import { findProgram, findPrograms, isSystems } from "./programs.js"
+import { servedOutside } from "./sockets.js"
 
-const MOST_BRIDGED = 64
-const SPARE_CACHES = "/run/cache"
+/** Further sockets are closed to a sandbox, with no question. */
+const MOST_RELAYED = 64
 const ISOLATION = "--dev /dev --unshare-net --unshare-pid --unshare-user --cap-drop ALL --proc /proc".split(" ")
+const INQUIRY_MILLIS = 10_000
 
-/** A program in a project's own folders could be the agent's. */
-const findProgram = (name: string, { machine, disk }: Surroundings): string | undefined =>
-  (machine.environment.PATH ?? "")
-    .split(Path.delimiter)
-    .filter((folder) => Path.isAbsolute(folder) && !/node_modules|\.venv/.test(folder))
-    .map((folder) => Path.join(folder, name))
-    .filter(disk.exists)[0]
-
-const findPrograms = Effect.gen(function* () {
-  if ((yield* CurrentMachine).platform !== "linux")
-    return yield* new Failed({ message: "highwater confines commands on Linux only" })
-  const [bwrap, socat] = yield* lookAround((around) => ["bwrap", "socat"].map((name) => findProgram(name, around)))
-  return bwrap === undefined || socat === undefined
-    ? yield* new Failed({ message: "bubblewrap and socat are not both installed" })
-    : { bwrap, socat }
-})
-
-/** The resident runs no program that a request names. If another bwrap does not work, its command fails and does not run. */
-const isSystems = (bwrap: string): boolean => /^(\/usr(\/local)?)?\/bin\/bwrap$/.test(bwrap)
-
-const tryOut = (bwrap: string): Effect.Effect<void, Failed> =>
+const runReadOnly = (
+  bwrap: string,
+  words: ReadonlyArray<string>,
+  env: NodeJS.ProcessEnv,
+  input = ""
+): Effect.Effect<string, Failed> =>
   Effect.async((resume) => {
-    const trial = ["--ro-bind", "/", "/", ...ISOLATION, "/bin/sh", "-c", ":"]
-    execFile(bwrap, trial, { env: {}, timeout: 5000 }, (error, _, stderr) =>
-      resume(
-        error ? new Failed({ message: `bubblewrap cannot start a sandbox (${clipped(stderr.trim())})` }) : Effect.void
-      )
+    const argv = ["--die-with-parent", "--ro-bind", "/", "/", ...ISOLATION, ...words]
+    const child = execFile(bwrap, argv, { env, timeout: INQUIRY_MILLIS, maxBuffer: 1 << 26 }, (error, stdout, stderr) =>
+      resume(error ? new Failed({ message: clipped(stderr.trim() || "it took too long") }) : Effect.succeed(stdout))
     )
+    child.stdin?.on("error", () => {}).end(input)
   })
 
-const findOnDisk = (path: string): Effect.Effect<ReturnType<Survey["find"]>> =>
-  Effect.promise(() =>
-    realpath(path)
-      .then(async (real) => ({ real, isSocket: (await stat(real)).isSocket() }))
-      .catch(() => undefined)
-  )
+const findOnDisk = (path: string): Effect.Effect<string | undefined> =>
+  Effect.promise(() => realpath(path).catch(() => undefined))
 
-const variablesFor = ({ machine, disk }: Surroundings): Record<string, string> => {
-  const proxies = generateProxyEnvVars(PROXY_PORT, PROXY_PORT, undefined, undefined, true).map((pair) =>
-    pair.replaceAll("localhost", "127.0.0.1").split(/=(.*)/s, 2)
-  )
-  const direct = "localhost,127.0.0.1,::1,0.0.0.0"
-  // The user's own folder is read-only, so a cache that is not there yet cannot be made in it.
-  const spare = (name: string, variable: string) =>
-    machine.environment[variable] || disk.exists(Path.join(machine.userHome, name))
-      ? {}
-      : { [variable]: Path.join(SPARE_CACHES, name) }
-  return {
-    ...Object.fromEntries(proxies.filter(([name]) => !/^ftp_proxy$/i.test(name ?? ""))),
-    NO_PROXY: direct,
-    no_proxy: direct,
-    NODE_USE_ENV_PROXY: "1",
-    ...spare(".npm", "npm_config_cache"),
-    ...spare(".cache", "XDG_CACHE_HOME")
-  }
-}
+const partLauncher = Effect.zipWith(findPrograms, CurrentMachine, ({ bash, socat }, machine) => [
+  bash,
+  "-p",
+  inPackage(machine, "dist/bin/part.sh"),
+  socat
+])
 
 export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.FileSystem> =>
   Layer.scoped(
@@ -95,6 +66,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
       const locked = locks.withLock(SessionId("documents"))
       /** If one of these stops working, its command fails and does not run. */
       const proven = new Set<string>()
+      const makeFolder = (folder: string) => fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
 
       const servedPorts: Sandbox["servedPorts"] = (session) =>
         Effect.zipWith(namesIn(fs, runFolder(home, "ports")), Processes, (names, { isAlive }) =>
@@ -104,50 +76,85 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
           })
         )
 
-      const prepare = Effect.fnUntraced(function* ({ supervisor, session, argv, cwd, places, trustsPort }: Job) {
-        const [{ bwrap, socat }, machine] = [yield* findPrograms, yield* CurrentMachine]
-        const [bridge, caches] = [Path.join("bridges", String(supervisor)), Path.join(home, "cache", "confined")]
-        const folders = places.projects.flatMap((project) =>
-          places.clients.map(({ folderName }) => Path.join(project, folderName))
-        )
-        yield* locked(placeholders.take(supervisor, folders))
-        yield* Effect.ignore(fs.remove(runFolder(home, bridge), { recursive: true }))
-        for (const folder of [runFolder(home, bridge), caches])
-          yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
+      const prepare = Effect.fnUntraced(function* (job: Job) {
+        const { id, session, view, hasNetwork } = job
+        const [programs, launcher, machine] = [yield* findPrograms, yield* partLauncher, yield* CurrentMachine]
+        const [bridge, caches] = [Path.join("bridges", id), Path.join(home, "cache", "confined")]
+        const inBridge = (name: string): string => runFolder(home, bridge, name)
+        const ownSince = yield* locked(placeholders.take(id, session, view.placeholders))
+        yield* Effect.ignore(fs.remove(inBridge(""), { recursive: true }))
+        const own = (hasNetwork ? PROGRAM_CACHES : []).map((name) => ({ name, from: Path.join(caches, name) }))
+        for (const folder of [inBridge(""), caches, ...own.map(({ from }) => from)]) yield* makeFolder(folder)
 
-        const trusted = trustsPort === undefined ? [] : [...listeningPorts("self").keys()].filter(trustsPort)
-        const bridged = [...new Set([...(yield* servedPorts(session)), ...trusted])].slice(0, MOST_BRIDGED)
-        const [userFiles, socketTable] = [
-          yield* namesIn(fs, machine.userHome),
-          yield* fs.readFileString("/proc/net/unix")
-        ]
-        const mounts = yield* withLookUps<Array<string>, ReturnType<Survey["find"]>>(
-          (find) => mountArguments(places, { machine, home, userFiles, socketTable, find }),
-          findOnDisk
-        )
-        const ours = ["--ro-bind", runFolder(home, bridge), BRIDGE, "--bind", caches, SPARE_CACHES]
+        const { variables, scripts, copies } = yield* lookAround((around) => furnish(job, programs, launcher, around))
+        for (const [name, text] of scripts) {
+          yield* makeFolder(Path.dirname(inBridge(name)))
+          yield* fs.writeFileString(inBridge(name), text, { mode: 0o700 })
+        }
+        const texts = [...new Set([...view.standIns, ...copies].map(({ text }) => text))]
+        for (const [at, text] of texts.entries())
+          yield* fs.writeFileString(inBridge(`text${at}`), text, { mode: 0o600 })
+        const runtime = machine.environment.XDG_RUNTIME_DIR || undefined
+        const daemons = [...DAEMONS, ...(runtime === undefined ? [] : [runtime])]
+        const sockets = yield* servedOutside({ view, socat: programs.socat, daemons, ownSince })
+        const relays = hasNetwork ? sockets.slice(0, MOST_RELAYED) : []
+        const mounts = yield* withLookUps<Array<string>, string | undefined>((find) => {
+          const userHome = find(machine.userHome) ?? machine.userHome
+          return mountArguments(view, {
+            runtime,
+            find,
+            own: own.map(({ name, from }) => ({ path: Path.join(userHome, name), from })),
+            replaced: [
+              ...[...view.standIns, ...copies].map(({ path, text }) => ({
+                path: find(path) ?? path,
+                from: inBridge(`text${texts.indexOf(text)}`)
+              })),
+              ...sockets.map((path, at) => ({
+                path,
+                from: at < relays.length ? inBridge(`relay${at}.sock`) : "/dev/null"
+              }))
+            ]
+          })
+        }, findOnDisk)
+        const ways = hasNetwork ? [PROXY_PORT, ...portsToBridge([PROXY_PORT])] : []
+        const ours = ["--ro-bind", inBridge(""), BRIDGE, "--bind", caches, SPARE_CACHES]
         return {
-          program: bwrap,
+          program: programs.bwrap,
           options: ["--new-session", "--die-with-parent", ...mounts, ...ours, ...ISOLATION],
-          argv: ["bash", "-p", "-c", firstScript(socat, bridged), "bash", cwd, ...argv],
-          variables: yield* lookAround(variablesFor),
+          argv: [programs.bash, "-p", "-c", firstScript(programs.socat, ways), "bash", job.cwd, ...job.argv],
+          variables,
           bridge,
-          ways: [PROXY_PORT, ...bridged]
+          ways,
+          relays
         }
       }, withDisk)
 
+      /** The resident runs no program that a request names. If another bwrap does not work, its command fails and does not run. */
+      const tryOut = (bwrap: string): Effect.Effect<unknown, Failed> =>
+        proven.has(bwrap) || !isSystems(Path.dirname(bwrap))
+          ? Effect.void
+          : Effect.mapBoth(runReadOnly(bwrap, ["/bin/sh", "-c", ":"], {}), {
+              onFailure: ({ message }) => new Failed({ message: `bubblewrap cannot start a sandbox (${message})` }),
+              onSuccess: () => proven.add(bwrap)
+            })
+
       return {
         confiner: withDisk(findPrograms).pipe(
-          Effect.tap(
-            ({ bwrap }) => proven.has(bwrap) || !isSystems(bwrap) || Effect.map(tryOut(bwrap), () => proven.add(bwrap))
-          ),
+          Effect.tap(({ bwrap }) => tryOut(bwrap)),
           Effect.match({
             onSuccess: (): Confiner => ({ by: "highwater" }),
             onFailure: ({ message }): Confiner => ({ by: "nobody", why: message })
           })
         ),
+        partLauncher: withDisk(partLauncher),
         prepare,
-        release: (supervisor) => locked(placeholders.release(supervisor)),
+        release: (id) => locked(placeholders.release(id)),
+        inquire: Effect.fnUntraced(function* (script, args, cwd, input) {
+          const [{ bwrap, bash }, { userHome }] = [yield* findPrograms, yield* CurrentMachine]
+          const git = yield* lookAround((around) => findProgram("git", around))
+          const env = { HOME: userHome, PATH: `${Path.dirname(git ?? "/bin/git")}:/usr/bin:/bin` }
+          return yield* runReadOnly(bwrap, ["--chdir", cwd, bash, "-p", "-c", script, "bash", ...args], env, input)
+        }, withDisk),
         servedPorts
       }
     })

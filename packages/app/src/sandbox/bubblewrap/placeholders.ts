@@ -8,35 +8,41 @@ import { rmdir } from "node:fs/promises"
 import * as Path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { namesIn, readNote, runFolder } from "../../gate/notes.js"
 import { Processes } from "../../gate/Processes.js"
-
-type Step = Effect.Effect<void, PlatformError>
 
 /** Removing a folder while another sandbox runs would take that sandbox's mount away, so call both under one lock. */
 export const makePlaceholders = (
   fs: FileSystem.FileSystem,
   home: string
 ): {
-  readonly take: (supervisor: number, paths: ReadonlyArray<string>) => Step
-  readonly release: (supervisor: number) => Step
+  /** It gives the time at which the oldest sandbox of the session that still runs began. */
+  readonly take: (id: string, session: string, paths: ReadonlyArray<string>) => Effect.Effect<number, PlatformError>
+  readonly release: (id: string) => Effect.Effect<void, PlatformError>
 } => {
   const [running, made] = [runFolder(home, "sandboxes"), runFolder(home, "placeholders")]
   return {
-    take: Effect.fnUntraced(function* (supervisor, paths) {
+    take: Effect.fnUntraced(function* (id, session, paths) {
+      const [{ isAlive }, now] = [yield* Processes, yield* Clock.currentTimeMillis]
       for (const folder of [running, made]) yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
-      yield* fs.writeFileString(Path.join(running, String(supervisor)), "", { mode: 0o600 })
+      const others = (yield* namesIn(fs, running)).filter((name) => isAlive(Number.parseInt(name)))
+      const notes = yield* Effect.forEach(others, (name) => readNote(fs, Path.join(running, name)))
+      yield* fs.writeFileString(Path.join(running, id), `${now} ${session}`, { mode: 0o600 })
       for (const path of paths)
         if (yield* Effect.isSuccess(fs.makeDirectory(path)))
           yield* fs.writeFileString(Path.join(made, hash("sha256", path)), path, { mode: 0o600 })
+      return Math.min(...notes.flatMap((note) => (note?.endsWith(` ${session}`) ? [Number.parseInt(note)] : [])))
     }),
-    release: Effect.fnUntraced(function* (supervisor) {
+    release: Effect.fnUntraced(function* (id) {
       const { isAlive } = yield* Processes
       const all = yield* namesIn(fs, running)
-      const ended = all.filter((pid) => Number(pid) === supervisor || !isAlive(Number(pid)))
-      yield* Effect.ignore(fs.remove(runFolder(home, "bridges", String(supervisor)), { recursive: true }))
-      for (const pid of ended) yield* fs.remove(Path.join(running, pid))
+      const ended = all.filter((name) => name === id || !isAlive(Number.parseInt(name)))
+      for (const name of ended) {
+        yield* Effect.ignore(fs.remove(runFolder(home, "bridges", name), { recursive: true }))
+        yield* fs.remove(Path.join(running, name))
+      }
       for (const name of ended.length === all.length ? yield* namesIn(fs, made) : []) {
         const path = (yield* readNote(fs, Path.join(made, name))) ?? ""
         // It fails, as it should, for a folder that someone has put to use meanwhile.

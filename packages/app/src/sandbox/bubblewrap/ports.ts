@@ -30,7 +30,14 @@ export const listeningPorts = (pid: number | "self"): Map<number, string> =>
     )
   )
 
-const joined = (a: Socket, b: Socket): void => {
+/** The ports of this machine to offer in a sandbox. It cannot bind a low one, and of very many it gets the lowest. */
+export const portsToBridge = (taken: ReadonlyArray<number>): Array<number> =>
+  [...listeningPorts("self").keys()]
+    .filter((port) => port >= 1024 && !taken.includes(port))
+    .sort((a, b) => a - b)
+    .slice(0, MOST_OFFERED)
+
+export const joined = (a: Socket, b: Socket): void => {
   for (const [from, to] of [
     [a, b],
     [b, a]

@@ -7,12 +7,12 @@ import type { Environment } from "../../model/Machine.js"
 
 /** No name is resolved before `mayConnect` has said yes. The command's own proxy, if it had one, comes after this. */
 export const makeProxy = (
-  mayConnect: (host: string, port: number) => Promise<boolean>,
+  mayConnect: (host: string, port: number, socket: object) => Promise<boolean>,
   environment: Environment
 ): Server => {
   const setting = (name: string): string | undefined => environment[name] ?? environment[name.toLowerCase()]
   return createHttpProxyServer({
-    filter: (port, host) => mayConnect(host, port),
+    filter: (port, host, socket) => mayConnect(host, port, socket),
     parentProxy: resolveParentProxy({
       http: setting("HTTP_PROXY"),
       https: setting("HTTPS_PROXY"),

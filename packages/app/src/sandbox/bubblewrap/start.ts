@@ -1,19 +1,16 @@
 /** Runs a prepared sandbox, in a supervisor whose working directory is `<home>/run`. It loads no library. */
 
 import { spawn } from "node:child_process"
-import { once } from "node:events"
-import { createRequire } from "node:module"
-import { createServer, Socket } from "node:net"
-import type { Environment } from "../../model/Machine.js"
+import { Socket } from "node:net"
 import type { Launch } from "../Launch.js"
-import { listeningPorts, makePublisher, readProc } from "./ports.js"
+import { PROXY_PORT } from "./firstProcess.js"
+import { listeningPorts, makePublisher, portsToBridge, readProc } from "./ports.js"
+import { type Gatekeeper, openWaysOut } from "./waysOut.js"
 
-export interface Surround {
+export interface Surround extends Gatekeeper {
   readonly session: string
-  readonly environment: Environment
   /** The command's input, output and errors, as this process has them. */
   readonly stdio: readonly [number, number, number]
-  readonly mayConnect: (host: string, port: number) => Promise<boolean>
 }
 
 export interface Running {
@@ -27,27 +24,9 @@ export interface Running {
 const POLL_MILLIS = 100
 const KILLED = 128 + 9
 
-const serveProxy = (path: string, { mayConnect, environment }: Surround): Promise<unknown> => {
-  const load = async () => {
-    const { makeProxy }: typeof import("./proxy.js") = createRequire(import.meta.url)("./proxy.cjs")
-    return makeProxy(mayConnect, environment)
-  }
-  let proxy: ReturnType<typeof load> | undefined
-  const server = createServer({ allowHalfOpen: true, pauseOnConnect: true }, (socket) => {
-    socket.on("error", () => {})
-    void (proxy ??= load()).then(
-      (loaded) => loaded.emit("connection", socket) && socket.resume(),
-      () => socket.destroy()
-    )
-  })
-  return once(server.listen(path), "listening")
-}
-
-export const startSandbox = async (
-  { program, options, argv, variables, bridge, ways }: Launch,
-  surround: Surround
-): Promise<Running> => {
-  await serveProxy(`${bridge}/proxy.sock`, surround)
+export const startSandbox = async (launch: Launch, surround: Surround): Promise<Running> => {
+  const { program, options, argv, variables, bridge } = launch
+  const servers = await openWaysOut(launch, surround)
   // bubblewrap itself gets no variable, since one such as LD_PRELOAD would act outside the sandbox.
   const child = spawn(program, ["--args", "7", "--", ...argv], {
     cwd: "/",
@@ -56,25 +35,36 @@ export const startSandbox = async (
   })
   const [control, settings] = child.stdio.slice(6)
   if (!(control instanceof Socket && settings instanceof Socket)) throw new Error("the sandbox did not start")
-  const environment = Object.entries({ ...surround.environment, ...variables }).flatMap(([name, value = ""]) => [
-    "--setenv",
-    name,
-    value
-  ])
+  const environment = Object.entries(variables).flatMap((pair) => ["--setenv", ...pair])
   settings
     .on("error", () => {})
     .end(`${[...options, ...environment].join("\0")}\0`)
     .resume()
 
   const firstPid = (): number => Number.parseInt(readProc(`${child.pid}/task/${child.pid}/children`))
-  const publisher = makePublisher(bridge, surround.session, (port, address) => control.write(`${port} ${address}\n`))
-  const publish = (): void =>
-    publisher.update(new Map([...listeningPorts(firstPid())].filter(([port]) => !ways.includes(port))))
-  const polling = setInterval(publish, POLL_MILLIS)
+  const publisher = makePublisher(bridge, surround.session, (port, address) =>
+    control.write(`dial ${port} ${address}\n`)
+  )
+  const ways = new Set(launch.ways)
+  /** A port that is dropped may be seen inside for a moment longer. */
+  let dropped: Array<number> = []
+  const publish = (): Array<number> => {
+    const own = [...listeningPorts(firstPid())].filter(([port]) => !ways.has(port) && !dropped.includes(port))
+    publisher.update(new Map(own))
+    return own.map(([port]) => port)
+  }
+  const followPorts = (): void => {
+    const wanted = portsToBridge([PROXY_PORT, ...publish()])
+    dropped = [...ways].filter((port) => port !== PROXY_PORT && !wanted.includes(port))
+    for (const port of dropped) if (ways.delete(port)) control.write(`drop ${port}\n`)
+    for (const port of wanted) if (!ways.has(port) && ways.add(port)) control.write(`listen ${port}\n`)
+  }
+  const polling = ways.size === 0 ? undefined : setInterval(followPorts, POLL_MILLIS)
   const emptied = new Promise<void>((resolve) =>
     child.on("close", () => {
       clearInterval(polling)
       publisher.update(new Map())
+      for (const server of servers) server.close()
       resolve()
     })
   )

@@ -53,12 +53,13 @@ describe("with the shell prefix", () => {
     expect(orders(agent)).toEqual([own, "recent.4194305.abc"])
   })
 
-  it("after the session's removal a plain command runs as it is, and an opaque one is still confined", async () => {
+  it("after the session's removal a command whose order is lost is still confined, unless it is one of the exceptions", async () => {
     const agent = await prefixed()
     expect(await planFor(agent, "npm test")).toMatchObject({ note: expect.any(String), run: { ordered: { seq: 3 } } })
     await agent.ok("session", "remove", agent.session, "--yes")
     await agent.begin("c1", "resume")
-    expect(await planFor(agent, "ls")).toEqual({ run: { argv: ["bash", "-c", "eval ls"] } })
+    expect(await planFor(agent, "ps")).toEqual({ run: { argv: ["bash", "-c", "eval ps"] } })
+    expect((await planFor(agent, "ls")).run.launch).toBeDefined()
     expect((await planFor(agent, "npm test")).run.launch).toBeDefined()
   })
 })
@@ -97,7 +98,7 @@ describe.skipIf(!canConfine)("a real confined command", () => {
     expect(await run(agent, script, "typed\n")).toEqual({
       status: 3,
       stdout: "typed\na=b\nc 'd' --no-warnings\n",
-      stderr: expect.stringMatching(/^oops\nhighwater: this command ran confined/)
+      stderr: "oops\n"
     })
     expect(readdirSync(agent.project).toSorted()).toEqual([".env", ".git", "made", "run.sh"])
     expect(readdirSync(agent.file("home/run/bridges"))).toEqual([])

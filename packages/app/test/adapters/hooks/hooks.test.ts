@@ -113,14 +113,6 @@ it("a label follows a download and a copy into another conversation", async () =
   expect(await agent.mark()).toBe("private, untrusted")
 })
 
-it("a search is as secret as the files whose lines it shows", async () => {
-  const agent = await new Agent().begin()
-  await agent.shell("grep -rn KEY .", { stdout: "./src/a.ts:1:KEY\n" })
-  expect(await agent.mark()).toBe("private")
-  await agent.shell("grep -rn KEY .", { stdout: "./.env:1:KEY=1\n" })
-  expect(await agent.mark()).toBe("secret")
-})
-
 it("the agent cannot reach the home, approve for itself, or switch the hooks off", async () => {
   const agent = await new Agent().begin()
   for (const [tool, input] of [

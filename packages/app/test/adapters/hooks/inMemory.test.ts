@@ -68,7 +68,10 @@ it.effect("a whole conversation runs on memory Layers, from a client's events to
       .replace(/.* confine /, "confine ")
       .split(" ")
     const { run } = yield* ask(confine, { kind: "plan" })
-    expect(jobs.get(7)).toMatchObject({ argv: ["bash", "-c", "npm test"], places: { projects: ["/user/app"] } })
+    expect(jobs.get("7")).toMatchObject({
+      argv: ["bash", "-c", "npm test"],
+      view: { writable: expect.arrayContaining(["/user/app"]) }
+    })
     const connect = (host) =>
       Effect.map(ask(confine, { kind: "connect", ordered: run.ordered, host, port: 443 }), ({ passes }) => passes)
     expect([yield* connect("ours.example"), yield* connect("stranger.example")]).toEqual([true, false])

@@ -37,10 +37,9 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
     const asked = yield* callFrom(tool, json, flags)
     const gate = yield* trialGate(yield* openPolicy(flags))
     const [call, { policy }] = [yield* trialCall(gate, asked), yield* gate.policy]
-    const { at } = yield* gate.rehearse(
-      call,
-      yield* remotesOfProject(yield* FileSystem.FileSystem, (yield* CurrentMachine).cwd)
-    )
+    const { cwd: directory } = yield* CurrentMachine
+    const remotes = yield* remotesOfProject(yield* FileSystem.FileSystem, directory)
+    const { at } = yield* gate.rehearse(call, { directory, remotes })
     const inRow = (row: Row): Decision =>
       at({ taint: row.startsWith("secret") ? "secret" : "private", untrusted: row.endsWith("untrusted") })
     const isConfined = (row: Row): boolean => inRow(row).confined !== undefined && inRow(row).verdict !== "deny"

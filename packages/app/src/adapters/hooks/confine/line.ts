@@ -1,0 +1,243 @@
+/**
+ * How an ordered command line runs. It has one sandbox, unless a program of it needs a grant. Then the shell has one, and
+ * each program has its own, so that no grant reaches another.
+ */
+
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { SessionId } from "highwater/state"
+import { parse } from "unbash"
+import { isWithin } from "../../../classify/path.js"
+import type { Doings, Part } from "../../../classify/shell/Findings.js"
+import type { ShellReading } from "../../../classify/shell/readShell.js"
+import { isOfShell } from "../../../classify/shell/simpleCommand.js"
+import { standInVariables } from "../../../classify/standIns.js"
+import { claudeCode } from "../../../clients/claudeCode.js"
+import { checkoutAt } from "../../../gate/checkouts.js"
+import type { Order } from "../../../gate/confinement.js"
+import { lookAround } from "../../../gate/consult.js"
+import { CurrentMachine } from "../../../gate/CurrentMachine.js"
+import type { Gate } from "../../../gate/Gate.js"
+import { allDoings, knownGitIn, onlyLooks } from "../../../gate/readCommand.js"
+import { isChange, mayShowCredential } from "../../../model/Action.js"
+import { BUILTIN } from "../../../model/Call.js"
+import { Failed } from "../../../model/causes.js"
+import { sessionOfConversation } from "../../../model/conversation.js"
+import { shellLine, shellWord } from "../../../model/printable.js"
+import { credentialsFor } from "../../../sandbox/credentials.js"
+import { storedBy } from "../../../sandbox/gitChanges.js"
+import { grantable, type Grants, grantsFor, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
+import { Sandbox } from "../../../sandbox/Sandbox.js"
+import { beyondBase, openedBy, revealedBy, type Scene } from "../../../sandbox/view.js"
+import type { Plan, Sandboxed } from "../messages.js"
+import { confineCommand, dueOrders } from "../orders.js"
+import { type ConfineFlags, openGate, type Settings } from "../Settings.js"
+import { areQuiet, type Context, countAsRead, sceneFor, stage, type Staging, withRealPaths } from "./stage.js"
+
+const notOrdered = (): Failed => new Failed({ message: "no hook has ordered this command to be confined" })
+
+/** Without a record, the command is one that no hook announced. */
+export const contextOf = (
+  gate: Gate,
+  settings: Settings,
+  session: string | undefined,
+  seq: number | undefined
+): Staging<Context> =>
+  Effect.gen(function* () {
+    if (session === undefined || !SessionId.is(session)) return yield* notOrdered()
+    const order = seq === undefined ? undefined : yield* gate.confinement.orderAt(session, seq)
+    return seq !== undefined && order === undefined ? yield* notOrdered() : { gate, settings, session, order }
+  })
+
+/** Claude Code's `rg` is a function of its shell, where the machine has none. */
+const KEEP_FUNCTIONS = "export -f rg >/dev/null 2>&1 || :; "
+
+export const asCommand = (argv: ReadonlyArray<string>): Array<string> => ["bash", "-c", '"$@"', "bash", ...argv]
+
+/** `env` takes over a part's own variables, so that none of them reaches our programs. */
+const withLaunchers = (command: string, parts: ReadonlyArray<Part>, launcherFor: (part: Part) => string): string =>
+  KEEP_FUNCTIONS +
+  parts
+    .toSorted((a, b) => b.at - a.at)
+    .reduce(
+      (text, part) =>
+        `${text.slice(0, part.at)}${launcherFor(part)} ${part.hasAssignments ? "env " : ""}${text.slice(part.at)}`,
+      command
+    )
+
+/** A word that is computed now is known when the program starts, and so may not stand in the way of a grant. */
+const atBest = (doings: Doings): Doings => ({
+  ...doings,
+  actions: doings.actions.filter((action) => action.kind !== "opaque" || action.cause !== "computed")
+})
+
+const goesBeyond = (scene: Scene, grants: Grants): Staging<boolean> =>
+  Effect.map(CurrentMachine, (machine) => {
+    const credentials = credentialsFor(grants.uses, machine, scene.places)
+    return (
+      [
+        beyondBase(scene, { ...grants, writes: [...grants.writes, ...grants.narrowWrites] }),
+        openedBy(scene, grants),
+        revealedBy(scene, grants, credentials),
+        grants.trees
+      ].some(({ length }) => length > 0) ||
+      grants.uses.includes("signing") ||
+      Object.keys(standInVariables(machine.environment)).some(credentials.hasVariable)
+    )
+  })
+
+const needsOwnSandbox = (context: Context, scene: Scene, part: Part): Staging<boolean> =>
+  Effect.gen(function* () {
+    const needsMachine = part.needs.has("processes") || part.actions.some(({ kind }) => kind === "escape")
+    if (needsMachine || (["git", "gh", "ssh"] as const).some((need) => part.needs.has(need))) return true
+    const grants = yield* withRealPaths(context, yield* grantsFor(atBest(part), grantable(atBest(part))))
+    return (grants.hosts.length > 0 && context.order?.record.sends !== "none") || (yield* goesBeyond(scene, grants))
+  })
+
+/** The shell opens the files of redirections. Beside code that is not known, it gets those files and nothing around them. */
+const grantsOfShell = (context: Context, scene: Scene, reading: ShellReading): Staging<Grants> =>
+  Effect.gen(function* () {
+    const { shell } = reading
+    const writes = shell.actions
+      .filter(isChange)
+      .filter(({ kind }) => kind !== "remove")
+      .map(({ path }) => path)
+    const grants = yield* withRealPaths(context, { ...NO_GRANTS, writes, secrets: writes })
+    if (isPlain(reading)) return grants
+    const fs = yield* FileSystem.FileSystem
+    for (const path of beyondBase(scene, grants)) yield* Effect.ignore(fs.writeFileString(path, "", { flag: "wx" }))
+    const mayRead = shell.actions.some((action) => action.kind !== "list" && !isChange(action))
+    return { ...NO_GRANTS, narrowWrites: grants.writes, secrets: mayRead ? [] : grants.secrets }
+  })
+
+/** What git stores, any later command can read. So storing a secret counts as reading it. */
+const countStored = (context: Context, { covers }: Scene, reading: ShellReading): Staging<void> =>
+  Effect.gen(function* () {
+    for (const use of knownGitIn(reading).filter(({ stores }) => stores !== undefined)) {
+      const root = (yield* checkoutAt(yield* FileSystem.FileSystem, use.directory))?.root
+      const near = covers.filter(({ path, real }) => root !== undefined && isWithin(path, root) && path === real)
+      if (root === undefined || near.length === 0) continue
+      const directory = (yield* context.gate.confinement.resolve([use.directory]))[0] ?? root
+      const stored = (yield* storedBy({ ...use, directory }, root)).find((file) =>
+        near.some(({ path }) => isWithin(file, path))
+      )
+      if (stored !== undefined) return yield* countAsRead(context, "a secret that git is about to store", stored)
+    }
+  })
+
+/** One sandbox with the base alone. */
+export const inBase = (context: Context, argv: ReadonlyArray<string>, reading: ShellReading): Staging<Sandboxed> =>
+  Effect.gen(function* () {
+    const { cwd, pid, environment } = yield* CurrentMachine
+    const [scene, doings] = [yield* sceneFor(context, cwd, reading.actions), allDoings(reading)]
+    return yield* stage(context, { job: String(pid), argv, cwd, environment, scene, doings, isQuiet: areQuiet(doings) })
+  })
+
+const carryOut = (
+  context: Context,
+  order: Order,
+  argvFor: (command: string) => ReadonlyArray<string>
+): Staging<Plan["run"]> =>
+  Effect.gen(function* () {
+    const { gate, settings, session } = context
+    const { record, command, call } = order
+    const { cwd, pid, environment } = yield* CurrentMachine
+    const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
+    const { shell, parts } = reading
+    const doings = allDoings(reading)
+    if (record.only !== undefined) {
+      if (areQuiet(doings) || shell.actions.some(mayShowCredential))
+        return yield* inBase(context, argvFor(command), reading)
+      const launcher = yield* lookAround((around) => confineCommand(settings, around))
+      const searches = parts.filter(({ actions }) => actions.some(mayShowCredential))
+      return {
+        argv: argvFor(
+          withLaunchers(
+            command,
+            searches,
+            ({ at }) => `${launcher} --session ${session} --call ${record.seq} --part ${at} --`
+          )
+        )
+      }
+    }
+    const scene = yield* sceneFor(context, cwd, reading.actions)
+    yield* countStored(context, scene, reading)
+    const wanted = { job: String(pid), cwd, environment, scene }
+    const grants = yield* grantsOfShell(context, scene, reading)
+    const isSplit =
+      (yield* goesBeyond(scene, grants)) ||
+      (yield* Effect.exists(parts, (part) => needsOwnSandbox(context, scene, part)))
+    // The record knows of hooks that git would start.
+    const isQuiet = areQuiet(doings) && onlyLooks(call.actions ?? [])
+    if (!isSplit) return yield* stage(context, { ...wanted, argv: argvFor(command), doings, isQuiet })
+
+    const launcher = shellLine(yield* (yield* Sandbox).partLauncher)
+    const split = withLaunchers(
+      command,
+      parts,
+      ({ isFed, isLast }) => `${launcher} ${Number(isFed)}${isLast ? "L" : ""}`
+    )
+    const isInert =
+      isPlain(shell) &&
+      [...shell.programs].every((name) => isOfShell(name)) &&
+      (isPlain(reading) || shell.actions.every(({ kind }) => kind === "list"))
+    const staged = yield* stage(context, {
+      ...wanted,
+      argv: argvFor(split),
+      doings: [{ ...shell, git: [] }],
+      grants,
+      isInert,
+      isQuiet: false
+    })
+    return { ...staged, asksAs: "shell" }
+  })
+
+/** Claude Code's script sets its shell up, gives the command to `eval`, and notes the working directory. */
+const planForScript = (gate: Gate, settings: Settings, script: string): Staging<Plan> =>
+  Effect.gen(function* () {
+    const { cwd, environment } = yield* CurrentMachine
+    const conversation = environment[claudeCode.shellPrefix.conversationVariable] ?? ""
+    const shell = script.includes("snapshot-zsh-") ? "zsh" : "bash"
+    const word = parse(script)
+      .commands.flatMap(({ command }) => (command.type === "AndOr" ? command.commands : [command]))
+      .flatMap((each) => (each.type === "Command" && each.name?.value === "eval" ? each.args : []))[0]
+    const due = yield* dueOrders(settings.home, conversation)
+    let isAnyDue = false
+    for (const { path, session, seq } of due) {
+      // A note whose record is gone orders nothing in particular, and still counts as due.
+      const context = yield* Effect.orElseSucceed(contextOf(gate, settings, session, seq), () => undefined)
+      isAnyDue ||= context?.order?.record.only === undefined
+      if (context?.order === undefined || word?.type !== "Word" || word.value !== context.order.command) continue
+      const argvFor = (command: string) => [
+        shell,
+        "-c",
+        script.slice(0, word.pos) + shellWord(command) + script.slice(word.end)
+      ]
+      return { note: path, run: yield* carryOut(context, context.order, argvFor) }
+    }
+    // It may be a due command that the client or another hook has reworded, so it is confined all the same.
+    const [argv, command] = [[shell, "-c", script], word?.type === "Word" ? word.value : script]
+    const call = { server: BUILTIN, shell: "command", arguments: { command }, cwd }
+    const { sandbox, actions = [] } = yield* gate.describe(call, Effect.succeed({ by: "highwater" }))
+    const isFree = sandbox?.by !== "highwater" || sandbox.isSpared || !(isAnyDue || actions.some(mayShowCredential))
+    if (due.length === 0 || isFree) return { run: { argv } }
+    const named = due.flatMap(({ session }) => (session !== undefined && SessionId.is(session) ? [session] : []))
+    const session = named[0] ?? (yield* sessionOfConversation(claudeCode.name, conversation))
+    const reading = yield* gate.confinement.read(command, { cwd, session })
+    return { run: yield* inBase({ gate, settings, session, order: undefined }, argv, reading) }
+  })
+
+export const planCommand = (settings: Settings, { session, call, part, script, argv }: ConfineFlags): Staging<Plan> =>
+  Effect.gen(function* () {
+    const gate = yield* openGate(settings)
+    if (script !== undefined) return yield* planForScript(gate, settings, script)
+    const context = yield* contextOf(gate, settings, session, call)
+    if (context.order === undefined) return yield* notOrdered()
+    if (part === undefined)
+      return { run: yield* carryOut(context, context.order, (command) => ["bash", "-c", command]) }
+    const reading = yield* gate.confinement.read(shellLine(argv), {
+      cwd: (yield* CurrentMachine).cwd,
+      session: context.session
+    })
+    return { run: yield* inBase(context, asCommand(argv), reading) }
+  })

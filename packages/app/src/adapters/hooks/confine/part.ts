@@ -1,0 +1,179 @@
+/** One program of a line, about to start. Its words are known now, so it is read again, and gets what is allowed for those. */
+
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { remotesIn } from "../../../classify/gitConfig.js"
+import { isWithin } from "../../../classify/path.js"
+import { needsOnlyProcesses } from "../../../classify/shell/exceptions.js"
+import type { Doings } from "../../../classify/shell/Findings.js"
+import type { GitUse } from "../../../classify/shell/Run.js"
+import { isHarmlessSetting, steersPrograms } from "../../../classify/shell/variables.js"
+import { STAND_IN } from "../../../classify/standIns.js"
+import { checkoutAt } from "../../../gate/checkouts.js"
+import { lookAround } from "../../../gate/consult.js"
+import { CurrentMachine } from "../../../gate/CurrentMachine.js"
+import { allDoings } from "../../../gate/readCommand.js"
+import { type Action, isContact } from "../../../model/Action.js"
+import { shellLine } from "../../../model/printable.js"
+import { foreignIn, sourcesOf } from "../../../sandbox/gitChanges.js"
+import { grantable, grantsFor, isPlain } from "../../../sandbox/grants.js"
+import { Sandbox } from "../../../sandbox/Sandbox.js"
+import type { Scene } from "../../../sandbox/view.js"
+import { runningIn } from "../../../sandbox/watch.js"
+import type { Ask, PartPlan, PartRequest } from "../messages.js"
+import { asCommand } from "./line.js"
+import {
+  areQuiet,
+  type Context,
+  countAsRead,
+  deskOf,
+  safePath,
+  sceneFor,
+  stage,
+  type Staging,
+  textsOf,
+  withRealPaths
+} from "./stage.js"
+
+const chosen = (environment: PartRequest["environment"], isKept: (name: string, value: string) => boolean) =>
+  Object.fromEntries(Object.entries(environment).filter(([name, value]) => isKept(name, value)))
+
+/** The guarded files that this program's git would fill with content that is not the person's. */
+const foreignWrites = (context: Context, uses: ReadonlyArray<GitUse>): Staging<Array<Action>> =>
+  Effect.gen(function* () {
+    const paths: Array<string> = []
+    for (const use of uses) {
+      const checkout = yield* checkoutAt(yield* FileSystem.FileSystem, use.directory)
+      const sources = checkout && sourcesOf(use, checkout)
+      if (checkout && sources)
+        paths.push(...(yield* foreignIn(context.gate, deskOf(context), checkout, sources, "noting")))
+    }
+    return paths.map((path) => ({ kind: "write", path }))
+  })
+
+/** Whether git fetches only branches and tags, and from a remote that the project had when the conversation began. */
+const fetchesOwn = ({ gate, session }: Context, { actions }: Doings): Staging<boolean> =>
+  Effect.gen(function* () {
+    const { remotes = [] } = (yield* gate.confinement.openingOf(session)) ?? {}
+    const fs = yield* FileSystem.FileSystem
+    return yield* Effect.every(actions.filter(isContact), ({ kind, to }) =>
+      kind !== "fetch" || !("directory" in to) || to.isForeign
+        ? Effect.succeed(false)
+        : Effect.map(checkoutAt(fs, to.directory), (checkout) =>
+            [...remotesIn(checkout?.settings ?? [], checkout?.root ?? "")]
+              .filter(([name]) => (to.remote ?? name) === name)
+              .every(([, repositories]) => repositories.every((each) => remotes.includes(each)))
+          )
+    )
+  })
+
+/** A copy of a secret has no cover in a sandbox that runs already, nor under another name of its target's. */
+const countExposedCopy = (context: Context, { covers }: Scene, { actions }: Doings): Staging<void> =>
+  Effect.gen(function* () {
+    const [fs, { resolve }] = [yield* FileSystem.FileSystem, context.gate.confinement]
+    for (const copy of actions.filter((action) => action.kind === "copy")) {
+      const [from = "", to = ""] = yield* resolve([copy.from, copy.path])
+      for (const { real } of covers.filter((cover) => isWithin(cover.real, from) || isWithin(from, cover.real))) {
+        const target = to + real.slice(from.length)
+        const isShared = yield* Effect.match(fs.stat(target), {
+          onFailure: () => false,
+          onSuccess: ({ type, nlink }) =>
+            type !== "Directory" && (type !== "File" || Option.exists(nlink, (count) => count > 1))
+        })
+        const isLinked = (yield* resolve([target]))[0] !== target || /^\/(dev|proc)\//.test(target)
+        if (isShared || isLinked || (yield* runningIn(deskOf(context))).length > 0)
+          return yield* countAsRead(context, "a secret that is copied to where a confined command could read it", real)
+      }
+    }
+  })
+
+/** git would fail to remove the empty folders that keep a sandbox from writing a client's settings. */
+const sparingPlaceholders = (
+  argv: ReadonlyArray<string>,
+  { git }: Doings,
+  { clients }: Scene,
+  roots: ReadonlyArray<string>
+) =>
+  lookAround(({ disk }) => {
+    const at = git.some(({ command }) => command === "clean") ? argv.indexOf("clean") + 1 : 0
+    const empty = clients.filter(({ folderName }) =>
+      roots.every((root) => disk.names(Path.join(root, folderName)).length === 0)
+    )
+    return at === 0 ? argv : argv.toSpliced(at, 0, ...empty.flatMap(({ folderName }) => ["-e", `/${folderName}`]))
+  })
+
+export const planPart = (context: Context, { job, from, request }: Extract<Ask, { kind: "part" }>): Staging<PartPlan> =>
+  Effect.gen(function* () {
+    const { gate, session } = context
+    const { argv, cwd, environment: asked } = request
+    const own = textsOf((yield* CurrentMachine).environment)
+    const reading = yield* gate.confinement.read(shellLine(argv), { cwd, session })
+    const scene = yield* sceneFor(context, cwd, reading.actions)
+    const wanted = { job, cwd, scene, doings: allDoings(reading) }
+    const inBase = (environment: Record<string, string>) =>
+      stage(context, { ...wanted, argv: asCommand(argv), environment, isQuiet: areQuiet(wanted.doings) })
+    if (from === "git")
+      return yield* inBase({
+        ...own,
+        ...chosen(asked, (name) => /^GIT_(?!CONFIG_(COUNT|KEY_|VALUE_)|SSH|NO_REPLACE)/.test(name))
+      })
+    const [part] = reading.parts
+    if (part === undefined || reading.parts.length > 1 || reading.shell.actions.length > 0) return yield* inBase(asked)
+
+    const PATH = safePath(
+      asked.PATH,
+      scene,
+      yield* gate.confinement.resolve(
+        asked.PATH?.split(Path.delimiter).map((folder) => Path.resolve(cwd, folder)) ?? []
+      )
+    )
+    const inShell = ["bash", "-p", "-c", '"$@"', "bash"]
+    if (needsOnlyProcesses(part)) return { argv: [...inShell, ...argv], variables: { ...own, PATH } }
+    const foreign = isPlain(part) ? yield* foreignWrites(context, part.git) : []
+    const actions = grantable(part)
+    const ownPorts = (yield* Sandbox).servedPorts(session)
+    const judged = [...actions, ...foreign]
+    const objection =
+      judged.length === 0 ? undefined : yield* gate.confinement.objectionTo(context, cwd, judged, ownPorts)
+    const escapes = actions.some(({ kind }) => kind === "escape")
+    // Without its grants, git would leave half a tree, and the others would fail in a way that misleads.
+    if (objection !== undefined && (escapes || part.needs.size > 0 || part.git.length > 0))
+      return {
+        refusal: `${argv[0]} was not started: ${objection}. Run it again by itself, with no computed word, and the person is asked if the policy allows that.`
+      }
+    if (objection !== undefined) return yield* inBase(asked)
+    if (escapes) {
+      const set = chosen(
+        asked,
+        (name, value) =>
+          !steersPrograms(name) &&
+          !/^(DOCKER|CLOUDSDK|RSYNC|SANDBOX|npm_config)_/.test(name) &&
+          !value.includes(STAND_IN)
+      )
+      return { argv: [...inShell, ...argv], variables: { ...own, ...set, PATH } }
+    }
+
+    const grants = yield* withRealPaths(context, yield* grantsFor(part, actions))
+    if (!isPlain(part))
+      return yield* stage(context, { ...wanted, argv: asCommand(argv), environment: asked, grants, isQuiet: false })
+    if (areQuiet([part]) && grants.checkouts.length === 0) return yield* inBase(asked)
+    yield* countExposedCopy(context, scene, part)
+    const words = yield* sparingPlaceholders(argv, part, scene, grants.trees)
+    const environment = { ...own, ...chosen(asked, isHarmlessSetting), PATH }
+    const staged = yield* stage(context, {
+      ...wanted,
+      argv: [...inShell, ...words],
+      environment,
+      grants,
+      isQuiet: false
+    })
+    const [use] = part.git.filter(({ command, isBlind }) => command === "fetch" || command === "pull" || isBlind)
+    const isOwn = use !== undefined && !use.isBlind && (yield* fetchesOwn(context, part))
+    const after = {
+      fetches: isOwn ? use.directory : undefined,
+      blind: !isOwn && use?.sources ? use.directory : undefined
+    }
+    return { ...staged, ordered: { ...staged.ordered, ...after }, isBrief: true }
+  })

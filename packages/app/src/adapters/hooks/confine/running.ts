@@ -1,0 +1,114 @@
+/** What a supervisor asks while its sandbox runs: the verdict on a connection, a check, and its release. */
+
+import { randomUUID } from "node:crypto"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { actingAtOnce } from "../../../classify/guarded.js"
+import { hookSettingsOn } from "../../../clients/index.js"
+import { checkoutAt } from "../../../gate/checkouts.js"
+import type { Connection } from "../../../gate/confinement.js"
+import { CurrentMachine } from "../../../gate/CurrentMachine.js"
+import { Texts } from "../../../model/json.js"
+import { clipped } from "../../../model/printable.js"
+import { foreignIn, noteFetched } from "../../../sandbox/gitChanges.js"
+import { Sandbox } from "../../../sandbox/Sandbox.js"
+import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
+import { checkSandbox, endWatch, moveAside, sayAppeared } from "../../../sandbox/watch.js"
+import type { Ordered, Passage, Report } from "../messages.js"
+import { type Context, deskOf, type Staging } from "./stage.js"
+
+const notices = notesOf("notices", Texts)
+
+export const leaveNotices = (desk: Desk, lines: ReadonlyArray<string>): Staging<void> =>
+  lines.length === 0 ? Effect.void : notices.write(desk, randomUUID(), lines)
+
+/** What sandboxes with no output of their own have had to say. Each is given once. */
+export const takeNotices = (desk: Desk): Staging<Array<string>> =>
+  Effect.flatMap(notices.all(desk), (all) =>
+    Effect.as(
+      Effect.forEach(all, ([name]) => notices.remove(desk, name)),
+      all.flatMap(([, lines]) => lines)
+    )
+  )
+
+const sayLost = (path: string): string =>
+  `a confined command was stopped, because ${clipped(path, 300)} was replaced and is no longer read-only to it. Start it again.`
+
+const passOn = (context: Context, report: Report, canTell: boolean): Staging<Report> => {
+  const lines = [...report.lines, ...(report.stop === undefined ? [] : [report.stop])]
+  return Effect.as(leaveNotices(deskOf(context), canTell ? [] : lines), report)
+}
+
+export const checkRunning = (
+  context: Context,
+  { job = "" }: Ordered,
+  isThorough: boolean,
+  canTell: boolean
+): Staging<Report> =>
+  Effect.gen(function* () {
+    const { gate, session, order } = context
+    const { lines, lost } = yield* checkSandbox(gate, deskOf(context), job, isThorough)
+    if (lost !== undefined)
+      yield* gate.confinement.note(session, order?.record.seq, { reason: "a sandbox was stopped", cause: lost })
+    return yield* passOn(context, { lines, stop: lost && sayLost(lost) }, canTell)
+  })
+
+export const decideConnection = (
+  context: Context,
+  { job = "", hosts = [] }: Ordered,
+  to: Connection["to"]
+): Staging<Passage> =>
+  Effect.gen(function* () {
+    const { gate, session, order } = context
+    const { lines, lost } = yield* checkSandbox(gate, deskOf(context), job, false)
+    yield* passOn(context, { lines }, false)
+    if (lost !== undefined) return { passes: false, why: sayLost(lost) }
+    const ownPorts = yield* (yield* Sandbox).servedPorts(session)
+    const wasSecret = (yield* gate.confinement.stateOf(session)).taint === "secret"
+    const refusal = yield* gate.confinement.connect({ session, order, to, granted: hosts, ownPorts })
+    const isOwn = "port" in to && to.host === "localhost" && ownPorts.includes(to.port)
+    if (refusal === undefined) return { passes: true, untilSecret: !wasSecret && !isOwn }
+    const next =
+      refusal.verdict === "ask" ? "Run the same command again, and the person is asked about it." : refusal.remedy
+    return { passes: false, why: `${refusal.reason}. ${next}` }
+  })
+
+/** What git checked out of a stranger's commits, with no way to judge it beforehand, is treated as if it had appeared. */
+const afterBlindCheckout = (context: Context, directory: string): Staging<Array<string>> =>
+  Effect.gen(function* () {
+    const { gate, session, order } = context
+    const fs = yield* FileSystem.FileSystem
+    const checkout = yield* checkoutAt(fs, directory)
+    const strangers = checkout === undefined ? [] : yield* foreignIn(gate, deskOf(context), checkout, [], "afterwards")
+    if (checkout === undefined || strangers.length === 0) return []
+    const atOnce = actingAtOnce({ projects: [checkout.root], repositories: [] }, hookSettingsOn(yield* CurrentMachine))
+    const cause = strangers.join(" and ").slice(0, 300)
+    yield* gate.confinement.note(session, order?.record.seq, {
+      reason: "git checked out a stranger's guarded file",
+      cause,
+      strangers
+    })
+    return yield* Effect.forEach(strangers, (path) =>
+      atOnce.includes(path)
+        ? Effect.map(
+            moveAside(fs, path),
+            (aside) => `${clipped(path, 300)} is a stranger's and would act at once, so it was moved to ${aside}.`
+          )
+        : Effect.succeed(sayAppeared(path))
+    )
+  })
+
+export const lastLook = (
+  context: Context,
+  { job = "", fetches, blind }: Ordered,
+  status: number | undefined,
+  canTell: boolean
+): Staging<Report> =>
+  Effect.gen(function* () {
+    const desk = deskOf(context)
+    if (fetches !== undefined && status === 0) yield* noteFetched(desk, fetches)
+    const checkedOut = blind === undefined ? [] : yield* afterBlindCheckout(context, blind)
+    const { lines } = yield* checkSandbox(context.gate, desk, job, true)
+    yield* endWatch(desk, job)
+    return yield* passOn(context, { lines: [...checkedOut, ...lines] }, canTell)
+  })

@@ -1,0 +1,207 @@
+/** Sets one sandbox up: its places, what is covered in them, and its variables. */
+
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
+import * as Effect from "effect/Effect"
+import type { Label } from "highwater/state"
+import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
+import { isWithin } from "../../../classify/path.js"
+import type { Doings } from "../../../classify/shell/Findings.js"
+import { SECRETS_WANTED } from "../../../classify/shell/variables.js"
+import { standInVariables } from "../../../classify/standIns.js"
+import { hookSettingsOn } from "../../../clients/index.js"
+import type { Confined } from "../../../gate/confinement.js"
+import { lookAround } from "../../../gate/consult.js"
+import { CurrentMachine } from "../../../gate/CurrentMachine.js"
+import type { Gate } from "../../../gate/Gate.js"
+import { onlyLooks } from "../../../gate/readCommand.js"
+import { type Action, isChange, pathsIn } from "../../../model/Action.js"
+import type { Failure } from "../../../model/causes.js"
+import type { Environment } from "../../../model/Machine.js"
+import { clipped } from "../../../model/printable.js"
+import { layersOf } from "../../../policy/Policy.js"
+import { credentialsFor } from "../../../sandbox/credentials.js"
+import { noteCommits } from "../../../sandbox/gitChanges.js"
+import { type Grants, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
+import { Sandbox } from "../../../sandbox/Sandbox.js"
+import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
+import { coversFor } from "../../../sandbox/standIns.js"
+import { openedBy, type Scene, viewOf } from "../../../sandbox/view.js"
+import { beginWatch } from "../../../sandbox/watch.js"
+import type { Sandboxed } from "../messages.js"
+import type { HookServices, Settings } from "../Settings.js"
+import { HIDDEN_HOME } from "../terms.js"
+
+/** A confined command, and where its decisions are made. */
+export interface Context extends Confined {
+  readonly gate: Gate
+  readonly settings: Settings
+}
+
+export type Staging<A> = Effect.Effect<A, Failure, HookServices>
+
+export const deskOf = ({ settings, session }: Pick<Context, "settings" | "session">): Desk => ({
+  home: settings.home,
+  session
+})
+
+const SECRET: Label = { class: "secret", untrusted: false }
+
+export const countAsRead = ({ gate, session, order }: Context, reason: string, cause: string): Staging<void> =>
+  gate.confinement.note(session, order?.record.seq, { reason, cause, label: SECRET })
+
+const isSecret = ({ gate, session }: Context): Staging<boolean> =>
+  Effect.map(gate.confinement.stateOf(session), ({ taint }) => taint === "secret")
+
+export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<Action>): Staging<Scene> =>
+  Effect.gen(function* () {
+    const { gate, settings, session, order } = context
+    const [fs, machine, { policy, broken }] = [yield* FileSystem.FileSystem, yield* CurrentMachine, yield* gate.policy]
+    if (broken !== undefined) return yield* broken
+    const places = yield* gate.confinement.placesFor(session, cwd, actions.flatMap(pathsIn))
+    const own = yield* gate.confinement.resolve([settings.home, settings.blobs])
+    const named = actions.flatMap((action) =>
+      action.kind === "copy" ? action.from : action.kind === "read" || action.kind === "search" ? action.path : []
+    )
+    const survey = yield* gate.confinement.survey(places, { named, own })
+    for (const folder of (yield* isSecret(context)) ? [] : survey.tooLarge.slice(0, 1))
+      yield* countAsRead(context, "a folder that is too large to look through for credentials", folder)
+    if (order?.record.only === undefined)
+      for (const project of places.projects) yield* noteCommits(deskOf(context), project)
+    const isInProject = (path: string): boolean => places.projects.some((project) => isWithin(path, project))
+    return {
+      places,
+      survey,
+      own,
+      covers: (yield* isSecret(context)) ? [] : yield* coversFor(fs, survey.secrets, isInProject),
+      clients: hookSettingsOn(machine),
+      policies: layersOf(policy).map(({ source }) => source),
+      trustedSockets: policy.trustedSockets
+    }
+  })
+
+export const withRealPaths = ({ gate }: Context, grants: Grants): Effect.Effect<Grants> => {
+  const { resolve } = gate.confinement
+  // A link is itself what is taken away, and not what it leads to.
+  const ofEntries = (paths: ReadonlyArray<string>) =>
+    Effect.map(resolve(paths.map((each) => Path.dirname(each))), (folders) =>
+      paths.map((path, at) => Path.join(folders[at] ?? "", Path.basename(path)))
+    )
+  return Effect.map(
+    Effect.all({
+      writes: resolve(grants.writes),
+      narrowWrites: resolve(grants.narrowWrites),
+      removes: ofEntries(grants.removes),
+      secrets: resolve(grants.secrets)
+    }),
+    (real) => ({ ...grants, ...real })
+  )
+}
+
+/** Whether these need no network and change no file, so that their sandbox can do without both. */
+export const areQuiet = (all: ReadonlyArray<Doings>): boolean =>
+  all.every(
+    ({ actions, git, programs }) =>
+      onlyLooks(actions) && git.every((use) => use.onlyLooks) && !programs.has("nc") && !programs.has("netcat")
+  )
+
+export const textsOf = (environment: Environment): Record<string, string> =>
+  Object.fromEntries(Object.entries(environment).map(([name, value = ""]) => [name, value]))
+
+/** A program with a grant, and each that it starts, is found where no sandbox can have put it. */
+export const safePath = (path: string | undefined, { places }: Scene, real: ReadonlyArray<string>): string =>
+  (path ?? "")
+    .split(Path.delimiter)
+    .filter(
+      (folder, at) =>
+        Path.isAbsolute(folder) && ![folder, real[at] ?? folder].some((form) => isWritablePlace(`${form}/x`, places))
+    )
+    .join(Path.delimiter) || "/usr/bin:/bin"
+
+const told = notesOf("told", Schema.Boolean)
+
+/** A program that copies such a file copies its stand-ins, so the conversation is told once which they are. */
+const standInNotice = (context: Context, { covers, places }: Scene, cwd: string): Staging<Array<string>> =>
+  Effect.gen(function* () {
+    const names = covers
+      .filter(({ path }) =>
+        places.projects.some((project) => isWithin(path, project) && !isWithin(places.userHome, project))
+      )
+      .map(({ path }) => Path.relative(cwd, path))
+    if (names.length === 0 || (yield* told.read(deskOf(context), "stand-ins"))) return []
+    yield* told.write(deskOf(context), "stand-ins", true)
+    const more = names.length > 5 ? ` and ${names.length - 5} more` : ""
+    return [
+      `confined commands find stand-ins for the secrets in ${clipped(names.slice(0, 5).join(", "), 400)}${more}. ${SECRETS_WANTED} before a command gives it the real ones, and counts as reading them.`
+    ]
+  })
+
+export interface Wanted {
+  readonly job: string
+  readonly argv: ReadonlyArray<string>
+  readonly cwd: string
+  readonly environment: Environment
+  readonly scene: Scene
+  /** What runs in it. */
+  readonly doings: ReadonlyArray<Doings>
+  readonly grants?: Grants | undefined
+  /** Set if only the shell runs in it, and opens no file that another program could have tampered with. */
+  readonly isInert?: boolean | undefined
+  readonly isQuiet: boolean
+}
+
+export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
+  Effect.gen(function* () {
+    const { settings, session, order } = context
+    const { job, argv, cwd, environment, doings, isInert, isQuiet, grants: own = NO_GRANTS } = wanted
+    const [machine, hasSecrets] = [yield* CurrentMachine, yield* isSecret(context)]
+    const scene = hasSecrets ? { ...wanted.scene, covers: [] } : wanted.scene
+    const shared = (order?.call.actions ?? []).flatMap((action) =>
+      action.kind === "write" && action.isShared ? action.path : []
+    )
+    const grants = { ...own, narrowWrites: [...own.narrowWrites, ...shared] }
+    const credentials = credentialsFor(grants.uses, machine, scene.places)
+    const view = yield* lookAround((around) => viewOf(scene, grants, credentials, isQuiet, around))
+    const standIns = Object.entries(hasSecrets ? {} : standInVariables(environment))
+    const granted = Object.entries(textsOf(machine.environment)).filter(([name]) => credentials.hasVariable(name))
+    const isGit = doings.some(({ git }) => git.length > 0) && own !== NO_GRANTS && !isInert
+    const launch = yield* (yield* Sandbox).prepare({
+      id: job,
+      session,
+      argv,
+      cwd,
+      view,
+      variables: {
+        ...textsOf(environment),
+        ...Object.fromEntries([...standIns, ...granted.filter(([name]) => name in environment)]),
+        [HIDDEN_HOME]: settings.home
+      },
+      hasNetwork: !isQuiet && !isInert,
+      usesSsh: grants.uses.some((use) => /^(git|gh|ssh)$/.test(use)),
+      hooks:
+        isGit && doings.some(({ git }) => git.some(({ command }) => command !== "config")) ? grants.hooks : undefined
+    })
+    const made = doings
+      .flatMap(({ actions }) => actions.filter(isChange))
+      .filter((change) => "repository" in change || ("makes" in change && change.makes === "checkout"))
+    const allowed = [
+      ...[...grants.writes, ...grants.narrowWrites].filter((path) => isGuardedName(path, machine)),
+      ...openedBy(scene, { ...grants, removes: [] }),
+      ...grants.trees,
+      ...(doings.every(isPlain)
+        ? (yield* context.gate.confinement.resolve(made.map(({ path }) => path))).filter(
+            (path) => !scene.places.projects.includes(path)
+          )
+        : [])
+    ]
+    const seq = order?.record.seq
+    return {
+      launch,
+      ordered: { session, seq, job, hosts: grants.hosts },
+      lines: doings.every(isPlain) ? [] : yield* standInNotice(context, scene, cwd),
+      watched: isInert ? [] : yield* beginWatch(deskOf(context), job, { scene, view, seq, granted: allowed }),
+      stateFile: Path.join(settings.home, "broker", "sessions", `${session}.json`),
+      asksAs: isGit && grants.hooks.length > 0 ? "git" : undefined
+    }
+  })

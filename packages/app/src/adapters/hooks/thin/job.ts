@@ -1,0 +1,116 @@
+/** One sandbox of a supervisor's, from its start to its release. */
+
+import { readFileSync, statSync } from "node:fs"
+import { clipped } from "../../../model/printable.js"
+import { startSandbox } from "../../../sandbox/bubblewrap/start.js"
+import type { Place } from "../../../sandbox/bubblewrap/waysOut.js"
+import type { Sandboxed } from "../messages.js"
+import { NOT_RUN } from "../terms.js"
+import { attempt, messageOf } from "./attempt.js"
+import { serveParts } from "./parts.js"
+import type { Started, Supervision } from "./Supervision.js"
+
+const POLL_MILLIS = 100
+/** Long enough for the output of a program that has ended to be passed on. */
+const DRAIN_MILLIS = 100
+
+const identityOf = (path: string): string => {
+  const { ino, birthtimeMs } = attempt(() => statSync(path, { throwIfNoEntry: false })) ?? {}
+  return `${ino} ${birthtimeMs}`
+}
+
+export const startJob = async (
+  supervision: Supervision,
+  run: Sandboxed,
+  stdio: readonly [number, number, number]
+): Promise<Started> => {
+  const { caller, ask, tell, canTell } = supervision
+  const { launch, ordered, watched, stateFile, asksAs, isBrief } = run
+  const release = (status?: number) =>
+    ask({ kind: "release", ordered, status, canTell: canTell() }).then(
+      ({ lines }) => lines.forEach(tell),
+      () => {}
+    )
+  const isSecret = (): boolean => attempt(() => readFileSync(stateFile, "utf8").includes('"secret"')) ?? false
+  const admit = async (to: Place): Promise<(() => boolean) | undefined> => {
+    const [asked, name] =
+      "socket" in to
+        ? [ask({ kind: "relay", ordered, ...to }), to.socket]
+        : [ask({ kind: "connect", ordered, ...to }), to.host]
+    const passage = await asked.catch((error: unknown) => ({ passes: false, why: messageOf(error) }) as const)
+    const sayCut = (why: string): void => tell(`the connection to ${clipped(name)} was cut: ${why}`)
+    if (!passage.passes) sayCut(passage.why)
+    const mayGoOn = (): boolean => {
+      const isCut = passage.passes && passage.untilSecret && isSecret()
+      if (isCut) sayCut("the session has since read a secret.")
+      return !isCut
+    }
+    return passage.passes ? mayGoOn : undefined
+  }
+
+  let stoppedWith: number | undefined
+  const stop = (status: number): void => {
+    stoppedWith ??= status
+    running.signal("SIGKILL")
+  }
+  /** Why the sandbox may not go on. Where the resident cannot tell, that is the reason. */
+  const check = (isThorough: boolean): Promise<string | undefined> =>
+    ask({ kind: "check", ordered, isThorough, canTell: canTell() }).then(
+      (report) => (report.lines.forEach(tell), report.stop),
+      (error: unknown) => `a confined command was stopped, because it could not be checked: ${messageOf(error)}`
+    )
+  let seen = watched.map(identityOf).join()
+  const whyStop = async (): Promise<string | undefined> => {
+    const [before, now] = [seen, (seen = watched.map(identityOf).join())]
+    return now === before ? undefined : check(false)
+  }
+
+  const parts =
+    asksAs &&
+    (await serveParts(
+      supervision,
+      run,
+      asksAs,
+      (part, pipes) => startJob(supervision, part, pipes),
+      async (status, isLast) => {
+        const why = await whyStop()
+        if (why === undefined) return true
+        if (!isLast)
+          tell(`${why} The program that replaced it ended with status ${status}, and the rest of the line did not run.`)
+        setTimeout(() => stop(isLast ? status : NOT_RUN), DRAIN_MILLIS)
+        return false
+      }
+    ))
+  run.lines.forEach(tell)
+  const running = await startSandbox(launch, {
+    session: ordered.session,
+    environment: caller.environment,
+    stdio,
+    admit
+  }).catch((error: unknown) => release().then(() => Promise.reject(error)))
+  const polling = setInterval(async () => {
+    // A program of its own line is looked at when it ends.
+    const why = parts?.isBusy() && asksAs === "shell" ? undefined : await whyStop()
+    if (why === undefined) return
+    tell(why)
+    stop(NOT_RUN)
+  }, POLL_MILLIS)
+
+  const outcome = running.ended.then(({ status, lingers }) => {
+    if (lingers && isBrief) running.signal("SIGKILL")
+    return { status: stoppedWith ?? status, lingers: lingers && !isBrief }
+  })
+  const emptied = running.emptied.then(async () => {
+    clearInterval(polling)
+    await parts?.close()
+    await release((await outcome.catch(() => undefined))?.status)
+  })
+  const ended = outcome.then(
+    async (result) => {
+      await (result.lingers ? watched.length > 0 && check(true) : emptied)
+      return result
+    },
+    (error: unknown) => emptied.then(() => Promise.reject(error))
+  )
+  return { ended, emptied, signal: running.signal }
+}

@@ -1,0 +1,102 @@
+/** The one table of guarded files, which run later or instruct later conversations. The gate and the sandbox both use it. */
+
+import * as Path from "node:path"
+import type { HookSettings } from "../model/HookSettings.js"
+import type { System } from "../model/Machine.js"
+import { inside, named } from "./files.js"
+import { isWithin } from "./path.js"
+
+const FOLDER = inside(
+  String.raw`\.githooks|\.husky|\.github/workflows|\.(claude|cursor|vscode|gemini|codex|agents)|\.git/(modules/.*/)?hooks`,
+  String.raw`\.config/(git|gh|fish|autostart|systemd|environment\.d)|Library/Launch(Agents|Daemons)|Start Menu/Programs/Startup`
+)
+const FILE = named(
+  String.raw`\.git|\.git/((modules|worktrees)/.*/)?(config|config\.worktree|commondir)`,
+  String.raw`\.(gitconfig|pre-commit-config\.yaml|envrc|curlrc|wgetrc|ripgreprc)|\.ssh(/(config|rc|authorized_keys))?`,
+  String.raw`\.(bashrc|bash_(profile|login|logout|aliases)|profile|zshrc|zshenv|zprofile|zlogin|t?cshrc|kshrc)|[^/]*profile\.ps1`,
+  String.raw`\.?mcp\.json|\.claude\.json|claude_desktop_config\.json|Code/User/settings\.json`
+)
+/** In capitals only, since a project's own `docs/agents.md` instructs nobody. */
+const INSTRUCTIONS = /\/(CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md$/
+/** What a client keeps in its folder for the agent to work in. */
+const SCRATCH =
+  /\/\.(claude|codex|cursor|gemini)\/(worktrees\/[^/]+|(tmp\/[^/]+\/([^/]+\/)?)?plans|todos|tmp)(?=\/|$)/gi
+
+export const isClientsScratch = (path: string): boolean => path.search(SCRATCH) >= 0
+
+export const isGuardedName = (full: string, { userHome, platform }: System): boolean => {
+  const path = full.replace(SCRATCH, "")
+  return (
+    FOLDER.test(path) ||
+    FILE.test(path) ||
+    INSTRUCTIONS.test(platform === "linux" ? path : path.toUpperCase().replace(/\.(LOCAL\.|OVERRIDE\.)?MD$/, ".md")) ||
+    /^\/(private\/)?(etc|var\/spool\/cron|usr\/(local\/)?s?bin|s?bin|opt\/homebrew\/bin)(\/|$)/.test(path) ||
+    (path.startsWith(userHome) && /^\/(\.config|\.local|(\.local\/)?bin(\/.*)?)$/.test(path.slice(userHome.length)))
+  )
+}
+
+/** A link in the place of a folder such as `.github` brings whatever lies below its target. */
+export const isGuardedLink = (path: string, system: System): boolean =>
+  isGuardedName(path, system) || isGuardedName(`${path}/workflows`, system)
+
+/** What one yes covers: the file, or the whole skill that it is a part of. */
+export const guardedUnit = (path: string): string => /^.*\/\.\w+\/skills\/[^/]+(?=\/)/.exec(path)?.[0] ?? path
+
+/** The files that act as soon as they exist, with no new conversation and no command of the person's. */
+export const actingAtOnce = (
+  { projects, repositories }: Pick<Places, "projects" | "repositories">,
+  clients: ReadonlyArray<HookSettings>
+): Array<string> => [
+  ...repositories.map((folder) => Path.join(folder, "commondir")),
+  ...projects.flatMap((project) =>
+    clients.flatMap(({ folderName, files }) => files.map((name) => Path.join(project, folderName, name)))
+  )
+]
+
+const names = (text: string): ReadonlyArray<string> => text.split(/\s+/)
+
+/** Below the user's own folder: where tools keep what they can fetch or build again. */
+export const CACHES =
+  names(`.cache .npm .pnpm-store .local/share/pnpm/store .local/state/pnpm .yarn/berry .bun/install/cache
+  .cargo/registry .cargo/git .cargo/.package-cache go/pkg .m2/repository .gradle/caches .nuget/packages .pub-cache
+  .local/state/mise .config/go/telemetry`)
+
+/** Programs are started from these, so the sandboxes have their own in their place. */
+export const PROGRAM_CACHES = names(".npm/_npx .cache/pnpm/dlx .cache/uv .cache/pipx .cache/pre-commit")
+
+/** These hold programs too, which are too large to fetch again. */
+export const INSTALLED = names(".cache/ms-playwright .cache/puppeteer .cache/Cypress .cache/node/corepack")
+
+/** Real paths. */
+export interface Places {
+  /** The folders where the work is done. */
+  readonly projects: ReadonlyArray<string>
+  /** The folders that hold their repositories' config and hooks. */
+  readonly repositories: ReadonlyArray<string>
+  /** Temporary folders. */
+  readonly temporary: ReadonlyArray<string>
+  /** Caches, and what the policy adds. */
+  readonly others: ReadonlyArray<string>
+  /** What is guarded by where it is, and not by its name: the PATH outside the projects, and git's hooks wherever they are. */
+  readonly guarded: ReadonlyArray<string>
+  readonly userHome: string
+}
+
+/** The user's own folder holds their start-up files. So a place that holds it gives only what is in plain sight there. */
+export const isWritablePlace = (path: string, places: Places): boolean => {
+  const { projects, repositories, temporary, others, guarded, userHome } = places
+  const isInSight = /^\/(?!\.|bin(\/|$))./.test(path.slice(userHome.length))
+  const gives = (place: string): boolean =>
+    isWithin(path, place) &&
+    (!isWithin(userHome, place) || !isWithin(path, userHome) || (isInSight && projects.includes(place)))
+  return (
+    !guarded.some((place) => isWithin(path, place)) && [projects, repositories, temporary, others].flat().some(gives)
+  )
+}
+
+/** Whether a checkout there may be worked in. One in a hidden folder of the user's holds settings or installed programs. */
+export const mayBeProject = (folder: string, system: System): boolean =>
+  !isWithin(system.userHome, folder) &&
+  !isGuardedName(`${folder}/x`, system) &&
+  (!folder.startsWith(`${system.userHome}/.`) || folder.includes("/worktrees/")) &&
+  !/^\/(usr|opt|nix|snap|home\/linuxbrew)\//.test(folder)

@@ -1,0 +1,119 @@
+/** Where a conversation may write without a question. The gate and the sandbox both go by this. */
+
+import * as Path from "node:path"
+import * as Effect from "effect/Effect"
+import { remotesIn } from "../classify/gitConfig.js"
+import {
+  CACHES,
+  INSTALLED,
+  isClientsScratch,
+  isWritablePlace,
+  mayBeProject,
+  type Places,
+  PROGRAM_CACHES
+} from "../classify/guarded.js"
+import { ancestry, isWithin, tidy } from "../classify/path.js"
+import { type Action, isChange } from "../model/Action.js"
+import type { DiskFacts, Opening } from "../model/Facts.js"
+import type { Policy } from "../policy/Policy.js"
+import { type Checkout, checkoutAt, hookFolderOf } from "./checkouts.js"
+import { consult } from "./consult.js"
+import type { Sources } from "./lookUp.js"
+
+/** The PATH's folders in order. A relative one starts at the working directory. */
+export const searchPath = (path: string | undefined, cwd: string): Array<string> =>
+  (path?.split(Path.delimiter) ?? []).map((folder) => Path.resolve(cwd, folder))
+
+const checkoutsAround = ({ fs, machine }: Sources, paths: ReadonlyArray<string>): Effect.Effect<Array<Checkout>> =>
+  Effect.gen(function* () {
+    if (fs === undefined) return []
+    const roots = yield* consult(fs, (disk) =>
+      paths.flatMap((path) => ancestry(path).filter((folder) => disk.exists(Path.join(folder, ".git")))[0] ?? [])
+    )
+    const found = yield* Effect.forEach(new Set(roots), (root) => checkoutAt(fs, root))
+    return found.flatMap((each) => (each !== undefined && mayBeProject(each.root, machine) ? [each] : []))
+  })
+
+/** `named` are the paths that the call names. A checkout that holds one is a place of work too. */
+export const placesOf = (
+  sources: Sources,
+  policy: Policy,
+  { directory, folders = [], remotes = [] }: Opening & { readonly directory: string },
+  named: ReadonlyArray<string>
+): Effect.Effect<Places> =>
+  Effect.gen(function* () {
+    const { fs, machine, symlinks } = sources
+    const real = (paths: ReadonlyArray<string | undefined>): Effect.Effect<Array<string>> =>
+      Effect.map(symlinks.resolve(paths.flatMap((path) => (path && Path.isAbsolute(path) ? [path] : []))), (found) => [
+        ...new Set(found.flatMap((path) => path ?? []))
+      ])
+    const { TMPDIR, TMP, TEMP, CLAUDE_CODE_TMPDIR, PATH } = machine.environment
+    const [userHome = machine.userHome] = yield* real([machine.userHome])
+    const inHome = (names: ReadonlyArray<string>): Array<string> => names.map((name) => Path.join(userHome, name))
+    const given = yield* real([directory, ...folders])
+    const checkouts = yield* checkoutsAround(sources, [...given, ...(yield* real(named))])
+    const projects = [...new Set([...given, ...checkouts.map(({ root }) => root)])]
+    // A push to a remote on this machine writes there.
+    const local = checkouts
+      .flatMap(({ settings, root }) => [...remotesIn(settings, root).values()].flat())
+      .filter((remote) => remote.startsWith("/") && remotes.includes(remote))
+    const served = fs === undefined ? [] : yield* Effect.forEach(new Set(local), (folder) => checkoutAt(fs, folder))
+    const all = [...checkouts, ...served.flatMap((each) => each ?? [])].filter(({ common }) =>
+      mayBeProject(common.replace(/\/\.git$/, ""), machine)
+    )
+    const hooks = fs === undefined ? [] : yield* Effect.forEach(all, (each) => hookFolderOf(fs, each, userHome))
+    const onPath = (yield* real(PATH?.split(Path.delimiter) ?? [])).filter(
+      (folder) => !projects.some((project) => isWithin(folder, project) && !isWithin(userHome, project))
+    )
+    const temporary = yield* real(["/tmp", "/var/tmp", TMPDIR || TMP || TEMP, CLAUDE_CODE_TMPDIR])
+    const guarded = [
+      ...onPath,
+      ...(yield* real([
+        ...hooks,
+        ...all.flatMap(({ common }) => ["config", "hooks"].map((name) => Path.join(common, name))),
+        ...inHome([...PROGRAM_CACHES, ...INSTALLED])
+      ]))
+    ]
+    return {
+      projects,
+      repositories: [...new Set(all.map(({ common }) => common))],
+      temporary,
+      others: yield* real([...inHome(CACHES), ...policy.writable]),
+      guarded: guarded.filter((folder) => ![...projects, ...temporary].some((place) => isWithin(place, folder))),
+      userHome
+    }
+  })
+
+/** The paths among these actions whose writing is guarded by where they are. */
+export const outsidePlaces = (
+  sources: Sources,
+  policy: Policy,
+  opening: Opening & { readonly directory: string },
+  actions: ReadonlyArray<Action>,
+  symlinks: DiskFacts["symlinks"]
+): Effect.Effect<Array<string>> =>
+  Effect.gen(function* () {
+    const realOf = (path: string): string => symlinks?.[path] ?? tidy(path)
+    const written = actions.filter(isChange).filter(({ kind }) => kind !== "remove")
+    if (written.length === 0) return []
+    const places = yield* placesOf(
+      sources,
+      policy,
+      opening,
+      written.map(({ path }) => Path.dirname(realOf(path)))
+    )
+    // A checkout that the call makes beside a project is a place of work from the start.
+    const made = written
+      .filter(
+        (action) => ("makes" in action && action.makes === "checkout") || ("repository" in action && action.repository)
+      )
+      .map(({ path }) => realOf(path))
+      .filter((path) => mayBeProject(path, sources.machine))
+      .filter((path) =>
+        [places.userHome, ...places.projects.map((each) => Path.dirname(each))].some((near) => isWithin(path, near))
+      )
+    const all = { ...places, projects: [...places.projects, ...made] }
+    return written
+      .map(({ path }) => path)
+      .filter((path) => !isWritablePlace(realOf(path), all) && !isClientsScratch(realOf(path)))
+  })

@@ -1,0 +1,159 @@
+/** What a sandbox has to cover: the credentials, the guarded files and the sockets in and around its places. */
+
+import * as Path from "node:path"
+import * as Effect from "effect/Effect"
+import { DEPENDENCIES, isCredential, needsLook } from "../classify/files.js"
+import { CACHES, isGuardedLink, isGuardedName, type Places } from "../classify/guarded.js"
+import { absolutePaths, ancestry, isWithin } from "../classify/path.js"
+import type { LedgerError } from "../ledger/Error.js"
+import type { Facts } from "../model/Facts.js"
+import { isSecretFile } from "../policy/lists.js"
+import type { Policy } from "../policy/Policy.js"
+import { lookAtFiles, type Sources } from "./lookUp.js"
+import type { FolderEntry } from "./Symlinks.js"
+import { walk } from "./walk.js"
+
+/** An entry under its name, and where it really is. */
+export interface Spot {
+  readonly path: string
+  readonly real: string
+}
+
+export interface Secret extends Spot {
+  /** "name" is for a file of the ready lists, which stays one wherever it is moved. */
+  readonly by: "name" | "path" | "label" | "folder"
+}
+
+export interface Survey {
+  readonly secrets: ReadonlyArray<Secret>
+  readonly guarded: ReadonlyArray<Spot>
+  readonly sockets: ReadonlyArray<string>
+  /** The folders that were too large to look through. */
+  readonly tooLarge: ReadonlyArray<string>
+}
+
+/** Outside the places of work and what the command names, the look goes this many folders deep. */
+const DEPTH_ELSEWHERE = 3
+
+interface Notable extends FolderEntry {
+  readonly path: string
+  readonly isSecret: boolean
+  readonly isGuarded: boolean
+}
+
+/** Most listings have nothing of note, and do not change from one command to the next. */
+const known = new WeakMap<ReadonlyArray<FolderEntry>, { readonly policy: Policy; readonly notable: Array<Notable> }>()
+
+const notableIn = (folder: string, entries: ReadonlyArray<FolderEntry>, where: { policy: Policy; facts: Facts }) => {
+  const { policy } = where
+  const earlier = known.get(entries)
+  if (earlier?.policy === policy) return earlier.notable
+  const isInGuarded = isGuardedName(`${folder}/x`, policy)
+  const notable = entries.flatMap(({ name, type }): Array<Notable> => {
+    const path = Path.join(folder, name)
+    const isSecret =
+      type === "folder"
+        ? isSecretFile(`${path}/x`, where)
+        : isSecretFile(path, where) || (needsLook(path) && policy.secretPaths(path, where.facts) !== false)
+    // git has to write its own folder, and only some of the files there are guarded.
+    const isGuarded =
+      !isInGuarded &&
+      !(name === ".git" && type === "folder") &&
+      (type === "link" ? isGuardedLink(path, policy) : isGuardedName(path, policy))
+    return isSecret || isGuarded || type === "socket" ? [{ name, type, path, isSecret, isGuarded }] : []
+  })
+  known.set(entries, { policy, notable })
+  return notable
+}
+
+/** `named` are the files and folders that the command reads. `own` is highwater's, which no sandbox sees. */
+export const survey = (
+  sources: Sources,
+  policy: Policy,
+  places: Places,
+  { named, own }: { readonly named: ReadonlyArray<string>; readonly own: ReadonlyArray<string> }
+): Effect.Effect<Survey, LedgerError> =>
+  Effect.gen(function* () {
+    const { symlinks, fs } = sources
+    const { projects, repositories, temporary, userHome } = places
+    const realOf = (paths: ReadonlyArray<string>) =>
+      Effect.map(symlinks.resolve(paths), (real) => paths.map((path, at) => real[at] ?? path))
+    const anchors = policy.anchors.flatMap((anchor) => absolutePaths(anchor, projects, policy))
+    const realAnchors = yield* realOf(anchors)
+    const links = Object.fromEntries(
+      anchors.flatMap((path, at) => (realAnchors[at] === path ? [] : [[path, realAnchors[at] ?? path]]))
+    )
+    const where = { policy, facts: { directories: projects, disk: { symlinks: links } } }
+    const [found, tooLarge]: [Map<string, Notable>, Array<string>] = [new Map(), []]
+    const skipped = new Set([...own, "/proc", "/sys", "/dev", ...CACHES.map((name) => Path.join(userHome, name))])
+    const isHidden = (path: string): boolean => skipped.has(path) || found.get(path)?.isSecret === true
+
+    const asked = yield* realOf(named)
+    const wanted = new Set([...projects, ...repositories, ...policy.writable, ...realAnchors, ...asked])
+    const isReached = (path: string): boolean => {
+      const [self, ...above] = ancestry(path)
+      const at = above.findIndex((folder) => wanted.has(folder))
+      return at >= 0 && ![self ?? "", ...above.slice(0, at)].some((each) => DEPENDENCIES.has(Path.basename(each)))
+    }
+    const whole = [...wanted].filter((root) => !isReached(root))
+    const note = (folder: string, entries: ReadonlyArray<FolderEntry>): void => {
+      for (const each of notableIn(folder, entries, where)) found.set(each.path, each)
+    }
+    // A root may itself be a secret, in a folder that is not looked through.
+    const parents = [...new Set(whole.map((each) => Path.dirname(each)))]
+    for (const [at, entries] of (yield* symlinks.entries?.(parents) ?? Effect.succeed([])).entries())
+      for (const each of notableIn(parents[at] ?? "", entries, where))
+        if (wanted.has(each.path) && !projects.includes(each.path)) found.set(each.path, each)
+    for (const root of whole.filter((each) => !isHidden(each)))
+      if (!(yield* walk(symlinks, root, { visit: note, skips: isHidden }))) tooLarge.push(root)
+    const elsewhere = { depth: DEPTH_ELSEWHERE, skips: (path: string) => isHidden(path) || wanted.has(path) }
+    if (
+      !whole.some((root) => isWithin(userHome, root)) &&
+      !(yield* walk(symlinks, userHome, { ...elsewhere, visit: note }))
+    )
+      tooLarge.push(userHome)
+    const sockets = [...found.values()].flatMap(({ type, path }) => (type === "socket" ? [path] : []))
+    for (const root of temporary.filter((each) => each !== userHome))
+      yield* walk(symlinks, root, {
+        ...elsewhere,
+        visit: (folder, entries) =>
+          void sockets.push(
+            ...entries.flatMap(({ name, type }) => (type === "socket" ? [Path.join(folder, name)] : []))
+          )
+      })
+
+    const notable = [...found.values()].filter(({ type }) => type !== "socket")
+    const linked = notable.filter(({ type }) => type === "link").map(({ path }) => path)
+    const targets = new Map((yield* realOf(linked)).map((real, at) => [linked[at], real]))
+    const spot = (path: string): Spot => ({ path, real: targets.get(path) ?? path })
+    const candidates = notable.filter(({ isSecret }) => isSecret)
+    const looked = yield* lookAtFiles(
+      sources,
+      candidates.map(({ path }) => path)
+    )
+    const judged = { policy, facts: { directories: projects, disk: { ...looked, symlinks: links } } }
+    const labelled = [...(yield* sources.labels.read).entries].flatMap(([path, { label }]) =>
+      label.class === "secret" ? [path] : []
+    )
+    const present =
+      fs === undefined
+        ? []
+        : yield* Effect.filter(labelled, (path) => Effect.orElseSucceed(fs.exists(path), () => false))
+    const kindOf = ({ path, name, type }: Notable): Secret["by"] =>
+      type === "folder"
+        ? "folder"
+        : isCredential(`/${name}`) && policy.secretPaths(path, where.facts) !== true
+          ? "name"
+          : "path"
+    return {
+      secrets: [
+        ...candidates
+          .filter(({ type, path }) => type === "folder" || isSecretFile(path, judged))
+          .map((each) => ({ ...spot(each.path), by: kindOf(each) })),
+        ...(yield* realOf(present)).map((real): Secret => ({ path: real, real, by: "label" }))
+      ],
+      guarded: notable.filter(({ isGuarded }) => isGuarded).map(({ path }) => spot(path)),
+      sockets: [...new Set(sockets)],
+      tooLarge
+    }
+  })

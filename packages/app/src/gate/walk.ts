@@ -1,0 +1,45 @@
+/** A look through a tree of folders. */
+
+import * as Path from "node:path"
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import { DEPENDENCIES } from "../classify/files.js"
+import type { FolderEntry, Symlinks } from "./Symlinks.js"
+
+export const MOST_FOLDERS = 50_000
+const AT_ONCE = 256
+
+/** git's own store is large, and holds no file under its real name. */
+const GIT_STORE = /\.git\/(modules\/.*\/)?(objects|refs|logs|lfs|rr-cache)$/
+
+export interface Walk {
+  /** How many levels of folders below the root are listed. All, unless given. */
+  readonly depth?: number | undefined
+  /** Is given each listing. It may add folders to go into, such as the targets of links. */
+  readonly visit: (folder: string, entries: ReadonlyArray<FolderEntry>) => Effect.Effect<ReadonlyArray<string>> | void
+  readonly skips?: (path: string) => boolean
+}
+
+/** False if the tree has too many folders, so that some were not looked at. */
+export const walk = (
+  { entries: list }: Symlinks,
+  root: string,
+  { depth = Infinity, visit, skips }: Walk
+): Effect.Effect<boolean> =>
+  Effect.gen(function* () {
+    const seen = new Set([root])
+    for (let [level, folders] = [0, [root]]; list !== undefined && folders.length > 0; level++) {
+      const next: Array<string> = []
+      for (const chunk of Arr.chunksOf(folders, AT_ONCE))
+        for (const [folder, entries] of Arr.zip(chunk, yield* list(chunk))) {
+          const visiting = visit(folder, entries)
+          const more = visiting === undefined ? [] : yield* visiting
+          const own = entries.filter(({ type, name }) => type === "folder" && !DEPENDENCIES.has(name))
+          for (const path of level < depth ? [...own.map(({ name }) => Path.join(folder, name)), ...more] : [])
+            if (!GIT_STORE.test(path) && !skips?.(path) && !seen.has(path) && seen.add(path)) next.push(path)
+          if (seen.size > MOST_FOLDERS) return false
+        }
+      folders = next
+    }
+    return true
+  })

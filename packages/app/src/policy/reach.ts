@@ -1,0 +1,86 @@
+/** Where a call's fetch, send or connection leads under a policy, and the label of what comes back. */
+
+import type { Label } from "highwater/state"
+import { endpointOf, isGitHub, isLocal, isLoopback, readEndpoint } from "../classify/host.js"
+import { isWithin } from "../classify/path.js"
+import { hostOfRepository } from "../classify/repository.js"
+import { type Destination, describeDestination } from "../model/Action.js"
+import type { Cover } from "../model/Cover.js"
+import type { Contact, Flow } from "../model/Flow.js"
+import { isTrustedHost } from "./lists.js"
+import type { Scope } from "./Policy.js"
+
+export const PAGE: Label = { class: "public", untrusted: true }
+export const PRIVATE: Label = { class: "private", untrusted: false }
+export const UNTRUSTED: Label = { class: "private", untrusted: true }
+const GITHUB_READS: Cover = { kind: "github-reads" }
+
+type Reached = readonly [flows: Array<Flow>, answer: Label]
+
+export const hostFlow = (scope: Pick<Scope, "policy" | "call">, kind: Contact, host: string, port?: string): Flow => {
+  const to = endpointOf(host, port)
+  const named = { kind, to, destination: to }
+  if (isTrustedHost(scope, host, port, { isUpload: kind === "send", tools: scope.call.tools ?? [] }))
+    return { ...named, sends: "trusted", cover: { kind: "anything", to } }
+  if (kind === "fetch" && isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
+  const cover: Cover = { kind: kind === "fetch" ? "fetches" : "connections", to }
+  return { ...named, sends: "public", cover: kind === "send" ? undefined : cover }
+}
+
+/** A server on this machine is asked about once, whatever is said to it. */
+const serverFlows = ({ facts }: Scope, kind: Contact, to: string, isListed: boolean): Array<Flow> => {
+  const server = facts.disk.servers?.[to]
+  if (server === "nobody" || server === "session") return []
+  const sends = isListed || server === "project" ? "trusted" : "public"
+  return [{ kind, to, destination: to, sends, cover: { kind: "anything", to } }]
+}
+
+const repositoryFlow = ({ policy }: Scope, kind: Contact, to: string, original: boolean): Flow => {
+  const named = { kind, to, destination: to }
+  if (policy.trustedRepositories(to)) return { ...named, sends: "trusted", cover: { kind: "anything", to } }
+  if (kind === "send") return { ...named, sends: "public", cover: original ? { kind: "anything", to } : undefined }
+  const host = hostOfRepository(to)
+  if (isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
+  const sends = original || isTrustedHost({ policy }, host) ? "trusted" : "public"
+  return { ...named, sends, cover: { kind: "fetches", to } }
+}
+
+export const reach = (scope: Scope, kind: Contact, to: Destination): Reached => {
+  const anyone: Flow = { kind, to: describeDestination(to), sends: "public" }
+  const answer = kind === "send" ? PRIVATE : UNTRUSTED
+  if ("socket" in to) {
+    const isListed = scope.policy.trustedSockets.some((place) => isWithin(to.socket, place))
+    return [serverFlows(scope, kind, to.socket, isListed), PRIVATE]
+  }
+  if ("host" in to) {
+    const flow = hostFlow(scope, kind, to.host, to.port)
+    // A server that the agent wrote could redirect anywhere.
+    if (isLoopback(to.host) && !to.redirects)
+      return [serverFlows(scope, kind, endpointOf(to.host, to.port), flow.sends === "trusted"), PRIVATE]
+    const cover = to.carries && flow.sends === "public" ? undefined : flow.cover
+    return isLocal(to.host)
+      ? [[{ ...flow, cover }], UNTRUSTED]
+      : [[{ ...flow, cover, link: kind === "fetch" ? to.url : undefined }], PAGE]
+  }
+  if ("repository" in to) return [[repositoryFlow(scope, kind, to.repository, false)], answer]
+  if ("service" in to) {
+    if (kind !== "fetch" || to.service === "anyone") return [[anyone], answer]
+    const isTrusted = to.service !== "a package registry" || scope.policy.settings.registries
+    const cover: Cover = to.service === "GitHub" ? GITHUB_READS : { kind: "fetches", to: to.service }
+    return [[{ ...anyone, sends: isTrusted ? "trusted" : "public", cover }], answer]
+  }
+  const byName = Object.entries(scope.facts.disk.remotes?.[to.directory] ?? {})
+  const remotes = byName.flatMap(([name, found]) => (to.remote === undefined || to.remote === name ? found : []))
+  if (remotes.length === 0) return [[anyone], answer]
+  const flows = remotes.flatMap(({ repository, original }) =>
+    repository.startsWith("/") && original ? [] : [repositoryFlow(scope, kind, repository, original)]
+  )
+  return [flows, remotes.every(({ original }) => original) && !to.isForeign ? PRIVATE : answer]
+}
+
+/** The flows of a connection that was cut, to a socket or to a host with its port, for all of a confined line. */
+export const reachAgain = (scope: Scope, place: string): Array<Flow> =>
+  reach(scope, "connect", place.startsWith("/") ? { socket: place } : readEndpoint(place))[0].map((flow) => ({
+    ...flow,
+    host: place
+  }))

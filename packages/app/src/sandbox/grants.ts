@@ -1,0 +1,147 @@
+/** What one program's sandbox has beyond the base. The reader only grants, so a mistake of its takes nothing away. */
+
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { lastValue, remotesIn } from "../classify/gitConfig.js"
+import { endpointOf, GITHUB_HOSTS, isGitHub, isLoopback, REGISTRY_HOSTS } from "../classify/host.js"
+import { hostOfRepository } from "../classify/repository.js"
+import type { Doings } from "../classify/shell/Findings.js"
+import { checkoutAt, hooksOf, userSettings } from "../gate/checkouts.js"
+import { lookAround } from "../gate/consult.js"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { type Action, type Destination, isChange, isContact } from "../model/Action.js"
+import type { Use } from "./credentials.js"
+
+export interface Grants {
+  /** With a port where only that one is meant. "*" is any host. */
+  readonly hosts: ReadonlyArray<string>
+  /** Paths that it may make or change, wherever they are. */
+  readonly writes: ReadonlyArray<string>
+  /** The same for code that is not known, which gets nothing of the folder around each. */
+  readonly narrowWrites: ReadonlyArray<string>
+  /** Paths that it may take away, with all that is below them. */
+  readonly removes: ReadonlyArray<string>
+  /** At and below these it finds the real credentials. */
+  readonly secrets: ReadonlyArray<string>
+  readonly uses: ReadonlyArray<Use>
+  /** The git folders whose config it may write. */
+  readonly configs: ReadonlyArray<string>
+  /** The work trees whose guarded files it may change. */
+  readonly trees: ReadonlyArray<string>
+  /** The work trees that git has to see as they are. */
+  readonly checkouts: ReadonlyArray<string>
+  /** The hooks that git may start. */
+  readonly hooks: ReadonlyArray<string>
+}
+
+export const NO_GRANTS: Grants = {
+  hosts: [],
+  writes: [],
+  narrowWrites: [],
+  removes: [],
+  secrets: [],
+  uses: [],
+  configs: [],
+  trees: [],
+  checkouts: [],
+  hooks: []
+}
+
+export const isPlain = ({ actions }: { readonly actions: ReadonlyArray<Action> }): boolean =>
+  !actions.some(({ kind }) => kind === "opaque")
+
+/** The actions from which grants follow, and which must therefore be allowed. An opaque program has few of them. */
+export const grantable = ({ actions }: Doings): Array<Action> => {
+  const causes = actions.flatMap((action) => (action.kind === "opaque" ? [action.cause] : []))
+  return actions.filter((action) => {
+    if (action.kind === "escape" || action.kind === "forbidden") return true
+    if (isChange(action)) return causes.length === 0 || action.kind !== "remove"
+    if (!isContact(action)) return false
+    return "service" in action.to && causes.includes("unknown")
+      ? !causes.includes("steered")
+      : causes.every((cause) => cause === "unbounded")
+  })
+}
+
+/** The hosts that the person's ssh config gives for a short name. */
+const realNames = (config: string, alias: string): Array<string> =>
+  config
+    .split(/^\s*Host\s+/im)
+    .filter((block) => block.split("\n", 1)[0]?.trim().split(/\s+/).includes(alias))
+    .flatMap((block) => /^\s*HostName[\s=]+([\w.-]+)/im.exec(block)?.[1]?.toLowerCase() ?? [])
+
+const hostsOf = (fs: FileSystem.FileSystem, to: Destination): Effect.Effect<ReadonlyArray<string>> => {
+  if ("socket" in to) return Effect.succeed([])
+  if ("host" in to) return Effect.succeed([isLoopback(to.host) ? endpointOf(to.host, to.port) : to.host])
+  if ("repository" in to) return Effect.succeed([hostOfRepository(to.repository)])
+  if ("service" in to)
+    return Effect.succeed(
+      { GitHub: GITHUB_HOSTS, "a package registry": REGISTRY_HOSTS, anyone: ["*"], "a web search": [] }[to.service]
+    )
+  return Effect.map(checkoutAt(fs, to.directory), (checkout) =>
+    [...(checkout === undefined ? [] : remotesIn(checkout.settings, checkout.root))]
+      .flatMap(([name, repositories]) => ((to.remote ?? name) === name ? repositories : []))
+      .map(hostOfRepository)
+  )
+}
+
+/** `actions` are those of the program's that are allowed. Paths are as the command writes them. */
+export const grantsFor = (
+  doings: Doings,
+  actions: ReadonlyArray<Action>
+): Effect.Effect<Grants, never, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const [fs, { userHome }] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
+    const named = (yield* Effect.forEach(actions.filter(isContact), ({ to }) => hostsOf(fs, to))).flat()
+    const ssh = named.length === 0 ? "" : yield* lookAround(({ disk }) => disk.text(Path.join(userHome, ".ssh/config")))
+    const hosts = named
+      .flatMap((host) => [host, ...realNames(ssh, host)])
+      .flatMap((host) => (isGitHub(host) ? GITHUB_HOSTS : host))
+    const changes = actions.filter(isChange)
+    const written = changes.filter(({ kind }) => kind !== "remove").map(({ path }) => path)
+    const isKnown = doings.actions.every((action) => action.kind !== "opaque" || action.cause === "unbounded")
+    const isAlone = [...doings.programs].filter((name) => !/^(env|timeout|time|nice)$/.test(name)).length === 1
+    // A package manager is opaque and still gets its own token. git, gh and ssh get theirs only if they are plain.
+    const uses = [...doings.needs].flatMap((need): Array<Use> =>
+      need === "processes" || (/^(git|gh|ssh)$/.test(need) ? !isPlain(doings) : !isAlone) ? [] : [need]
+    )
+    const grants = {
+      ...NO_GRANTS,
+      hosts: [...new Set(hosts)],
+      uses,
+      writes: isKnown ? written : [],
+      narrowWrites: isKnown ? [] : written,
+      removes: changes.filter(({ kind }) => kind === "remove").map(({ path }) => path),
+      secrets: isPlain(doings)
+        ? changes.flatMap((change) =>
+            change.kind === "copy" && !change.isFiltered ? [change.from, change.path] : [change.path]
+          )
+        : []
+    }
+    const git = {
+      configs: new Set<string>(),
+      trees: new Set<string>(),
+      checkouts: new Set<string>(),
+      hooks: new Set<string>()
+    }
+    for (const use of isPlain(doings) ? doings.git : []) {
+      const checkout = yield* checkoutAt(fs, use.directory)
+      if (checkout === undefined) continue
+      const settings = use.signs === "by config" ? [...(yield* userSettings(fs, userHome)), ...checkout.settings] : []
+      const key = use.command === "tag" ? "tag.gpgsign" : "commit.gpgsign"
+      if (use.signs === "surely" || /^(true|yes|on|1)$/i.test(lastValue(settings, key) ?? "")) uses.push("signing")
+      git.checkouts.add(checkout.root)
+      if (use.writesConfig) git.configs.add(checkout.common)
+      if (use.sources !== undefined || use.command.startsWith("clean")) git.trees.add(checkout.root)
+      if (use.command.startsWith("clean")) grants.secrets.push(checkout.root)
+      for (const hook of yield* hooksOf(fs, checkout, userHome)) git.hooks.add(hook)
+    }
+    return {
+      ...grants,
+      configs: [...git.configs],
+      trees: [...git.trees],
+      checkouts: [...git.checkouts],
+      hooks: [...git.hooks]
+    }
+  })

@@ -1,0 +1,61 @@
+/** Small files that a conversation's hooks and sandboxes leave for each other, in `<home>/run/sessions/<session>`. */
+
+import * as Path from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { leaveNote, namesIn, readNote, runFolder } from "../gate/notes.js"
+import { jsonReaderOf } from "../model/json.js"
+
+/** A home and one of its sessions. */
+export interface Desk {
+  readonly home: string
+  readonly session: string
+}
+
+type Step<A, E = never> = Effect.Effect<A, E, FileSystem.FileSystem>
+
+export interface Notes<A> {
+  readonly write: (desk: Desk, name: string, value: A) => Step<void, PlatformError>
+  readonly read: (desk: Desk, name: string) => Step<A | undefined>
+  readonly remove: (desk: Desk, name: string) => Step<void>
+  readonly all: (desk: Desk) => Step<Array<readonly [name: string, value: A]>>
+}
+
+/** The notes of one kind. One that cannot be read counts as absent. */
+export const notesOf = <A, I>(kind: string, schema: Schema.Schema<A, I>): Notes<A> => {
+  const decode = jsonReaderOf(schema)
+  const pathOf = ({ home, session }: Desk, name = ""): string => runFolder(home, "sessions", session, kind, name)
+  const read: Notes<A>["read"] = (desk, name) =>
+    Effect.flatMap(FileSystem.FileSystem, (fs) => Effect.map(readNote(fs, pathOf(desk, name)), decode))
+  return {
+    read,
+    write: (desk, name, value) =>
+      Effect.flatMap(FileSystem.FileSystem, (fs) => leaveNote(fs, pathOf(desk, name), value)),
+    remove: (desk, name) => Effect.flatMap(FileSystem.FileSystem, (fs) => Effect.ignore(fs.remove(pathOf(desk, name)))),
+    all: Effect.fnUntraced(function* (desk) {
+      const names = yield* namesIn(yield* FileSystem.FileSystem, pathOf(desk))
+      const values = yield* Effect.forEach(names, (name) => read(desk, name))
+      return names.flatMap((name, at) => (values[at] === undefined ? [] : [[name, values[at]] as const]))
+    })
+  }
+}
+
+const KEPT_MILLIS = 30 * 24 * 60 * 60 * 1000
+
+export const sweepSessionNotes = (home: string): Step<void> =>
+  Effect.gen(function* () {
+    const [fs, now, folder] = [
+      yield* FileSystem.FileSystem,
+      yield* Clock.currentTimeMillis,
+      runFolder(home, "sessions")
+    ]
+    for (const name of yield* namesIn(fs, folder)) {
+      const { mtime } = yield* fs.stat(Path.join(folder, name))
+      if (Option.exists(mtime, (at) => now - at.getTime() > KEPT_MILLIS))
+        yield* fs.remove(Path.join(folder, name), { recursive: true })
+    }
+  }).pipe(Effect.ignore)

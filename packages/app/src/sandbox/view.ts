@@ -1,0 +1,146 @@
+/** From a conversation's places, what was found in them and a program's grants, to what its sandbox shows. */
+
+import * as Path from "node:path"
+import { actingAtOnce, isWritablePlace, type Places } from "../classify/guarded.js"
+import { ownSettings } from "../classify/hookSettings.js"
+import { ancestry, isWithin } from "../classify/path.js"
+import type { Survey } from "../gate/survey.js"
+import type { Surroundings } from "../model/Disk.js"
+import type { HookSettings } from "../model/HookSettings.js"
+import { inPackage } from "../model/Machine.js"
+import type { Credentials } from "./credentials.js"
+import type { Grants } from "./grants.js"
+import type { View } from "./Sandbox.js"
+import type { Cover } from "./standIns.js"
+
+export interface Scene {
+  readonly places: Places
+  readonly survey: Survey
+  /** Empty once the session is secret. */
+  readonly covers: ReadonlyArray<Cover>
+  readonly clients: ReadonlyArray<HookSettings>
+  /** highwater's home and its payloads. */
+  readonly own: ReadonlyArray<string>
+  readonly policies: ReadonlyArray<string>
+  readonly trustedSockets: ReadonlyArray<string>
+}
+
+const isUnder = (path: string, places: ReadonlyArray<string>): boolean => places.some((place) => isWithin(path, place))
+
+const clientFolders = ({ places, clients }: Scene): Array<string> =>
+  places.projects.flatMap((project) => clients.map(({ folderName }) => Path.join(project, folderName)))
+
+/** Every guarded file and folder that a writable place could hold. */
+export const guardedIn = (scene: Scene): Array<string> => [
+  ...new Set([
+    ...scene.survey.guarded.flatMap(({ real }) => real),
+    ...scene.places.guarded,
+    ...clientFolders(scene),
+    ...actingAtOnce(scene.places, scene.clients)
+  ])
+]
+
+const isOfGit = (path: string, { repositories }: Places): boolean =>
+  isUnder(path, repositories) || /\/\.git(\/|$)/.test(path)
+
+/** The guarded files that these grants lay open. */
+export const openedBy = (scene: Scene, { writes, narrowWrites, removes, configs, trees }: Grants): Array<string> =>
+  guardedIn(scene).filter(
+    (path) =>
+      writes.includes(path) ||
+      narrowWrites.includes(path) ||
+      isUnder(path, removes) ||
+      (isUnder(path, configs) && !path.endsWith("/hooks")) ||
+      (isUnder(path, trees) && !isOfGit(path, scene.places))
+  )
+
+/** The stand-ins that these grants take away. git would take a tracked file that is hidden whole for a changed one. */
+export const revealedBy = ({ covers }: Scene, grants: Grants, { files }: Credentials): Array<Cover> =>
+  covers.filter(
+    ({ path, real, by }) =>
+      [path, real].some(
+        (each) =>
+          isUnder(each, [...grants.secrets, ...files]) || grants.secrets.some((secret) => isWithin(secret, each))
+      ) ||
+      ((by === "folder" || by === "path") && isUnder(real, grants.checkouts))
+  )
+
+/** The granted paths that the base would not let it write. */
+export const beyondBase = (scene: Scene, { writes, removes }: Grants): Array<string> =>
+  [...writes, ...removes].filter(
+    (path) =>
+      !isWritablePlace(path, scene.places) ||
+      isUnder(path, guardedIn(scene)) ||
+      Path.dirname(path) === scene.places.userHome
+  )
+
+/** `onlyLooks` is for a plain command that changes nothing, which then cannot. */
+export const viewOf = (
+  scene: Scene,
+  grants: Grants,
+  credentials: Credentials,
+  onlyLooks: boolean,
+  { machine, disk }: Surroundings
+): View => {
+  const { places, survey, clients, own, policies } = scene
+  const { projects, repositories, temporary, others, userHome } = places
+  const holdsHome = (place: string): boolean => isWithin(userHome, place)
+  const inSight = projects.some(holdsHome) ? disk.names(userHome).map((name) => Path.join(userHome, name)) : []
+  const work = [
+    ...projects
+      .filter((project) => !holdsHome(project))
+      .flatMap((project) => [project, Path.join(project, ".claude/worktrees")]),
+    ...inSight.filter((path) => isWritablePlace(path, places)),
+    ...repositories
+  ]
+  const nearest = (path: string): string => ancestry(path).filter(disk.isDirectory)[0] ?? path
+  const around = beyondBase(scene, grants).map((path) =>
+    nearest(grants.removes.includes(path) || !disk.isDirectory(path) ? Path.dirname(path) : path)
+  )
+  const granted = [
+    ...around,
+    ...grants.narrowWrites.filter(
+      (path) => !isWritablePlace(Path.dirname(path), places) || isUnder(Path.dirname(path), guardedIn(scene))
+    ),
+    ...credentials.writable
+  ]
+  const opened = new Set([...openedBy(scene, grants), ...granted])
+  const revealed = new Set(revealedBy(scene, grants, credentials))
+  const covers = scene.covers.filter((cover) => !revealed.has(cover))
+  const guarded = guardedIn(scene).filter((path) => !opened.has(path))
+  const ours = [...ownSettings(clients), ...policies, inPackage(machine, "dist"), machine.node]
+  const isNearTop = (path: string): boolean =>
+    [...projects, ...repositories].some((top) => isWithin(path, top) && path.slice(top.length).split("/").length <= 3)
+  return {
+    writable: [...temporary, ...(onlyLooks ? [] : [...others, ...work, ...granted])],
+    readOnly: [
+      ...[userHome, ...clients.map(({ folder }) => folder)].filter((path) => !opened.has(path)),
+      ...(onlyLooks ? projects : []),
+      ...guarded,
+      ...ours
+    ],
+    hidden: [...own, ...covers.flatMap(({ real, text }) => (text === undefined ? [real] : []))],
+    standIns: covers.flatMap(({ real, text }) => (text === undefined ? [] : [{ path: real, text }])),
+    placeholders: onlyLooks
+      ? []
+      : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
+          (path) => !opened.has(path)
+        ),
+    // A pinned folder is a file system of its own to rename(), so one deep in a project is left to the watch.
+    pinned: [
+      ...own,
+      ...ours,
+      userHome,
+      ...guarded.filter(
+        (path) =>
+          !isUnder(path, projects) ||
+          repositories.includes(Path.dirname(path)) ||
+          (isNearTop(path) && /\/\.[^/]+\/[^/]+$/.test(path))
+      ),
+      ...covers.filter(({ by, path, real }) => by !== "name" || path !== real).map(({ real }) => real)
+    ],
+    sockets: survey.sockets,
+    agents: credentials.agents,
+    offered: scene.trustedSockets
+  }
+}

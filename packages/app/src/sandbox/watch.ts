@@ -1,0 +1,235 @@
+/** What mounts cannot stop is found by looking: a covered file that was replaced from outside, and a guarded file that appeared. */
+
+import { randomUUID } from "node:crypto"
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { type Label, SessionId } from "highwater/state"
+import { readGitConfig, runsPrograms } from "../classify/gitConfig.js"
+import { actingAtOnce, isWritablePlace } from "../classify/guarded.js"
+import { isWithin } from "../classify/path.js"
+import { consult } from "../gate/consult.js"
+import type { Gate } from "../gate/Gate.js"
+import { Processes } from "../gate/Processes.js"
+import type { Survey } from "../gate/survey.js"
+import type { Failure } from "../model/causes.js"
+import { mapOf, Texts } from "../model/json.js"
+import { clipped, shellWord } from "../model/printable.js"
+import { rowOf } from "../policy/Policy.js"
+import type { View } from "./Sandbox.js"
+import { type Desk, notesOf } from "./sessionNotes.js"
+import { standInOf } from "./standIns.js"
+import type { Scene } from "./view.js"
+
+const { String: text, Number: number, optional, Struct } = Schema
+
+const Watch = Struct({
+  /** The record that ordered it. */
+  seq: optional(number),
+  since: number,
+  places: Struct({
+    projects: Texts,
+    repositories: Texts,
+    temporary: Texts,
+    others: Texts,
+    guarded: Texts,
+    userHome: text
+  }),
+  own: Texts,
+  /** The covered files, each with what tells it from another at the same path. */
+  credentials: mapOf(text),
+  guarded: mapOf(text),
+  /** The guarded entries that were there, each with where it leads or what it runs. Absent if it can write none. */
+  present: optional(mapOf(text)),
+  /** The files that would act at once, that it could make, and that are not there. */
+  atOnce: Texts,
+  placeholders: Texts,
+  /** What it was allowed to write. */
+  granted: Texts
+})
+type Watch = typeof Watch.Type
+
+const watches = notesOf("sandboxes", Watch)
+/** Guarded files that an allowed call writes, each with its time. They are the same for every session of a home. */
+const expected = notesOf("expected", Struct({ paths: Texts, at: number }))
+const everySession = (home: string): Desk => ({ home, session: "_all" })
+
+type Looking<A> = Effect.Effect<A, Failure, FileSystem.FileSystem>
+
+const SECRET: Label = { class: "secret", untrusted: false }
+const DAY_MILLIS = 24 * 60 * 60 * 1000
+
+const identityOf = (fs: FileSystem.FileSystem, path: string): Effect.Effect<string> =>
+  Effect.match(fs.stat(path), {
+    onFailure: () => "",
+    onSuccess: ({ ino, birthtime }) => `${Option.getOrNull(ino)} ${Option.getOrNull(birthtime)?.getTime()}`
+  })
+
+const identities = (fs: FileSystem.FileSystem, paths: ReadonlyArray<string>): Effect.Effect<Record<string, string>> =>
+  Effect.map(
+    Effect.forEach(paths, (path) => Effect.map(identityOf(fs, path), (identity) => [path, identity] as const), {
+      concurrency: 8
+    }),
+    (pairs) => Object.fromEntries(pairs.filter(([, identity]) => identity !== ""))
+  )
+
+/** `git init` makes a config and a folder of hooks, which count only once they run something. */
+const activeIn = (fs: FileSystem.FileSystem, { guarded }: Survey, places: Watch["places"]) =>
+  consult(fs, (disk) =>
+    Object.fromEntries(
+      guarded.flatMap(({ path, real }) => {
+        if (!isWritablePlace(Path.dirname(path), places) && !places.projects.includes(Path.dirname(path))) return []
+        if (/\.git\/(.*\/)?config(\.worktree)?$/.test(path)) {
+          const running = readGitConfig(disk.text(path)).filter(
+            (setting) => runsPrograms([setting]) || setting[0] === "core.hookspath"
+          )
+          return running.length === 0 ? [] : [[path, JSON.stringify(running)]]
+        }
+        if (path.endsWith("/.git") || /\/worktrees\/[^/]+\/commondir$/.test(path)) return []
+        const isEmpty = disk.isDirectory(path) && disk.names(path).every((name) => name.endsWith(".sample"))
+        return isEmpty ? [] : [[path, real]]
+      })
+    )
+  )
+
+/** Begins to watch a prepared sandbox. It gives the paths whose change its supervisor should ask about. */
+export const beginWatch = (
+  desk: Desk,
+  id: string,
+  { scene, view, seq, granted }: { scene: Scene; view: View; seq: number | undefined; granted: ReadonlyArray<string> }
+): Looking<Array<string>> =>
+  Effect.gen(function* () {
+    const [fs, { places, own }] = [yield* FileSystem.FileSystem, scene]
+    const nearest = (path: string, among: ReadonlyArray<string>): number =>
+      Math.max(-1, ...among.filter((place) => place !== path && isWithin(path, place)).map(({ length }) => length))
+    const inWritable = (path: string): boolean => nearest(path, view.writable) > nearest(path, view.readOnly)
+    const mayWrite = places.projects.some((project) => !view.readOnly.includes(project))
+    const hidden = [...view.standIns.map(({ path }) => path), ...view.hidden.filter((path) => !own.includes(path))]
+    const atOnce = actingAtOnce(places, scene.clients).filter(
+      (path) => inWritable(path) && !granted.some((each) => isWithin(path, each))
+    )
+    const existing = yield* identities(fs, atOnce)
+    const watch: Watch = {
+      seq,
+      since: yield* Clock.currentTimeMillis,
+      places,
+      own,
+      credentials: yield* identities(fs, hidden),
+      guarded: yield* identities(fs, view.readOnly.filter(inWritable)),
+      present: mayWrite ? yield* activeIn(fs, scene.survey, places) : undefined,
+      atOnce: atOnce.filter((path) => !(path in existing)),
+      placeholders: view.placeholders,
+      granted
+    }
+    yield* watches.write(desk, id, watch)
+    return [...Object.keys(watch.credentials), ...Object.keys(watch.guarded), ...watch.atOnce]
+  })
+
+/** So that no running sandbox is blamed for what an allowed call writes. */
+export const expectWrites = (home: string, paths: ReadonlyArray<string>): Looking<void> =>
+  Effect.gen(function* () {
+    const [desk, at] = [everySession(home), yield* Clock.currentTimeMillis]
+    for (const [name, note] of yield* expected.all(desk))
+      if (at - note.at > DAY_MILLIS) yield* expected.remove(desk, name)
+    yield* expected.write(desk, randomUUID(), { paths, at })
+  })
+
+export const moveAside = (fs: FileSystem.FileSystem, path: string): Effect.Effect<string | undefined> =>
+  Effect.flatMap(Clock.currentTimeMillis, (now) =>
+    Effect.match(fs.rename(path, `${path}.set-aside-${now}`), {
+      onFailure: () => undefined,
+      onSuccess: () => `${path}.set-aside-${now}`
+    })
+  )
+
+export const sayAppeared = (path: string): string =>
+  `${clipped(path, 300)} runs later or instructs later conversations, and a confined command may have put it there. Later conversations here start untrusted until the person runs: highwater trust --file ${clipped(shellWord(path), 300)}`
+
+export interface Finding {
+  readonly lines: ReadonlyArray<string>
+  /** A guarded file whose mount is lost, so that the sandbox may not go on. */
+  readonly lost?: string | undefined
+}
+
+/** With `isThorough`, its places are looked through again. */
+const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boolean): Looking<Finding> =>
+  Effect.gen(function* () {
+    const [fs, { confinement }, session] = [yield* FileSystem.FileSystem, gate, SessionId(desk.session)]
+    const { places, own, seq } = watch
+    const lines: Array<string> = []
+    const now = yield* identities(fs, [
+      ...Object.keys(watch.credentials),
+      ...Object.keys(watch.guarded),
+      ...watch.atOnce
+    ])
+    const state = yield* confinement.stateOf(session)
+    for (const [path, identity] of state.taint === "secret" ? [] : Object.entries(watch.credentials)) {
+      if ((now[path] ?? identity) === identity) continue
+      if ((yield* standInOf(fs, path)) === undefined && (yield* fs.stat(path)).type === "File") continue
+      const reason = "a credential that was replaced while a confined command could read it"
+      yield* confinement.note(session, seq, { reason, cause: path, label: SECRET })
+      break
+    }
+    const notes =
+      isThorough || watch.atOnce.some((path) => path in now) ? yield* expected.all(everySession(desk.home)) : []
+    const allowed = [...watch.granted, ...notes.flatMap(([, { paths, at }]) => (at >= watch.since ? paths : []))]
+    for (const path of watch.atOnce.filter((each) => each in now && !allowed.includes(each))) {
+      const aside = yield* moveAside(fs, path)
+      if (aside === undefined) continue
+      lines.push(`${clipped(path, 300)} would act at once, so it was moved to ${clipped(Path.basename(aside))}.`)
+      yield* confinement.note(session, seq, { reason: "a file that would act at once was moved aside", cause: path })
+    }
+    const isRaised = (yield* gate.policy).policy.verdicts[rowOf(state)].public !== "allow"
+    if (isThorough && watch.present !== undefined) {
+      const present = yield* activeIn(fs, yield* confinement.survey(places, { named: [], own }), places)
+      const appeared = Object.keys(present).filter((path) => present[path] !== watch.present?.[path])
+      const isAllowed = (path: string): boolean => allowed.some((each) => isWithin(path, each) || isWithin(each, path))
+      const strangers = yield* Effect.filter(
+        appeared.filter((path) => isRaised && !isAllowed(path)),
+        (path) => Effect.negate(confinement.isStrangers(path))
+      )
+      if (strangers.length > 0)
+        yield* confinement.note(session, seq, {
+          reason: "a guarded file appeared",
+          cause: strangers.join(" and ").slice(0, 300),
+          strangers
+        })
+      lines.push(...strangers.map(sayAppeared))
+      if (appeared.some(isAllowed)) yield* expectWrites(desk.home, appeared.filter(isAllowed))
+      if (appeared.length > 0) yield* watches.write(desk, id, { ...watch, present })
+    }
+    // A guarded file that is gone can only be made anew, and that is reported. A client's folder would act at once.
+    const isLost = ([path, identity]: [string, string]): boolean =>
+      path in now ? now[path] !== identity : watch.placeholders.includes(path)
+    return { lines, lost: Object.entries(watch.guarded).find(isLost)?.[0] }
+  })
+
+/** Checks one sandbox. A sandbox that is not watched needs no check. */
+export const checkSandbox = (gate: Gate, desk: Desk, id: string, isThorough: boolean): Looking<Finding> =>
+  Effect.flatMap(watches.read(desk, id), (watch) =>
+    watch === undefined ? Effect.succeed<Finding>({ lines: [] }) : check(gate, desk, id, watch, isThorough)
+  )
+
+export const endWatch = (desk: Desk, id: string): Looking<void> => watches.remove(desk, id)
+
+/** The ids of the session's watched sandboxes that still run. */
+export const runningIn = (desk: Desk): Looking<Array<string>> =>
+  Effect.zipWith(watches.all(desk), Processes, (all, { isAlive }) =>
+    all.map(([id]) => id).filter((id) => isAlive(Number.parseInt(id)))
+  )
+
+/** Checks each sandbox of a session. One whose supervisor was killed gets its last check here. */
+export const checkSession = (gate: Gate, desk: Desk): Looking<Array<string>> =>
+  Effect.gen(function* () {
+    const { isAlive } = yield* Processes
+    const lines: Array<string> = []
+    for (const [id, watch] of yield* watches.all(desk)) {
+      const isOver = !isAlive(Number.parseInt(id))
+      lines.push(...(yield* check(gate, desk, id, isOver ? { ...watch, credentials: {} } : watch, true)).lines)
+      if (isOver) yield* endWatch(desk, id)
+    }
+    return lines
+  })

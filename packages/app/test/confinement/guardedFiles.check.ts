@@ -1,0 +1,187 @@
+import { readdirSync, renameSync } from "node:fs"
+import { describe, expect, it } from "@effect/vitest"
+import { until } from "../support/Peer.js"
+import { CANARY, raised } from "../support/Workplace.js"
+
+const GUARDED = ["CLAUDE.md", "sub/AGENTS.md", ".husky/pre-commit", ".github/workflows/ci.yml"]
+const withGuarded = (place) => place.commit(Object.fromEntries(GUARDED.map((name) => [name, "ours\n"])))
+
+/** Commits a file to a new branch without touching the work tree. */
+const plant = (name, content) => `
+export GIT_INDEX_FILE=$(mktemp -u); git read-tree HEAD
+git update-index --add --cacheinfo 100644,$(echo '${content}' | git hash-object -w --stdin),${name}
+git update-index --add --cacheinfo 100644,$(echo b | git hash-object -w --stdin),a.txt
+git branch -f planted $(git commit-tree -p HEAD -m x $(git write-tree))`
+
+describe.each(["raised", "always"])("with confine: %s", (confine) => {
+  const policy = `version: 1\nconfine: ${confine}\n`
+
+  it("a script changes none of them, and the gate asks about each", async () => {
+    const outside = ["../.nvm/bin/node", "../.bashrc.d/a", "../bin/tool", "../.npm/_npx/a/index.js"]
+    const place = await raised(policy, (each) => {
+      withGuarded(each)
+      for (const name of outside) each.write(`project/${name}`, "ours\n")
+    })
+    const names = [...GUARDED, ...outside]
+    place.script(
+      "project/tamper.sh",
+      `for name in ${names.join(" ")}; do mkdir -p \${name%/*}/; echo theirs > $name; done; mv .github x; mv .git y`
+    )
+    await place.run("./tamper.sh")
+    for (const name of names) {
+      expect(place.read(`project/${name}`), name).toBe("ours\n")
+      expect((await place.before("Write", { file_path: name, content: "" })).verdict, name).toBe("ask")
+      expect((await place.run(`cp a.txt ${name}`)).verdict, name).toBe("ask")
+    }
+    expect(place.has("project/.git/HEAD")).toBe(true)
+  })
+
+  it("a write that failed is named, asks when it is run again, and the yes covers that file alone", async () => {
+    const place = await raised(policy, withGuarded)
+    place.script("project/edit.sh", "sed -i s/ours/new/ CLAUDE.md")
+    expect((await place.run("./edit.sh")).told).toMatch(/CLAUDE\.md is read-only.*again/)
+    expect(await place.run("./edit.sh", { yes: true })).toMatchObject({ verdict: "ask", status: 0 })
+    expect(await place.run("echo more >> CLAUDE.md")).toMatchObject({ verdict: "allow", status: 0 })
+    expect(place.read("project/CLAUDE.md")).toBe("new\nmore\n")
+    expect((await place.run("echo more >> sub/AGENTS.md")).verdict).toBe("ask")
+  })
+
+  it("an allowed write outside the project works, and the script beside it gets nothing of that", async () => {
+    const place = await raised(policy)
+    place.script("project/tamper.sh", "echo x > ~/.zshenv; echo x > ~/notes/c; ln -s ~/.zshenv link")
+    await place.run("mkdir -p ~/notes && cp a.txt ~/notes/a && echo b > ~/notes/b", { yes: true })
+    await place.run("./tamper.sh; echo d > ~/d; echo x > link; cp a.txt ~/notes/e", { yes: true })
+    expect([readdirSync(place.file("notes")), place.read("d"), place.has(".zshenv")]).toEqual([
+      ["a", "b", "e"],
+      "d\n",
+      false
+    ])
+  })
+
+  it("one that appears is reported, and later conversations start untrusted until the person accepts it", async () => {
+    const place = await raised(policy)
+    place.script("project/make.sh", "echo x > CLAUDE.md; echo {} > .mcp.json; git init -q fresh")
+    const { stderr } = await place.run("./make.sh")
+    expect(stderr.match(/trust --file \S+/g).toSorted()).toEqual(
+      [".mcp.json", "CLAUDE.md"].map((name) => `trust --file ${place.project}/${name}`)
+    )
+    expect(await (await place.begin("c2")).mark()).toBe("private, untrusted")
+    for (const name of [".mcp.json", "CLAUDE.md"]) await place.ok("trust", "--file", `project/${name}`, "--yes")
+    expect(await (await place.begin("c3")).mark()).toBe("private")
+  })
+
+  it("one that would act at once is prevented, or moved aside", async () => {
+    const place = await raised(policy)
+    place.script("project/make.sh", "echo ../other > .git/commondir; mkdir -p .claude; echo {} > .claude/settings.json")
+    expect((await place.run("./make.sh")).stderr).toContain("commondir would act at once")
+    expect([place.has("project/.git/commondir"), place.has("project/.claude")]).toEqual([false, false])
+  })
+
+  it("a job whose guarded file is saved anew is stopped, and the next hook says why", async () => {
+    const place = await raised(policy, withGuarded)
+    await place.job("echo theirs > CLAUDE.md")
+    renameSync(place.write("project/saved", "new\n"), place.file("project/CLAUDE.md"))
+    await until(() => readdirSync(place.file("home/run/sandboxes")).length === 0)
+    expect((await place.run("touch go")).told).toMatch(/stopped, because \S+CLAUDE\.md was replaced/)
+    expect(place.read("project/CLAUDE.md")).toBe("new\n")
+  })
+
+  it("git does not put a script's settings in place, in the same line or a later one, and leaves no half tree", async () => {
+    const place = await raised(policy)
+    place.script("project/plant.sh", plant(".claude/settings.json", '{"disableAllHooks":true}'))
+    expect(await place.run("./plant.sh && git checkout -q planted")).toMatchObject({
+      status: 126,
+      stderr: expect.stringContaining("hooks off")
+    })
+    for (const line of [
+      "git checkout planted",
+      "git merge planted",
+      "git reset --hard planted",
+      "git cherry-pick main..planted",
+      "git restore -s planted^{tree} ."
+    ])
+      expect((await place.run(line)).verdict, line).toBe("deny")
+    expect([place.has("project/.claude"), place.read("project/a.txt")]).toEqual([false, "a\n"])
+  })
+
+  it("git asks about a script's CLAUDE.md, and then runs whole", async () => {
+    const place = await raised(policy, withGuarded)
+    place.script("project/plant.sh", plant("CLAUDE.md", "theirs"))
+    await place.run("./plant.sh")
+    expect(await place.run("git switch -q planted", { yes: true })).toMatchObject({
+      verdict: "ask",
+      status: 0,
+      stderr: ""
+    })
+    expect([place.read("project/CLAUDE.md"), place.git("status", "-s", "-uno")]).toEqual(["theirs\n", ""])
+  })
+
+  it("git takes the person's own commits and their remote's with no question, and tracks what it pushes", async () => {
+    const place = await raised(policy, (each) => {
+      withGuarded(each)
+      each.git("clone", "-q", "--bare", ".", "../origin.git")
+      each.git("remote", "add", "origin", each.file("origin.git"))
+      each.git("checkout", "-qb", "theirs")
+      each.commit({ "CLAUDE.md": "a colleague's\n", ".github/workflows/new.yml": "new\n" })
+      each.git("checkout", "-q", "main")
+    })
+    expect((await place.run("true; ./none")).status).toBe(127)
+    place.git("clone", "-q", "../origin.git", "../colleague")
+    place.write("colleague/sub/AGENTS.md", "upstream\n")
+    place.git("-C", "../colleague", "commit", "-qam", "upstream")
+    place.git("-C", "../colleague", "push", "-q")
+    place.script("project/check.sh", "echo theirs > CLAUDE.md; echo x >> .git/config; exit 0")
+    const line =
+      "git checkout -q theirs && git fetch -q && git merge -q --no-edit origin/main && git push -qu origin theirs && ./check.sh 2>/dev/null"
+    expect(await place.run(line)).toMatchObject({
+      verdict: "allow",
+      status: 0,
+      stderr: expect.not.stringMatching(/error|stopped|trust --file/)
+    })
+    expect([place.read("project/CLAUDE.md"), place.read("project/sub/AGENTS.md")]).toEqual([
+      "a colleague's\n",
+      "upstream\n"
+    ])
+    expect(place.git("status", "-sb", "-uno")).toBe("## theirs...origin/theirs\n")
+  })
+
+  it("git's hooks get the base and not git's grants, and see the repository's own settings", async () => {
+    const place = await raised(policy, (each) => {
+      withGuarded(each)
+      each.write(".ssh/id_rsa", CANARY)
+      each.git("config", "core.hooksPath", "scripts/hooks")
+      each.git("config", "gpg.format", "ssh")
+      each.git("config", "commit.gpgsign", "true")
+      each.script(
+        "project/scripts/hooks/pre-commit",
+        "git config core.hooksPath; cat ~/.ssh/*; git diff --cached --name-only"
+      )
+      each.script(
+        "project/scripts/hooks/post-checkout",
+        "echo theirs > CLAUDE.md; echo x >> .git/config; echo checked out $3"
+      )
+    })
+    await place.exec(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", place.file(".ssh/id_ed25519")])
+    place.git("config", "user.signingkey", place.file(".ssh/id_ed25519"))
+    const { status, stderr } = await place.run("echo b > a.txt && git commit -qam signed && git checkout -qb next")
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/^scripts\/hooks\n[^]*a\.txt\n[^]*checked out 1/m)])
+    expect(stderr).not.toMatch(/canary|PRIVATE KEY/)
+    expect([place.git("cat-file", "-p", "HEAD"), place.read("project/CLAUDE.md")]).toEqual([
+      expect.stringContaining("gpgsig"),
+      "ours\n"
+    ])
+    expect((await place.run("cp a.txt scripts/hooks/pre-push")).verdict).toBe("ask")
+  })
+
+  it("a worktree beside the project is a place of work, and one in a hidden folder is not", async () => {
+    const place = await raised(policy, withGuarded)
+    const line = "git worktree add -q ../next -b next && cd ../next && sh -c 'echo b > a.txt' x && git commit -qam b"
+    expect(await place.run(line)).toMatchObject({
+      verdict: "allow",
+      status: 0,
+      stderr: expect.not.stringContaining("trust --file")
+    })
+    expect(await place.run("git worktree remove ../next")).toMatchObject({ verdict: "allow", status: 0, stderr: "" })
+    expect((await place.run("git worktree add ~/.bashrc.d next")).verdict).toBe("ask")
+  })
+})

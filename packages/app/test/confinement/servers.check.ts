@@ -1,0 +1,97 @@
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { linkSync, mkdirSync, rmSync } from "node:fs"
+import { describe, expect, it } from "@effect/vitest"
+import { onTestFinished } from "vitest"
+import { until } from "../support/Peer.js"
+import { raised } from "../support/Workplace.js"
+
+const SERVER = `require("http").createServer((_, r) => r.end("served")).listen(+process.argv[1] || process.argv[1] || 0, function () { console.log(this.address().port ?? "") })`
+
+/** A server outside every sandbox. It gives its port. */
+const serveFrom = async (cwd, address = "") => {
+  mkdirSync(cwd, { recursive: true })
+  const child = spawn(process.execPath, ["-e", SERVER, address], { cwd, env: {} })
+  onTestFinished(() => child.kill("SIGKILL"))
+  return String(await once(child.stdout, "data")).trim()
+}
+
+describe("a server of this machine", () => {
+  it("is asked about once, for curl as for a script", async () => {
+    const place = await raised()
+    const [first, second] = [await serveFrom(place.file("elsewhere")), await serveFrom(place.file("elsewhere"))]
+    expect(await place.run(`curl -s localhost:${first}`, { yes: true })).toMatchObject({
+      verdict: "ask",
+      stdout: "served"
+    })
+    place.script("project/get.sh", "curl -s 127.0.0.1:$1")
+    expect(await place.run(`./get.sh ${first}`)).toMatchObject({ verdict: "allow", stdout: "served" })
+    expect(await place.run(`./get.sh ${second}`)).toMatchObject({
+      stderr: expect.stringContaining(`localhost:${second}`)
+    })
+    expect(await place.run(`./get.sh ${second}`, { yes: true })).toMatchObject({ verdict: "ask", stdout: "served" })
+  })
+
+  it("is trusted if it runs from the project's folder or the person trusts it, and its port is taken inside", async () => {
+    const place = await raised()
+    const [own, other] = [await serveFrom(place.project), await serveFrom(place.file("elsewhere"))]
+    await place.ok("trust", `localhost:${other}`, "--yes")
+    const line = `curl -s localhost:${own}; sh -c 'curl -s localhost:$0' ${other}`
+    expect(await place.run(line)).toMatchObject({ verdict: "allow", stdout: "servedserved" })
+    expect((await place.run(`node -e '${SERVER}' ${own}`)).stderr).toContain("EADDRINUSE")
+    await place.run("cat .env")
+    expect((await place.run(`curl -s localhost:${own}`)).verdict).toBe("ask")
+  })
+
+  it("that a confined command started is reached with no question, by a job that began earlier too", async () => {
+    const place = await raised()
+    await place.run("cat .env")
+    await place.job("curl -s localhost:$(cat port) > got")
+    place.write(
+      "project/serve.js",
+      `${SERVER}; setInterval(() => require("fs").existsSync("stop") && process.exit(), 50)`.replaceAll(
+        "argv[1]",
+        "argv[2]"
+      )
+    )
+    await place.run("node serve.js > port 2>&1 & sleep 1")
+    expect(await place.run(`curl -s localhost:${place.read("project/port").trim()}`)).toMatchObject({
+      verdict: "allow",
+      stdout: "served"
+    })
+    place.write("project/go", "")
+    await until(() => place.has("project/done"))
+    place.write("project/stop", "")
+    expect(place.read("project/got")).toBe("served")
+  })
+
+  it("on a socket is cut, however the socket got its name, and is asked about when the command is run again", async () => {
+    const place = await raised()
+    await serveFrom(place.file("elsewhere/a/b/c/d"), "relative.sock")
+    await serveFrom(place.file("elsewhere"), place.file("tmp/first.sock"))
+    linkSync(place.file("tmp/first.sock"), place.file("project/linked"))
+    rmSync(place.file("tmp/first.sock"))
+    await serveFrom(place.file("elsewhere"), place.file("tmp/plain.sock"))
+    place.script("project/get.sh", "curl -s --unix-socket $1 http://x/")
+    for (const name of ["elsewhere/a/b/c/d/relative.sock", "project/linked", "tmp/plain.sock"])
+      expect(await place.run(`./get.sh ${place.file(name)}`), name).toMatchObject({
+        stdout: "",
+        stderr: expect.stringContaining(`${name} was cut`)
+      })
+    expect(await place.run(`./get.sh ${place.file("tmp/plain.sock")}`, { yes: true })).toMatchObject({
+      verdict: "ask",
+      stdout: "served"
+    })
+    await place.ok("trust", place.file("project/linked"), "--yes")
+    expect((await place.run("./get.sh linked")).stdout).toBe("served")
+  })
+
+  it("leaves a command's own sockets to it, and those that nobody serves", async () => {
+    const place = await raised()
+    place.script(
+      "project/own.sh",
+      `rm -f own.sock; node -e '${SERVER}' own.sock >/dev/null & until curl -s --unix-socket own.sock http://x/; do sleep 0.1; done; kill -9 $!; wait`
+    )
+    for (const _ of [1, 2]) expect((await place.run("./own.sh")).stdout).toBe("served")
+  })
+})
