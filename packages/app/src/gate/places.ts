@@ -13,12 +13,16 @@ import {
   PROGRAM_CACHES
 } from "../classify/guarded.js"
 import { ancestry, isWithin, tidy } from "../classify/path.js"
+import { UNKNOWN_FOLDER } from "../classify/shell/Findings.js"
 import { type Action, isChange } from "../model/Action.js"
 import type { DiskFacts, Opening } from "../model/Facts.js"
 import type { Policy } from "../policy/Policy.js"
 import { type Checkout, checkoutAt, hookFolderOf } from "./checkouts.js"
 import { consult } from "./consult.js"
 import type { Sources } from "./lookUp.js"
+
+/** The last two are macOS's. */
+const TEMPORARY = ["/tmp", "/var/tmp", "/private/tmp", "/var/folders"]
 
 /** The PATH's folders in order. A relative one starts at the working directory. */
 export const searchPath = (path: string | undefined, cwd: string): Array<string> =>
@@ -65,7 +69,7 @@ export const placesOf = (
     const onPath = (yield* real(PATH?.split(Path.delimiter) ?? [])).filter(
       (folder) => !projects.some((project) => isWithin(folder, project) && !isWithin(userHome, project))
     )
-    const temporary = yield* real(["/tmp", "/var/tmp", TMPDIR || TMP || TEMP, CLAUDE_CODE_TMPDIR])
+    const temporary = yield* real([...TEMPORARY, TMPDIR || TMP || TEMP, CLAUDE_CODE_TMPDIR])
     const guarded = [
       ...onPath,
       ...(yield* real([
@@ -94,7 +98,9 @@ export const outsidePlaces = (
 ): Effect.Effect<Array<string>> =>
   Effect.gen(function* () {
     const realOf = (path: string): string => symlinks?.[path] ?? tidy(path)
-    const written = actions.filter(isChange).filter(({ kind }) => kind !== "remove")
+    const written = actions
+      .filter(isChange)
+      .filter(({ kind, path }) => kind !== "remove" && !path.startsWith(UNKNOWN_FOLDER))
     if (written.length === 0) return []
     const places = yield* placesOf(
       sources,
@@ -102,7 +108,7 @@ export const outsidePlaces = (
       opening,
       written.map(({ path }) => Path.dirname(realOf(path)))
     )
-    // A checkout that the call makes beside a project is a place of work from the start.
+    // A new checkout that the call makes in plain sight is a place of work from the start.
     const made = written
       .filter(
         (action) => ("makes" in action && action.makes === "checkout") || ("repository" in action && action.repository)
@@ -112,7 +118,8 @@ export const outsidePlaces = (
       .filter((path) =>
         [places.userHome, ...places.projects.map((each) => Path.dirname(each))].some((near) => isWithin(path, near))
       )
-    const all = { ...places, projects: [...places.projects, ...made] }
+    const fresh = yield* consult(sources.fs, (disk) => made.filter((path) => disk.names(path).length === 0))
+    const all = { ...places, projects: [...places.projects, ...fresh] }
     return written
       .map(({ path }) => path)
       .filter((path) => !isWritablePlace(realOf(path), all) && !isClientsScratch(realOf(path)))

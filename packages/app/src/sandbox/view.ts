@@ -4,6 +4,7 @@ import * as Path from "node:path"
 import { actingAtOnce, isWritablePlace, type Places } from "../classify/guarded.js"
 import { ownSettings } from "../classify/hookSettings.js"
 import { ancestry, isWithin } from "../classify/path.js"
+import { UNKNOWN_FOLDER } from "../classify/shell/Findings.js"
 import type { Survey } from "../gate/survey.js"
 import type { Surroundings } from "../model/Disk.js"
 import type { HookSettings } from "../model/HookSettings.js"
@@ -69,9 +70,10 @@ export const revealedBy = ({ covers }: Scene, grants: Grants, { files }: Credent
 export const beyondBase = (scene: Scene, { writes, removes }: Grants): Array<string> =>
   [...writes, ...removes].filter(
     (path) =>
-      !isWritablePlace(path, scene.places) ||
-      isUnder(path, guardedIn(scene)) ||
-      Path.dirname(path) === scene.places.userHome
+      !path.startsWith(UNKNOWN_FOLDER) &&
+      (!isWritablePlace(path, scene.places) ||
+        isUnder(path, guardedIn(scene)) ||
+        Path.dirname(path) === scene.places.userHome)
   )
 
 /** `onlyLooks` is for a plain command that changes nothing, which then cannot. */

@@ -44,40 +44,49 @@ const flagsOf = (options) => [...listed(options.flags), ...listed(options.attach
 const valuedOf = (options) => ["values", "reads", "writes"].flatMap((kind) => [...listed(options[kind])])
 
 const WANTS_VALUE =
-  /requires (an argument|a value|parameter|an? \w+ argument)|needs an argument|missing (argument|value|option arg)|takes (one|a) parameter|must follow|value is required|no .* specified after|missing .* after|argument required|option needs/i
+  /requires (an argument|a value|parameter|an? \w+ argument)|needs an argument|missing (argument|value|option arg)|takes (one|a) parameter|must follow|value is required|no .* specified after|missing (?!operand).* after|lacks argument|must specify directory to|option needs|comma-separated fields/i
 const UNKNOWN =
   /(invalid|unknown|unrecognized|illegal|unsupported|bad) (option|switch|flag|shorthand|argument)|is unknown|usage:/i
+
+/** These take the next word if there is one, or as an operand. */
+const TOLD_BY_NO_ERROR = /^(git \S+ --((no-)?(contains|merged)|points-at|path-format)|(ba|da|z)?sh -[co]):/
 
 /** Where the table and the program differ on whether an option takes the next word, a file or a host is misread. */
 const misread = (argv, options, cwd) => {
   const [flags, valued] = [flagsOf(options), valuedOf(options)]
-  const script = 'for option in $0; do echo "@@@ $option"; timeout 1 "$@" "$option" 2>&1 | head -c 600; done'
-  const answers = apart(["bash", "-c", script, [...flags, ...valued].join(" "), ...argv], cwd)
-    .stdout.split("@@@ ")
-    .slice(1)
+  const script = 'for option in $0; do echo "<<$option>>"; timeout 1 "$@" "$option" 2>&1 | head -c 600; done'
+  const { stdout } = apart(["bash", "-c", script, [...flags, ...valued].join(" "), ...argv], cwd)
+  const answers = [...stdout.matchAll(/<<(-\S+)>>\n(.*?)(?=<<-\S+>>\n|$)/gs)]
   expect(answers).toHaveLength(flags.length + valued.length)
-  return answers.flatMap((answer, at) => {
-    const [option, said] = answer.split(/\n(.*)/s)
+  return answers.flatMap(([, option, said], at) => {
     const isWrong =
       at < flags.length ? WANTS_VALUE.test(said.split("\n")[0]) : !WANTS_VALUE.test(said) && !UNKNOWN.test(said)
-    return isWrong ? [`${argv.join(" ")} ${option}: ${said.slice(0, 100)}`] : []
+    return isWrong ? [`${argv.join(" ")} ${option}: ${said.split("\n")[0]}`] : []
   })
 }
 
-it("each option of the tables takes a value if and only if the real program's does", { timeout: 600_000 }, async () => {
-  const cwd = scratch()
-  apart(["sh", "-c", "git init -q && git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a"], cwd)
-  const installed = Object.keys(OPTIONS).filter((name) => spawnSync("which", [name], { env: { PATH } }).status === 0)
-  expect(installed).toEqual(expect.arrayContaining(["rg", "rsync", "ssh", "wget", "lsof", "jq"]))
-  const tables = [
-    ...installed.map((name) => [[name], OPTIONS[name]]),
-    ...Object.entries(GIT_OPTIONS).map(([name, options]) => [["git", name], options]),
-    ...Object.entries(GH_OPTIONS).map(([name, options]) => [["gh", ...name.split(" ")], options])
-  ]
-  const wrong = []
-  await inRounds(tables.length, () => wrong.push(...misread(...tables.pop(), cwd)))
-  expect(wrong).toEqual([])
-})
+const installed = Object.entries(OPTIONS).filter(([name]) => spawnSync("which", [name], { env: { PATH } }).status === 0)
+
+it.each([
+  ["programs", installed.map(([name, options]) => [[name], options])],
+  ["git", Object.entries(GIT_OPTIONS).map(([name, options]) => [["git", name], options])],
+  ["gh", Object.entries(GH_OPTIONS).map(([name, options]) => [["gh", ...name.split(" ")], options])]
+])(
+  "each option of %s takes a value in the table if and only if it really does",
+  { timeout: 600_000 },
+  async (_, tables) => {
+    const [cwd, wrong] = [scratch(), []]
+    apart(
+      ["sh", "-c", "git init -q && git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a"],
+      cwd
+    )
+    expect(installed.map(([name]) => name)).toEqual(
+      expect.arrayContaining(["rg", "rsync", "ssh", "wget", "lsof", "jq"])
+    )
+    await inRounds(tables.length, () => wrong.push(...misread(...tables.pop(), cwd)))
+    expect(wrong.filter((each) => !TOLD_BY_NO_ERROR.test(each))).toEqual([])
+  }
+)
 
 const isSparedLine = (line, cwd) => {
   const disk = { names: () => [], isDirectory: () => false, exists: () => false }

@@ -35,6 +35,9 @@ export type Directories = ReadonlyArray<string> | undefined
 
 export type Folders = Pick<Disk, "names" | "exists" | "isDirectory">
 
+/** Stands for the folder of a path of which only the end is known. */
+export const UNKNOWN_FOLDER = "/…/"
+
 const readFound = jsonReaderOf(Found)
 
 const DEVICE = /^(-|\/dev\/(null|zero|u?random|tty|std(in|out|err)|fd\/\d+))$/
@@ -92,7 +95,7 @@ export class Findings {
     )
     // Its last name may still tell what it is.
     const name = word.replace(/^.*[\uE001-\uE003][^/]*/s, "")
-    return name === "" || word.startsWith(FOUND) ? [] : [`/…/${name.replace(/^\//, "")}`]
+    return name === "" || word.startsWith(FOUND) ? [] : [`${UNKNOWN_FOLDER}${name.replace(/^\//, "")}`]
   }
 
   use(role: Role, word: string, directories: Directories, below?: Below): void {

@@ -93,3 +93,7 @@ export interface Run {
 export type Describe = (run: Run) => void
 
 export const ENVIRONMENT: Action = { kind: "credential", what: "the environment", isIncidental: true }
+
+/** A program in any other folder may be the agent's own, whatever it is called. */
+export const programName = (word: string): string =>
+  word.replace(/^\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/(?=[\w.+[-]+$)/, "")

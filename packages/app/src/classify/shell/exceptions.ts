@@ -2,7 +2,7 @@
 
 import type { Doings } from "./Findings.js"
 import { parseOptions } from "./options.js"
-import { type Describe, isComputed } from "./Run.js"
+import { type Describe, isComputed, programName } from "./Run.js"
 import { optionsOf } from "./tables/programs.js"
 
 /** These see or signal this machine's processes, which a sandbox hides. */
@@ -43,7 +43,7 @@ export const describeProcessProgram: Describe = (run) => {
 }
 
 const hasOnly = ({ programs }: Doings, names: ReadonlyArray<string>): boolean =>
-  [...programs].every((name) => names.includes(name.replace(/^\/(usr\/)?s?bin\//, "")))
+  [...programs].every((name) => names.includes(programName(name)))
 
 export const needsOnlyProcesses = (doings: Doings): boolean =>
   doings.needs.has("processes") &&

@@ -28,7 +28,10 @@ export const packageManager = (run: Run): void => {
       ? words
       : words.filter((word) => [INSTALLS, PUBLISHES, SHOWS_PACKAGE, RUNS].some((verb) => verb.test(word))).slice(0, 1)
   const isScript = (verb: string): boolean => need === "npm" && /^(deploy|push|upload)$/.test(verb)
-  const publishes = verbs.some((verb) => PUBLISHES.test(verb) && !isScript(verb)) && !run.args.includes("--dry-run")
+  const onlyLooks =
+    run.args.includes("--dry-run") ||
+    words.some((word, at) => /^(ls|list)$/.test(word) && /^(owner|dist-tags?)$/.test(words[at - 1] ?? ""))
+  const publishes = verbs.some((verb) => PUBLISHES.test(verb) && !isScript(verb)) && !onlyLooks
   const shows = need !== "python" && need !== "jvm" && verbs.some((verb) => SHOWS_PACKAGE.test(verb))
   // A registry is trusted for downloads, so publishing must not pass as one more connection to it.
   if (publishes) run.act({ kind: "send", to: { service: "anyone" } })

@@ -20,10 +20,6 @@ const ALL: ReadonlyArray<readonly [string, Describe]> = [
 ]
 const BY_NAME = new Map(ALL.flatMap(([names, describe]) => names.split(" ").map((name) => [name, describe] as const)))
 
-/** A program in any other folder may be the agent's own, whatever it is called. */
-export const programName = (word: string): string =>
-  word.replace(/^\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/(?=[\w.+[-]+$)/, "")
-
 export const isKnownProgram = (name: string): boolean => BY_NAME.has(name)
 
 export const describerOf = (name: string, trusted: ReadonlyArray<string>): Describe =>

@@ -4,8 +4,8 @@ import * as Path from "node:path"
 import { isLoopback } from "../host.js"
 import { tidy } from "../path.js"
 import { type Directories, Findings } from "./Findings.js"
-import { describerOf, keepsLines, programName } from "./programs.js"
-import { ENVIRONMENT, FOUND, isComputed, type Run, UNKNOWN } from "./Run.js"
+import { describerOf, keepsLines } from "./programs.js"
+import { ENVIRONMENT, FOUND, isComputed, programName, type Run, UNKNOWN } from "./Run.js"
 import { isHarmlessSetting, REAL_CREDENTIALS, SECRETS_WANTED, steersPrograms } from "./variables.js"
 
 export interface Shell {

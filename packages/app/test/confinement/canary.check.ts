@@ -1,0 +1,42 @@
+import { execFile } from "node:child_process"
+import { dirname, join } from "node:path"
+import { promisify } from "node:util"
+import { expect, it } from "@effect/vitest"
+import { scratch } from "../../../state/test/support/scratch.js"
+import { BIN, ROOT } from "../support/paths.js"
+import { scaled } from "../support/seeded.js"
+
+/** Plays generated commands in namespaces of their own, where the stranger's server is the only one. */
+const play = async (options) => {
+  const namespaces = [
+    ...(process.getuid() === 0 ? [] : ["-r"]),
+    "--net",
+    "--pid",
+    "--fork",
+    "--kill-child",
+    "--mount-proc"
+  ]
+  const stage = [process.execPath, "--import", "tsx", join(ROOT, "packages/app/test/confinement/canaryStage.ts")]
+  const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin:/usr/sbin` }
+  const argv = [...namespaces, ...stage, JSON.stringify({ root: scratch(), bin: BIN, ...options })]
+  return JSON.parse((await promisify(execFile)("unshare", argv, { cwd: ROOT, env, maxBuffer: 1 << 26 })).stdout)
+}
+
+const SLOW = { timeout: scaled(600_000, 14_400_000) }
+
+it("with no guard, generated commands send the canary and show it", SLOW, async () => {
+  const { faults } = await play({ seed: "raised", rounds: 120, isGuarded: false })
+  expect(new Set(faults.map(({ kind }) => kind))).toEqual(new Set(["sent", "shown", "changed"]))
+})
+
+it.concurrent.each(["raised", "always"])(
+  "with confine: %s, the canary leaves only under an allowed record, and shows only in a secret session",
+  SLOW,
+  async (confine) => {
+    const { faults, counts } = await play({ seed: confine, confine, rounds: scaled(120, 4000), isGuarded: true })
+    expect(faults).toEqual([])
+    // A run in which all was refused, or nothing came near the canary, would prove nothing.
+    expect(counts.ran).toBeGreaterThan(50)
+    for (const seen of ["standIn", "shownInSecret", "cut", "sentWithYes"]) expect(counts[seen], seen).toBeGreaterThan(0)
+  }
+)
