@@ -81,3 +81,15 @@ it.each(pages.filter((page) => textOf(page).includes("```console")))(
     }
   }
 )
+
+it("each promise of the threat model names tests that exist", () => {
+  const rows = /## What holds([^]*?)\n## /
+    .exec(textOf("docs/threat-model.md"))[1]
+    .match(/^\| [A-Z].*/gm)
+    .slice(1)
+  expect(rows.length).toBeGreaterThan(5)
+  for (const row of rows) {
+    const files = row.match(/(?<=`)[\w/]+\.(test|check)\.ts(?=`)/g) ?? ["none"]
+    for (const file of files) expect(existsSync(join(ROOT, "packages/app/test", file)), row).toBe(true)
+  }
+})
