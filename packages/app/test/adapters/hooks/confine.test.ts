@@ -13,6 +13,7 @@ import { until } from "../../support/Peer.js"
 import { scaled, seeded } from "../../support/seeded.js"
 
 const raised = async (agent) => {
+  agent.write("project/.env", "PORT=1\n")
   await agent.begin()
   await agent.use("WebFetch", { url: "https://stranger.example/" })
   return agent
