@@ -2,7 +2,7 @@
 
 import * as Path from "node:path"
 import type { HookSettings } from "../model/HookSettings.js"
-import type { System } from "../model/Machine.js"
+import type { Machine, System } from "../model/Machine.js"
 import { inside, named } from "./files.js"
 import { isWithin } from "./path.js"
 
@@ -42,11 +42,15 @@ export const isGuardedLink = (path: string, system: System): boolean =>
 /** What one yes covers: the file, or the whole skill that it is a part of. */
 export const guardedUnit = (path: string): string => /^.*\/\.\w+\/skills\/[^/]+(?=\/)/.exec(path)?.[0] ?? path
 
+const START_UP =
+  ".bashrc .bash_profile .bash_login .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .gitconfig .curlrc"
+
 /** The files that act as soon as they exist, with no new conversation and no command of the person's. */
 export const actingAtOnce = (
-  { projects, repositories }: Pick<Places, "projects" | "repositories">,
+  { projects, repositories, userHome }: Pick<Places, "projects" | "repositories" | "userHome">,
   clients: ReadonlyArray<HookSettings>
 ): Array<string> => [
+  ...START_UP.split(" ").map((name) => Path.join(userHome, name)),
   ...repositories.map((folder) => Path.join(folder, "commondir")),
   ...projects.flatMap((project) =>
     clients.flatMap(({ folderName, files }) => files.map((name) => Path.join(project, folderName, name)))
@@ -58,8 +62,24 @@ const names = (text: string): ReadonlyArray<string> => text.split(/\s+/)
 /** Below the user's own folder: where tools keep what they can fetch or build again. */
 export const CACHES =
   names(`.cache .npm .pnpm-store .local/share/pnpm/store .local/state/pnpm .yarn/berry .bun/install/cache
-  .cargo/registry .cargo/git .cargo/.package-cache go/pkg .m2/repository .gradle/caches .nuget/packages .pub-cache
-  .local/state/mise .config/go/telemetry`)
+  .cargo/registry .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate go/pkg .config/go/telemetry .m2/repository .m2/wrapper
+  .gradle/caches .gradle/wrapper .gradle/daemon .gradle/native .gradle/.tmp .gradle/notifications .gradle/workers .nuget/packages
+  .pub-cache .local/state/mise`)
+
+const MOVED_BY = {
+  ".cache": "XDG_CACHE_HOME",
+  ".cargo": "CARGO_HOME",
+  go: "GOPATH",
+  ".gradle": "GRADLE_USER_HOME",
+  ".npm": "npm_config_cache"
+}
+
+/** Where one of those is, unless a variable moves its tool's folder. */
+export const cacheAt = (name: string, { userHome, environment }: Pick<Machine, "userHome" | "environment">): string => {
+  const [top = "", ...rest] = name.split("/")
+  const moved = environment[Object.entries(MOVED_BY).find(([folder]) => folder === top)?.[1] ?? ""]
+  return Path.join(moved && Path.isAbsolute(moved) ? moved : Path.join(userHome, top), ...rest)
+}
 
 /** Programs are started from these, so the sandboxes have their own in their place. */
 export const PROGRAM_CACHES = names(".npm/_npx .cache/pnpm/dlx .cache/uv .cache/pipx .cache/pre-commit")

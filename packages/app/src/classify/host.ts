@@ -61,6 +61,8 @@ const REGISTRIES = new Set([
   ..."rubygems.org index.rubygems.org repo.packagist.org repo.hex.pm pub.dev deb.debian.org".split(" ")
 ])
 
+export const REGISTRY = "a package registry"
+
 export const isRegistry = (host: string): boolean => REGISTRIES.has(host)
 
 /** These fetch whatever a URL names, so a request to one can reach anyone. Each is trusted for its own tool alone. */

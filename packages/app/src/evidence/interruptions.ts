@@ -1,10 +1,12 @@
 /** The calls that were asked about or denied, or would have been, by cause and destination. */
 
-import * as Path from "node:path"
 import { SessionState } from "highwater/state"
 import * as Yaml from "yaml"
+import { readEndpoint, REGISTRY } from "../classify/host.js"
+import { isWithin } from "../classify/path.js"
 import { BUILTIN, callName, TOOL_CALL } from "../model/Call.js"
 import { type CallRecord, isCall, type JournalRecord, type Verdict } from "../model/Record.js"
+import { isTrustedHost } from "../policy/lists.js"
 import { type Policy, rowOf } from "../policy/Policy.js"
 
 export interface Interruption {
@@ -32,12 +34,7 @@ export interface Tally {
 
 const isLiteral = (text: string): boolean => !/[*?[\]{}()!\\]/.test(text)
 
-const mendingOf = (
-  record: CallRecord,
-  state: SessionState,
-  raises: ReadonlyArray<JournalRecord>,
-  policy: Policy
-): object | undefined => {
+const mendingOf = (record: CallRecord, state: SessionState, policy: Policy): object | undefined => {
   const { server, method, tool, destination, rule } = record
   if (!/^(table|default)$/.test(rule) && record.reason?.startsWith("it ") !== true) return undefined
   if (!isLiteral(`${server} ${tool}`)) return undefined
@@ -46,12 +43,16 @@ const mendingOf = (
     const which = method === TOOL_CALL ? { tool } : { method }
     return { servers: { [server]: { rules: [{ ...which, sends: trustSuffices ? "trusted" : "none" }] } } }
   }
-  const trust = destination && { trust: { [destination.includes("/") ? "repositories" : "hosts"]: [destination] } }
-  if (trustSuffices || (state.untrusted && !trust)) return trust || undefined
-  const secret = raises.find((raise) => raise.state.taint === "secret")?.cause
-  return secret !== undefined && Path.isAbsolute(secret) && !secret.includes(" and ")
-    ? { paths: { secret: [`!${secret}`] }, ...(state.untrusted && trust) }
-    : undefined
+  // Trust helps only where the table lets a trusted party be told, and only a place that is not trusted yet.
+  if (!trustSuffices || destination === undefined || record.sends !== "public") return undefined
+  if (destination === REGISTRY) return policy.settings.registries ? undefined : { trust: { registries: true } }
+  const { host, port } = readEndpoint(destination)
+  const [key, isTrusted] = destination.startsWith("/")
+    ? ["sockets", policy.trustedSockets.some((place) => isWithin(destination, place))]
+    : destination.includes("/")
+      ? ["repositories", policy.trustedRepositories(destination)]
+      : ["hosts", isTrustedHost({ policy }, host, port)]
+  return isTrusted ? undefined : { trust: { [key]: [destination] } }
 }
 
 export const makeTally = (policy: Policy): Tally => {
@@ -76,7 +77,7 @@ export const makeTally = (policy: Policy): Tally => {
       const cause =
         raises.map((raise) => raise.cause ?? (callName(raise) || raise.reason)).join(" and ") || (record.reason ?? "")
       const key = JSON.stringify([verdict, callName(record), destination, state, rule, raises.map(callName)])
-      const mending = groups.has(key) ? undefined : mendingOf(record, state, raises, policy)
+      const mending = groups.has(key) ? undefined : mendingOf(record, state, policy)
       const group = groups.get(key) ?? {
         verdict,
         call: callName(record),

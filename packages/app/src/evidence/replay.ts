@@ -12,9 +12,18 @@ import { LedgerStore } from "../ledger/LedgerStore.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { openingOf } from "../ledger/sessions.js"
 import { journalDamaged } from "../ledger/View.js"
+import type { Cover } from "../model/Cover.js"
 import type { DiskFacts, History } from "../model/Facts.js"
 import { field, parseJson } from "../model/json.js"
-import { type CallRecord, type InForce, isCall, type JournalRecord, labelIn, type Verdict } from "../model/Record.js"
+import {
+  type CallRecord,
+  type InForce,
+  isCall,
+  type JournalRecord,
+  labelIn,
+  type Verdict,
+  coverageOf
+} from "../model/Record.js"
 import { recordedCall, samplingIn } from "../model/recordedCall.js"
 import { PolicyError } from "../policy/Error.js"
 import { makeReader } from "./Reader.js"
@@ -46,10 +55,15 @@ const above = (label: Label, call: Label): Label => ({
 })
 
 /** What answered for the call at the time answers for it again. */
-const historyIn = (record: CallRecord, grants: ReadonlyArray<JournalRecord>): History => ({
+const historyIn = (
+  record: CallRecord,
+  grants: ReadonlyArray<JournalRecord>,
+  trusted: ReadonlyArray<Cover>
+): History => ({
   approval: record.approval ?? "",
   granted: record.verdict === "allow" && record.approval !== undefined ? "approved" : undefined,
   covered: coveredBy(grants),
+  trusted,
   follow: record.follow,
   cut: record.hosts
 })
@@ -72,6 +86,7 @@ export const replay = (
     const opening = yield* openingOf(store, session)
     const changes: Array<Changed> = []
     const open = new Map<number, { readonly server: string; readonly recorded: Label; readonly drafted: Label }>()
+    const trusted: Array<Cover> = []
     let grants: Array<JournalRecord> = []
     let [calls, skipped, state, recordedState] = [0, 0, SessionState.initial, SessionState.initial]
     let inForce: InForce | undefined
@@ -105,7 +120,7 @@ export const replay = (
         const facts = {
           directories: today.directories,
           disk: { ...asItWas(today.disk, record.facts), labels },
-          history: historyIn(record, grants)
+          history: historyIn(record, grants, trusted)
         }
         const { verdict: to, rule, label } = at(state, facts)
         const mayRun = record.forwarded || record.dialog === true
@@ -139,7 +154,8 @@ export const replay = (
     })
     yield* Stream.runForEach(Stream.flattenIterables(reader.fresh), ({ record }) =>
       Effect.map(isCall(record) ? onCall(record) : Effect.succeed(labelOf(record)), (label) => {
-        grants = record.raised ? [] : record.type === "approval" ? [...grants, record] : grants
+        if (record.type === "trust") trusted.push(...coverageOf(record))
+        grants = record.raised ? [record] : record.type === "approval" ? [...grants, record] : grants
         state = SessionState.raise(state, label)
         recordedState = record.state
       })

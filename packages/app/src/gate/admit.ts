@@ -145,8 +145,11 @@ export const makeAdmitter = (
     { resumes }: AdmitOptions
   ): Effect.Effect<Decision, LedgerError> => {
     const first = decideOn(prepared, view.state)
-    if (first.verdict === "deny" || (first.verdict === "allow" && (first.confined !== "highwater" || first.only)))
-      return Effect.succeed(first)
+    const isSettled =
+      first.verdict === "allow"
+        ? first.confined !== "highwater" || first.only
+        : first.refused.length === 0 && first.verdict === "deny"
+    if (isSettled) return Effect.succeed(first)
     const { policy, call } = prepared
     return Effect.map(historyFor(ledger, view, { policy, call, first, now, resumes: resumes?.pass }), (history) =>
       decideOn(prepared, view.state, history)
@@ -189,13 +192,15 @@ export const makeAdmitter = (
     const isRound = options.resumes?.pass !== undefined && options.resumes.pass.approval === approval
     const fingerprint = approval === undefined || isRound ? undefined : fingerprintOf(call)
     const asks = approval !== undefined && !forwarded
+    const raisesNow = options.raises && (forwarded || dialog)
     const offered =
       asks && (options.raises || call.method === SAMPLING) && policy.settings.covers !== "call"
         ? decision.refused.flatMap(({ cover }) => cover ?? [])
-        : []
+        : raisesNow && forwarded && raises(state, label)
+          ? (decision.renews ?? [])
+          : []
     const coverage = offered.length === 0 ? undefined : Arr.dedupeWith(offered, isSameCover)
     const covers = coverage?.map(describeCover)
-    const raisesNow = options.raises && (forwarded || dialog)
     const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
     const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
     const showsFiles = decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")

@@ -9,7 +9,7 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import type { View } from "../ledger/View.js"
 import { type Call, commandOf, methodOf } from "../model/Call.js"
-import { type Cover, toolCover } from "../model/Cover.js"
+import { type Cover, describeCover, toolCover } from "../model/Cover.js"
 import type { History } from "../model/Facts.js"
 import { canonicalJson } from "../model/json.js"
 import { clipped } from "../model/printable.js"
@@ -61,7 +61,9 @@ export const coveredBy = (grants: ReadonlyArray<JournalRecord>): Array<Cover> =>
   grants.flatMap((grant) =>
     grant.type === "approval"
       ? [...coverageOf(grant), ...(grant.destination === undefined ? [] : [toolCover(grant, grant.destination)])]
-      : []
+      : grant.forwarded && grant.raised
+        ? (grant.coverage ?? [])
+        : []
   )
 
 /** The approval that lets this call pass now, or else the id under which it asks. */
@@ -70,10 +72,10 @@ export const approvalFor = (
   grants: ReadonlyArray<JournalRecord>,
   fingerprint: string,
   now: number
-): Pick<History, "approval" | "granted"> => {
+): Pick<History, "approval" | "granted" | "renews"> => {
   const latest = grants.find((record) => record.fingerprint === fingerprint)
   if (latest?.type === "approval" && latest.approval !== undefined && !latest.spent && isFresh(latest, now))
-    return { approval: latest.approval, granted: "approved" }
+    return { approval: latest.approval, granted: "approved", renews: coverageOf(latest) }
   // Derived, so that a call repeated while it waits keeps its id, and gets a new one once that was answered.
   return { approval: hashOf([view.session, view.state, fingerprint, latest?.seq]).slice(0, 12) }
 }
@@ -87,6 +89,19 @@ export const waitingIn = (view: View, now: number): Effect.Effect<Array<JournalR
     const settled = new Set((asks.length === 0 ? [] : yield* grantsIn(view)).map(({ approval }) => approval))
     return asks.filter((ask) => isFresh(ask, now) && !settled.has(ask.approval) && settled.add(ask.approval)).reverse()
   })
+
+export const trustedIn = (view: View): Effect.Effect<Array<Cover>, LedgerError> =>
+  Effect.map(view.walk("trust"), (records) => records.flatMap(coverageOf))
+
+export const trust = (
+  ledger: Ledger,
+  session: SessionId,
+  cover: Cover,
+  by?: string
+): Effect.Effect<void, LedgerError> =>
+  ledger.transact(session, (transaction) =>
+    transaction.append({ type: "trust", coverage: [cover], covers: [describeCover(cover)], by } satisfies KnownEntry)
+  )
 
 export interface ApproveOptions {
   /** Also trust the call's one destination, until the session's state rises. */

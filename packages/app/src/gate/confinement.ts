@@ -3,7 +3,7 @@
 import * as Effect from "effect/Effect"
 import { Label, type SessionId, SessionState } from "highwater/state"
 import type { Places } from "../classify/guarded.js"
-import { endpointOf, readHost } from "../classify/host.js"
+import { endpointOf, readHost, REGISTRY, REGISTRY_HOSTS } from "../classify/host.js"
 import { tidy } from "../classify/path.js"
 import type { ShellReading } from "../classify/shell/readShell.js"
 import type { LedgerError } from "../ledger/Error.js"
@@ -17,13 +17,12 @@ import type { Opening } from "../model/Facts.js"
 import type { JournalRecord, KnownEntry } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 import { PAGE } from "../policy/reach.js"
-import type { Admitter } from "./admit.js"
+import type { Admission, Admitter } from "./admit.js"
 import { fingerprintOf } from "./approvals.js"
 import type { Conversations } from "./conversations.js"
 import { placesOf } from "./places.js"
 import { raises } from "./raises.js"
 import { readCommand } from "./readCommand.js"
-import type { Refused } from "./Refused.js"
 import { survey, type Survey } from "./survey.js"
 import type { Workings } from "./Workings.js"
 
@@ -83,8 +82,8 @@ export interface Confinement {
     actions: ReadonlyArray<Action>,
     ownPorts: Effect.Effect<ReadonlyArray<number>>
   ) => Effect.Effect<string | undefined, Failure>
-  /** Records the connection, and gives the refusal if it may not go on. No name is resolved before that. */
-  readonly connect: (connection: Connection) => Effect.Effect<Refused | undefined, Failure>
+  /** Records the connection, and gives its admission if it needed a verdict. No name is resolved before that. */
+  readonly connect: (connection: Connection) => Effect.Effect<Admission | undefined, Failure>
   readonly note: (
     session: SessionId,
     during: number | undefined,
@@ -120,7 +119,9 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
   /** False if the connection needs a verdict of its own. What was decided with a command holds until the state rises. */
   const passesByGrant = ({ session, order, granted, ownPorts }: Connection, place: string, host: string) => {
     const isOwn = ownPorts.some((port) => place === `localhost:${port}`)
-    const isShared = order?.record.hosts?.includes(place) === true
+    const isShared =
+      order?.record.hosts?.some((each) => each === place || (each === REGISTRY && REGISTRY_HOSTS.includes(place))) ===
+      true
     const isGranted =
       granted.includes(place) ||
       (!place.startsWith("localhost:") && !place.startsWith("/") && (granted.includes(host) || granted.includes("*")))
@@ -195,7 +196,7 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
       const to: Destination = "host" in asked ? { host: host ?? "", port: String(asked.port) } : asked
       const place = "host" in to ? endpointOf(to.host, to.port) : to.socket
       if (host !== undefined && (yield* passesByGrant(connection, place, host))) return undefined
-      const { refusal } = yield* enter(
+      return yield* enter(
         {
           ...name,
           session,
@@ -207,7 +208,6 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
         },
         { during: order?.record.seq, ownPorts: Effect.succeed(ownPorts) }
       )
-      return refusal
     }),
     note: Effect.fnUntraced(function* (session, call, { reason, cause, label, strangers = [] }) {
       if (strangers.length > 0) yield* labels.add(new Map(strangers.map((path) => [path, STRANGERS])))

@@ -11,8 +11,8 @@ import type { History } from "../model/Facts.js"
 import type { JournalRecord } from "../model/Record.js"
 import type { Decision } from "../policy/decide.js"
 import { holdsLink } from "../policy/links.js"
-import type { Policy } from "../policy/Policy.js"
-import { approvalFor, coveredBy, fingerprintOf, grantsIn, isFresh, LIFETIME_MILLIS } from "./approvals.js"
+import { mayTrustForSession, type Policy } from "../policy/Policy.js"
+import { approvalFor, coveredBy, fingerprintOf, grantsIn, isFresh, LIFETIME_MILLIS, trustedIn } from "./approvals.js"
 
 /** An approval that a call has spent, on which its further rounds may go. */
 export interface Pass {
@@ -77,6 +77,7 @@ export const historyFor = (
       ...approvalFor(view, grants, fingerprint, now),
       // A call whose own read raises the state has outlived every earlier answer.
       covered: coveredBy(SessionState.equals(first.state, view.state) ? grants : []),
+      trusted: mayTrustForSession(policy) ? yield* trustedIn(view) : [],
       follow: first.link === undefined ? undefined : yield* followOf(ledger, view, first.link, policy.maxFollows),
       cut: first.confined === "highwater" ? yield* cutHosts(view, fingerprint, now) : undefined
     }

@@ -4,6 +4,7 @@ import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import { remotesIn } from "../classify/gitConfig.js"
 import {
+  cacheAt,
   CACHES,
   INSTALLED,
   isClientsScratch,
@@ -51,9 +52,9 @@ export const placesOf = (
       Effect.map(symlinks.resolve(paths.flatMap((path) => (path && Path.isAbsolute(path) ? [path] : []))), (found) => [
         ...new Set(found.flatMap((path) => path ?? []))
       ])
-    const { TMPDIR, TMP, TEMP, CLAUDE_CODE_TMPDIR, PATH } = machine.environment
+    const { TMPDIR, TMP, TEMP, CLAUDE_CODE_TMPDIR, PATH, GOCACHE, GOMODCACHE } = machine.environment
     const [userHome = machine.userHome] = yield* real([machine.userHome])
-    const inHome = (names: ReadonlyArray<string>): Array<string> => names.map((name) => Path.join(userHome, name))
+    const inHome = (names: ReadonlyArray<string>): Array<string> => names.map((name) => cacheAt(name, machine))
     const given = yield* real([directory, ...folders])
     const checkouts = yield* checkoutsAround(sources, [...given, ...(yield* real(named))])
     const projects = [...new Set([...given, ...checkouts.map(({ root }) => root)])]
@@ -82,7 +83,7 @@ export const placesOf = (
       projects,
       repositories: [...new Set(all.map(({ common }) => common))],
       temporary,
-      others: yield* real([...inHome(CACHES), ...policy.writable]),
+      others: yield* real([...inHome(CACHES), GOCACHE, GOMODCACHE, ...policy.writable]),
       guarded: guarded.filter((folder) => ![...projects, ...temporary].some((place) => isWithin(place, folder))),
       userHome
     }

@@ -16,6 +16,7 @@ import type { LedgerError } from "../ledger/Error.js"
 import { openingOf } from "../ledger/sessions.js"
 import { type Action, type Confiner, isContact, isOpaque, mayShowCredential, type Opacity } from "../model/Action.js"
 import { type Call, commandOf } from "../model/Call.js"
+import { trustedIn } from "./approvals.js"
 import { checkoutAt, hooksOf, plansToRun } from "./checkouts.js"
 import { consult } from "./consult.js"
 import { placesOf, searchPath } from "./places.js"
@@ -76,7 +77,13 @@ export const readCommand = (
     const { fs, machine } = workings.sources
     const { TMPDIR, USER } = machine.environment
     const variables = { HOME: machine.userHome, TMPDIR, USER }
-    const { trustedPrograms } = (yield* workings.policy).policy
+    const { policy } = yield* workings.policy
+    const view = session === undefined ? undefined : yield* workings.ledger.view(session)
+    const forSession = view === undefined ? [] : yield* trustedIn(view)
+    const trustedPrograms = [
+      ...policy.trustedPrograms,
+      ...forSession.flatMap((cover) => (cover.kind === "runs" ? cover.to : []))
+    ]
     const reading = yield* consult(fs, (disk) => readShell(command, { cwd, variables, disk, trustedPrograms }))
     const project = (session && (yield* openingOf(workings.store, session))?.directory) ?? cwd
     const names = new Set(allDoings(reading).flatMap(({ programs }) => [...programs]))

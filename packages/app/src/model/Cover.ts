@@ -8,8 +8,8 @@ export const Cover = Schema.Union(
   /** `to` is a host, a repository or a service. */
   Schema.Struct({ kind: Schema.Literal("anything", "fetches", "connections"), to: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("github-reads") }),
-  /** `to` is a guarded file, or a skill's folder. */
-  Schema.Struct({ kind: Schema.Literal("writes"), to: Schema.String }),
+  /** `to` is a guarded file or a skill's folder, or a program that runs outside the sandbox. */
+  Schema.Struct({ kind: Schema.Literal("writes", "runs"), to: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("sampling"), server: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("server"), server: Schema.String, to: Schema.optional(Schema.String) }),
   /** From `approve --host`. It covers one tool, since the same argument may mean something else to another. */
@@ -39,6 +39,8 @@ export const describeCover = (cover: Cover): string => {
     case "connections":
     case "writes":
       return `${cover.kind} to ${cover.to}`
+    case "runs":
+      return `runs of ${cover.to}`
     case "fetches":
       return `fetches from ${cover.to}`
     case "github-reads":

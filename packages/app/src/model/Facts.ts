@@ -59,6 +59,10 @@ export interface History {
   readonly granted?: "approved" | "resumed" | undefined
   /** What the person's earlier answers cover. */
   readonly covered: ReadonlyArray<Cover>
+  /** What the approval that the call spends covers. It goes on covering that at the state which the call leads to. */
+  readonly renews?: ReadonlyArray<Cover> | undefined
+  /** What the person trusts for this conversation, in every state. */
+  readonly trusted?: ReadonlyArray<Cover> | undefined
   /** Set if a public page held the call's URL: the number that this link would have among those followed. */
   readonly follow?: number | undefined
   /** The hosts and sockets whose connections were cut when this command last ran. */

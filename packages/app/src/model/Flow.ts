@@ -15,6 +15,8 @@ type Route =
   | { readonly kind: "share"; readonly path: string }
   /** An opaque command that runs unconfined. Both texts are for people. */
   | { readonly kind: "unconfined"; readonly why: string; readonly whyUnconfined: string }
+  /** A program that cannot work in a sandbox. */
+  | { readonly kind: "escape"; readonly program: string }
 
 export type Flow = Route & {
   readonly sends: Sends
@@ -47,7 +49,16 @@ export const describeFlow = (flow: Flow): string => {
       return `connects to the share of ${flow.path}`
     case "unconfined":
       return `can send to anyone (${flow.why}; ${flow.whyUnconfined})`
+    case "escape":
+      return `runs ${flow.program} outside the sandbox, where it can send to anyone`
     default:
       return `${VERBS[flow.kind]} ${flow.to}`
   }
+}
+
+/** What the person can trust for one conversation, so that this flow passes in every state. */
+export const trustFor = (flow: Flow): Cover | undefined => {
+  if (flow.kind === "guarded-file") return flow.cover
+  if (flow.kind === "escape") return /^[\w.+-]+$/.test(flow.program) ? { kind: "runs", to: flow.program } : undefined
+  return flow.destination === undefined ? undefined : { kind: "anything", to: flow.destination }
 }

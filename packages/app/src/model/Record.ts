@@ -126,6 +126,7 @@ const KnownEntry = Schema.Union(
   entry(["result"], ["call", ...LABEL], [...NAME, "id", "callSession", "links", "unkept", "cause"]),
   entry(["unanswered"], ["call", "reason"], [...NAME, "id"]),
   entry(["approval"], ["call", "approval"], [...NAME, ...QUESTION, "spent", "event", "by"]),
+  entry(["trust"], ["coverage"], ["covers", "by"]),
   entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "by"]),
   entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession"]),
   entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "cause"]),
@@ -139,7 +140,7 @@ const KnownEntry = Schema.Union(
 export type KnownEntry = typeof KnownEntry.Type
 
 /** The kinds of record that a writer must find again without reading the whole journal. */
-const THREADS = ["raise", "ask", "grant", "link", "follow", "inForce"] as const
+const THREADS = ["raise", "ask", "grant", "link", "follow", "inForce", "trust"] as const
 export type Thread = (typeof THREADS)[number]
 export type Threads = { readonly [Name in Thread]?: number | undefined }
 
@@ -197,7 +198,8 @@ const isOn: { readonly [Name in Thread]: (record: JournalRecord) => boolean } = 
   grant: (record) => record.approval !== undefined && record.forwarded !== false,
   link: (record) => record.links === true,
   follow: (record) => record.follow !== undefined,
-  inForce: (record) => record.inForce !== undefined
+  inForce: (record) => record.inForce !== undefined,
+  trust: (record) => record.type === "trust" && record.coverage !== undefined
 }
 
 /** Where each thread ends, once this record is counted. */

@@ -117,3 +117,7 @@ export const DEFAULT_MAX_FOLLOWS = 20
 
 /** The policy and those below it, the lowest first. */
 export const layersOf = (policy: Policy): Array<Policy> => [...(policy.base ? layersOf(policy.base) : []), policy]
+
+/** Trust for one conversation gets past the verdict table, so a team that locks either forbids it. */
+export const mayTrustForSession = ({ base }: Policy): boolean =>
+  !base?.locked.has("trust") && !base?.locked.has("verdicts")

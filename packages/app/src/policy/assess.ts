@@ -14,7 +14,7 @@ import { type Hidden, type Judged, judgeActions } from "./judgeActions.js"
 import { followedUrl } from "./links.js"
 import { labelBy, type Matched, matchRules, pathArguments } from "./matchRules.js"
 import { rowOf, type Scope } from "./Policy.js"
-import { reachAgain } from "./reach.js"
+import { placeNamed } from "./reach.js"
 import { stricterSends } from "./strictness.js"
 
 export interface Assessment {
@@ -87,7 +87,7 @@ const withHidden = (scope: Scope, actions: ReadonlyArray<Action>, current: Sessi
     class: label.class,
     untrusted: label.untrusted && (read.untrusted || opaque !== undefined || !fetched.untrusted)
   })
-  return { label, flows, state, matched, judged, fallback: "table" } as const
+  return { label: Label.join(label, judged.later), flows, state, matched, judged, fallback: "table" } as const
 }
 
 /** Once a session may not send to anyone, a command is confined. Where it cannot be, an opaque one can send to anyone. */
@@ -98,13 +98,13 @@ const byActions = (scope: Scope, actions: ReadonlyArray<Action>, current: Sessio
   const isWanted = ({ state }: Assessment): boolean =>
     confine === "always" || (confine === "raised" && policy.verdicts[rowOf(state)].public !== "allow")
   const ours = sandbox.by === "highwater" && confine !== "never" && !sandbox.isSpared ? sandbox : undefined
-  const inSandbox = (assessment: Assessment): Assessment => ({
-    ...assessment,
-    flows: [...assessment.flows, ...(facts.history?.cut ?? []).flatMap((place) => reachAgain(scope, place))],
-    confined: "highwater"
-  })
-
-  const hiding = ours && withHidden(scope, actions, current, "from all")
+  const inSandbox = (assessment: Assessment): Assessment => ({ ...assessment, confined: "highwater" })
+  const again = (facts.history?.cut ?? []).map((place): Action => ({
+    kind: "connect",
+    to: placeNamed(place),
+    isShared: true
+  }))
+  const hiding = ours && withHidden(scope, [...actions, ...again], current, "from all")
   if (hiding && hiding.matched.by.sends === undefined && isWanted(hiding)) return inSandbox(hiding)
   const searches = ours?.searchesAlone && actions.some(mayShowCredential)
   const asItIs = withHidden(scope, actions, current, searches ? "from searches" : "from nothing")
@@ -112,7 +112,8 @@ const byActions = (scope: Scope, actions: ReadonlyArray<Action>, current: Sessio
   const [sends, why] = [asItIs.matched.by.sends?.sends, asItIs.judged.opaque]
   if (sends !== undefined) return { ...free, flows: [{ kind: "arguments", sends }] }
   // What it reads when it runs as it is may be just what calls for the sandbox.
-  if (ours && isWanted(asItIs)) return inSandbox(asItIs)
+  if (hiding && isWanted(asItIs))
+    return inSandbox({ ...asItIs, label: Label.join(asItIs.label, hiding.label), flows: hiding.flows })
   if (why === undefined) return free
   if (sandbox.by === "client" && isWanted(asItIs)) return { ...asItIs, confined: "client" }
   const whyUnconfined = sandbox.by === "nobody" ? sandbox.why : "the policy does not confine it"

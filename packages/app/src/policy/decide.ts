@@ -4,11 +4,11 @@ import { Label, SessionState } from "highwater/state"
 import type { Call } from "../model/Call.js"
 import { type Cover, isSameCover, toolCover } from "../model/Cover.js"
 import type { Facts } from "../model/Facts.js"
-import { describeFlow, type Flow } from "../model/Flow.js"
+import { describeFlow, type Flow, trustFor } from "../model/Flow.js"
 import { clipped } from "../model/printable.js"
 import type { Sends, Verdict } from "../model/Record.js"
 import { assess, type Assessment } from "./assess.js"
-import { type Policy, rowOf, type Scope } from "./Policy.js"
+import { mayTrustForSession, type Policy, rowOf, type Scope } from "./Policy.js"
 import { stricterSends, stricterVerdict } from "./strictness.js"
 
 export interface Decision extends Pick<Assessment, "label" | "state" | "matched" | "confined" | "only" | "judged"> {
@@ -26,6 +26,8 @@ export interface Decision extends Pick<Assessment, "label" | "state" | "matched"
   /** A URL that would let it pass if a public page held it. */
   readonly link?: string | undefined
   readonly follow?: number | undefined
+  /** What the approval that it spends covers. */
+  readonly renews?: ReadonlyArray<Cover> | undefined
   /** The hosts and sockets that all of the confined line may reach with no further decision, until the state rises. */
   readonly hosts?: ReadonlyArray<string> | undefined
 }
@@ -40,6 +42,9 @@ const strictest = (policy: Policy, assessment: Assessment): Verdict =>
     ? verdictOn(policy, assessment, "none")
     : assessment.flows.map(({ sends }) => verdictOn(policy, assessment, sends)).reduce(stricterVerdict)
 
+const isAmong = (covers: ReadonlyArray<Cover> = [], cover: Cover | undefined): boolean =>
+  cover !== undefined && covers.some((each) => isSameCover(each, cover))
+
 /** A person's earlier word, or a link on a public page, may answer for a call that would ask. */
 const answer = ({ policy, call, facts: { history } }: Scope, asks: Decision, byTable: boolean): Decision => {
   const { refused, state, destination } = asks
@@ -47,18 +52,30 @@ const answer = ({ policy, call, facts: { history } }: Scope, asks: Decision, byT
   if (history === undefined) return { ...asks, link }
   const allowed = (reason: string): Decision => ({ ...asks, verdict: "allow", reason, refused: [] })
   const { approval, granted, covered, follow } = history
-  const isCovered = (cover: Cover | undefined): boolean =>
-    cover !== undefined && covered.some((each) => isSameCover(each, cover))
-  const trusted = destination !== undefined && isCovered(toolCover(call, destination))
+  const trusted = destination !== undefined && isAmong(covered, toolCover(call, destination))
   const sends = trusted ? "trusted" : asks.sends
   if (granted === "resumed") return { ...allowed("a further round of an approved call"), approval }
-  if (granted === "approved") return { ...allowed("approved"), sends, approval }
+  if (granted === "approved") return { ...allowed("approved"), sends, approval, renews: history.renews }
   if (trusted) return { ...allowed("its destination is trusted for this session"), sends }
-  const open = refused.filter(({ cover }) => !isCovered(cover))
+  const open = refused.filter(({ cover }) => !isAmong(covered, cover))
   if (byTable && open.length === 0) return allowed("an earlier approval covers it")
   if (link !== undefined && follow !== undefined && follow <= policy.maxFollows)
     return { ...allowed("it follows a link on a public page"), follow }
   return { ...asks, approval, refused: byTable ? open : refused.map((flow) => ({ ...flow, cover: undefined })) }
+}
+
+/**
+ * Without the flows that the person trusts for this conversation. Nor does the table deny one that a yes covers: such a
+ * yes was given for a call that itself led to this state.
+ */
+const unanswered = ({ policy, facts: { history } }: Scope, assessment: Assessment): Assessment => {
+  if (history === undefined || assessment.matched.by.verdict !== undefined) return assessment
+  const isAnswered = (flow: Flow): boolean =>
+    isAmong(history.trusted, trustFor(flow)) ||
+    (verdictOn(policy, assessment, flow.sends) === "deny" &&
+      mayTrustForSession(policy) &&
+      isAmong(history.covered, flow.cover))
+  return { ...assessment, flows: assessment.flows.filter((flow) => !isAnswered(flow)) }
 }
 
 const STAYS: Flow = { kind: "arguments", sends: "none" }
@@ -76,9 +93,9 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   const shared = flows.flatMap(({ host }) => host ?? [])
   const hosts = shared.length === 0 ? undefined : shared
   const carried = carries && assess({ ...scope, call: carries }, current)
-  const ownVerdict = strictest(policy, own)
+  const ownVerdict = strictest(policy, unanswered(scope, own))
   const verdict = carried === undefined ? ownVerdict : stricterVerdict(ownVerdict, strictest(policy, carried))
-  const decisive = carried !== undefined && verdict !== ownVerdict ? carried : own
+  const decisive = carried !== undefined && verdict !== ownVerdict ? carried : unanswered(scope, own)
   const { verdict: verdictRule, sends: sendsRule } = decisive.matched.by
   const rule = (verdictRule ?? sendsRule)?.name ?? own.fallback
   const plain: Decision = { verdict, label, sends, rule, matched, state, confined, only, hosts, judged, refused: [] }
@@ -86,13 +103,14 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   const forbidden = judged?.forbidden && { rule: "protected", reason: judged.forbidden }
   const objection = facts.objection ?? forbidden
   if (objection) return { ...plain, verdict: "deny", rule: objection.rule, reason: objection.reason }
-  if (verdict === "allow") return plain
+  if (verdict === "allow")
+    return strictest(policy, own) === "allow" ? plain : { ...plain, reason: "the person's earlier word covers it" }
   const refused = decisive.flows.filter((flow) => verdictOn(policy, decisive, flow.sends) === verdict)
   const reason =
     verdictRule?.verdict === verdict
       ? `the policy's rule ${clipped(verdictRule.name)} says ${verdict}`
       : reasonBy(refused, state)
-  const destination = decisive === own && refused.length === 1 ? refused[0]?.destination : undefined
+  const destination = decisive !== carried && refused.length === 1 ? refused[0]?.destination : undefined
   if (verdict === "deny") return { ...plain, reason, refused, destination }
   // Where a rule asks, it asks each time, so no destination can be trusted past it.
   const byTable = verdictRule === undefined && refused.length > 0

@@ -2,19 +2,20 @@
 
 import { Label } from "highwater/state"
 import { guardedUnit } from "../classify/guarded.js"
-import { endpointOf } from "../classify/host.js"
 import { ancestry, formsOf, isWithin, shareOf, tidy } from "../classify/path.js"
 import { type Action, describeDestination } from "../model/Action.js"
 import type { Flow } from "../model/Flow.js"
 import { isExecutedFile, labelOfFile } from "./lists.js"
 import type { Scope } from "./Policy.js"
-import { PRIVATE, reach, UNTRUSTED } from "./reach.js"
+import { nameOfPlace, PRIVATE, reach, UNTRUSTED } from "./reach.js"
 
 export interface Judged {
   /** What the call reads on this machine. It is judged at the state that this gives. */
   read: Label
   /** What it brings in from elsewhere. */
   fetched: Label
+  /** What its confined programs may bring in. Each other connection of theirs is decided at the state that this gives. */
+  later: Label
   readonly flows: Array<Flow>
   /** The files or pages that give it a label above the lowest. */
   readonly causes: Array<{ readonly label: Label; readonly name: string; readonly host?: string | undefined }>
@@ -33,7 +34,14 @@ const isRaised = (label: Label): boolean => label.class === "secret" || label.un
 
 export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidden: Hidden = "from nothing"): Judged => {
   const { facts, policy } = scope
-  const judged: Judged = { read: PRIVATE, fetched: Label.lowest, flows: [], causes: [], labels: new Map() }
+  const judged: Judged = {
+    read: PRIVATE,
+    fetched: Label.lowest,
+    later: Label.lowest,
+    flows: [],
+    causes: [],
+    labels: new Map()
+  }
   const forms = (path: string): ReadonlyArray<string> => formsOf(path, facts, policy) ?? [tidy(path)]
   /** With what earlier steps of the same call put there. */
   const labelOf = (path: string): Label =>
@@ -126,7 +134,7 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidde
         write(action.path)
         break
       case "write":
-        if (action.makes !== "folder") write(action.path)
+        if (action.makes !== "folder" && (!action.isShared || hidden === "from all")) write(action.path)
         break
       case "fetch":
       case "send":
@@ -134,18 +142,18 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidde
         if (action.isShared && hidden !== "from all") break
         const [flows, label] = reach(scope, action.kind, action.to)
         const host = describeDestination(action.to)
-        const shared = action.isShared && "host" in action.to ? endpointOf(action.to.host, action.to.port) : undefined
-        judged.flows.push(...flows.map((flow) => ({ ...flow, host: shared })))
-        judged.fetched = Label.join(judged.fetched, label)
+        judged.flows.push(
+          ...flows.map((flow) => ({ ...flow, host: action.isShared ? nameOfPlace(action.to) : undefined }))
+        )
+        if (action.isShared) judged.later = Label.join(judged.later, label)
+        else judged.fetched = Label.join(judged.fetched, label)
         if (isRaised(label)) judged.causes.push({ label, name: ("url" in action.to && action.to.url) || host, host })
         break
       }
-      case "escape": {
-        const [why, whyUnconfined] = [`it runs ${action.program}`, "that cannot work in a sandbox"]
+      case "escape":
         if (!policy.trustedPrograms.includes(action.program))
-          judged.flows.push({ kind: "unconfined", why, whyUnconfined, sends: "public" })
+          judged.flows.push({ kind: "escape", program: action.program, sends: "public" })
         break
-      }
       case "opaque":
         judged.opaque ??= action.why
         break

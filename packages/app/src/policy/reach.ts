@@ -1,7 +1,7 @@
 /** Where a call's fetch, send or connection leads under a policy, and the label of what comes back. */
 
 import type { Label } from "highwater/state"
-import { endpointOf, isGitHub, isLocal, isLoopback, readEndpoint } from "../classify/host.js"
+import { endpointOf, isGitHub, isLocal, isLoopback, readEndpoint, REGISTRY, REGISTRY_HOSTS } from "../classify/host.js"
 import { isWithin } from "../classify/path.js"
 import { hostOfRepository } from "../classify/repository.js"
 import { type Destination, describeDestination } from "../model/Action.js"
@@ -20,8 +20,16 @@ type Reached = readonly [flows: Array<Flow>, answer: Label]
 export const hostFlow = (scope: Pick<Scope, "policy" | "call">, kind: Contact, host: string, port?: string): Flow => {
   const to = endpointOf(host, port)
   const named = { kind, to, destination: to }
-  if (isTrustedHost(scope, host, port, { isUpload: kind === "send", tools: scope.call.tools ?? [] }))
-    return { ...named, sends: "trusted", cover: { kind: "anything", to } }
+  const isTrusted = isTrustedHost(scope, host, port, { isUpload: kind === "send", tools: scope.call.tools ?? [] })
+  // An install goes to several hosts, and one yes is for all of them.
+  if (kind === "connect" && REGISTRY_HOSTS.includes(to))
+    return {
+      ...named,
+      destination: REGISTRY,
+      sends: isTrusted ? "trusted" : "public",
+      cover: { kind: "connections", to: REGISTRY }
+    }
+  if (isTrusted) return { ...named, sends: "trusted", cover: { kind: "anything", to } }
   if (kind === "fetch" && isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
   const cover: Cover = { kind: kind === "fetch" ? "fetches" : "connections", to }
   return { ...named, sends: "public", cover: kind === "send" ? undefined : cover }
@@ -64,10 +72,13 @@ export const reach = (scope: Scope, kind: Contact, to: Destination): Reached => 
   }
   if ("repository" in to) return [[repositoryFlow(scope, kind, to.repository, false)], answer]
   if ("service" in to) {
+    if (to.service === REGISTRY && kind !== "send") {
+      const sends = scope.policy.settings.registries ? "trusted" : "public"
+      return [[{ ...anyone, destination: REGISTRY, sends, cover: { kind: "connections", to: REGISTRY } }], answer]
+    }
     if (kind !== "fetch" || to.service === "anyone") return [[anyone], answer]
-    const isTrusted = to.service !== "a package registry" || scope.policy.settings.registries
     const cover: Cover = to.service === "GitHub" ? GITHUB_READS : { kind: "fetches", to: to.service }
-    return [[{ ...anyone, sends: isTrusted ? "trusted" : "public", cover }], answer]
+    return [[{ ...anyone, sends: "trusted", cover }], answer]
   }
   const byName = Object.entries(scope.facts.disk.remotes?.[to.directory] ?? {})
   const remotes = byName.flatMap(([name, found]) => (to.remote === undefined || to.remote === name ? found : []))
@@ -78,9 +89,9 @@ export const reach = (scope: Scope, kind: Contact, to: Destination): Reached => 
   return [flows, remotes.every(({ original }) => original) && !to.isForeign ? PRIVATE : answer]
 }
 
-/** The flows of a connection that was cut, to a socket or to a host with its port, for all of a confined line. */
-export const reachAgain = (scope: Scope, place: string): Array<Flow> =>
-  reach(scope, "connect", place.startsWith("/") ? { socket: place } : readEndpoint(place))[0].map((flow) => ({
-    ...flow,
-    host: place
-  }))
+/** A place as a record names it: a socket, the registries, or a host with its port. */
+export const placeNamed = (place: string): Destination =>
+  place === REGISTRY ? { service: REGISTRY } : place.startsWith("/") ? { socket: place } : readEndpoint(place)
+
+export const nameOfPlace = (to: Destination): string =>
+  "host" in to ? endpointOf(to.host, to.port) : describeDestination(to)

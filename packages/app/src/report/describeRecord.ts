@@ -49,6 +49,8 @@ const partsOf = (record: JournalRecord, payload: string | undefined): ReadonlyAr
         record.by && `by ${record.by}`,
         record.destination && `trusts ${record.destination}`
       ]
+    case "trust":
+      return [`trusts ${record.covers?.join(" and ")}`, record.by && `by ${record.by}`]
     case "declined":
       return [`declines ${record.call} (${record.approval})`, record.by && `by ${record.by}`]
     case "unanswered":

@@ -37,6 +37,8 @@ export interface Job {
   readonly variables: Readonly<Record<string, string>>
   readonly view: View
   readonly hasNetwork: boolean
+  /** The lowest number that its processes may have. */
+  readonly firstPid?: number | undefined
   /** Whether ssh is made to go through the proxy. */
   readonly usesSsh?: boolean | undefined
   /** The hooks that git is to start in sandboxes of their own. */

@@ -26,6 +26,8 @@ export interface Scene {
   readonly trustedSockets: ReadonlyArray<string>
 }
 
+const MOST_MOUNTED = 200
+
 const isUnder = (path: string, places: ReadonlyArray<string>): boolean => places.some((place) => isWithin(path, place))
 
 const clientFolders = ({ places, clients }: Scene): Array<string> =>
@@ -87,12 +89,16 @@ export const viewOf = (
   const { places, survey, clients, own, policies } = scene
   const { projects, repositories, temporary, others, userHome } = places
   const holdsHome = (place: string): boolean => isWithin(userHome, place)
-  const inSight = projects.some(holdsHome) ? disk.names(userHome).map((name) => Path.join(userHome, name)) : []
+  const entries = projects.some(holdsHome) ? disk.names(userHome).map((name) => Path.join(userHome, name)) : []
+  // A mount for each of very many would be too slow. Then the folder is writable, and what is not in plain sight is covered.
+  const isCrowded = entries.length > MOST_MOUNTED
+  const inSight = isCrowded ? [] : entries
   const work = [
     ...projects
       .filter((project) => !holdsHome(project))
       .flatMap((project) => [project, Path.join(project, ".claude/worktrees")]),
     ...inSight.filter((path) => isWritablePlace(path, places)),
+    ...(isCrowded ? [userHome] : []),
     ...repositories
   ]
   const nearest = (path: string): string => ancestry(path).filter(disk.isDirectory)[0] ?? path
@@ -116,7 +122,10 @@ export const viewOf = (
   return {
     writable: [...temporary, ...(onlyLooks ? [] : [...others, ...work, ...granted])],
     readOnly: [
-      ...[userHome, ...clients.map(({ folder }) => folder)].filter((path) => !opened.has(path)),
+      ...[
+        ...(isCrowded && !onlyLooks ? entries.filter((path) => !isWritablePlace(path, places)) : [userHome]),
+        ...clients.map(({ folder }) => folder)
+      ].filter((path) => !opened.has(path)),
       ...(onlyLooks ? projects : []),
       ...guarded,
       ...ours

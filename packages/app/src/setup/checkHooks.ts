@@ -10,7 +10,7 @@ import type { Finding, HookClient } from "../clients/Client.js"
 import { lookAround } from "../gate/consult.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
 import { causeText } from "../model/causes.js"
-import type { Disk } from "../model/Disk.js"
+import type { Disk, Surroundings } from "../model/Disk.js"
 import { parseJson, textField } from "../model/json.js"
 import { binOf } from "../model/Machine.js"
 import { clipped, shellWord } from "../model/printable.js"
@@ -31,7 +31,7 @@ const settingsOn =
 
 /** A program of ours that this shell text names, and that no longer exists. */
 const goneFrom = (text: string, disk: Disk): string | undefined =>
-  [...text.matchAll(/'(\/[^']*)'|(?<=^|\s)(\/\S+)/g)]
+  [...text.replace(/for m in .*?done;/g, "").matchAll(/'(\/[^']*)'|(?<=^|\s|n=)(\/[^\s;]+)/g)]
     .map(([, quoted, bare]) => quoted ?? bare ?? "")
     .filter((path) => /\/(node(js)?|highwater\.cjs|confine\.sh)$/.test(path) && !disk.exists(path))[0]
 
@@ -81,6 +81,8 @@ export const checkHooks = (
           problem: `the hook did not refuse a test call as it should: ${gone ? `${gone} no longer exists` : clipped(said || "it let the call pass", 400)}`,
           mend: init
         },
+        refuses &&
+          gone !== undefined && { problem: `${gone} no longer exists, so the hooks run on another Node`, mend: init },
         !command.includes(ENVIRONMENT_FLAG) && {
           problem: `the hooks in ${file} run with the client's variables, so one such as NODE_OPTIONS could switch them off`,
           mend: init
@@ -128,3 +130,13 @@ export const whyConfinementFails: Effect.Effect<string | undefined, never, FileS
     Effect.scoped,
     Effect.catchAll((error) => Effect.succeed(`no folder could be made to try it in: ${causeText(error)}`))
   )
+
+/** What makes commands confinable on this Linux. */
+export const cureForConfinement = (why: string, { disk }: Surroundings): string => {
+  if (why.includes("not both installed")) return "sudo apt-get install bubblewrap socat"
+  if (["/.dockerenv", "/run/.containerenv"].filter(disk.exists).length > 0)
+    return "start this container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined, which let it make namespaces"
+  if (disk.text("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").trim() === "1")
+    return `AppArmor forbids user namespaces here, so allow them to bubblewrap: echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`
+  return "allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1"
+}

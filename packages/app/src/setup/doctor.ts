@@ -14,7 +14,7 @@ import * as PolicySource from "../gate/PolicySource.js"
 import { shellWord } from "../model/printable.js"
 import type { Mode } from "../model/Record.js"
 import type { Sandbox } from "../sandbox/Sandbox.js"
-import { checkHooks, type HookHealth, whyConfinementFails } from "./checkHooks.js"
+import { checkHooks, cureForConfinement, type HookHealth, whyConfinementFails } from "./checkHooks.js"
 import { type Configs, isThere, readConfigs, serversIn } from "./configFiles.js"
 import { entriesIn, flagOf, wrappingOf } from "./entries.js"
 import { pluginServers } from "./pluginServers.js"
@@ -147,7 +147,7 @@ export const examine = (
         problem: `commands cannot be confined, so each opaque one counts as sending to anyone: ${why}`,
         mend:
           (yield* CurrentMachine).platform === "linux"
-            ? "sudo apt-get install bubblewrap socat, and allow user namespaces"
+            ? yield* lookAround((around) => cureForConfinement(why, around))
             : `put "confine: never" into ${file}, to accept that`
       },
       clients.length === 0 && { problem: "no client was found, so nothing is guarded", mend: "highwater init FILE" }

@@ -1,18 +1,23 @@
 /** Our entries in a client's hook settings, beside the person's own. */
 
+import * as Path from "node:path"
 import * as Either from "effect/Either"
 import type { JSONPath } from "jsonc-parser"
+import { findNode, withFoundNode } from "../adapters/hooks/orders.js"
 import { ENVIRONMENT_FLAG } from "../adapters/hooks/terms.js"
 import { HOOK_SECONDS, type HookSetup } from "../clients/Client.js"
 import type { Disk } from "../model/Disk.js"
 import { editJson } from "../model/editJson.js"
 import { canonicalJson, field, listField, textField } from "../model/json.js"
-import { shellLine } from "../model/printable.js"
+import { shellLine, shellWord } from "../model/printable.js"
 import { ConfigError, type ConfigText, errorAt, parseConfig } from "./ConfigText.js"
 import type { Launcher } from "./wrapping.js"
 
 /** The key of a client's shell prefix in its settings. */
 type PrefixKey = readonly [string, string]
+
+const GONE =
+  "highwater or its Node has moved, so every tool is blocked. Install highwater again if it is gone, and run: highwater init"
 
 export const isOurs = (group: unknown): boolean =>
   listField(group, "hooks").some((handler) => /highwater(\.cjs)?'? hook /.test(textField(handler, "command") ?? ""))
@@ -22,7 +27,12 @@ export const isOurs = (group: unknown): boolean =>
  * a pipe. A client runs the call when its hook ends in any way but status 2 with a message, so the shell turns every
  * failure into that.
  */
-export const hookCommand = (name: string, { command, flags }: Launcher, home: string, disk: Disk): string => {
+export const hookCommand = (
+  name: string,
+  { command, flags }: Launcher,
+  home: string,
+  disk: Disk
+): ((event: string) => string) => {
   const [timeout] = ["/usr/bin/timeout", "/bin/timeout"].filter(disk.exists)
   const words = [
     "/usr/bin/env",
@@ -36,7 +46,14 @@ export const hookCommand = (name: string, { command, flags }: Launcher, home: st
     `--${ENVIRONMENT_FLAG}`,
     "3"
   ]
-  return `{ /usr/bin/env -0 | { exec ${shellLine(words)} 3<&0 <&4; }; } 4<&0 || { echo 'highwater could not guard this, so it is blocked. Run: highwater doctor' >&2; exit 2; }`
+  const [node = "", bin = ""] = command
+  const isByPath = Path.isAbsolute(node) && Path.isAbsolute(bin)
+  const hook = `{ /usr/bin/env -0 | { exec ${isByPath ? withFoundNode(words, node) : shellLine(words)} 3<&0 <&4; }; } 4<&0 || { echo 'highwater could not guard this, so it is blocked. Run: highwater doctor' >&2; exit 2; }`
+  if (!isByPath) return () => hook
+  // Every tool is blocked until that is mended, so a prompt can pass, unless it may bring a file in unseen.
+  const ifGone = `[ -x "$n" ] && [ -f ${shellWord(bin)} ] || grep -q @ || { echo ${shellWord(JSON.stringify({ systemMessage: GONE }))}; exit 0; };`
+  return (event) =>
+    [findNode(node), ...(/^(SessionStart|UserPromptSubmit|BeforeAgent)$/.test(event) ? [ifGone] : []), hook].join(" ")
 }
 
 const edited = (config: ConfigText, path: JSONPath, value: unknown): Either.Either<ConfigText, ConfigError> => {
@@ -64,14 +81,14 @@ const ourIndex = (config: ConfigText, event: string): number => listField(config
 export const withHooks = (
   config: ConfigText,
   setup: HookSetup,
-  command: string,
+  commandFor: (event: string) => string,
   prefix: { readonly key: PrefixKey; readonly path: string } | undefined
 ): Either.Either<ConfigText, ConfigError> =>
   Either.gen(function* () {
     let current = config
     for (const event of setup.events) {
       const [group, index] = [
-        { hooks: [{ type: "command", command, ...setup.handler(event) }] },
+        { hooks: [{ type: "command", command: commandFor(event), ...setup.handler(event) }] },
         ourIndex(current, event)
       ]
       const groups = field(current.data, "hooks", event)

@@ -1,37 +1,29 @@
 /** What the hooks do for a shell command besides deciding it: before it, and once its result is in. */
 
-import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
-import { isCredential } from "../../classify/files.js"
-import { isGuardedName, isWritablePlace } from "../../classify/guarded.js"
-import { ancestry, isWithin } from "../../classify/path.js"
-import { refusedWrites } from "../../classify/refusedWrites.js"
-import { SECRETS_WANTED } from "../../classify/shell/variables.js"
+import { hookWrites, registryAction } from "../../classify/installs.js"
 import type { HookClient } from "../../clients/Client.js"
 import type { AfterEvent, HookEvent } from "../../clients/events.js"
-import { fingerprintOf } from "../../gate/approvals.js"
 import { checkoutAt } from "../../gate/checkouts.js"
 import { lookAround } from "../../gate/consult.js"
-import { CurrentMachine } from "../../gate/CurrentMachine.js"
-import { knownGitIn, onlyLooks } from "../../gate/readCommand.js"
+import { allDoings, knownGitIn, onlyLooks } from "../../gate/readCommand.js"
 import type { Action, Confiner } from "../../model/Action.js"
 import { type Call, commandOf } from "../../model/Call.js"
-import { textField, Texts, textsIn } from "../../model/json.js"
-import { clipped } from "../../model/printable.js"
+import { textField, textsIn } from "../../model/json.js"
 import type { JournalRecord } from "../../model/Record.js"
 import { foreignIn, isNoted, sourcesOf } from "../../sandbox/gitChanges.js"
+import { namesJob } from "../../sandbox/jobIds.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { notesOf } from "../../sandbox/sessionNotes.js"
+import { blockedBefore, sayHindered } from "./confine/hindrances.js"
 import { type Context, deskOf, type Staging } from "./confine/stage.js"
 import { hasPrefix, withoutLauncher } from "./orders.js"
 import type { HookServices } from "./Settings.js"
 
 type Conversation = Omit<Context, "order"> & { readonly client: HookClient }
 
-/** The paths that a confined command could not write, by its fingerprint. */
-const blocked = notesOf("blocked", Texts)
 const overruled = notesOf("overruled", Schema.Boolean)
 
 const OVERRULED = "another hook has replaced the command that highwater gave the client"
@@ -60,73 +52,35 @@ export const confinerFor = (
       : { by: "nobody", why: `another hook, in ${rival}, could undo its confinement` }
   })
 
-/** Adds the writes that the command's text does not show: those that failed when it last ran, and git's. */
-export const withHiddenWrites = (conversation: Conversation, call: Call): Staging<Call> =>
+/** Adds what the command's text does not show: the writes that failed when it last ran, an install's needs, and git's writes. */
+export const withUnwritten = (conversation: Conversation, call: Call): Staging<Call> =>
   Effect.gen(function* () {
     const [{ gate, session }, desk, command] = [conversation, deskOf(conversation), commandOf(call)]
     if (call.sandbox?.by !== "highwater" || command === undefined) return call
-    const again = (yield* blocked.read(desk, fingerprintOf(call))) ?? []
-    const writes = again.map((path): Action => ({ kind: "write", path, isShared: true }))
-    const reading = command.includes("git")
-      ? yield* gate.confinement.read(command, { cwd: call.cwd, session })
-      : undefined
-    for (const use of reading === undefined ? [] : knownGitIn(reading)) {
+    if (onlyLooks(call.actions ?? []) && !/git|kill|ps/.test(command)) return call
+    const again = yield* blockedBefore(desk, call)
+    const writes: Array<Action> = again.map((path): Action => ({ kind: "write", path, isShared: true }))
+    const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
+    const installs = allDoings(reading).flatMap((doings) => doings.installs)
+    const setsHooks = /\b(npx|pnpm|bunx|yarn)( exec)? (husky|lefthook install)\b/.exec(command)?.[0]
+    writes.push(
+      ...(yield* lookAround((around) => [
+        ...installs.flatMap((install) => registryAction(install, around)),
+        ...installs.flatMap(({ directory, manager }) =>
+          manager === "npm" ? hookWrites(directory, undefined, around) : []
+        ),
+        ...(setsHooks === undefined ? [] : hookWrites(call.cwd ?? "/", setsHooks, around))
+      ]))
+    )
+    for (const use of knownGitIn(reading)) {
       const checkout = use.sources && (yield* checkoutAt(yield* FileSystem.FileSystem, use.directory))
       const sources = checkout && (yield* isNoted(desk, checkout)) ? sourcesOf(use, checkout) : undefined
       for (const path of checkout && sources ? yield* foreignIn(gate, desk, checkout, sources, "asking") : [])
         writes.push({ kind: "write", path })
     }
-    return writes.length === 0 ? call : { ...call, actions: [...(call.actions ?? []), ...writes] }
-  })
-
-/** What to say of a write that the sandbox refused. Running the command again then asks about what can be opened for it. */
-const sayBlocked = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>
-  Effect.gen(function* () {
-    const { gate, session, settings } = conversation
-    const [machine, cwd] = [yield* CurrentMachine, call.cwd ?? "/"]
-    const named = onlyLooks(call.actions ?? []) ? [] : refusedWrites(output).map((name) => Path.resolve(cwd, name))
-    if (named.length === 0) return []
-    // sed names only the file that it could not rename, so it may have meant any covered one beside that.
-    const beside = yield* lookAround(({ disk }) =>
-      named
-        .filter((path) => /\/sed\w{6}$/.test(path))
-        .flatMap((path) => disk.names(Path.dirname(path)).map((name) => Path.join(Path.dirname(path), name)))
-        .filter((path) => isGuardedName(path, machine) && !disk.isDirectory(path))
-    )
-    const [paths, places] = [
-      yield* gate.confinement.resolve([...named, ...beside]),
-      yield* gate.confinement.placesFor(session, cwd, [])
-    ]
-    const secret = paths.find(
-      (path) => isCredential(path) && isWritablePlace(path, places) && !isGuardedName(path, machine)
-    )
-    if (secret !== undefined)
-      return [
-        `${clipped(secret, 300)} holds a secret, so a confined command cannot change it. Put ${SECRETS_WANTED} before the command, which counts as reading it.`
-      ]
-    const guarded = paths.filter(
-      (path) => !isWithin(path, settings.home) && (isGuardedName(path, machine) || !isWritablePlace(path, places))
-    )
-    const existing = yield* lookAround(({ disk }) =>
-      guarded.map((path) => ancestry(path).filter(disk.exists)[0] ?? "/")
-    )
-    const isTooWide = (path: string): boolean =>
-      isWithin(places.userHome, path) ||
-      /\/\.(claude|codex|gemini|config|local)$/.test(path) ||
-      (isWritablePlace(path, places) && !isGuardedName(path, machine))
-    const openable = [...new Set(existing.filter((path) => !isTooWide(path)))]
-    if (openable.length === 0)
-      return guarded
-        .slice(0, 1)
-        .map(
-          (path) =>
-            `${clipped(path, 300)} is read-only to a confined command. Make the file or its folder with a plain command first, such as mkdir -p.`
-        )
-    const earlier = (yield* blocked.read(deskOf(conversation), fingerprintOf(call))) ?? []
-    yield* blocked.write(deskOf(conversation), fingerprintOf(call), [...new Set([...earlier, ...openable])])
-    return [
-      `${clipped(openable.join(" and "), 400)} is read-only to a confined command. Run the same command again, and the person is asked about it.`
-    ]
+    // A number that a sandbox gave its job means another process on this machine.
+    const isSpared = call.sandbox.isSpared && !(yield* namesJob(desk, command.split(/\W+/))) ? true : undefined
+    return { ...call, sandbox: { ...call.sandbox, isSpared }, actions: [...(call.actions ?? []), ...writes] }
   })
 
 /** What the model should be told of a confined command that has ended. */
@@ -151,5 +105,5 @@ export const afterCommand = (
       yield* gate.confinement.note(session, record.seq, { reason: `it was not confined, because ${OVERRULED}` })
       return [`this command was not confined, because ${OVERRULED}. From now on, one that highwater cannot read asks.`]
     }
-    return yield* sayBlocked(conversation, call, textsIn(event.result).join("\n"))
+    return yield* sayHindered(conversation, call, textsIn(event.result).join("\n"))
   })

@@ -29,11 +29,11 @@ import { noteCommits } from "../../sandbox/gitChanges.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { sweepSessionNotes } from "../../sandbox/sessionNotes.js"
 import { checkSession, expectWrites } from "../../sandbox/watch.js"
-import { afterCommand, confinerFor, withHiddenWrites } from "./aroundCommands.js"
+import { afterCommand, confinerFor, withUnwritten } from "./aroundCommands.js"
 import { leaveNotices, takeNotices } from "./confine/running.js"
 import { deskOf } from "./confine/stage.js"
 import { orderConfinement, sweepOrders, withoutLauncher } from "./orders.js"
-import { questionFor } from "./question.js"
+import { questionFor, refusalFor } from "./question.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type HookServices, openGate, type Settings } from "./Settings.js"
 import { wrapperOf } from "./wrapperOf.js"
@@ -115,7 +115,7 @@ const prepare = (context: Context, event: BeforeEvent, call: Call, { record, tic
 const before = (context: Context, event: BeforeEvent): Effect.Effect<Answer, Failure, HookServices> =>
   Effect.gen(function* () {
     const { client, settings, gate, session, wrapped } = context
-    let call = { ...(yield* withHiddenWrites(context, yield* callOf(context, event))), session }
+    let call = { ...(yield* withUnwritten(context, yield* callOf(context, event))), session }
     if (event.kind === "escalation") {
       if (call.sandbox?.by !== "client" || !call.actions?.some(isOpaque)) return NO_OPINION
       const why = "it asks to leave the client's sandbox"
@@ -128,14 +128,16 @@ const before = (context: Context, event: BeforeEvent): Effect.Effect<Answer, Fai
     const ownPorts = (yield* Sandbox).servedPorts(session)
     const admission = yield* gate.conversations.enter(call, { canAsk: () => canAsk, signals, ownPorts })
     const { decision, record, refusal } = admission
-    if (refusal !== undefined && !record.dialog) return { verdict: "deny", reason: refusal.message, question: "" }
+    const wording = { policy: (yield* gate.policy).policy, homeFlags: settings.homeFlags }
+    const reason = refusal === undefined ? "" : refusalFor(refusal, decision, wording)
+    if (refusal !== undefined && !record.dialog) return { verdict: "deny", reason, question: "" }
     const command = yield* prepare(context, event, call, admission)
     return refusal === undefined
       ? { ...NO_OPINION, command }
       : {
           verdict: "ask",
-          reason: refusal.message,
-          question: questionFor(refusal, decision, settings.homeFlags),
+          reason,
+          question: questionFor(refusal, decision, wording),
           command
         }
   })

@@ -35,8 +35,17 @@ const Ask = Schema.Union(
   Struct({ kind: Literal("connect"), ordered: Ordered, host: text, port: Int }),
   Struct({ kind: Literal("relay"), ordered: Ordered, socket: text }),
   /** Without `canTell`, the command has no output any more, and the next hook says what was found. */
+  /** The numbers that its shell may have printed for its jobs, each with this machine's number if the job still runs. */
+  Struct({ kind: Literal("jobs"), ordered: Ordered, upTo: Int, pids: mapOf(Int) }),
   Struct({ kind: Literal("check"), ordered: Ordered, isThorough: flag, canTell: flag }),
-  Struct({ kind: Literal("release"), ordered: optional(Ordered), status: optional(Int), canTell: optional(flag) })
+  Struct({
+    kind: Literal("release"),
+    ordered: optional(Ordered),
+    status: optional(Int),
+    /** The config files of git's that it tried to write. */
+    tried: optional(Texts),
+    canTell: optional(flag)
+  })
 )
 export type Ask = typeof Ask.Type
 
@@ -56,6 +65,10 @@ export interface Sandboxed {
   readonly lines: ReadonlyArray<string>
   /** The files whose change calls for a check. */
   readonly watched: ReadonlyArray<string>
+  /** The config files of git's that are read-only to it. */
+  readonly configs: ReadonlyArray<string>
+  /** Set if its shell may print the number of a job. */
+  readonly tellsJobs?: boolean | undefined
   /** The file that holds the session's state. */
   readonly stateFile: string
   /** Set if it may ask for further sandboxes: a shell for its programs, or git for its hooks. */
@@ -92,6 +105,7 @@ export interface Answers {
   readonly part: PartPlan
   readonly connect: Passage
   readonly relay: Passage
+  readonly jobs: null
   readonly check: Report
   readonly release: Report
 }

@@ -27,15 +27,30 @@ type Where = Pick<Settings, "home" | "blobs" | "policies">
 
 export const prefixPath = (home: string): string => Path.join(home, "shell-prefix")
 
-export const confineCommand = ({ home, blobs, policies }: Where, { machine, disk }: Surroundings): string =>
-  shellLine([
-    ...launcherWords(Path.dirname(binOf(machine)), machine.node, disk.exists),
-    "confine",
-    "--home",
-    home,
-    ...(blobs === Path.join(home, "blobs") ? [] : ["--blobs", blobs]),
-    ...policies.flatMap((file) => ["--policy", file])
-  ])
+/**
+ * Shell text that sets $n to Node. If it has moved, that is another version in the same place, or else the system's. The
+ * PATH is not searched, since a sandbox may have written to it.
+ */
+export const findNode = (node: string): string => {
+  const [, before, after] = /^(.*\/v?)\d+\.\d+\.\d+(\/.*)$/.exec(node) ?? []
+  const versions = before === undefined || after === undefined ? "" : ` ${shellWord(before)}[2-9]*${shellWord(after)}`
+  return `n=${shellWord(node)}; [ -x "$n" ] || for m in /usr/bin/node /usr/local/bin/node /opt/homebrew/bin/node${versions}; do [ -x "$m" ] && n=$m; done;`
+}
+
+/** The words as a line, with the Node that `findNode` found. */
+export const withFoundNode = (words: ReadonlyArray<string>, node: string): string =>
+  words.map((word) => (word === node ? '"$n"' : shellWord(word))).join(" ")
+
+const confineWords = ({ home, blobs, policies }: Where, { machine, disk }: Surroundings): Array<string> => [
+  ...launcherWords(Path.dirname(binOf(machine)), machine.node, disk.exists),
+  "confine",
+  "--home",
+  home,
+  ...(blobs === Path.join(home, "blobs") ? [] : ["--blobs", blobs]),
+  ...policies.flatMap((file) => ["--policy", file])
+]
+
+export const confineCommand = (where: Where, around: Surroundings): string => shellLine(confineWords(where, around))
 
 /**
  * The client starts every command through this script, and still matches the person's own rules against the command
@@ -49,7 +64,9 @@ export const prefixScript = (
 # Written by highwater init, for ${variable}.
 case $1 in *"eval "*)
   for order in ${shellWord(runFolder(where.home, "orders"))}/*"$${conversationVariable}".*; do
-    [ -e "$order" ] && exec ${confineCommand(where, around)} --script "$1"
+    [ -e "$order" ] || continue
+    ${findNode(around.machine.node)}
+    exec ${withFoundNode(confineWords(where, around), around.machine.node)} --script "$1"
   done
 esac
 case $1 in *snapshot-zsh-*) exec zsh -c "$1" ;; esac

@@ -1,34 +1,75 @@
-/** What the person is asked: where the data would go, what raised the session, and what a yes covers. */
+/** A question or a refusal in three sentences: where the data would go, what raised the session, and what the person can do. */
 
 import { SessionState } from "highwater/state"
-import { nameOfRaise, Refused } from "../../gate/Refused.js"
-import { describeFlow } from "../../model/Flow.js"
-import { clipped } from "../../model/printable.js"
+import { REGISTRY } from "../../classify/host.js"
+import type { Refused } from "../../gate/Refused.js"
+import { callName } from "../../model/Call.js"
+import type { Cover } from "../../model/Cover.js"
+import { describeFlow, trustFor } from "../../model/Flow.js"
+import { clipped, shellWord } from "../../model/printable.js"
 import type { Decision } from "../../policy/decide.js"
+import { mayTrustForSession, type Policy } from "../../policy/Policy.js"
 
-export const questionFor = (
-  refusal: Refused,
-  { refused, judged, state, matched }: Decision,
-  homeFlags: string
-): string => {
-  const { call, destination, reason, raisedBy, covers, approval, rule = "" } = refusal
-  const does = [...new Set(refused.map(describeFlow))].slice(0, 3).join(" and ")
-  const own = (judged?.causes ?? [])
-    .filter(({ host }) => host === undefined)
-    .slice(0, 2)
-    .map(({ name }) => clipped(name))
-  const causes = [
-    ...(raisedBy.length === 0 ? [] : [`this conversation has read ${raisedBy.map(nameOfRaise).join(" and ")}`]),
-    ...(own.length === 0 ? [] : [`this call reads ${own.join(" and ")}`])
-  ]
+const whatItDoes = ({ destination }: Refused, { refused, judged }: Decision): string =>
+  judged === undefined
+    ? `would send to ${clipped(destination ?? (refused[0]?.sends === "trusted" ? "a trusted party" : "anyone"))}`
+    : clipped([...new Set(refused.map(describeFlow))].slice(0, 2).join(" and "), 300)
+
+const whyItMatters = ({ raisedBy, reason }: Refused, { judged, state, matched }: Decision): string => {
+  if (matched.by.verdict !== undefined) return `That is because ${reason}.`
+  const earlier = raisedBy.map(
+    (record) => record.cause ?? (record.method === undefined ? (record.reason ?? record.type) : callName(record))
+  )
+  const own = (judged?.causes ?? []).flatMap(({ host, name }) =>
+    host === undefined && !earlier.includes(name) ? name : []
+  )
+  const names = [...earlier, ...own.slice(0, 1)].map((name) => clipped(name, 70))
+  return `The session is ${SessionState.describe(state)}${names.length === 0 ? "" : `, because of ${names.join(" and ")}`}.`
+}
+
+const wordsFor = (cover: Cover): string => {
+  const to = "to" in cover ? (cover.to ?? "") : ""
+  const flag = cover.kind === "writes" ? "--file " : cover.kind === "runs" ? "--program " : ""
+  return flag + clipped(shellWord(to === REGISTRY ? "registries" : to), 300)
+}
+
+export interface Wording {
+  readonly policy: Policy
+  readonly homeFlags: string
+}
+
+/** The one step that gets this call through. */
+export const stepFor = (refusal: Refused, { refused, matched }: Decision, { policy, homeFlags }: Wording): string => {
+  const { approval, session, remedy } = refusal
+  if (approval !== undefined)
+    return `The person can run \`highwater approve ${approval}${homeFlags}\`, and it then passes once.`
+  const [cover, ...others] = refused.map(trustFor)
+  if (
+    cover === undefined ||
+    others.includes(undefined) ||
+    matched.by.verdict !== undefined ||
+    !mayTrustForSession(policy)
+  )
+    return remedy.replace("This cannot be approved. ", "")
+  return `The person can allow it with \`highwater trust ${wordsFor(cover)} --session ${session}${homeFlags}\`.`
+}
+
+/** For the model. One that does not come from the state says only why, and what to do. */
+export const refusalFor = (refusal: Refused, decision: Decision, wording: Wording): string =>
+  decision.refused.length === 0
+    ? `highwater refused ${refusal.call}: ${refusal.reason}. ${refusal.remedy}`
+    : `highwater refused ${refusal.call}: it ${whatItDoes(refusal, decision)}. ${whyItMatters(refusal, decision)} ${stepFor(refusal, decision, wording)}`
+
+/** For the person. Where no dialog shows it, the model gets it, so it names the approval too. */
+export const questionFor = (refusal: Refused, decision: Decision, { homeFlags }: Wording): string => {
+  const { call, covers, approval } = refusal
+  const further =
+    covers === undefined
+      ? " only"
+      : ` and further ${clipped(covers.join(" and ").replaceAll("anything to", "calls to"), 200)}`
   return [
-    judged === undefined
-      ? `highwater: ${call} would send to ${clipped(destination ?? (refused[0]?.sends === "trusted" ? "a trusted party" : "anyone"))}.`
-      : `highwater: this call ${clipped(does, 300)}.`,
-    matched.by.verdict === undefined
-      ? `The session is ${SessionState.describe(state)}${causes.length === 0 ? "" : `: ${causes.join(", and ")}`}.`
-      : `It asks because ${reason}.`,
-    `A yes covers this call${covers === undefined ? " only" : `, and further ${clipped(covers.join(" and ").replaceAll("anything to", "calls to"), 200)} until the session rises`}.`,
-    `It follows from ${/^(table|default)$/.test(rule) ? "the verdict table" : `the rule ${clipped(rule)}`}. With no dialog, the person can run: highwater approve ${approval}${homeFlags}`
+    `highwater: ${decision.judged === undefined ? call : "this call"} ${whatItDoes(refusal, decision)}.`,
+    whyItMatters(refusal, decision),
+    `A yes covers this call${further} (with no dialog: highwater approve ${approval}${homeFlags}).`
   ].join("\n")
 }

@@ -12,6 +12,7 @@ import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { describeCause, Failed, type Failure } from "../../model/causes.js"
 import type { Machine } from "../../model/Machine.js"
 import { withFullDocPaths } from "../../model/printable.js"
+import { noteJobs } from "../../sandbox/jobIds.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { contextOf, planCommand } from "./confine/line.js"
 import { planPart } from "./confine/part.js"
@@ -65,17 +66,19 @@ const answerOn = (invocation: Invocation, ask: Ask): Effect.Effect<Answers[Ask["
       )
     case "relay":
       return inContext(ask.ordered, (context) => decideConnection(context, ask.ordered, { socket: ask.socket }))
+    case "jobs":
+      return Effect.as(noteJobs({ home: invocation.home, session: ask.ordered.session }, ask), null)
     case "check":
       return inContext(ask.ordered, (context) => checkRunning(context, ask.ordered, ask.isThorough, ask.canTell))
     case "release": {
-      const { ordered, status, canTell = false } = ask
+      const { ordered } = ask
       const release = Effect.flatMap(Effect.zip(Sandbox, CurrentMachine), ([sandbox, { pid }]) =>
         sandbox.release(ordered?.job ?? String(pid))
       )
       return Effect.ensuring(
         ordered === undefined
           ? Effect.succeed<Report>({ lines: [] })
-          : inContext(ordered, (context) => lastLook(context, ordered, status, canTell)),
+          : inContext(ordered, (context) => lastLook(context, ordered, ask)),
         // If this fails, the next sandbox to end clears up.
         Effect.ignore(release)
       )

@@ -6,12 +6,13 @@ import type { Disk } from "../../model/Disk.js"
 import { jsonReaderOf } from "../../model/json.js"
 import { isCredential } from "../files.js"
 import { expandHome } from "../path.js"
-import { FOUND, Found, type GitUse, isComputed, type Need, type Remotes, type Role } from "./Run.js"
+import { FOUND, Found, type GitUse, type Install, isComputed, type Need, type Remotes, type Role } from "./Run.js"
 
 /** What one program of a line does, with the programs that it starts. The shell itself has one too. */
 export interface Doings {
   readonly actions: Array<Action>
   readonly git: Array<GitUse>
+  readonly installs: Array<Install>
   readonly needs: Set<Need>
   /** The names of the programs. */
   readonly programs: Set<string>
@@ -28,7 +29,7 @@ export interface Part extends Doings {
   readonly isFed: boolean
 }
 
-export const noDoings = (): Doings => ({ actions: [], git: [], needs: new Set(), programs: new Set() })
+export const noDoings = (): Doings => ({ actions: [], git: [], installs: [], needs: new Set(), programs: new Set() })
 
 /** Where the shell may be. Undefined once that is not known. */
 export type Directories = ReadonlyArray<string> | undefined

@@ -26,6 +26,12 @@ export type Role = "text" | "read" | "search" | "scan" | "list" | "write" | "rem
 /** What a program needs that a sandbox withholds: this machine's processes, or credentials that it uses and does not show. */
 export type Need = "processes" | "git" | "gh" | "ssh" | "npm" | "python" | "cargo" | "jvm" | "gem"
 
+export interface Install {
+  readonly directory: string
+  readonly manager: Need
+  readonly registry: string | undefined
+}
+
 /** One command of git's, in the folder where it works. */
 export interface GitUse {
   readonly directory: string
@@ -85,6 +91,8 @@ export interface Run {
   readonly within: (directory: string) => Run
   readonly usesGit: (use: Omit<GitUse, "directory">) => void
   readonly needs: (need: Need) => void
+  /** Notes that a package manager fetches here, from this address if the command gives one. */
+  readonly installs: (manager: Need, registry: string | undefined) => void
   readonly remotes: Remotes
   /** Says that its output is the page that it fetched, and nothing more. */
   readonly givesPage: () => void

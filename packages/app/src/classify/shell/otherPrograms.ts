@@ -13,7 +13,7 @@ const RUNS_HIGHWATER = new RegExp(
 const SWITCHES_OFF =
   /\b(uninstall|remove|rm|un|unlink)\s+(-\S+\s+)*highwater(\s|$)|\bclaude\s.*--(bare|setting-sources|safe-mode)|disableAllHooks|\bcodex\s.*(--disable[ =]hooks|features\.hooks)/
 
-/** For text that is not read as a command, such as the script of an interpreter. */
+/** For words that are not read as a known command. */
 export const forbiddenIn = (text: string): string | undefined => {
   if (!/highwater|claude|codex|disableAll/.test(text)) return undefined
   const lines = text
@@ -39,7 +39,8 @@ const CREDENTIALS =
 
 const readsUnknown = (run: Run): void => {
   const line = [run.name, ...run.args].join(" ")
-  const forbidden = forbiddenIn(line)
+  // A script's text may hold any words. What it does is left to the sandbox.
+  const forbidden = forbiddenIn([run.name, ...run.args.filter((word) => !/\s/.test(word))].join(" "))
   if (forbidden !== undefined) run.act({ kind: "forbidden", why: forbidden })
   if (CREDENTIALS.test(line.slice(0, 500))) run.act({ kind: "credential", what: `a credential from ${run.name}` })
   mentions(run)

@@ -18,6 +18,9 @@ const SHOWS_PACKAGE = /^(view|v|info|show|search)$/
 /** What follows these is a script's name, or its arguments. */
 const RUNS = /^(run|run-script|exec|x|dlx|test|start|build)$/
 
+const registryIn = (args: ReadonlyArray<string>): string | undefined =>
+  /(?:^|\n)(?:--registry|--index-url|--default-index|-i)[=\n](https?:.*)/.exec(args.join("\n"))?.[1]
+
 export const packageManager = (run: Run): void => {
   const need = MANAGERS.find(([names]) => names.test(run.name.replace(/^.*\//, "")))?.[1]
   if (need === undefined) return
@@ -37,5 +40,6 @@ export const packageManager = (run: Run): void => {
   if (publishes) run.act({ kind: "send", to: { service: "anyone" } })
   if (shows) run.act({ kind: "fetch", to: { service: "a package registry" } })
   const installs = verbs.some((verb) => INSTALLS.test(verb)) || (run.name === "yarn" && words.length === 0)
+  if (installs && !publishes && !run.args.includes("--offline")) run.installs(need, registryIn(run.args))
   if (publishes || shows || installs || need === "jvm") run.needs(need)
 }

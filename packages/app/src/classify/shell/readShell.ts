@@ -260,6 +260,8 @@ class Reader {
             .replace(/[\uE001-\uE003]/g, "$$x"),
           shell.directories
         )
+      if (/^(ba|da|z)?sh$/.test(name ?? "") && words.length === 1)
+        for (const text of fed) readScript(text, shell.directories)
       if (fed.length > 0 && findings.actions.slice(before).some(({ kind }) => kind === "opaque"))
         invoke(["the script", ...fed], { ...plumbing, findings, directories: shell.directories, readScript })
       findings.current = outerDoings

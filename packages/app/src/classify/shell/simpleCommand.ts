@@ -101,6 +101,9 @@ export const invoke = (
     usesGit: (use) => {
       for (const path of findings.paths(".", directories)) findings.current.git.push({ ...use, directory: tidy(path) })
     },
+    installs: (manager, registry) => {
+      for (const directory of directories ?? ["/"]) findings.current.installs.push({ directory, manager, registry })
+    },
     needs: (need) => void findings.current.needs.add(need),
     givesPage: () => {
       findings.pages++

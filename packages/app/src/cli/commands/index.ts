@@ -15,6 +15,7 @@ import { policy } from "./policy/index.js"
 import { report } from "./report.js"
 import { seal } from "./seal.js"
 import { session } from "./session/index.js"
+import { status } from "./status.js"
 import { summary } from "./summary.js"
 import { trust } from "./trust.js"
 import { verify } from "./verify.js"
@@ -23,6 +24,7 @@ import { verify } from "./verify.js"
 export const others: ReadonlyArray<Register> = [
   init,
   doctor,
+  status,
   approve,
   trust,
   peek,

@@ -1,8 +1,14 @@
 import * as Effect from "effect/Effect"
-import { readHost } from "../../classify/host.js"
+import { type SessionId, SessionState } from "highwater/state"
+import { readEmails } from "../../classify/email.js"
+import { endpointOf, readEndpoint, readHost, REGISTRY } from "../../classify/host.js"
 import { readRepository } from "../../classify/repository.js"
+import * as Approvals from "../../gate/approvals.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { policyPath } from "../../gate/layers.js"
+import { Ledger } from "../../ledger/Ledger.js"
+import { type Cover, describeCover } from "../../model/Cover.js"
+import { mayTrustForSession } from "../../policy/Policy.js"
 import type { TrustKey } from "../../setup/PolicyDraft.js"
 import { command, type Register, type Task, YES_FLAG } from "../Cli.js"
 import { applyChange, openDraft } from "../editFile.js"
@@ -11,7 +17,8 @@ import { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { trialGate } from "../trialGate.js"
-import { pathReaders } from "../values.js"
+import { parseSessionId, pathReaders } from "../values.js"
+import { mustExist } from "../whichSession.js"
 import { loadPolicy, openPolicy } from "./policy/load.js"
 
 interface Flags {
@@ -20,6 +27,7 @@ interface Flags {
   readonly program?: string
   readonly file?: string
   readonly remove?: boolean
+  readonly session?: SessionId
 }
 
 type Entry = readonly [key: TrustKey, value: string]
@@ -88,9 +96,47 @@ const acceptFile = (path: string, { policy, yes }: Flags): Task =>
     )
   }).pipe(withLedger)
 
+const coverFor = (destination: string | undefined, flags: Flags): Effect.Effect<Cover, WrongCall> => {
+  if (flags.file !== undefined) return Effect.succeed({ kind: "writes", to: flags.file })
+  if (destination === "registries") return Effect.succeed({ kind: "anything", to: REGISTRY })
+  if (destination !== undefined && readEmails(destination)?.length === 1 && !destination.includes(":"))
+    return Effect.succeed({ kind: "anything", to: destination.toLowerCase() })
+  return Effect.flatMap(entryFor(destination, flags), ([key, value]): Effect.Effect<Cover, WrongCall> => {
+    if (value.includes("*")) return new WrongCall({ message: "--session takes one place, with no wildcard" })
+    const { host, port } = readEndpoint(value)
+    return Effect.succeed({
+      kind: key === "programs" ? "runs" : "anything",
+      to: key === "hosts" ? endpointOf(host, port) : value
+    })
+  })
+}
+
+const trustForSession = (cover: Cover, session: SessionId, { policy: file, yes }: Flags): Task =>
+  Effect.gen(function* () {
+    const policy = yield* loadPolicy({ policy: file === undefined ? undefined : [file] })
+    if (!mayTrustForSession(policy))
+      return yield* new CannotDo({
+        message: `${policy.base?.source} locks trust or the verdicts, so nothing can be trusted for one conversation`
+      })
+    const ledger = yield* Ledger
+    const { state } = yield* ledger.view(yield* mustExist(session))
+    yield* Terminal.print(
+      `Session ${session} is ${SessionState.describe(state)}. This allows it ${describeCover(cover)}, unasked and in every state.`,
+      "All that it has read can go there. Do not trust a place only because the agent asks you to."
+    )
+    yield* Terminal.confirm("Trust it?", yes)
+    yield* Approvals.trust(ledger, session, cover, (yield* CurrentMachine).user)
+    yield* Terminal.print("Trusted for that conversation. Have the agent make the call again.")
+  }).pipe(withLedger)
+
 const run = (destination: string | undefined, flags: Flags): Task => {
   if ([destination, flags.program, flags.file].filter((each) => each !== undefined).length !== 1)
     return new WrongCall({ message: "give one destination, one --program or one --file" })
+  const { session } = flags
+  if (session !== undefined)
+    return flags.remove
+      ? new WrongCall({ message: "trust for one conversation cannot be removed; it ends with the conversation" })
+      : Effect.flatMap(coverFor(destination, flags), (cover) => trustForSession(cover, session, flags))
   if (flags.file === undefined) return Effect.flatMap(entryFor(destination, flags), (entry) => change(entry, flags))
   return flags.remove ? new WrongCall({ message: "--remove does not go with --file" }) : acceptFile(flags.file, flags)
 }
@@ -105,6 +151,7 @@ export const trust: Register = ({ program, act, parsePath }) =>
     .argument("[destination]", "a host, a host with a port, a socket or a repository")
     .option("--program <name>", "let this program run outside the sandbox")
     .option("--file <path>", "accept a guarded file that a confined command made", parsePath)
+    .option("--session <id>", "only for this conversation, and then also with its secrets", parseSessionId)
     .option("--remove", "take it out of the policy")
     .option("--policy <file>", "the policy to change (default: policy.yaml in the home)", parsePath)
     .option(...YES_FLAG)

@@ -7,7 +7,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { SessionId, SessionLock } from "highwater/state"
-import { PROGRAM_CACHES } from "../../classify/guarded.js"
+import { cacheAt, PROGRAM_CACHES } from "../../classify/guarded.js"
 import { lookAround, withLookUps } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { namesIn, runFolder } from "../../gate/notes.js"
@@ -18,7 +18,7 @@ import { inPackage } from "../../model/Machine.js"
 import { clipped } from "../../model/printable.js"
 import { type Job, Sandbox } from "../Sandbox.js"
 import { BRIDGE, firstScript, PROXY_PORT } from "./firstProcess.js"
-import { furnish, SPARE_CACHES } from "./furnish.js"
+import { furnish } from "./furnish.js"
 import { DAEMONS, mountArguments } from "./mounts.js"
 import { makePlaceholders } from "./placeholders.js"
 import { portsToBridge } from "./ports.js"
@@ -84,7 +84,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         const ownSince = yield* locked(placeholders.take(id, session, view.placeholders))
         yield* Effect.ignore(fs.remove(inBridge(""), { recursive: true }))
         const own = (hasNetwork ? PROGRAM_CACHES : []).map((name) => ({ name, from: Path.join(caches, name) }))
-        for (const folder of [inBridge(""), caches, ...own.map(({ from }) => from)]) yield* makeFolder(folder)
+        for (const folder of [inBridge(""), ...own.map(({ from }) => from)]) yield* makeFolder(folder)
 
         const { variables, scripts, copies } = yield* lookAround((around) => furnish(job, programs, launcher, around))
         for (const [name, text] of scripts) {
@@ -96,32 +96,44 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
           yield* fs.writeFileString(inBridge(`text${at}`), text, { mode: 0o600 })
         const runtime = machine.environment.XDG_RUNTIME_DIR || undefined
         const daemons = [...DAEMONS, ...(runtime === undefined ? [] : [runtime])]
-        const sockets = yield* servedOutside({ view, socat: programs.socat, daemons, ownSince })
+        const { sockets, folders } = yield* servedOutside({ view, socat: programs.socat, daemons, ownSince })
         const relays = hasNetwork ? sockets.slice(0, MOST_RELAYED) : []
         const mounts = yield* withLookUps<Array<string>, string | undefined>((find) => {
-          const userHome = find(machine.userHome) ?? machine.userHome
-          return mountArguments(view, {
-            runtime,
-            find,
-            own: own.map(({ name, from }) => ({ path: Path.join(userHome, name), from })),
-            replaced: [
-              ...[...view.standIns, ...copies].map(({ path, text }) => ({
-                path: find(path) ?? path,
-                from: inBridge(`text${texts.indexOf(text)}`)
-              })),
-              ...sockets.map((path, at) => ({
-                path,
-                from: at < relays.length ? inBridge(`relay${at}.sock`) : "/dev/null"
-              }))
-            ]
-          })
+          const realOf = (name: string): string =>
+            Path.join(find(cacheAt(name.replace(/\/.*/, ""), machine)) ?? "/", name.replace(/^[^/]*/, ""))
+          return mountArguments(
+            { ...view, hidden: [...view.hidden, ...folders] },
+            {
+              runtime,
+              find,
+              own: own.map(({ name, from }) => ({ path: realOf(name), from })),
+              replaced: [
+                ...[...view.standIns, ...copies].map(({ path, text }) => ({
+                  path: find(path) ?? path,
+                  from: inBridge(`text${texts.indexOf(text)}`)
+                })),
+                ...sockets.map((path, at) => ({
+                  path,
+                  from: at < relays.length ? inBridge(`relay${at}.sock`) : "/dev/null"
+                }))
+              ]
+            }
+          )
         }, findOnDisk)
         const ways = hasNetwork ? [PROXY_PORT, ...portsToBridge([PROXY_PORT])] : []
-        const ours = ["--ro-bind", inBridge(""), BRIDGE, "--bind", caches, SPARE_CACHES]
+        const ours = ["--ro-bind", inBridge(""), BRIDGE]
         return {
           program: programs.bwrap,
           options: ["--new-session", "--die-with-parent", ...mounts, ...ours, ...ISOLATION],
-          argv: [programs.bash, "-p", "-c", firstScript(programs.socat, ways), "bash", job.cwd, ...job.argv],
+          argv: [
+            programs.bash,
+            "-p",
+            "-c",
+            firstScript(programs.socat, ways, job.firstPid),
+            "bash",
+            job.cwd,
+            ...job.argv
+          ],
           variables,
           bridge,
           ways,

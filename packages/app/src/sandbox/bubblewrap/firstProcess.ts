@@ -30,16 +30,18 @@ esac; done) 3<&- 4>&- 5>&- 2>/dev/null &`
 
 /**
  * The script of the sandbox's first process, which takes a directory and a command as its arguments. The command's own
- * streams are 3 to 5, and 6 carries lines both ways: what to do about a port comes in, and the command's start and status
- * go out. A process that outlives its parent becomes a child of process 1.
+ * streams are 3 to 5, and 6 carries lines both ways: what to do about a port comes in, and the command's start goes out,
+ * and then its status with the last process number in use. A process that outlives its parent becomes a child of process 1.
  */
-export const firstScript = (socat: string, ways: ReadonlyArray<number>): string => `
+export const firstScript = (socat: string, ways: ReadonlyArray<number>, firstPid = 0): string => `
 ${ways.length === 0 ? "" : network(shellWord(socat), ways)}
+${firstPid > 1 ? `until ((\${!:-0} >= ${firstPid})); do : & wait $!; done` : ""}
 trap : TERM INT HUP QUIT
 (echo started >&6; cd "$1" && shift && exec "$@" 6>&-) <&3 >&4 2>&5 3<&- 4>&- 5>&-
 status=$?
 exec 3<&- 4>&- 5>&-
 others() { read -ra children < /proc/1/task/1/children; [ \${#children[@]} -gt 1 ]; }
-if others; then echo "$status lingers" >&6; else echo "$status" >&6; fi
+read -r _ _ _ _ last < /proc/loadavg
+if others; then echo "$status $last lingers" >&6; else echo "$status $last" >&6; fi
 PATH=/usr/bin:/bin:$PATH
 while others; do sleep 0.5; done`

@@ -8,7 +8,6 @@ import type { Job } from "../Sandbox.js"
 import { BRIDGE, PROXY_PORT } from "./firstProcess.js"
 import { findProgram, type Programs } from "./programs.js"
 
-export const SPARE_CACHES = "/run/cache"
 const SSH_INCLUDES = "/etc/ssh/ssh_config.d"
 
 export interface Furnishing {
@@ -18,6 +17,9 @@ export interface Furnishing {
   /** Copies to put in the place of files. */
   readonly copies: ReadonlyArray<{ readonly path: string; readonly text: string }>
 }
+
+/** The JVM heeds no variable for a proxy. JAVA_TOOL_OPTIONS would serve every program of it, but each would print that. */
+const JVM_PROXY = `${["http", "https"].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${PROXY_PORT}`).join(" ")}`
 
 const proxyVariables = (): Record<string, string> => {
   const pairs = generateProxyEnvVars(PROXY_PORT, PROXY_PORT, undefined, undefined, true).map((pair) =>
@@ -56,12 +58,7 @@ export const furnish = (
   partLauncher: ReadonlyArray<string>,
   around: Surroundings
 ): Furnishing => {
-  const { machine, disk } = around
-  // The user's own folder is read-only, so a cache that is not there yet cannot be made in it.
-  const spare = (name: string, variable: string) =>
-    job.variables[variable] || disk.exists(Path.join(machine.userHome, name))
-      ? {}
-      : { [variable]: Path.join(SPARE_CACHES, name) }
+  const { disk } = around
   const { GIT_SSH_COMMAND = "", ...proxies } = proxyVariables()
   const throughProxy = [
     "-o",
@@ -81,14 +78,15 @@ export const furnish = (
     variables: {
       ...job.variables,
       ...proxies,
-      ...spare(".npm", "npm_config_cache"),
-      ...spare(".cache", "XDG_CACHE_HOME"),
+      MAVEN_OPTS: `${job.variables.MAVEN_OPTS ?? ""} ${JVM_PROXY} -Daether.connector.http.useSystemProperties=true`,
+      // A daemon would outlive the command, and do later builds in this sandbox.
+      GRADLE_OPTS: `${job.variables.GRADLE_OPTS ?? ""} ${JVM_PROXY} -Dorg.gradle.daemon=false`,
       ...(job.usesSsh ? { PATH: `${BRIDGE}/bin:${job.variables.PATH}` } : { GIT_SSH_COMMAND }),
       ...(job.hooks && withGitSettings(job.variables, settings))
     },
     scripts: [...wrappers, ...hooks].map(([name, line]) => [name, `#!/bin/sh\n${line}\n`]),
     // root's files belong to nobody in a sandbox, and ssh refuses to include such a one.
-    copies: (job.usesSsh ? disk.names(SSH_INCLUDES) : [])
+    copies: (job.hasNetwork ? disk.names(SSH_INCLUDES) : [])
       .map((name) => Path.join(SSH_INCLUDES, name))
       .map((path) => ({ path, text: disk.text(path) }))
   }

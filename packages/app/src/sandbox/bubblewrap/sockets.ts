@@ -3,6 +3,7 @@
 import { execFile } from "node:child_process"
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises"
 import * as Path from "node:path"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { isWithin } from "../../classify/path.js"
 import type { View } from "../Sandbox.js"
@@ -49,6 +50,30 @@ const isServed = (socat: string, { path, born }: { readonly path: string; readon
     )
   })
 
+export interface Served {
+  readonly sockets: ReadonlyArray<string>
+  /** Folders that hold many sockets and nothing else. Each is hidden whole, since a mount for every socket is slow. */
+  readonly folders: ReadonlyArray<string>
+}
+
+const MANY = 32
+
+const crowdedFolders = async (paths: ReadonlyArray<string>, { writable, offered }: View): Promise<Array<string>> => {
+  const crowded = Object.entries(Arr.groupBy(paths, (path) => Path.dirname(path)))
+    .filter(
+      ([folder, all]) =>
+        all.length > MANY &&
+        !writable.includes(folder) &&
+        !offered.some((place) => isWithin(place, folder) || isWithin(folder, place))
+    )
+    .map(([folder]) => folder)
+  const listings = await Promise.all(
+    crowded.map((folder) => readdir(folder, { withFileTypes: true }).catch(() => undefined))
+  )
+  const pure = crowded.filter((_, at) => listings[at]?.every((entry) => entry.isSocket()))
+  return Promise.all(pure.map((folder) => realpath(folder).catch(() => folder)))
+}
+
 export interface Asked {
   readonly view: View
   readonly socat: string
@@ -59,12 +84,17 @@ export interface Asked {
 }
 
 /** The kernel's table has the name that each was bound by, which may be relative, or gone once it was linked elsewhere. */
-export const servedOutside = ({ view, socat, daemons, ownSince }: Asked): Effect.Effect<Array<string>> =>
+export const servedOutside = ({ view, socat, daemons, ownSince }: Asked): Effect.Effect<Served> =>
   Effect.promise(async () => {
     const table = await readFile("/proc/net/unix", "utf8")
     const names = [...new Set([...table.matchAll(/^(?:\S+ +){7}([^@\n].*)$/gm)].map(([, name = ""]) => name))]
+    const folders = await crowdedFolders(
+      names.filter((name) => name.startsWith("/")),
+      view
+    )
+    const covered = [...view.hidden, ...view.agents, ...folders]
     const isShown = (path: string): boolean =>
-      ![...view.hidden, ...view.agents].some((place) => isWithin(path, place)) &&
+      !covered.some((place) => isWithin(path, place)) &&
       (!daemons.some((place) => isWithin(path, place)) ||
         SERVICES.test(path) ||
         view.offered.some((place) => isWithin(path, place)))
@@ -78,9 +108,12 @@ export const servedOutside = ({ view, socat, daemons, ownSince }: Asked): Effect
     const beside = await Promise.all(
       [...new Set(absolute.filter((name) => !listed.has(name)).map((each) => Path.dirname(each)))].map(socketsIn)
     )
-    const others = (await socketsAt([...view.sockets, ...beside.flat()].filter((path) => !listed.has(path)))).filter(
-      ({ path, born }) => !listed.has(path) && born < ownSince && isShown(path)
-    )
+    const others = (
+      await socketsAt([...view.sockets, ...beside.flat()].filter((path) => !listed.has(path) && isShown(path)))
+    ).filter(({ path, born }) => !listed.has(path) && born < ownSince && isShown(path))
     const served = await Promise.all(others.map((socket) => isServed(socat, socket)))
-    return [...listed, ...others.filter((_, at) => served[at]).map(({ path }) => path)].filter(isShown)
+    return {
+      folders,
+      sockets: [...listed, ...others.filter((_, at) => served[at]).map(({ path }) => path)].filter(isShown)
+    }
   })

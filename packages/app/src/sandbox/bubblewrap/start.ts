@@ -15,7 +15,9 @@ export interface Surround extends Gatekeeper {
 
 export interface Running {
   /** The command's status, and whether something that it started still runs. */
-  readonly ended: Promise<{ readonly status: number; readonly lingers: boolean }>
+  readonly ended: Promise<{ readonly status: number; readonly lingers: boolean; readonly lastPid?: number }>
+  /** The processes that have outlived their parents, by their numbers inside, each with its number on this machine. */
+  readonly orphans: () => Record<string, number>
   /** Settles when nothing is left in the sandbox. */
   readonly emptied: Promise<void>
   readonly signal: (name: NodeJS.Signals) => void
@@ -53,8 +55,12 @@ export const startSandbox = async (launch: Launch, surround: Surround): Promise<
     publisher.update(new Map(own))
     return own.map(([port]) => port)
   }
+  let ticks = 0
   const followPorts = (): void => {
-    const wanted = portsToBridge([PROXY_PORT, ...publish()])
+    const own = publish()
+    // This machine's table is the dearer one to read.
+    if (++ticks % 3 !== 0) return
+    const wanted = portsToBridge([PROXY_PORT, ...own])
     dropped = [...ways].filter((port) => port !== PROXY_PORT && !wanted.includes(port))
     for (const port of dropped) if (ways.delete(port)) control.write(`drop ${port}\n`)
     for (const port of wanted) if (!ways.has(port) && ways.add(port)) control.write(`listen ${port}\n`)
@@ -92,10 +98,10 @@ export const startSandbox = async (launch: Launch, surround: Surround): Promise<
         const early = held ?? []
         held = undefined
         early.forEach(signal)
-        const [, status, lingers] = /^(\d+)( lingers)?$/m.exec(String(lines)) ?? []
+        const [, status, lastPid, lingers] = /^(\d+) (\d*)( lingers)?$/m.exec(String(lines)) ?? []
         if (status === undefined) return
         if (lingers) publish()
-        resolve({ status: Number(status), lingers: lingers !== undefined })
+        resolve({ status: Number(status), lingers: lingers !== undefined, lastPid: Number(lastPid) })
       })
     child
       .on("error", reject)
@@ -105,5 +111,11 @@ export const startSandbox = async (launch: Launch, surround: Surround): Promise<
           : reject(new Error(complaints.trim() || "the sandbox was ended"))
       )
   })
-  return { ended, emptied, signal }
+  const orphans = (): Record<string, number> =>
+    Object.fromEntries(
+      (readProc(`${firstPid()}/task/${firstPid()}/children`).match(/\d+/g) ?? [])
+        .slice(1)
+        .map((pid) => [/^NSpid:.*\s(\d+)$/m.exec(readProc(`${pid}/status`))?.[1] ?? "0", Number(pid)])
+    )
+  return { ended, emptied, signal, orphans }
 }

@@ -19,6 +19,7 @@ import { type Action, isContact } from "../../../model/Action.js"
 import { shellLine } from "../../../model/printable.js"
 import { foreignIn, sourcesOf } from "../../../sandbox/gitChanges.js"
 import { grantable, grantsFor, isPlain } from "../../../sandbox/grants.js"
+import { withRealIds } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import type { Scene } from "../../../sandbox/view.js"
 import { runningIn } from "../../../sandbox/watch.js"
@@ -130,7 +131,8 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
       )
     )
     const inShell = ["bash", "-p", "-c", '"$@"', "bash"]
-    if (needsOnlyProcesses(part)) return { argv: [...inShell, ...argv], variables: { ...own, PATH } }
+    if (needsOnlyProcesses(part))
+      return { argv: [...inShell, ...(yield* withRealIds(deskOf(context), argv))], variables: { ...own, PATH } }
     const foreign = isPlain(part) ? yield* foreignWrites(context, part.git) : []
     const actions = grantable(part)
     const ownPorts = (yield* Sandbox).servedPorts(session)

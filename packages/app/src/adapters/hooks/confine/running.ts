@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { SessionState } from "highwater/state"
 import { actingAtOnce } from "../../../classify/guarded.js"
 import { hookSettingsOn } from "../../../clients/index.js"
 import { checkoutAt } from "../../../gate/checkouts.js"
@@ -14,7 +15,9 @@ import { foreignIn, noteFetched } from "../../../sandbox/gitChanges.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
 import { checkSandbox, endWatch, moveAside, sayAppeared } from "../../../sandbox/watch.js"
-import type { Ordered, Passage, Report } from "../messages.js"
+import type { Ask, Ordered, Passage, Report } from "../messages.js"
+import { stepFor } from "../question.js"
+import { noteBlocked } from "./hindrances.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
 
 const notices = notesOf("notices", Texts)
@@ -65,23 +68,31 @@ export const decideConnection = (
     if (lost !== undefined) return { passes: false, why: sayLost(lost) }
     const ownPorts = yield* (yield* Sandbox).servedPorts(session)
     const wasSecret = (yield* gate.confinement.stateOf(session)).taint === "secret"
-    const refusal = yield* gate.confinement.connect({ session, order, to, granted: hosts, ownPorts })
+    const admission = yield* gate.confinement.connect({ session, order, to, granted: hosts, ownPorts })
     const isOwn = "port" in to && to.host === "localhost" && ownPorts.includes(to.port)
-    if (refusal === undefined) return { passes: true, untilSecret: !wasSecret && !isOwn }
+    if (admission?.refusal === undefined) return { passes: true, untilSecret: !wasSecret && !isOwn }
+    const { refusal, decision } = admission
     const next =
-      refusal.verdict === "ask" ? "Run the same command again, and the person is asked about it." : refusal.remedy
-    return { passes: false, why: `${refusal.reason}. ${next}` }
+      refusal.verdict === "ask"
+        ? "Run the same command again, and the person is asked about it."
+        : stepFor(refusal, decision, { policy: (yield* gate.policy).policy, homeFlags: context.settings.homeFlags })
+    const why =
+      decision.refused.length === 0 ? refusal.reason : `the session is ${SessionState.describe(decision.state)}`
+    return { passes: false, why: `${why}. ${next}` }
   })
 
 /** What git checked out of a stranger's commits, with no way to judge it beforehand, is treated as if it had appeared. */
 const afterBlindCheckout = (context: Context, directory: string): Staging<Array<string>> =>
   Effect.gen(function* () {
     const { gate, session, order } = context
-    const fs = yield* FileSystem.FileSystem
+    const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
     const checkout = yield* checkoutAt(fs, directory)
     const strangers = checkout === undefined ? [] : yield* foreignIn(gate, deskOf(context), checkout, [], "afterwards")
     if (checkout === undefined || strangers.length === 0) return []
-    const atOnce = actingAtOnce({ projects: [checkout.root], repositories: [] }, hookSettingsOn(yield* CurrentMachine))
+    const atOnce = actingAtOnce(
+      { projects: [checkout.root], repositories: [], userHome: machine.userHome },
+      hookSettingsOn(machine)
+    )
     const cause = strangers.join(" and ").slice(0, 300)
     yield* gate.confinement.note(session, order?.record.seq, {
       reason: "git checked out a stranger's guarded file",
@@ -101,14 +112,15 @@ const afterBlindCheckout = (context: Context, directory: string): Staging<Array<
 export const lastLook = (
   context: Context,
   { job = "", fetches, blind }: Ordered,
-  status: number | undefined,
-  canTell: boolean
+  { status, tried = [], canTell = false }: Extract<Ask, { kind: "release" }>
 ): Staging<Report> =>
   Effect.gen(function* () {
     const desk = deskOf(context)
+    const blocked =
+      context.order === undefined || !canTell ? [] : yield* noteBlocked(context, context.order.call, tried)
     if (fetches !== undefined && status === 0) yield* noteFetched(desk, fetches)
     const checkedOut = blind === undefined ? [] : yield* afterBlindCheckout(context, blind)
     const { lines } = yield* checkSandbox(context.gate, desk, job, true)
     yield* endWatch(desk, job)
-    return yield* passOn(context, { lines: [...checkedOut, ...lines] }, canTell)
+    return yield* passOn(context, { lines: [...blocked, ...checkedOut, ...lines] }, canTell)
   })

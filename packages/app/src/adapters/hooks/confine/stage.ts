@@ -24,9 +24,11 @@ import { layersOf } from "../../../policy/Policy.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
 import { noteCommits } from "../../../sandbox/gitChanges.js"
 import { type Grants, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
+import { nextFreeId } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
 import { coversFor } from "../../../sandbox/standIns.js"
+import { makeCaches, toolVariables } from "../../../sandbox/tools.js"
 import { openedBy, type Scene, viewOf } from "../../../sandbox/view.js"
 import { beginWatch } from "../../../sandbox/watch.js"
 import type { Sandboxed } from "../messages.js"
@@ -162,10 +164,12 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     )
     const grants = { ...own, narrowWrites: [...own.narrowWrites, ...shared] }
     const credentials = credentialsFor(grants.uses, machine, scene.places)
+    if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
     const view = yield* lookAround((around) => viewOf(scene, grants, credentials, isQuiet, around))
     const standIns = Object.entries(hasSecrets ? {} : standInVariables(environment))
     const granted = Object.entries(textsOf(machine.environment)).filter(([name]) => credentials.hasVariable(name))
     const isGit = doings.some(({ git }) => git.length > 0) && own !== NO_GRANTS && !isInert
+    const tellsJobs = !job.includes("-") && /\$\{?[!$]|\bjobs\b/.test(order?.command ?? "")
     const launch = yield* (yield* Sandbox).prepare({
       id: job,
       session,
@@ -175,8 +179,10 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
       variables: {
         ...textsOf(environment),
         ...Object.fromEntries([...standIns, ...granted.filter(([name]) => name in environment)]),
+        ...(isQuiet ? {} : yield* lookAround((around) => toolVariables(cwd, doings, environment, around))),
         [HIDDEN_HOME]: settings.home
       },
+      firstPid: tellsJobs ? yield* nextFreeId(deskOf(context)) : undefined,
       hasNetwork: !isQuiet && !isInert,
       usesSsh: grants.uses.some((use) => /^(git|gh|ssh)$/.test(use)),
       hooks:
@@ -201,6 +207,12 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
       ordered: { session, seq, job, hosts: grants.hosts },
       lines: doings.every(isPlain) ? [] : yield* standInNotice(context, scene, cwd),
       watched: isInert ? [] : yield* beginWatch(deskOf(context), job, { scene, view, seq, granted: allowed }),
+      configs: doings.every(isPlain)
+        ? []
+        : scene.places.repositories
+            .map((folder) => Path.join(folder, "config"))
+            .filter((path) => view.readOnly.includes(path)),
+      tellsJobs,
       stateFile: Path.join(settings.home, "broker", "sessions", `${session}.json`),
       asksAs: isGit && grants.hooks.length > 0 ? "git" : undefined
     }

@@ -1,6 +1,7 @@
 /** One sandbox of a supervisor's, from its start to its release. */
 
-import { readFileSync, statSync } from "node:fs"
+import { readFileSync, statSync, watch } from "node:fs"
+import { dirname } from "node:path"
 import { clipped } from "../../../model/printable.js"
 import { startSandbox } from "../../../sandbox/bubblewrap/start.js"
 import type { Place } from "../../../sandbox/bubblewrap/waysOut.js"
@@ -19,6 +20,18 @@ const identityOf = (path: string): string => {
   return `${ino} ${birthtimeMs}`
 }
 
+/** git makes a lock before it finds that it cannot write its config, and a script may say nothing of that. */
+const watchConfigs = (configs: ReadonlyArray<string>): (() => Array<string>) => {
+  const [locked, before] = [new Set<string>(), configs.map(identityOf)]
+  const watchers = configs.map((path) =>
+    attempt(() => watch(dirname(path), (_, name) => name === "config.lock" && locked.add(path)).on("error", () => {}))
+  )
+  return () => {
+    for (const watcher of watchers) watcher?.close()
+    return configs.filter((path, at) => locked.has(path) && identityOf(path) === before[at])
+  }
+}
+
 export const startJob = async (
   supervision: Supervision,
   run: Sandboxed,
@@ -26,8 +39,9 @@ export const startJob = async (
 ): Promise<Started> => {
   const { caller, ask, tell, canTell } = supervision
   const { launch, ordered, watched, stateFile, asksAs, isBrief } = run
+  const tried = watchConfigs(run.configs)
   const release = (status?: number) =>
-    ask({ kind: "release", ordered, status, canTell: canTell() }).then(
+    ask({ kind: "release", ordered, status, tried: tried(), canTell: canTell() }).then(
       ({ lines }) => lines.forEach(tell),
       () => {}
     )
@@ -36,7 +50,10 @@ export const startJob = async (
     const [asked, name] =
       "socket" in to
         ? [ask({ kind: "relay", ordered, ...to }), to.socket]
-        : [ask({ kind: "connect", ordered, ...to }), to.host]
+        : [
+            ask({ kind: "connect", ordered, ...to }),
+            /^(80|443)$/.test(String(to.port)) ? to.host : `${to.host}:${to.port}`
+          ]
     const passage = await asked.catch((error: unknown) => ({ passes: false, why: messageOf(error) }) as const)
     const sayCut = (why: string): void => tell(`the connection to ${clipped(name)} was cut: ${why}`)
     if (!passage.passes) sayCut(passage.why)
@@ -96,7 +113,9 @@ export const startJob = async (
     stop(NOT_RUN)
   }, POLL_MILLIS)
 
-  const outcome = running.ended.then(({ status, lingers }) => {
+  const outcome = running.ended.then(async ({ status, lingers, lastPid }) => {
+    if (run.tellsJobs && lastPid)
+      await ask({ kind: "jobs", ordered, upTo: lastPid, pids: running.orphans() }).catch(() => {})
     if (lingers && isBrief) running.signal("SIGKILL")
     return { status: stoppedWith ?? status, lingers: lingers && !isBrief }
   })

@@ -1,0 +1,116 @@
+/** When the sandbox was in a command's way, one line says so, with the step that works in this state. */
+
+import * as Path from "node:path"
+import * as Effect from "effect/Effect"
+import { lacksCredential, lacksNetwork, refusedWrites } from "../../../classify/complaints.js"
+import { isCredential } from "../../../classify/files.js"
+import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
+import { ancestry, isWithin } from "../../../classify/path.js"
+import { SECRETS_WANTED } from "../../../classify/shell/variables.js"
+import { fingerprintOf } from "../../../gate/approvals.js"
+import { lookAround } from "../../../gate/consult.js"
+import { CurrentMachine } from "../../../gate/CurrentMachine.js"
+import { onlyLooks } from "../../../gate/readCommand.js"
+import { isOpaque } from "../../../model/Action.js"
+import type { Call } from "../../../model/Call.js"
+import { Texts } from "../../../model/json.js"
+import { clipped, shellWord } from "../../../model/printable.js"
+import { rowOf } from "../../../policy/Policy.js"
+import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
+import { type Context, deskOf, type Staging } from "./stage.js"
+
+type Conversation = Omit<Context, "order">
+
+/** The paths that a confined command could not write, by its fingerprint. */
+const blocked = notesOf("blocked", Texts)
+
+export const blockedBefore = (desk: Desk, call: Call): Staging<ReadonlyArray<string>> =>
+  Effect.map(blocked.read(desk, fingerprintOf(call)), (paths) => paths ?? [])
+
+const maySendToAnyone = ({ gate, session }: Conversation): Staging<boolean> =>
+  Effect.zipWith(
+    gate.policy,
+    gate.confinement.stateOf(session),
+    ({ policy }, state) => policy.verdicts[rowOf(state)].public !== "deny"
+  )
+
+/** Running the command again then asks about these. What was said of it before is not said again. */
+export const noteBlocked = (
+  conversation: Conversation,
+  call: Call,
+  paths: ReadonlyArray<string>
+): Staging<Array<string>> =>
+  Effect.gen(function* () {
+    const earlier = yield* blockedBefore(deskOf(conversation), call)
+    const [first] = paths.filter((path) => !earlier.includes(path))
+    if (first === undefined) return []
+    yield* blocked.write(deskOf(conversation), fingerprintOf(call), [...new Set([...earlier, ...paths])])
+    const step = (yield* maySendToAnyone(conversation))
+      ? "Run the same command again, and the person is asked about it."
+      : `Run the same command again once the person has run: highwater trust --file ${clipped(shellWord(first), 300)} --session ${conversation.session}${conversation.settings.homeFlags}`
+    return [
+      `${clipped(paths.join(" and "), 400)} ${paths.length === 1 ? "is" : "are"} read-only to a confined command. ${step}`
+    ]
+  })
+
+/** What to say of a write that the sandbox refused. Running the command again then asks about what can be opened for it. */
+const sayBlocked = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>
+  Effect.gen(function* () {
+    const { gate, session, settings } = conversation
+    const [machine, cwd] = [yield* CurrentMachine, call.cwd ?? "/"]
+    const named = onlyLooks(call.actions ?? []) ? [] : refusedWrites(output).map((name) => Path.resolve(cwd, name))
+    if (named.length === 0) return []
+    // sed names only the file that it could not rename, so it may have meant any covered one beside that.
+    const beside = yield* lookAround(({ disk }) =>
+      named
+        .filter((path) => /\/sed\w{6}$/.test(path))
+        .flatMap((path) => disk.names(Path.dirname(path)).map((name) => Path.join(Path.dirname(path), name)))
+        .filter((path) => isGuardedName(path, machine) && !disk.isDirectory(path))
+    )
+    const [paths, places] = [
+      yield* gate.confinement.resolve([...named, ...beside]),
+      yield* gate.confinement.placesFor(session, cwd, [])
+    ]
+    const secret = paths.find(
+      (path) => isCredential(path) && isWritablePlace(path, places) && !isGuardedName(path, machine)
+    )
+    if (secret !== undefined)
+      return [
+        `${clipped(secret, 300)} holds a secret, so a confined command cannot change it. Put ${SECRETS_WANTED} before the command, which counts as reading it.`
+      ]
+    const guarded = paths.filter(
+      (path) => !isWithin(path, settings.home) && (isGuardedName(path, machine) || !isWritablePlace(path, places))
+    )
+    const existing = yield* lookAround(({ disk }) =>
+      guarded.map((path) => ancestry(path).filter(disk.exists)[0] ?? "/")
+    )
+    const isTooWide = (path: string): boolean =>
+      isWithin(places.userHome, path) ||
+      /\/\.(claude|codex|gemini|config|local)$/.test(path) ||
+      (isWritablePlace(path, places) && !isGuardedName(path, machine))
+    const openable = [...new Set(existing.filter((path) => !isTooWide(path)))]
+    if (openable.length > 0) return yield* noteBlocked(conversation, call, openable)
+    return guarded
+      .slice(0, 1)
+      .map(
+        (path) =>
+          `${clipped(path, 300)} is read-only to a confined command. Make the file or its folder with a plain command first, such as mkdir -p.`
+      )
+  })
+
+export const sayHindered = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>
+  Effect.gen(function* () {
+    const lines = yield* sayBlocked(conversation, call, output)
+    if (lines.length > 0 || !call.actions?.some(isOpaque) || output.includes("highwater: the connection to"))
+      return lines
+    const { taint } = yield* conversation.gate.confinement.stateOf(conversation.session)
+    if (taint !== "secret" && lacksCredential(output))
+      return [
+        `credentials are hidden from a confined command. Put ${SECRETS_WANTED} before it if it needs them, which counts as reading a secret.`
+      ]
+    if (!lacksNetwork(output)) return []
+    const step = (yield* maySendToAnyone(conversation))
+      ? "Put HIGHWATER_UNCONFINED=1 before it, and the person is asked."
+      : `Only the person can let its program out, with: highwater trust --program NAME --session ${conversation.session}${conversation.settings.homeFlags}`
+    return [`a confined command reaches the network only through HTTP_PROXY, and this one did not use that. ${step}`]
+  })

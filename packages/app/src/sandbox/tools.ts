@@ -1,0 +1,75 @@
+/** What build tools need to work in a sandbox as they do outside it. */
+
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { cacheAt, CACHES } from "../classify/guarded.js"
+import { hasHusky } from "../classify/installs.js"
+import type { Doings } from "../classify/shell/Findings.js"
+import { lookAround } from "../gate/consult.js"
+import type { Surroundings } from "../model/Disk.js"
+import type { Environment } from "../model/Machine.js"
+
+/** A tool is in use if the command names it, or if the folder has one of its files. Its caches start so. */
+const TOOLS = [
+  { signs: /^(npm|npx|package\.json)$/, caches: /^\.npm$/ },
+  { signs: /^pnp[mx](-lock\.yaml|-workspace\.yaml)?$/, caches: /^\.local\/(share|state)\/pnpm/ },
+  { signs: /^(yarn|\.yarnrc\.yml)$/, caches: /^\.yarn/ },
+  { signs: /^bun(x|\.lockb?)?$/, caches: /^\.bun/ },
+  { signs: /^(cargo|Cargo\.toml)$/, caches: /^\.cargo/ },
+  { signs: /^go(\.mod|\.work)?$/, caches: /^(go|\.config\/go)\// },
+  { signs: /^(mvnw?|pom\.xml)$/, caches: /^\.m2/ },
+  { signs: /^(gradlew?|(build|settings)\.gradle(\.kts)?)$/, caches: /^\.gradle/ }
+]
+
+/** The user's own folder is read-only in a sandbox, so a cache that a tool would make at its first use is made for it. */
+export const makeCaches = (
+  cwd: string,
+  doings: ReadonlyArray<Doings>
+): Effect.Effect<void, never, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const missing = yield* lookAround((around) => {
+      const names = [
+        ...doings.flatMap(({ programs }) => [...programs].map((name) => Path.basename(name))),
+        ...around.disk.names(cwd)
+      ]
+      const used = TOOLS.filter(({ signs }) => names.some((name) => signs.test(name)))
+      return CACHES.filter((name) => name === ".cache" || used.some(({ caches }) => caches.test(name)))
+        .map((name) => cacheAt(name, around.machine))
+        .filter((path) => !around.disk.exists(path))
+    })
+    for (const path of missing)
+      yield* Effect.ignore(
+        path.includes("/.package-cache")
+          ? Effect.zipRight(
+              fs.makeDirectory(Path.dirname(path), { recursive: true }),
+              fs.writeFileString(path, "", { flag: "a" })
+            )
+          : fs.makeDirectory(path, { recursive: true })
+      )
+  })
+
+export const toolVariables = (
+  cwd: string,
+  doings: ReadonlyArray<Doings>,
+  environment: Environment,
+  around: Surroundings
+): Record<string, string> => {
+  const { machine, disk } = around
+  const settings = [
+    Path.join(cwd, ".npmrc"),
+    Path.join(cwd, "pnpm-workspace.yaml"),
+    ...[".npmrc", ".config/pnpm/rc", ".config/pnpm/config.yaml"].map((name) => Path.join(machine.userHome, name))
+  ]
+  // pnpm cannot link across two mounts, and would then start a store of its own in the project.
+  const needsStore =
+    doings.some(({ programs }) => programs.has("pnpm")) &&
+    !Object.keys(environment).some((name) => /^(p?npm_config_store_dir|PNPM_HOME|XDG_DATA_HOME)$/i.test(name)) &&
+    !settings.some((file) => /store-?dir/i.test(disk.text(file)))
+  const store = cacheAt(".local/share/pnpm/store", machine)
+  return {
+    ...(needsStore && { npm_config_store_dir: store, pnpm_config_store_dir: store }),
+    ...(doings.some(({ installs }) => installs.some(({ directory }) => hasHusky(directory, around))) && { HUSKY: "0" })
+  }
+}
