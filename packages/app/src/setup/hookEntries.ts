@@ -46,7 +46,7 @@ export const hookCommand = (
     `--${ENVIRONMENT_FLAG}`,
     "3"
   ]
-  const [node = "", bin = ""] = command
+  const [node, bin] = command
   const isByPath = Path.isAbsolute(node) && Path.isAbsolute(bin)
   const hook = `{ /usr/bin/env -0 | { exec ${isByPath ? withFoundNode(words, node) : shellLine(words)} 3<&0 <&4; }; } 4<&0 || { echo 'highwater could not guard this, so it is blocked. Run: highwater doctor' >&2; exit 2; }`
   if (!isByPath) return () => hook

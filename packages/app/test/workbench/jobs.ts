@@ -360,7 +360,7 @@ export const JOBS = {
         ["gpg-agent", "--daemon", "sleep", "600"],
         "gpg-connect-agent --no-autostart /bye 2>&1 | grep -qv . || test -S .gnupg/S.gpg-agent"
       )
-      onTestFinished(() => void (existsSync(bench.root) && bench.sh("gpgconf --kill all")))
+      onTestFinished(() => existsSync(bench.root) && bench.sh("gpgconf --kill all"))
       bench.env.GIT_SSH_COMMAND = `ssh -o UserKnownHostsFile=${bench.file(".ssh/known_hosts")} -o 'ProxyCommand=socat - PROXY:127.0.0.1:%h:%p,proxyport=${bench.proxyPort}'`
       bench.sh(`gpg -q --batch --passphrase '' --quick-gen-key test@example.com ed25519
         git config --global gpg.ssh.allowedSignersFile ~/signers; git config --global gpg.ssh.defaultKeyCommand 'ssh-add -L'
