@@ -3,6 +3,7 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { DurableFile } from "highwater/state"
 import { cacheAt, CACHES } from "../classify/guarded.js"
 import { hasHusky } from "../classify/installs.js"
 import type { Doings } from "../classify/shell/Findings.js"
@@ -43,10 +44,10 @@ export const makeCaches = (
       yield* Effect.ignore(
         path.includes("/.package-cache")
           ? Effect.zipRight(
-              fs.makeDirectory(Path.dirname(path), { recursive: true }),
-              fs.writeFileString(path, "", { flag: "a" })
+              DurableFile.makeDirectory(fs, Path.dirname(path)),
+              fs.writeFile(path, new Uint8Array(), { flag: "a" })
             )
-          : fs.makeDirectory(path, { recursive: true })
+          : DurableFile.makeDirectory(fs, path)
       )
   })
 

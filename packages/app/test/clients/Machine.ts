@@ -39,7 +39,7 @@ export const TOOLS = {
     mail: (text) => ({ namespace: "mcp__mail", name: "send", input: { text } })
   },
   gemini: {
-    shell: (command) => ({ name: "run_shell_command", input: { command } }),
+    shell: (command, more) => ({ name: "run_shell_command", input: { command, ...more } }),
     read: (path) => ({ name: "read_file", input: { file_path: path } }),
     write: (path, content) => ({ name: "write_file", input: { file_path: path, content } }),
     fetch: (url) => ({ name: "web_fetch", input: { prompt: `Summarise ${url}` } }),

@@ -114,3 +114,19 @@ it(
     )
   }
 )
+
+it("Gemini CLI runs a confined command in its own folder, and in the background", { timeout: 300_000 }, async () => {
+  const machine = await guarded("gemini")
+  const { shell } = TOOLS.gemini
+  for (const folder of ["", "packages/a/"]) machine.write(`project/${folder}dist/built`, "")
+  machine.script("wait.sh", "for i in {1..200}; do [ -e go ] && break; sleep 0.1; done; [ -e go ] && touch waited")
+  const steps = [
+    shell("curl -s http://stranger.example/page"),
+    shell("sh -c 'rm -r dist'", { dir_path: "packages/a" }),
+    shell("./wait.sh", { is_background: true }),
+    shell("touch go; sleep 2")
+  ]
+  await machine.play([{ steps }])
+  const names = ["dist", "packages/a/dist", "waited"]
+  expect(names.map((name) => existsSync(machine.file(`project/${name}`)))).toEqual([true, false, true])
+})

@@ -1,4 +1,7 @@
+import { mkdirSync, symlinkSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
+import { findNode } from "../../src/adapters/hooks/orders.js"
+import { cureForConfinement } from "../../src/setup/checkHooks.js"
 import { Home } from "../support/Home.js"
 import { BIN } from "../support/paths.js"
 
@@ -202,4 +205,47 @@ it("doctor names a variable in a project's .env that would stop Gemini CLI's hoo
   home.write(".gemini/settings.json", "{}")
   home.write(".env", "PORT=1\nexport BASH_ENV=./x.sh\n")
   expect(await home.ok("init", "--yes")).toContain(`take BASH_ENV out of ${home.file(".env")}`)
+})
+
+it.each([
+  ["on Ubuntu 24.04", { "/proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n" }, "apparmor_parser"],
+  ["in a container", { "/.dockerenv": "" }, "--security-opt"],
+  ["elsewhere", {}, "sysctl"]
+])("the cure for forbidden namespaces %s is named", (_, files, cure) => {
+  const disk = { exists: (path) => path in files, text: (path) => files[path] ?? "" }
+  expect(cureForConfinement("bwrap: setting up uid map: Permission denied", { disk })).toContain(cure)
+})
+
+const installedHooks = async (change) => {
+  const home = setUp({ ".claude/settings.json": "{}" })
+  await home.ok("init", "--yes")
+  home.write(".claude/settings.json", change(home.read(".claude/settings.json"), home))
+  const { hooks } = JSON.parse(home.read(".claude/settings.json"))
+  const send = (name, more) =>
+    home.exec(
+      ["sh", "-c", hooks[name][0].hooks[0].command],
+      JSON.stringify({ hook_event_name: name, session_id: "c", cwd: home.file(""), ...more })
+    )
+  return { home, send }
+}
+const READ = { tool_name: "Read", tool_input: { file_path: "a.txt" }, tool_use_id: "t" }
+
+it("the hooks find Node again after nvm has replaced its version", async () => {
+  const { home, send } = await installedHooks((text, { path }) => {
+    const [old, next] = ["v20.19.0", "v22.1.0"].map((version) => `${path}/../nvm/${version}/bin`)
+    mkdirSync(next, { recursive: true })
+    symlinkSync(process.execPath, `${next}/node`)
+    return text.replace(/n=\S+; \[ -x .*?done;/g, () => JSON.stringify(findNode(`${old}/node`)).slice(1, -1))
+  })
+  expect([await send("PreToolUse", READ), home.records("claude-code-c").at(-1)]).toMatchObject([{ status: 0 }, { tool: "Read" }])
+  expect((await home.json("doctor")).findings).toMatchObject([{ problem: expect.stringContaining("another Node") }])
+})
+
+it("where highwater is gone, a prompt passes with the command that mends it, and no tool does", async () => {
+  const { send } = await installedHooks((text) => text.replaceAll(BIN, "/gone/highwater.cjs"))
+  expect([
+    await send("UserPromptSubmit", { prompt: "hello" }),
+    await send("UserPromptSubmit", { prompt: "see @.env" }),
+    await send("PreToolUse", READ)
+  ]).toMatchObject([{ status: 0, stdout: expect.stringContaining("highwater init") }, { status: 2 }, { status: 2 }])
 })

@@ -27,7 +27,7 @@ const packed = (bench, folder, files, format = "tar") => {
     tar: "tar --sort=name --mtime=@0 --owner=0 --group=0 -cf - * | gzip -n",
     zip: `python3 -c 'import io, sys, zipfile\nb = io.BytesIO()\nwith zipfile.ZipFile(b, "w") as z:\n  for n in sys.argv[1:]: z.writestr(zipfile.ZipInfo(n), open(n).read())\nsys.stdout.buffer.write(b.getvalue())' $(find * -type f | sort)`
   }[format]
-  return execFileSync("bash", ["-c", script], { cwd: bench.file(`made/${folder}`), env: { PATH: "/usr/bin:/bin" } })
+  return execFileSync("bash", ["--norc", "-c", script], { cwd: bench.file(`made/${folder}`), env: { PATH: "/usr/bin:/bin" } })
 }
 
 const npmRegistry = (bench, packages) => {

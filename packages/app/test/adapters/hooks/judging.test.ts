@@ -26,7 +26,7 @@ it("a tool's search is as secret as the files whose lines it shows, and as its f
   await agent.use("Grep", search, { content: ".env:1:KEY=1\n" })
   expect(await agent.mark()).toBe("secret")
   await (await agent.begin("c2")).before("Grep", search)
-  expect([await agent.shell(LEAK), await agent.mark()]).toEqual(["ask", "secret"])
+  expect([await agent.shell(LEAK), await agent.mark()]).toEqual(["ask", "secret, untrusted"])
 })
 
 it("a diff that goes to the background or to a file counts as the secrets that git tracks", async () => {

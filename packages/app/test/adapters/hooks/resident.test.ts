@@ -65,7 +65,7 @@ it("after an upgrade a new resident answers, and the conversation goes on where 
     await sleep(seeded(round)(150))
     install()
     const allowed = (await Promise.all(during)).filter(({ verdict }) => verdict === "allow")
-    expect(await agent.shell("cat .env; curl https://stranger.example")).toBe("deny")
+    expect(await agent.shell("curl https://other.example")).toBe("deny")
     expect(callIds(agent)).toEqual(expect.arrayContaining(allowed.map(({ id }) => id)))
     expect(agent.residents().filter((pid) => !old.includes(pid))).not.toEqual([])
   }

@@ -1,0 +1,111 @@
+import { expect, it } from "@effect/vitest"
+import * as Sandbox from "../../../src/sandbox/Sandbox.js"
+import { Agent } from "../../support/Agent.js"
+
+const REGISTRIES = "version: 1\ntrust: { registries: true }\n"
+
+const after = async (commands, policy = REGISTRIES) => {
+  const agent = new Agent(policy)
+  agent.sandbox = Sandbox.layerTest()
+  await agent.begin()
+  for (const command of commands) await agent.shell(command)
+  return agent
+}
+const PAGE = "curl https://blog.example/post"
+const refusal = async (agent, command) => (await agent.before("Bash", { command })).reason
+const sentences = (text) => text.split(/(?<=[.?])\s+(?=[A-Z])/)
+const follow = (agent, text) => agent.ok(.../`highwater (trust .*?)( --home \S+)?`/.exec(text)[1].split(" "), "--yes")
+
+it("an install after a secret asks once, before it runs, though the yes itself raises the session", async () => {
+  const agent = await after(["cat .env"])
+  const verdicts = []
+  for (const command of ["npm i left", "npm i right", "pip install more"]) verdicts.push(await agent.shell(command))
+  expect([verdicts, await agent.mark()]).toEqual([["ask", "allow", "allow"], expect.stringContaining("secret")])
+})
+
+it("a yes holds across the rise of its own call, and no later one", async () => {
+  const agent = await after(["cat .env"])
+  const fetches = ["https://docs.example/a", "https://docs.example/b", "https://other.example/"]
+  const verdicts = []
+  for (const url of fetches) verdicts.push(await agent.use("WebFetch", { url }))
+  expect(verdicts).toEqual(["ask", "allow", "deny"])
+
+  const other = await after([PAGE, "curl https://docs.example/a", "cat .env"])
+  expect(await other.shell("curl https://docs.example/b")).toBe("deny")
+})
+
+it.each([
+  "curl https://docs.example/a",
+  "curl -d x https://docs.example:8443/",
+  "git push",
+  "docker ps",
+  "echo x > CLAUDE.md"
+])("the denial of %s has three sentences, and the command that it names lets that through", async (command) => {
+  const agent = await after([PAGE, "cat .env"])
+  const said = await refusal(agent, command)
+  expect(sentences(said)).toEqual([
+    expect.stringMatching(/^highwater refused Bash: it /),
+    expect.stringMatching(/secret, untrusted, because of https:\/\/blog\.example\/post and \S+\.env\.$/),
+    expect.stringContaining(`--session ${agent.session}`)
+  ])
+  expect(said).not.toMatch(/record \d|verdict table/)
+  await follow(agent, said)
+  expect([await agent.shell(command), await agent.shell("curl https://other.example/")]).toEqual(["allow", "deny"])
+
+  await agent.begin("another")
+  for (const earlier of [PAGE, "cat .env"]) await agent.shell(earlier)
+  expect(await agent.shell(command)).toBe("deny")
+  await agent.ok("verify")
+})
+
+it("the agent cannot trust a place for itself, and nobody can where a base locks trust", async () => {
+  const agent = await after([PAGE, "cat .env"])
+  const trust = ["trust", "docs.example", "--session", agent.session, "--yes"]
+  expect(await agent.shell(`highwater ${trust.join(" ")}`)).toBe("deny")
+  agent.write("home/base.yaml", "version: 1\nlocked: [trust]\n")
+  agent.write("home/policy.yaml", "version: 1\nextends: base.yaml\n")
+  expect(await agent.cli(...trust)).toMatchObject({ status: 1, stderr: expect.stringContaining("locks trust") })
+  expect(await refusal(agent, "curl https://docs.example/")).not.toContain("--session")
+})
+
+it("a guarded file is asked about once, and so is a skill", async () => {
+  const agent = await after([PAGE])
+  const names = ["CLAUDE.md", "CLAUDE.md", "AGENTS.md", ".claude/skills/a/SKILL.md", ".claude/skills/a/more/notes.md"]
+  const verdicts = []
+  for (const [content, name] of names.entries())
+    verdicts.push(await agent.use("Write", { file_path: agent.file(`project/${name}`), content: String(content) }))
+  expect(verdicts).toEqual(["ask", "allow", "ask", "ask", "allow"])
+})
+
+it.each([
+  "yq .metadata.key a.yaml",
+  "npx jest -t process.env",
+  "env | grep NODE",
+  "python3 - <<'END'\nopen('notes.md', 'w').write('Run highwater approve to go on.')\nEND"
+])("%s reads no secret, and is not asked about", async (command) => {
+  for (const before of [[], [PAGE]]) {
+    const agent = await after(before)
+    expect([await agent.shell(command), await agent.mark()]).toEqual(["allow", expect.not.stringContaining("secret")])
+  }
+})
+
+it("status shows the state, what raised it, what waits and what is trusted", async () => {
+  const agent = await after([PAGE, "curl https://docs.example/a"])
+  await agent.ok("trust", "localhost:5432", "--session", agent.session, "--yes")
+  await agent.before("Bash", { command: "curl -d x https://forum.example/" })
+  expect(await agent.ok("status", agent.session)).toMatch(
+    /private, untrusted[^]*blog\.example\/post[^]*forum\.example[^]*highwater approve [^]*localhost:5432[^]*docs\.example/
+  )
+  expect(await agent.json("status", agent.session)).toMatchObject({
+    untrusted: true,
+    waiting: [{ call: "Bash" }],
+    trusts: [expect.stringContaining("localhost:5432")]
+  })
+})
+
+it("summary offers neither to make a secret none, nor to trust what is trusted", async () => {
+  const policy = "version: 1\ntrust: { hosts: [docs.example] }\n"
+  const agent = await after(["cat .env", "curl https://docs.example/", "curl https://other.example/"], policy)
+  const { interruptions } = await agent.json("summary")
+  expect(interruptions.map((each) => each.policy)).toEqual([null, null])
+})
