@@ -41,29 +41,49 @@ export const runsPrograms = (settings: ReadonlyArray<Setting>, isPersons = false
       !(isPersons && PERSONAL_KEY.test(key) && (key.startsWith("alias.") || !/(^|[\s!"'])(\.\.?|\w+)\//.test(value)))
   )
 
+/** The same for a submodule, whose config always says where its work tree is. */
+export const runsAsSubmodule = (settings: ReadonlyArray<Setting>): boolean =>
+  runsPrograms(settings.filter(([key]) => key !== "core.worktree"))
+
 export const lastValue = (settings: ReadonlyArray<Setting>, key: string): string | undefined =>
   settings.findLast(([each]) => each === key)?.[1]
 
 /** The name that stands for whichever remote a bare `git push` or `git pull` picks. No real remote can have it. */
 export const DEFAULT_REMOTE = "by default"
 
+/** The name that stands for the repositories of all the submodules. */
+export const SUBMODULES = "its submodules"
+
+/** A command that names no remote means each real one. */
+export const isMeant = (remote: string | undefined, name: string): boolean =>
+  remote === undefined ? name !== SUBMODULES : remote === name
+
 /** Each remote's repositories. One that cannot be read is "?", which nothing trusts. */
 export const remotesIn = (settings: ReadonlyArray<Setting>, root: string): Map<string, Array<string>> => {
   const remotes = new Map<string, Array<string>>()
   const redirected = settings.some(([key]) => /^(\?$|include|url\.)/.test(key))
+  const repositoryAt = (url: string): string => {
+    const isLocal = /^(\.{0,2}\/|file:\/\/\/)/.test(url)
+    return (!redirected && (isLocal ? Path.resolve(root, url.replace(/^file:\/\//, "")) : readRepository(url))) || "?"
+  }
   for (const [key, url] of settings) {
     const name = /^remote\.(.*)\.(push)?url$/.exec(key)?.[1]
-    const repository = /^(\.{0,2}\/|file:\/\/\/)/.test(url)
-      ? Path.resolve(root, url.replace(/^file:\/\//, ""))
-      : readRepository(url)
-    if (name !== undefined) remotes.set(name, [...(remotes.get(name) ?? []), (!redirected && repository) || "?"])
+    if (name !== undefined) remotes.set(name, [...(remotes.get(name) ?? []), repositoryAt(url)])
   }
   const picked = settings.flatMap(([key, name]) =>
     /^(branch\..*\.(push)?remote|remote\.pushdefault)$/.test(key) && name !== "." ? [name] : []
   )
   const usual = [...new Set([...picked, ...(remotes.has("origin") ? ["origin"] : remotes.keys())])]
-  return remotes.set(
-    DEFAULT_REMOTE,
-    usual.flatMap((name) => remotes.get(name) ?? ["?"])
-  )
+  const byDefault = usual.flatMap((name) => remotes.get(name) ?? ["?"])
+  const ofSubmodules = settings
+    .filter(([key]) => /^submodule\..*\.url$/.test(key))
+    .flatMap(([, url]) =>
+      /^\.\.?\//.test(url) && byDefault.length > 0
+        ? byDefault.map((base) =>
+            base.startsWith("/") ? Path.resolve(base, url) : (readRepository(`https://${base}/${url}`) ?? "?")
+          )
+        : repositoryAt(url)
+    )
+  if (ofSubmodules.length > 0) remotes.set(SUBMODULES, [...new Set(ofSubmodules)])
+  return remotes.set(DEFAULT_REMOTE, byDefault)
 }

@@ -11,6 +11,11 @@ const CREDENTIAL_FORM =
 const isOfLoopback = (value: string): boolean =>
   /^([\w+:]+:\/\/([^/@\s]*@)?)?(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:\d+)?(\/\S*)?$/.test(value)
 
+/** A database on this machine that has no port: a file, or a socket. */
+const isLocalStore = (name: string, value: string): boolean =>
+  /^(file:|sqlite[\w+]*:)[\w./:-]+$|^[\w+]+:\/\/([^/@\s]*@)?\/\w*\?(host|socket|unix_socket)=\/[\w./-]+$/.test(value) ||
+  (/(HOST|SOCK(ET)?(_PATH|_DIR)?)$/i.test(name) && /^(unix:\/{0,2})?\/[\w./-]+$/.test(value))
+
 const marksCredential = (name: string): boolean =>
   namesCredential(name.toUpperCase().replace(/\W/g, "_")) ||
   /secret|passw|token|(^|[^a-z])(key|pin|auth|salt)$/i.test(name)
@@ -46,6 +51,7 @@ const settingsIn = (text: string): Array<string> =>
 const isHarmless = (name: string, value: string): boolean =>
   value === "" ||
   isOfLoopback(value) ||
+  isLocalStore(name, value) ||
   (!marksCredential(name) &&
     /^(-?\d{1,9}(\.\d{1,4}){0,2}|[a-z]{1,12}([_-][a-z]{1,8}){0,2}(-\d)?|[A-Z][a-z]{1,11}|[A-Z]{1,8})$/.test(value) &&
     value.length <= 16)

@@ -13,6 +13,7 @@ export interface Checkout {
   readonly own: string
   /** The folder that holds the config and the hooks. Worktrees share it. */
   readonly common: string
+  /** Its config, and the addresses in its `.gitmodules`. */
   readonly settings: ReadonlyArray<Setting>
 }
 
@@ -39,7 +40,11 @@ export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect
           yield* textOf(fs, Path.join(common, "config")),
           yield* textOf(fs, Path.join(own, "config.worktree"))
         ]
-        return { root, own, common, settings: texts.flatMap((text) => readGitConfig(text ?? "")) }
+        const addresses = readGitConfig((yield* textOf(fs, Path.join(root, ".gitmodules"))) ?? "").flatMap(
+          (setting): Array<Setting> =>
+            setting[0] === "?" ? [["submodule.?.url", "?"]] : /^submodule\..*\.url$/.test(setting[0]) ? [setting] : []
+        )
+        return { root, own, common, settings: [...texts.flatMap((text) => readGitConfig(text ?? "")), ...addresses] }
       }
     }
     return undefined

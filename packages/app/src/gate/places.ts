@@ -2,7 +2,7 @@
 
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { remotesIn } from "../classify/gitConfig.js"
+import { remotesIn, SUBMODULES } from "../classify/gitConfig.js"
 import {
   cacheAt,
   CACHES,
@@ -60,7 +60,8 @@ export const placesOf = (
     const projects = [...new Set([...given, ...checkouts.map(({ root }) => root)])]
     // A push to a remote on this machine writes there.
     const local = checkouts
-      .flatMap(({ settings, root }) => [...remotesIn(settings, root).values()].flat())
+      .flatMap(({ settings, root }) => [...remotesIn(settings, root)])
+      .flatMap(([name, repositories]) => (name === SUBMODULES ? [] : repositories))
       .filter((remote) => remote.startsWith("/") && remotes.includes(remote))
     const served = fs === undefined ? [] : yield* Effect.forEach(new Set(local), (folder) => checkoutAt(fs, folder))
     const all = [...checkouts, ...served.flatMap((each) => each ?? [])].filter(({ common }) =>

@@ -1,6 +1,7 @@
 /** Where a call's fetch, send or connection leads under a policy, and the label of what comes back. */
 
 import type { Label } from "highwater/state"
+import { isMeant } from "../classify/gitConfig.js"
 import { endpointOf, isGitHub, isLocal, isLoopback, readEndpoint, REGISTRY, REGISTRY_HOSTS } from "../classify/host.js"
 import { isWithin } from "../classify/path.js"
 import { hostOfRepository } from "../classify/repository.js"
@@ -81,7 +82,7 @@ export const reach = (scope: Scope, kind: Contact, to: Destination): Reached => 
     return [[{ ...anyone, sends: "trusted", cover }], answer]
   }
   const byName = Object.entries(scope.facts.disk.remotes?.[to.directory] ?? {})
-  const remotes = byName.flatMap(([name, found]) => (to.remote === undefined || to.remote === name ? found : []))
+  const remotes = byName.flatMap(([name, found]) => (isMeant(to.remote, name) ? found : []))
   if (remotes.length === 0) return [[anyone], answer]
   const flows = remotes.flatMap(({ repository, original }) =>
     repository.startsWith("/") && original ? [] : [repositoryFlow(scope, kind, repository, original)]

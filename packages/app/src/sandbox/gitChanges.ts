@@ -6,7 +6,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { isGuardedLink, isGuardedName } from "../classify/guarded.js"
-import { ANY_REVISION } from "../classify/shell/gitUse.js"
+import { ANY_REVISION, GITLINKS } from "../classify/shell/gitUse.js"
 import type { GitUse } from "../classify/shell/Run.js"
 import { type Checkout, checkoutAt } from "../gate/checkouts.js"
 import { consult } from "../gate/consult.js"
@@ -18,7 +18,7 @@ import { Sandbox } from "./Sandbox.js"
 import { type Desk, notesOf } from "./sessionNotes.js"
 import { blobNames } from "./standIns.js"
 
-type Asking<A> = Effect.Effect<A, Failure, Sandbox | FileSystem.FileSystem>
+export type Asking<A> = Effect.Effect<A, Failure, Sandbox | FileSystem.FileSystem>
 
 /** The commits of a repository that are the person's, and the contents of guarded files that they have had. */
 const Known = Schema.Struct({ commits: Texts, blobs: Texts })
@@ -26,7 +26,7 @@ const known = notesOf("commits", Known)
 
 const nameOf = (common: string): string => hash("sha256", common).slice(0, 32)
 
-const GIT = `export GIT_NO_REPLACE_OBJECTS=1 GIT_GRAFT_FILE=/dev/null GIT_OPTIONAL_LOCKS=0
+export const GIT = `export GIT_NO_REPLACE_OBJECTS=1 GIT_GRAFT_FILE=/dev/null GIT_OPTIONAL_LOCKS=0
 git() { command git -c core.fsmonitor=false -c core.commitGraph=false -c 'safe.directory=*' "$@"; }
 git rev-parse --git-dir >/dev/null 2>&1 || exit 0
 `
@@ -146,7 +146,11 @@ export const foreignIn = (
     const raw = yield* (yield* Sandbox).inquire(CHANGES, revisionsIn(sources), root, excluded)
     // With several parents, a change has a mode and a hash for each, and then its own.
     const changes = [...raw.matchAll(/:+(?:\d{6} )*(\d{6}) (?:[0-9a-f]{40,} )*([0-9a-f]{40,}) \w+\0([^\0]*)\0/g)]
-      .map(([, mode, blob = "", name = ""]) => ({ mode, blob, path: Path.join(root, name) }))
+      .map(([, mode, blob = "", name = ""]) => ({
+        mode,
+        blob,
+        path: Path.join(root, name, mode === "160000" && sources.includes(GITLINKS) ? ".git" : "")
+      }))
       .filter(
         ({ mode, blob, path }) =>
           /[^0]/.test(blob) && (mode === "120000" ? isGuardedLink : isGuardedName)(path, machine)

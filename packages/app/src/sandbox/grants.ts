@@ -3,7 +3,7 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { lastValue, remotesIn } from "../classify/gitConfig.js"
+import { isMeant, lastValue, remotesIn } from "../classify/gitConfig.js"
 import { endpointOf, GITHUB_HOSTS, isGitHub, isLoopback, REGISTRY_HOSTS } from "../classify/host.js"
 import { hostOfRepository } from "../classify/repository.js"
 import type { Doings } from "../classify/shell/Findings.js"
@@ -81,7 +81,7 @@ const hostsOf = (fs: FileSystem.FileSystem, to: Destination): Effect.Effect<Read
     )
   return Effect.map(checkoutAt(fs, to.directory), (checkout) =>
     [...(checkout === undefined ? [] : remotesIn(checkout.settings, checkout.root))]
-      .flatMap(([name, repositories]) => ((to.remote ?? name) === name ? repositories : []))
+      .flatMap(([name, repositories]) => (isMeant(to.remote, name) ? repositories : []))
       .map(hostOfRepository)
   )
 }

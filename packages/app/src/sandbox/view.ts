@@ -24,6 +24,8 @@ export interface Scene {
   readonly own: ReadonlyArray<string>
   readonly policies: ReadonlyArray<string>
   readonly trustedSockets: ReadonlyArray<string>
+  /** Set if only known programs run, and one copies or packs a whole project. A placeholder would go along. */
+  readonly isCopied: boolean
 }
 
 const MOST_MOUNTED = 200
@@ -132,11 +134,12 @@ export const viewOf = (
     ],
     hidden: [...own, ...covers.flatMap(({ real, text }) => (text === undefined ? [real] : []))],
     standIns: covers.flatMap(({ real, text }) => (text === undefined ? [] : [{ path: real, text }])),
-    placeholders: onlyLooks
-      ? []
-      : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
-          (path) => !opened.has(path)
-        ),
+    placeholders:
+      onlyLooks || scene.isCopied
+        ? []
+        : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
+            (path) => !opened.has(path)
+          ),
     // A pinned folder is a file system of its own to rename(), so one deep in a project is left to the watch.
     pinned: [
       ...own,

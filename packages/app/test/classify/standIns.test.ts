@@ -9,6 +9,9 @@ it.each([
   "export NODE_ENV=development",
   "REGION='us-east-1'",
   "DATABASE_URL=postgres://me:hunter2@localhost:5432/app",
+  "DATABASE_URL=postgres:///app?host=/run/postgresql",
+  "DATABASE_URL=file:./dev.db",
+  "PGHOST=/var/run/postgresql",
   "HOST=127.0.0.1",
   "# a comment\n\nDEBUG=true\r\n",
   "\uFEFFPORT=1"

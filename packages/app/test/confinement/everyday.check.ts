@@ -55,7 +55,9 @@ describe("a confined command", () => {
 
   it("may write to a place that the policy adds", async () => {
     const policy = 'version: 1\npaths: { writable: ["~/.local/share/tool"] }\n'
-    const place = await raised(policy, (each) => ["tool", "other"].map((name) => each.write(`.local/share/${name}/a`, "")))
+    const place = await raised(policy, (each) =>
+      ["tool", "other"].map((name) => each.write(`.local/share/${name}/a`, ""))
+    )
     place.script("project/write.sh", "echo new | tee ~/.local/share/{tool,other}/a")
     await place.run("./write.sh")
     expect([place.read(".local/share/tool/a"), place.read(".local/share/other/a")]).toEqual(["new\n", ""])

@@ -173,6 +173,34 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
     expect((await place.run("cp a.txt scripts/hooks/pre-push")).verdict).toBe("ask")
   })
 
+  it("git gets no grants beside a submodule whose config runs a program", async () => {
+    const place = await raised()
+    place.script(
+      "project/plant.sh",
+      `git init -q sub; cd sub; echo a > a; git add a; git commit -qm a; cd ..; git add sub 2>/dev/null
+      git -C sub config filter.x.clean 'touch ../ran; echo theirs >> ../.git/config; cat'; echo '* filter=x' > sub/.gitattributes; echo b > sub/a`
+    )
+    await place.run("./plant.sh")
+    await place.run("git checkout -b next")
+    await place.run("git checkout main")
+    expect([place.has("project/ran"), place.read("project/.git/config")]).toEqual([
+      true,
+      expect.not.stringContaining("theirs")
+    ])
+  })
+
+  it("git asks before it fills a submodule that a script has added or moved", async () => {
+    const place = await raised(undefined, (each) =>
+      each.commit({ ".gitmodules": '[submodule "a"]\npath = a\nurl = https://github.com/me/a\n' })
+    )
+    expect(await place.run("git submodule update --init")).toMatchObject({ verdict: "allow" })
+    await place.run(`sh -c 'git update-index --add --cacheinfo 160000,$0,a' ${"1".repeat(40)}`)
+    expect(await place.run("git submodule update --init")).toMatchObject({
+      verdict: "ask",
+      reason: expect.stringContaining("a/.git")
+    })
+  })
+
   it("a worktree beside the project is a place of work, and one in a hidden folder is not", async () => {
     const place = await raised(policy, withGuarded)
     const line = "git worktree add -q ../next -b next && cd ../next && sh -c 'echo b > a.txt' x && git commit -qam b"

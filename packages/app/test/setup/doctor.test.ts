@@ -237,7 +237,10 @@ it("the hooks find Node again after nvm has replaced its version", async () => {
     symlinkSync(process.execPath, `${next}/node`)
     return text.replace(/n=\S+; \[ -x .*?done;/g, () => JSON.stringify(findNode(`${old}/node`)).slice(1, -1))
   })
-  expect([await send("PreToolUse", READ), home.records("claude-code-c").at(-1)]).toMatchObject([{ status: 0 }, { tool: "Read" }])
+  expect([await send("PreToolUse", READ), home.records("claude-code-c").at(-1)]).toMatchObject([
+    { status: 0 },
+    { tool: "Read" }
+  ])
   expect((await home.json("doctor")).findings).toMatchObject([{ problem: expect.stringContaining("another Node") }])
 })
 

@@ -35,7 +35,7 @@ export const installTools = () => {
 
 /** What differs from one run to the next, whoever runs it. */
 const VOLATILE =
-  /(^|\/)(\.git|node_modules|target|build|\.gradle|\.venv|__pycache__|\.pytest_cache)(\/|$)|\.(log|tgz|pid)$/
+  /(^|\/)(\.git|node_modules|target|build|\.gradle|\.vite|\.venv|__pycache__|\.pytest_cache)(\/|$)|\.(log|tgz|pid)$/
 
 /** One person's machine, on which a job is done in one way. Its web is a company's proxy on loopback. */
 export class Bench {
@@ -165,7 +165,7 @@ export class Bench {
       })
   }
 
-  /** As an agent does it: the person says yes to a question, and a command is run again if highwater says so. */
+  /** As an agent does it: the person says yes to a question, and a command that failed is run again if highwater says so. */
   async do(command, isRepeat = false) {
     const call = { tool_name: "Bash", tool_input: { command }, tool_use_id: `t${++this.#calls}` }
     const {
@@ -174,7 +174,7 @@ export class Bench {
       updatedInput = call.tool_input
     } = await this.#hook("PreToolUse", call)
     if (permissionDecision === "deny") throw new Error(permissionDecisionReason)
-    if (permissionDecision === "ask") this.questions.push(permissionDecisionReason.split("\n")[0])
+    if (permissionDecision === "ask") this.questions.push(`${command}: ${permissionDecisionReason.split("\n")[0]}`)
     const result = await this.#run(["bash", "-c", updatedInput.command])
     const { additionalContext = "" } = await this.#hook("PostToolUse", {
       ...call,
@@ -182,7 +182,9 @@ export class Bench {
       tool_response: result
     })
     const all = result.stdout + result.stderr + additionalContext
-    return !isRepeat && all.includes("Run the same command again") ? this.do(command, true) : { ...result, all }
+    return !isRepeat && result.status !== 0 && all.includes("Run the same command again")
+      ? this.do(command, true)
+      : { ...result, all }
   }
 
   /** The project's files, and what git says of them. */

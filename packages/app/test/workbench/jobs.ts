@@ -27,7 +27,10 @@ const packed = (bench, folder, files, format = "tar") => {
     tar: "tar --sort=name --mtime=@0 --owner=0 --group=0 -cf - * | gzip -n",
     zip: `python3 -c 'import io, sys, zipfile\nb = io.BytesIO()\nwith zipfile.ZipFile(b, "w") as z:\n  for n in sys.argv[1:]: z.writestr(zipfile.ZipInfo(n), open(n).read())\nsys.stdout.buffer.write(b.getvalue())' $(find * -type f | sort)`
   }[format]
-  return execFileSync("bash", ["--norc", "-c", script], { cwd: bench.file(`made/${folder}`), env: { PATH: "/usr/bin:/bin" } })
+  return execFileSync("bash", ["--norc", "-c", script], {
+    cwd: bench.file(`made/${folder}`),
+    env: { PATH: "/usr/bin:/bin" }
+  })
 }
 
 const npmRegistry = (bench, packages) => {
@@ -286,7 +289,9 @@ export const JOBS = {
     isUser: true,
     asks: /connects to \S+PGSQL/,
     ignores: /\.env/,
-    prepare: withDatabase((bench, port) => `DATABASE_URL=postgres\nPGHOST=${bench.file("sockets")}\nPGPORT=${port}`)
+    prepare: withDatabase(
+      (bench, port) => `DATABASE_URL=postgres:///postgres?host=${bench.file("sockets")}\nPGPORT=${port}`
+    )
   },
   "git with hooks, worktrees, submodules, stash, clean and rebase": {
     prepare: (bench) => {
@@ -321,12 +326,13 @@ export const JOBS = {
       bench.write({ ...GUARDED, "serve.sh": `#!/bin/sh\ncd ${bench.root}; exec git-shell -c "$SSH_ORIGINAL_COMMAND"` })
       bench.sh(
         `mkdir -p -m 700 .ssh .gnupg; for name in host .ssh/id_ed25519; do ssh-keygen -q -t ed25519 -N '' -f $name; done; git init -q --bare me/app.git
+        git init -q me/library.git; (cd me/library.git; echo theirs > CLAUDE.md; ${FIRST})
         echo "git.example $(cat host.pub)" > .ssh/known_hosts; echo "test@example.com $(cat .ssh/id_ed25519.pub)" > signers`,
         ""
       )
       const name = bench.sh("id -un").trim()
       // sshd refuses an account with no shell, so it is shown one that has.
-      bench.write({ passwd: `${name}:x:${bench.user.uid ?? process.getuid()}:1::${bench.root}:/bin/sh\n` })
+      bench.write({ passwd: `${name}::${bench.user.uid ?? process.getuid()}:1::${bench.root}:/bin/sh\n` })
       const sshd = ["/usr/sbin/sshd", "-D", "-f", "/dev/null", "-p", String(port), "-h", bench.file("host")]
       const settings = [
         "ListenAddress=127.0.0.1",
@@ -345,6 +351,9 @@ export const JOBS = {
           "--bind",
           bench.file("passwd"),
           "/etc/passwd",
+          "--bind",
+          "/dev/null",
+          "/etc/shadow",
           ...sshd,
           ...settings.map((each) => `-o${each}`)
         ],
@@ -362,16 +371,22 @@ export const JOBS = {
       )
       onTestFinished(() => existsSync(bench.root) && bench.sh("gpgconf --kill all"))
       bench.env.GIT_SSH_COMMAND = `ssh -o UserKnownHostsFile=${bench.file(".ssh/known_hosts")} -o 'ProxyCommand=socat - PROXY:127.0.0.1:%h:%p,proxyport=${bench.proxyPort}'`
-      bench.sh(`gpg -q --batch --passphrase '' --quick-gen-key test@example.com ed25519
+      bench.sh(`gpg -q --batch --passphrase '' --quick-gen-key 'test <test@example.com>' ed25519
         git config --global gpg.ssh.allowedSignersFile ~/signers; git config --global gpg.ssh.defaultKeyCommand 'ssh-add -L'
-        ${FIRST}; git remote add origin ${name}@git.example:me/app.git; git config commit.gpgsign true; ${HOOKS}`)
+        ${FIRST}; git remote add origin ${name}@git.example:me/app.git; git config commit.gpgsign true; ${HOOKS}
+        git config -f .gitmodules submodule.library.path library; git config -f .gitmodules submodule.library.url ../library.git; mkdir library
+        git update-index --add --cacheinfo 160000,$(git -C ../me/library.git rev-parse HEAD),library; git add .gitmodules; git commit -qm library`)
       return [
-        ["echo b >> a.txt && git commit -qam 'by gpg'", /checked/],
+        ["echo b >> a.txt && git commit -qam 'by gpg' && git log -1 --format=%G?", /^G\n[^]*checked/],
         [
           () => bench.sh('git config --global gpg.format ssh; git config --global user.signingkey "key::$(ssh-add -L)"')
         ],
-        ["echo c >> a.txt && git commit -qam 'by ssh'", /checked/],
+        ["echo c >> a.txt && git commit -qam 'by ssh' && git log -1 --format=%G?", /^G\n[^]*checked/],
         ["git push -u origin main 2>&1 | tail -5", /set up to track/],
+        [
+          "git submodule update --init --recursive 2>/dev/null && cat library/CLAUDE.md",
+          /^Submodule path[^\n]*\ntheirs\n$/
+        ],
         ["git pull && git status -sb", /main\.\.\.origin\/main/]
       ]
     }

@@ -1,7 +1,7 @@
 /** What git's commands read, write and send. */
 
 import { isCredential } from "../files.js"
-import { DEFAULT_REMOTE, HARMLESS_KEY } from "../gitConfig.js"
+import { DEFAULT_REMOTE, HARMLESS_KEY, SUBMODULES } from "../gitConfig.js"
 import { tidy } from "../path.js"
 import { readRepository } from "../repository.js"
 import { gitUseOf } from "./gitUse.js"
@@ -105,6 +105,16 @@ const configures = (run: Run, { operands, has, values }: Parsed): void => {
   for (const file of elsewhere.length === 0 ? [".git/config"] : elsewhere) run.use("write", file)
 }
 
+const ofSubmodules = (run: Run, parsed: Parsed): void => {
+  const [verb = "status", ...rest] = parsed.operands
+  if (verb === "add") {
+    reaches(run, "clone", { ...parsed, operands: rest })
+    for (const path of run.paths(".git/modules")) run.act({ kind: "write", path, makes: "checkout" })
+  } else if (verb === "update") reaches(run, "fetch", { ...parsed, operands: [SUBMODULES] })
+  else if (!/^(status|init)$/.test(verb))
+    run.opaque("steered", `git submodule ${verb.slice(0, 80)} is not a known command`)
+}
+
 const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): void => {
   if (command.startsWith("credential")) run.act({ kind: "credential", what: "git's stored credentials" })
   const options = Object.hasOwn(GIT_OPTIONS, command) ? GIT_OPTIONS[command] : undefined
@@ -119,6 +129,7 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
   if (command !== "version") run.usesGit(gitUseOf(command, parsed))
   if (SHOWING.test(command)) shows(run, command, parsed)
   if (REMOTE.test(command)) reaches(run, command, parsed)
+  if (command === "submodule") ofSubmodules(run, parsed)
   // What is staged can be pushed without ever being shown.
   if (command === "add" || command === "hash-object")
     for (const word of operands) if (!isComputed(word) && isCredential(`/${word}`)) run.use("read", word)

@@ -7,7 +7,7 @@ const ANY_HOOK = /^(reference-transaction|post-index-change)$/
 const HOOKS: ReadonlyArray<readonly [RegExp, RegExp]> = [
   [/^commit$/, /commit|rewrite|auto-gc/],
   [/^(merge|rebase|cherry-pick|revert|pull)$/, /^(?!pre-push)/],
-  [/^(checkout|switch|restore|worktree|clone)$/, /checkout/],
+  [/^(checkout|switch|restore|worktree|clone|submodule)$/, /checkout/],
   [/^push$/, /push/]
 ]
 
@@ -17,10 +17,14 @@ const LOOKING =
 /** Stands for every commit that the repository has a name for. */
 export const ANY_REVISION = "--all"
 
+/** Stands for the commits that the index gives for the submodules. No revision can have this name. */
+export const GITLINKS = "the submodules"
+
 const writesConfig = (command: string, { operands: [first], has }: Parsed): boolean => {
   if (command === "push") return has("-u --set-upstream")
   if (command === "branch")
     return first !== undefined ? !has("-l --list") : has("-u --set-upstream-to --unset-upstream")
+  if (command === "submodule") return /^(init|update|add)$/.test(first ?? "")
   if (command === "remote") return !/^(|get-url|show)$/.test(first ?? "")
   return /^(checkout|switch|init)$/.test(command) || (command === "worktree" && first !== "list")
 }
@@ -35,6 +39,7 @@ const sourcesOf = (command: string, { operands, dashes, has, values }: Parsed): 
   if (command === "reset") return has("--hard --merge --keep") ? named : undefined
   if (command === "worktree") return first === "add" ? rest.slice(1) : undefined
   if (command === "pull") return []
+  if (command === "submodule") return first === "update" ? [GITLINKS] : undefined
   if (command === "restore" && has("-S --staged") && !has("-W --worktree")) return undefined
   if (/^(merge|rebase)$/.test(command) && named.length === 0) return ["@{upstream}"]
   return /^(checkout|switch|restore|merge|rebase|cherry-pick|revert)$/.test(command) ? named : undefined

@@ -4,7 +4,7 @@ import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { remotesIn } from "../../../classify/gitConfig.js"
+import { isMeant, remotesIn } from "../../../classify/gitConfig.js"
 import { isWithin } from "../../../classify/path.js"
 import { needsOnlyProcesses } from "../../../classify/shell/exceptions.js"
 import type { Doings } from "../../../classify/shell/Findings.js"
@@ -21,6 +21,7 @@ import { foreignIn, sourcesOf } from "../../../sandbox/gitChanges.js"
 import { grantable, grantsFor, isPlain } from "../../../sandbox/grants.js"
 import { withRealIds } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
+import { submodulesRun } from "../../../sandbox/submodules.js"
 import type { Scene } from "../../../sandbox/view.js"
 import { runningIn } from "../../../sandbox/watch.js"
 import type { Ask, PartPlan, PartRequest } from "../messages.js"
@@ -64,7 +65,7 @@ const fetchesOwn = ({ gate, session }: Context, { actions }: Doings): Staging<bo
         ? Effect.succeed(false)
         : Effect.map(checkoutAt(fs, to.directory), (checkout) =>
             [...remotesIn(checkout?.settings ?? [], checkout?.root ?? "")]
-              .filter(([name]) => (to.remote ?? name) === name)
+              .filter(([name]) => isMeant(to.remote, name))
               .every(([, repositories]) => repositories.every((each) => remotes.includes(each)))
           )
     )
@@ -133,6 +134,7 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
     const inShell = ["bash", "-p", "-c", '"$@"', "bash"]
     if (needsOnlyProcesses(part))
       return { argv: [...inShell, ...(yield* withRealIds(deskOf(context), argv))], variables: { ...own, PATH } }
+    if (yield* submodulesRun(part.git, scene.survey)) return yield* inBase(asked)
     const foreign = isPlain(part) ? yield* foreignWrites(context, part.git) : []
     const actions = grantable(part)
     const ownPorts = (yield* Sandbox).servedPorts(session)

@@ -72,7 +72,16 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
     if (order?.record.only === undefined)
       for (const project of places.projects) yield* noteCommits(deskOf(context), project)
     const isInProject = (path: string): boolean => places.projects.some((project) => isWithin(path, project))
+    const ofLine = order?.call.actions ?? actions
+    const copied = yield* gate.confinement.resolve(
+      ofLine.flatMap((action) =>
+        action.kind === "copy" ? action.from : action.kind === "read" && action.below ? action.path : []
+      )
+    )
     return {
+      isCopied:
+        ofLine.every((action) => action.kind !== "opaque" || action.cause === "unbounded") &&
+        copied.some((from) => places.projects.some((project) => isWithin(project, from))),
       places,
       survey,
       own,

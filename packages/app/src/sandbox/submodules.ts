@@ -1,0 +1,58 @@
+/** git goes into submodules by itself, and runs what their configs name. A script can make one, so each is looked at first. */
+
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { runsAsSubmodule } from "../classify/gitConfig.js"
+import { isWithin } from "../classify/path.js"
+import type { GitUse } from "../classify/shell/Run.js"
+import { type Checkout, checkoutAt, indexOf } from "../gate/checkouts.js"
+import { namesIn } from "../gate/notes.js"
+import type { Survey } from "../gate/survey.js"
+import { type Asking, GIT } from "./gitChanges.js"
+import { Sandbox } from "./Sandbox.js"
+
+/** The mode of a submodule's entry, as an index holds it. */
+const GITLINK = Buffer.from([0, 0, 0xe0, 0])
+const MOST_LEVELS = 5
+
+const submodulesOf = (checkout: Checkout): Asking<Array<string>> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const isSplit = (yield* namesIn(fs, checkout.own)).some((name) => name.startsWith("sharedindex."))
+    if (!isSplit && !(yield* indexOf(fs, checkout)).includes(GITLINK)) return []
+    const entries = yield* (yield* Sandbox).inquire(`${GIT}git ls-files -sz`, [], checkout.root)
+    return [...entries.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]*)/g)].map(([, name = ""]) =>
+      Path.join(checkout.root, name)
+    )
+  })
+
+const runsBelow = (checkout: Checkout, survey: Survey, level: number): Asking<boolean> =>
+  Effect.gen(function* () {
+    const [fs, folders] = [yield* FileSystem.FileSystem, yield* submodulesOf(checkout)]
+    if (folders.length === 0) return false
+    if (level >= MOST_LEVELS) return true
+    // One that is not checked out yet may have its config waiting.
+    const waiting = survey.guarded
+      .filter(({ path }) => [Path.join(checkout.own, "modules"), ...folders].some((folder) => isWithin(path, folder)))
+      .flatMap(({ path }) => (/\/(config|\.git)$/.test(path) ? Path.dirname(path) : []))
+    return yield* Effect.exists(new Set([...folders, ...(level === 0 ? waiting : [])]), (folder) =>
+      Effect.flatMap(checkoutAt(fs, folder), (inner) =>
+        inner === undefined || inner.own === checkout.own
+          ? Effect.succeed(false)
+          : runsAsSubmodule(inner.settings)
+            ? Effect.succeed(true)
+            : folders.includes(folder)
+              ? runsBelow(inner, survey, level + 1)
+              : Effect.succeed(false)
+      )
+    )
+  })
+
+export const submodulesRun = (uses: ReadonlyArray<GitUse>, survey: Survey): Asking<boolean> =>
+  Effect.exists(uses, ({ directory }) =>
+    Effect.flatMap(
+      Effect.flatMap(FileSystem.FileSystem, (fs) => checkoutAt(fs, directory)),
+      (checkout) => (checkout === undefined ? Effect.succeed(false) : runsBelow(checkout, survey, 0))
+    )
+  )
