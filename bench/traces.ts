@@ -5,6 +5,7 @@ import { join } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import { DirectFileSystem, SessionId } from "highwater/state"
 import { respond } from "../packages/app/src/adapters/hooks/respond.js"
@@ -17,6 +18,7 @@ import * as FileStore from "../packages/app/src/ledger/file/FileStore.js"
 import { listField, parseJson, textField } from "../packages/app/src/model/json.js"
 import { printable } from "../packages/app/src/model/printable.js"
 import * as Sandbox from "../packages/app/src/sandbox/Sandbox.js"
+import { draftPolicy } from "../packages/app/src/setup/PolicyDraft.js"
 import { newDirectory } from "./measure.js"
 
 const Input = Schema.Record({ key: Schema.String, value: Schema.Unknown })
@@ -35,9 +37,9 @@ interface Interruption {
 }
 
 const POLICIES: Readonly<Record<string, (trace: Trace) => string>> = {
+  "The policy that init writes": () => Either.getOrThrow(draftPolicy(undefined, "policy.schema.json")).text(),
   "Its repository and the registries trusted": ({ source }) =>
-    `version: 1\ntrust: { repositories: [${JSON.stringify(`github.com/${source}`)}], registries: true }\n`,
-  "An empty policy": () => "version: 1\n"
+    `version: 1\ntrust: { repositories: [${JSON.stringify(`github.com/${source}`)}], registries: true }\n`
 }
 
 /** Codex calls no hook for these, so they are not counted. A hook finds its web searches in the transcript. */

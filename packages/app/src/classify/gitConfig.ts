@@ -80,7 +80,9 @@ export const remotesIn = (settings: ReadonlyArray<Setting>, root: string): Map<s
     .flatMap(([, url]) =>
       /^\.\.?\//.test(url) && byDefault.length > 0
         ? byDefault.map((base) =>
-            base.startsWith("/") ? Path.resolve(base, url) : (readRepository(`https://${base}/${url}`) ?? "?")
+            base.startsWith("/")
+              ? Path.resolve(base, url)
+              : (readRepository(`https://${Path.posix.join(base, url)}`) ?? "?")
           )
         : repositoryAt(url)
     )

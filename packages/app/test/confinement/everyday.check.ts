@@ -35,7 +35,8 @@ describe("a confined command", () => {
     for (let at = 0; at < 2000; at++) place.write(at % 2 ? `note-${at}` : `.tool-${at}/settings`, "")
     place.project = place.file("")
     await (await place.open()).raise()
-    expect(await place.run("sh -c 'echo a > note-1; cat note-1; echo a > .tool-0/settings'")).toMatchObject({
+    place.script("write.sh", "echo a > note-1; cat note-1; echo a > .tool-0/settings")
+    expect(await place.run("./write.sh")).toMatchObject({
       stdout: "a\n"
     })
     expect(place.read(".tool-0/settings")).toBe("")
@@ -72,12 +73,14 @@ describe("the line about a sandbox that was in the way", () => {
     place.script("project/cut.sh", "curl -sf http://other.example/$1; exit $1")
     for (const status of [0, 1, 128, 254])
       expect(linesIn(await place.run(`./cut.sh ${status}`))).toEqual([expect.stringMatching(/other\.example.*again/)])
-    expect(linesIn(await place.run("sh -c 'echo listen EADDRINUSE >&2; exit 1'"))).toEqual([])
+    expect(
+      linesIn(await place.run(`node -e 'for (const _ of "ab") net.createServer().listen(4000, "127.0.0.1")'`))
+    ).toEqual([])
   })
 
   it("names only a step that works in this state", async () => {
     const place = await raised()
-    const direct = "sh -c 'echo getaddrinfo EAI_AGAIN >&2; exit 1'"
+    const direct = `node -e 'net.connect(80, "other.example")'`
     expect(linesIn(await place.run(direct))).toEqual([expect.stringContaining("HIGHWATER_UNCONFINED=1")])
     await place.run("cat .env")
     expect(linesIn(await place.run(direct))).toEqual([expect.stringMatching(/^(?!.*UNCONFINED).*trust --program/)])

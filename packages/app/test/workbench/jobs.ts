@@ -331,8 +331,11 @@ export const JOBS = {
         ""
       )
       const name = bench.sh("id -un").trim()
-      // sshd refuses an account with no shell, so it is shown one that has.
-      bench.write({ passwd: `${name}::${bench.user.uid ?? process.getuid()}:1::${bench.root}:/bin/sh\n` })
+      // sshd refuses an account that is locked or has no shell, so it is shown a usable one.
+      bench.write({
+        passwd: `${name}:x:${bench.user.uid ?? process.getuid()}:1::${bench.root}:/bin/sh\n`,
+        shadow: `${name}:*:1::::::\n`
+      })
       const sshd = ["/usr/sbin/sshd", "-D", "-f", "/dev/null", "-p", String(port), "-h", bench.file("host")]
       const settings = [
         "ListenAddress=127.0.0.1",
@@ -352,7 +355,7 @@ export const JOBS = {
           bench.file("passwd"),
           "/etc/passwd",
           "--bind",
-          "/dev/null",
+          bench.file("shadow"),
           "/etc/shadow",
           ...sshd,
           ...settings.map((each) => `-o${each}`)
@@ -377,11 +380,17 @@ export const JOBS = {
         git config -f .gitmodules submodule.library.path library; git config -f .gitmodules submodule.library.url ../library.git; mkdir library
         git update-index --add --cacheinfo 160000,$(git -C ../me/library.git rev-parse HEAD),library; git add .gitmodules; git commit -qm library`)
       return [
-        ["echo b >> a.txt && git commit -qam 'by gpg' && git log -1 --format=%G?", /^G\n[^]*checked/],
+        [
+          "echo b >> a.txt && git commit -qam 'by gpg' && git cat-file commit HEAD | grep -c ^gpgsig",
+          /^1\n[^]*checked/
+        ],
         [
           () => bench.sh('git config --global gpg.format ssh; git config --global user.signingkey "key::$(ssh-add -L)"')
         ],
-        ["echo c >> a.txt && git commit -qam 'by ssh' && git log -1 --format=%G?", /^G\n[^]*checked/],
+        [
+          "echo c >> a.txt && git commit -qam 'by ssh' && git cat-file commit HEAD | grep -c ^gpgsig",
+          /^1\n[^]*checked/
+        ],
         ["git push -u origin main 2>&1 | tail -5", /set up to track/],
         [
           "git submodule update --init --recursive 2>/dev/null && cat library/CLAUDE.md",

@@ -63,7 +63,7 @@ it("the agent cannot trust a place for itself, and nobody can where a base locks
   const trust = ["trust", "docs.example", "--session", agent.session, "--yes"]
   expect(await agent.shell(`highwater ${trust.join(" ")}`)).toBe("deny")
   agent.write("home/base.yaml", "version: 1\nlocked: [trust]\n")
-  agent.write("home/policy.yaml", "version: 1\nextends: base.yaml\n")
+  agent.write("home/policy.yaml", "version: 1\nbase: base.yaml\n")
   expect(await agent.cli(...trust)).toMatchObject({ status: 1, stderr: expect.stringContaining("locks trust") })
   expect(await refusal(agent, "curl https://docs.example/")).not.toContain("--session")
 })
