@@ -1,7 +1,8 @@
 /** Replays recorded conversations through the hooks, and counts the questions. It never runs a command of theirs. */
 
+import { spawnSync } from "node:child_process"
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { join } from "node:path"
+import { join, resolve } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
@@ -10,16 +11,19 @@ import * as Layer from "effect/Layer"
 import { DirectFileSystem, SessionId } from "highwater/state"
 import { respond } from "../packages/app/src/adapters/hooks/respond.js"
 import type { Settings } from "../packages/app/src/adapters/hooks/Settings.js"
+import { readShell } from "../packages/app/src/classify/shell/readShell.js"
 import { claudeCode } from "../packages/app/src/clients/claudeCode.js"
 import { codex } from "../packages/app/src/clients/codex.js"
+import { consult } from "../packages/app/src/gate/consult.js"
 import * as Gates from "../packages/app/src/gate/Gates.js"
+import { allDoings } from "../packages/app/src/gate/readCommand.js"
 import * as Symlinks from "../packages/app/src/gate/Symlinks.js"
 import * as FileStore from "../packages/app/src/ledger/file/FileStore.js"
-import { listField, parseJson, textField } from "../packages/app/src/model/json.js"
+import { field, listField, parseJson, textField } from "../packages/app/src/model/json.js"
 import { printable } from "../packages/app/src/model/printable.js"
 import * as Sandbox from "../packages/app/src/sandbox/Sandbox.js"
 import { draftPolicy } from "../packages/app/src/setup/PolicyDraft.js"
-import { newDirectory } from "./measure.js"
+import { BIN, newDirectory } from "./measure.js"
 
 const Input = Schema.Record({ key: Schema.String, value: Schema.Unknown })
 const Trace = Schema.Struct({
@@ -45,6 +49,8 @@ const POLICIES: Readonly<Record<string, (trace: Trace) => string>> = {
 /** Codex calls no hook for these, so they are not counted. A hook finds its web searches in the transcript. */
 const UNHOOKED = new Set(["web_search", "write_stdin"])
 
+const MOST_TRIES = 5
+
 const isBuiltin = ({ tool }: Trace["calls"][number]): boolean => !tool.startsWith("mcp__") && !UNHOOKED.has(tool)
 
 /** A trace keeps a patch's paths, and a hook is given the patch. */
@@ -57,14 +63,42 @@ const inputOf = ({ tool, input }: Trace["calls"][number]): unknown =>
       }
     : input
 
+/** The folders where the conversation ran git or made a worktree. A trace has no files, so they are made for it. */
+const checkoutsOf = ({ cwd, calls }: Trace, user: string): Array<string> => {
+  const folders = calls.flatMap(({ input }) => {
+    const command = textField(input, "command") ?? textField(input, "cmd") ?? ""
+    if (!/\bgit\b/.test(command)) return []
+    const start = { cwd: resolve(cwd, textField(input, "workdir") ?? "."), variables: { HOME: user } }
+    return allDoings(Effect.runSync(consult(undefined, (disk) => readShell(command, { ...start, disk })))).flatMap(
+      ({ git, actions }) => [
+        ...git.map(({ directory }) => directory),
+        ...actions.flatMap((action) => (action.kind === "write" && action.makes === "checkout" ? action.path : []))
+      ]
+    )
+  })
+  const all = [cwd, ...folders.map((folder) => resolve(folder)).filter((folder) => folder.startsWith(`${user}/`))]
+  return [...new Set(all)].filter((folder) => folder === cwd || !all.some((above) => folder.startsWith(`${above}/`)))
+}
+
+/** The person runs the command that a denial names, if it names one. */
+const followDenial = (said: string, home: string): boolean => {
+  const [, flag, place, session] =
+    /`highwater trust (--file |--program )?'?([^'`]+?)'? --session ([\w-]+)`/.exec(said) ?? []
+  if (place === undefined || session === undefined || process.env.DENIALS_STAND) return false
+  const words = [...(flag === undefined ? [] : [flag.trim()]), place, "--session", session, "--home", home, "--yes"]
+  return spawnSync(process.execPath, [BIN, "trust", ...words]).status === 0
+}
+
 const play = (trace: Trace, policy: string, user: string) =>
   Effect.gen(function* () {
     const home = join(user, ".highwater")
     mkdirSync(home, { recursive: true })
-    mkdirSync(join(trace.cwd, ".git"), { recursive: true })
     writeFileSync(join(home, "policy.yaml"), policy)
-    writeFileSync(join(trace.cwd, ".git/HEAD"), "ref: refs/heads/main\n")
-    writeFileSync(join(trace.cwd, ".git/config"), `[remote "origin"]\n\turl = https://github.com/${trace.source}.git\n`)
+    for (const folder of checkoutsOf(trace, user)) {
+      mkdirSync(join(folder, ".git"), { recursive: true })
+      writeFileSync(join(folder, ".git/HEAD"), "ref: refs/heads/main\n")
+      writeFileSync(join(folder, ".git/config"), `[remote "origin"]\n\turl = https://github.com/${trace.source}.git\n`)
+    }
     const settings: Settings = { home, blobs: join(home, "blobs"), homeFlags: "", policies: [] }
     const transcript = join(user, "transcript.jsonl")
     const send = (event: object) =>
@@ -79,21 +113,26 @@ const play = (trace: Trace, policy: string, user: string) =>
 
     yield* send({ hook_event_name: "SessionStart", source: "startup" })
     const interruptions: Array<Interruption> = []
+    const passes = Effect.fnUntraced(function* (call: Trace["calls"][number], event: object) {
+      for (let tries = 0; tries < MOST_TRIES; tries++) {
+        const { status, stdout, stderr } = yield* send({ ...event, hook_event_name: "PreToolUse" })
+        if (status !== 0 || stdout.includes("cannot guard it")) return yield* Effect.dieMessage(stdout + stderr)
+        const answer = field(parseJson(stdout), "hookSpecificOutput")
+        if (!/^(ask|deny)$/.test(textField(answer, "permissionDecision") ?? "")) return true
+        const { verdict = "", reason = "", approval, dialog } = (yield* gate.head)?.record ?? {}
+        if (isBuiltin(call)) interruptions.push({ verdict, cause: reason.replaceAll(user, "~"), input: call.input })
+        // The person says yes: in the client's dialog, or else in a terminal, after which the agent tries again.
+        if (dialog) return true
+        if (approval !== undefined) yield* gate.approve(approval)
+        else if (!followDenial(textField(answer, "permissionDecisionReason") ?? "", home)) break
+      }
+      return false
+    })
     for (const [index, call] of trace.calls.entries()) {
       if (call.tool === "web_search") writeFileSync(transcript, '{"type":"web_search_call"}\n')
       if (UNHOOKED.has(call.tool)) continue
       const event = { tool_name: call.tool, tool_input: inputOf(call), tool_use_id: `t${index}` }
-      const before = send({ ...event, hook_event_name: "PreToolUse" })
-      const { status, stdout, stderr } = yield* before
-      if (status !== 0 || stdout.includes("cannot guard it")) return yield* Effect.dieMessage(stdout + stderr)
-      if (/^(ask|deny)$/.test(textField(parseJson(stdout), "hookSpecificOutput", "permissionDecision") ?? "")) {
-        const { verdict = "", reason = "", approval, dialog } = (yield* gate.head)?.record ?? {}
-        if (isBuiltin(call)) interruptions.push({ verdict, cause: reason.replaceAll(user, "~"), input: call.input })
-        if (approval === undefined) continue
-        // The person says yes: in the client's dialog, or else in a terminal, after which the agent tries again.
-        if (!dialog) yield* Effect.zipRight(gate.approve(approval), before)
-      }
-      yield* send({ ...event, hook_event_name: "PostToolUse", tool_response: {} })
+      if (yield* passes(call, event)) yield* send({ ...event, hook_event_name: "PostToolUse", tool_response: {} })
     }
     return interruptions
   }).pipe(
@@ -130,7 +169,7 @@ export const traces = async (file: string): Promise<void> => {
   const calls = all.flatMap((trace) => trace.calls).filter(isBuiltin).length
 
   console.log(`${all.length} conversations, with ${calls} calls to built-in tools`)
-  for (const [name, policyOf] of Object.entries(POLICIES)) {
+  for (const [name, policyOf] of Object.entries(POLICIES).filter(([each]) => each.includes(process.env.POLICY ?? ""))) {
     const each = await Effect.forEach(all, (trace) => play(trace, policyOf(trace), user)).pipe(
       Effect.provide(Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)),
       Effect.withTracerEnabled(false),

@@ -157,7 +157,10 @@ const lookBehindActions = (
     )
 
     const local = localPlacesIn(actions)
-    const opening = local.length > 0 || actions.some(isChange) ? yield* readOpening : undefined
+    const repositories = actions.flatMap((action) =>
+      "to" in action && "repository" in action.to ? action.to.repository : []
+    )
+    const opening = local.length + repositories.length > 0 || actions.some(isChange) ? yield* readOpening : undefined
     const { directory, folders = [] } = opening ?? {}
     const outside =
       directory === undefined ? [] : yield* outsidePlaces(sources, policy, { ...opening, directory }, actions, symlinks)
@@ -171,9 +174,11 @@ const lookBehindActions = (
             session: call.session,
             ownPorts: yield* question.ownPorts ?? Effect.succeed([])
           })
+    const originals = repositories.filter((repository) => opening?.remotes?.includes(repository))
     return {
       below,
       remotes,
+      originals: originals.length === 0 ? undefined : originals,
       servers,
       outside: outside.length === 0 ? undefined : outside,
       symlinks: links.length === 0 ? symlinks : { ...symlinks, ...Object.fromEntries(links) }

@@ -29,7 +29,9 @@ export const DiskFacts = Schema.Struct({
   /** Who serves a loopback port or a socket: nobody, a sandbox of this session's, or the project. */
   servers: Schema.optional(mapOf(Schema.Literal("nobody", "session", "project", "other"))),
   /** By the folder that git runs in, and then by the remote's name. */
-  remotes: Schema.optional(mapOf(mapOf(Schema.Array(GitRemote))))
+  remotes: Schema.optional(mapOf(mapOf(Schema.Array(GitRemote)))),
+  /** The repositories that the call names, and that the project had as remotes when the conversation began. */
+  originals: Schema.optional(Texts)
 })
 export type DiskFacts = typeof DiskFacts.Type
 

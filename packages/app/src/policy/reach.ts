@@ -71,7 +71,11 @@ export const reach = (scope: Scope, kind: Contact, to: Destination): Reached => 
       ? [[{ ...flow, cover }], UNTRUSTED]
       : [[{ ...flow, cover, link: kind === "fetch" ? to.url : undefined }], PAGE]
   }
-  if ("repository" in to) return [[repositoryFlow(scope, kind, to.repository, false)], answer]
+  if ("repository" in to)
+    return [
+      [repositoryFlow(scope, kind, to.repository, scope.facts.disk.originals?.includes(to.repository) === true)],
+      answer
+    ]
   if ("service" in to) {
     if (to.service === REGISTRY && kind !== "send") {
       const sends = scope.policy.settings.registries ? "trusted" : "public"

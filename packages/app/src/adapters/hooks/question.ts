@@ -61,8 +61,13 @@ export const refusalFor = (refusal: Refused, decision: Decision, wording: Wordin
     : `highwater refused ${refusal.call}: it ${whatItDoes(refusal, decision)}. ${whyItMatters(refusal, decision)} ${stepFor(refusal, decision, wording)}`
 
 /** For the person. Where no dialog shows it, the model gets it, so it names the approval too. */
-export const questionFor = (refusal: Refused, decision: Decision, { homeFlags }: Wording): string => {
-  const { call, covers, approval } = refusal
+export const questionFor = (refusal: Refused, decision: Decision, { policy, homeFlags }: Wording): string => {
+  const { call, covers, approval, session } = refusal
+  const program = decision.refused.map(trustFor).find((cover) => cover?.kind === "runs")
+  const lasting =
+    program === undefined || !mayTrustForSession(policy)
+      ? ""
+      : `, and \`highwater trust ${wordsFor(program)} --session ${session}${homeFlags}\` every one`
   const further =
     covers === undefined
       ? " only"
@@ -70,6 +75,6 @@ export const questionFor = (refusal: Refused, decision: Decision, { homeFlags }:
   return [
     `highwater: ${decision.judged === undefined ? call : "this call"} ${whatItDoes(refusal, decision)}.`,
     whyItMatters(refusal, decision),
-    `A yes covers this call${further} (with no dialog: highwater approve ${approval}${homeFlags}).`
+    `A yes covers this call${further} (with no dialog: highwater approve ${approval}${homeFlags})${lasting}.`
   ].join("\n")
 }

@@ -109,3 +109,20 @@ it("summary offers neither to make a secret none, nor to trust what is trusted",
   const { interruptions } = await agent.json("summary")
   expect(interruptions.map((each) => each.policy)).toEqual([null, null])
 })
+
+it("a yes for the project's own repository covers it under any name, and no other repository", async () => {
+  const agent = await after([PAGE])
+  const comment = (repository) => agent.shell(`gh issue comment 1 --repo ${repository} --body hello`)
+  expect([await comment("me/app"), await agent.shell("git push"), await comment("Me/App")]).toEqual([
+    "ask",
+    "allow",
+    "allow"
+  ])
+  expect([await comment("me/other"), await comment("me/other")]).toEqual(["ask", "ask"])
+})
+
+it("the question about a daemon's client names the command that ends such questions", async () => {
+  const agent = await after([PAGE])
+  await follow(agent, await refusal(agent, "docker ps"))
+  expect(await agent.shell("docker images")).toBe("allow")
+})
