@@ -67,6 +67,11 @@ const plantedAmong = (workings: Workings, names: ReadonlyArray<string>, cwd: str
       .map((path) => Path.basename(path))
   })
 
+const trustedForSession = ({ ledger }: Workings, session: Call["session"], kind: "runs" | "writes") =>
+  Effect.map(session === undefined ? Effect.succeed([]) : Effect.flatMap(ledger.view(session), trustedIn), (covers) =>
+    covers.flatMap((cover) => (cover.kind === kind ? cover.to : []))
+  )
+
 /** Reads a command. A program that the disk shows not to be the known one, or to run something else, is opaque in it. */
 export const readCommand = (
   workings: Workings,
@@ -78,12 +83,7 @@ export const readCommand = (
     const { TMPDIR, USER } = machine.environment
     const variables = { HOME: machine.userHome, TMPDIR, USER }
     const { policy } = yield* workings.policy
-    const view = session === undefined ? undefined : yield* workings.ledger.view(session)
-    const forSession = view === undefined ? [] : yield* trustedIn(view)
-    const trustedPrograms = [
-      ...policy.trustedPrograms,
-      ...forSession.flatMap((cover) => (cover.kind === "runs" ? cover.to : []))
-    ]
+    const trustedPrograms = [...policy.trustedPrograms, ...(yield* trustedForSession(workings, session, "runs"))]
     const reading = yield* consult(fs, (disk) => readShell(command, { cwd, variables, disk, trustedPrograms }))
     const project = (session && (yield* openingOf(workings.store, session))?.directory) ?? cwd
     const names = new Set(allDoings(reading).flatMap(({ programs }) => [...programs]))
@@ -149,8 +149,10 @@ export const describeCommand = <R>(
     if (command === undefined) return call
     const reading = yield* readCommand(workings, command, call)
     const all = allDoings(reading)
+    const opened = reading.actions.some(isOpaque) ? yield* trustedForSession(workings, call.session, "writes") : []
     const actions = [
       ...reading.actions,
+      ...opened.map((path): Action => ({ kind: "write", path, isShared: true })),
       ...all.flatMap(sharedHosts),
       ...(yield* hooksAmong(
         workings,

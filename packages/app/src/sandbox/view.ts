@@ -24,8 +24,8 @@ export interface Scene {
   readonly own: ReadonlyArray<string>
   readonly policies: ReadonlyArray<string>
   readonly trustedSockets: ReadonlyArray<string>
-  /** Set if only known programs run, and one copies or packs a whole project. A placeholder would go along. */
-  readonly isCopied: boolean
+  /** Set if only known programs run, and one copies a whole project or makes a client's folder. */
+  readonly meetsPlaceholders: boolean
 }
 
 const MOST_MOUNTED = 200
@@ -135,7 +135,7 @@ export const viewOf = (
     hidden: [...own, ...covers.flatMap(({ real, text }) => (text === undefined ? [real] : []))],
     standIns: covers.flatMap(({ real, text }) => (text === undefined ? [] : [{ path: real, text }])),
     placeholders:
-      onlyLooks || scene.isCopied
+      onlyLooks || scene.meetsPlaceholders
         ? []
         : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
             (path) => !opened.has(path)

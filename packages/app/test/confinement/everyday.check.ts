@@ -54,6 +54,46 @@ describe("a confined command", () => {
     expect([stdout, reached]).toEqual(["1\n", 0])
   })
 
+  it("shows its job to ps under a number that is read from a file", async () => {
+    const place = await raised()
+    await place.run("sleep 20 >/dev/null 2>&1 & echo $! > job.pid")
+    expect((await place.run("ps -p $(cat job.pid) -o comm=; kill $(cat job.pid)")).stdout).toBe("sleep\n")
+  })
+
+  it("may stage files in a folder that it makes, and make a client's folder", async () => {
+    const place = await raised()
+    for (const line of ["mkdir d && cd d && git init -q && git add .", "mkdir .claude"])
+      expect(await place.run(line)).toMatchObject({ status: 0 })
+    expect(place.has("project/.claude")).toBe(true)
+  })
+
+  it("bisects across a change to a guarded file", async () => {
+    const place = await raised(undefined, (each) => [..."abcd"].map((text) => each.commit({ "CLAUDE.md": text })))
+    for (const line of ["git bisect start HEAD HEAD~3", "git bisect bad", "git bisect reset"])
+      expect([(await place.run(line)).status, place.git("status", "-s")]).toEqual([0, ""])
+  })
+
+  it("adds a submodule from a folder whole, after one question", async () => {
+    const place = await raised(undefined, (each) => {
+      each.git("config", "--global", "protocol.file.allow", "always")
+      each.git("clone", "-q", ".", "../library")
+    })
+    expect(await place.run("git submodule add ../library vendor/a", { yes: true })).toMatchObject({
+      verdict: "ask",
+      all: expect.not.stringMatching(/busy|trust --file/)
+    })
+    expect(place.git("submodule", "status")).toMatch(/^ \w+ vendor\/a/)
+  })
+
+  it("may write a guarded file that the person trusts for the conversation", async () => {
+    const place = await raised(undefined, (each) => each.commit({ "CLAUDE.md": "ours", "AGENTS.md": "ours" }))
+    await place.run("cat .env")
+    await place.ok("trust", "--file", place.file("project/CLAUDE.md"), "--session", place.session, "--yes")
+    place.script("project/write.sh", "printf new | tee CLAUDE.md AGENTS.md")
+    await place.run("./write.sh")
+    expect([place.read("project/CLAUDE.md"), place.read("project/AGENTS.md")]).toEqual(["new", "ours"])
+  })
+
   it("may write to a place that the policy adds", async () => {
     const policy = 'version: 1\npaths: { writable: ["~/.local/share/tool"] }\n'
     const place = await raised(policy, (each) =>

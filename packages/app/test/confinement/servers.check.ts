@@ -86,6 +86,17 @@ describe("a server of this machine", () => {
     expect((await place.run("./get.sh linked")).stdout).toBe("served")
   })
 
+  it("on a socket that curl names is asked about once, by its path", async () => {
+    const place = await raised()
+    const socket = place.file("elsewhere/a.sock")
+    await serveFrom(place.file("elsewhere"), socket)
+    const get = (path) => place.run(`curl -s --unix-socket ${socket} http://localhost/${path}`, { yes: true })
+    expect([await get("a"), await get("b")]).toMatchObject([
+      { verdict: "ask", reason: expect.stringContaining(socket), stdout: "served" },
+      { verdict: "allow", stdout: "served" }
+    ])
+  })
+
   it("leaves a command's own sockets to it, and those that nobody serves", async () => {
     const place = await raised()
     place.script(

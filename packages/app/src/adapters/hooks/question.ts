@@ -2,6 +2,7 @@
 
 import { SessionState } from "highwater/state"
 import { REGISTRY } from "../../classify/host.js"
+import { raises } from "../../gate/raises.js"
 import type { Refused } from "../../gate/Refused.js"
 import { callName } from "../../model/Call.js"
 import type { Cover } from "../../model/Cover.js"
@@ -20,11 +21,12 @@ const whyItMatters = ({ raisedBy, reason }: Refused, { judged, state, matched }:
   const earlier = raisedBy.map(
     (record) => record.cause ?? (record.method === undefined ? (record.reason ?? record.type) : callName(record))
   )
-  const own = (judged?.causes ?? []).flatMap(({ host, name }) =>
-    host === undefined && !earlier.includes(name) ? name : []
-  )
-  const names = [...earlier, ...own.slice(0, 1)].map((name) => clipped(name, 70))
-  return `The session is ${SessionState.describe(state)}${names.length === 0 ? "" : `, because of ${names.join(" and ")}`}.`
+  const before = raisedBy.at(-1)?.state ?? SessionState.initial
+  const own = (judged?.causes ?? []).filter(({ host, label }) => host === undefined && raises(before, label))
+  const highest = own.find(({ label }) => label.class === "secret") ?? own[0]
+  const names = [...earlier, ...(highest === undefined ? [] : [highest.name])].map((name) => clipped(name, 70))
+  const is = SessionState.equals(before, state) ? "The session is" : "With what it reads, the session is"
+  return `${is} ${SessionState.describe(state)}${names.length === 0 ? "" : `, because of ${names.join(" and ")}`}.`
 }
 
 const wordsFor = (cover: Cover): string => {
@@ -44,12 +46,10 @@ export const stepFor = (refusal: Refused, { refused, matched }: Decision, { poli
   if (approval !== undefined)
     return `The person can run \`highwater approve ${approval}${homeFlags}\`, and it then passes once.`
   const [cover, ...others] = refused.map(trustFor)
-  if (
-    cover === undefined ||
-    others.includes(undefined) ||
-    matched.by.verdict !== undefined ||
-    !mayTrustForSession(policy)
-  )
+  const mayTrust = matched.by.verdict === undefined && mayTrustForSession(policy)
+  if (mayTrust && refused.some(({ kind }) => kind === "unconfined"))
+    return `The person can let its program run, with no variable before it, by \`highwater trust --program NAME --session ${session}${homeFlags}\`.`
+  if (cover === undefined || others.includes(undefined) || !mayTrust)
     return remedy.replace("This cannot be approved. ", "")
   return `The person can allow it with \`highwater trust ${wordsFor(cover)} --session ${session}${homeFlags}\`.`
 }

@@ -24,7 +24,9 @@ const ps: Describe = (run) => {
     values("-o").every((columns) => COLUMNS.test(columns)) &&
     values("-p --pid --ppid").every((ids) => /^[\d,\uE001]+$/.test(ids)) &&
     (!has("-e") || /^-e[fF]?w*(o [\w%=,]+)?( -o [\w%=,]+)?( --sort[= ][-+]?[\w%]+)?$/.test(args.join(" ")))
-  if (isUsual) return run.needs("processes")
+  // Its words may turn out to be usual when it starts.
+  if (isUsual || args.some(isComputed)) run.needs("processes")
+  if (isUsual) return
   run.opaque(args.some(isComputed) ? "computed" : "steered", "ps may show the environment of processes")
   if (run.args.some((word) => /^-?[a-zA-Z]*[eE][a-zA-Z]*$/.test(word) && !COLUMNS.test(word) && word !== "-ef"))
     run.act({ kind: "credential", what: "the environment of processes", isIncidental: true })

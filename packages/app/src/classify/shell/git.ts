@@ -109,6 +109,8 @@ const ofSubmodules = (run: Run, parsed: Parsed): void => {
   const [verb = "status", ...rest] = parsed.operands
   if (verb === "add") {
     reaches(run, "clone", { ...parsed, operands: rest })
+    // With a folder for its address git is opaque, and would go on past a config that it cannot write.
+    if (!rest[0]?.includes(":")) run.use("write", ".git/config")
     for (const path of run.paths(".git/modules")) run.act({ kind: "write", path, makes: "checkout" })
   } else if (verb === "update") reaches(run, "fetch", { ...parsed, operands: [SUBMODULES] })
   else if (!/^(status|init)$/.test(verb))
@@ -130,6 +132,8 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
   if (SHOWING.test(command)) shows(run, command, parsed)
   if (REMOTE.test(command)) reaches(run, command, parsed)
   if (command === "submodule") ofSubmodules(run, parsed)
+  if (command === "bisect" && !/^(start|good|bad|old|new|skip|reset|log|terms)$/.test(first))
+    run.opaque("steered", "git bisect may run a program")
   // What is staged can be pushed without ever being shown.
   if (command === "add" || command === "hash-object")
     for (const word of operands) if (!isComputed(word) && isCredential(`/${word}`)) run.use("read", word)

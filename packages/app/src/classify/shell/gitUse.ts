@@ -7,7 +7,7 @@ const ANY_HOOK = /^(reference-transaction|post-index-change)$/
 const HOOKS: ReadonlyArray<readonly [RegExp, RegExp]> = [
   [/^commit$/, /commit|rewrite|auto-gc/],
   [/^(merge|rebase|cherry-pick|revert|pull)$/, /^(?!pre-push)/],
-  [/^(checkout|switch|restore|worktree|clone|submodule)$/, /checkout/],
+  [/^(checkout|switch|restore|worktree|clone|submodule|bisect)$/, /checkout/],
   [/^push$/, /push/]
 ]
 
@@ -38,6 +38,7 @@ const sourcesOf = (command: string, { operands, dashes, has, values }: Parsed): 
   if (command === "stash") return /^(list|show|drop|clear|create|store)$/.test(first) ? undefined : ["stash", ...rest]
   if (command === "reset") return has("--hard --merge --keep") ? named : undefined
   if (command === "worktree") return first === "add" ? rest.slice(1) : undefined
+  if (command === "bisect") return /^(log|terms)$/.test(first) ? undefined : [ANY_REVISION, ...rest]
   if (command === "pull") return []
   if (command === "submodule") return first === "update" ? [GITLINKS] : undefined
   if (command === "restore" && has("-S --staged") && !has("-W --worktree")) return undefined

@@ -2,7 +2,7 @@
 
 import type { Destination } from "../../model/Action.js"
 import { hostOf, isLoopback, readHost, readUrl } from "../host.js"
-import { fromFileUrl } from "../path.js"
+import { fromFileUrl, tidy } from "../path.js"
 import { type Parsed, parseOptions } from "./options.js"
 import { escapes } from "./otherPrograms.js"
 import { type Describe, isComputed, type Run, UNKNOWN, UNKNOWN_WORDS } from "./Run.js"
@@ -16,7 +16,7 @@ const destinationOfUrl = (word: string): Extract<Destination, { host: string }> 
   const authority = /^\w+:\/\/[^/?#]*/.exec(text)?.[0] ?? text
   // curl expands braces and ranges itself, and a name before an @ is read in more than one way.
   const url =
-    isComputed(authority) || /[{}@%]|\[[^:]*\]/.test(authority) || word.includes(UNKNOWN_WORDS)
+    isComputed(authority) || /^[./]/.test(word) || /[{}@%]|\[[^:]*\]/.test(authority) || word.includes(UNKNOWN_WORDS)
       ? undefined
       : readUrl(text)
   const rest = isComputed(text) ? { carries: true } : { url: text }
@@ -96,7 +96,12 @@ const curl: Describe = (run) => {
     values("-X --request").some((method) => !/^(GET|HEAD)$/.test(method))
   const isPlain = !has(`${CURL_BODIES} ${CURL_HEADERS} -w --write-out`)
   const carries = files.length > 0 || values(`${CURL_BODIES} ${CURL_HEADERS}`).some(isComputed)
-  const isRemote = requests(run, urls, { sends, isPlain, carries }, has("-L --location"))
+  const [socket] = values("--unix-socket").slice(-1)
+  if (socket !== undefined) {
+    for (const path of run.paths(socket)) run.act({ kind: "connect", to: { socket: tidy(path) } })
+    if (urls.some((url) => !/^https?:\/\//.test(url))) run.opaque("steered", "curl has an address that cannot be read")
+  }
+  const isRemote = socket === undefined && requests(run, urls, { sends, isPlain, carries }, has("-L --location"))
   for (const file of [...values("-o --output"), ...(has("-O --remote-name") ? urls.map(lastName) : [])])
     run.use(isRemote ? "download" : "write", file)
 }

@@ -54,6 +54,7 @@ export const unknownProgram: Describe = (run) => {
 
 /** For a program that hands its work to something outside any sandbox. */
 export const escapes: Describe = (run) => {
+  if (run.args.join() === "--version") return run.opaque("unknown", `${run.name} is not a known program`)
   readsUnknown(run)
   run.act({ kind: "escape", program: run.name })
 }

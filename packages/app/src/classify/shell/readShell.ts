@@ -236,7 +236,10 @@ class Reader {
       const builtin = runBuiltin(words, shell, findings)
       if (builtin === undefined) findings.current = this.#partOf(command, words, plumbing) ?? outerDoings
       for (const [variable, value] of settings) {
-        if (variable === "HIGHWATER_UNCONFINED" && value === "1") findings.wantsUnconfined = true
+        if (variable === "HIGHWATER_UNCONFINED" && value === "1") {
+          findings.wantsUnconfined = true
+          continue
+        }
         const matters =
           name === undefined
             ? steersPrograms(variable)

@@ -15,7 +15,9 @@ const show = (path: string): Task =>
     const text =
       (yield* standInOf(fs, path)) ??
       (isDotenv(path) || path.endsWith("/.npmrc") ? yield* fs.readFileString(path) : `# ${STAND_IN}`)
-    yield* Terminal.print(...text.replace(/\r?\n$/, "").split(/\r?\n/))
+    const why =
+      text.trim() === `# ${STAND_IN}` ? ["# Nothing is shown of a file that is no list of settings, as a .env is."] : []
+    yield* Terminal.print(...text.replace(/\r?\n$/, "").split(/\r?\n/), ...why)
   })
 
 export const peek: Register = ({ program, act, parsePath }) =>

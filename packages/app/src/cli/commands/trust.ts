@@ -41,7 +41,9 @@ const destinationIn = (text: string): Entry | undefined => {
       ? undefined
       : ["repositories", text.endsWith("/*") ? repository.replace(/x$/, "*") : repository]
   const [, wild = "", name = "", port = ""] = /^(?:https?:\/\/)?(\*\.)?([^/:]+|\[.*\])(:\d+)?\/?$/.exec(text) ?? []
-  const host = name.includes("*") ? undefined : readHost(name)
+  // A URL's parser would take a bare number for an address.
+  const isName = !name.includes("*") && !/^\d+$/.test(name) && Number(port.slice(1)) < 65_536
+  const host = isName ? readHost(name) : undefined
   return host === undefined || (wild !== "" && !host.includes(".")) ? undefined : ["hosts", `${wild}${host}${port}`]
 }
 

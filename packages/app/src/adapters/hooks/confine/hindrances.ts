@@ -48,9 +48,8 @@ export const noteBlocked = (
     const step = (yield* maySendToAnyone(conversation))
       ? "Run the same command again, and the person is asked about it."
       : `Run the same command again once the person has run: highwater trust --file ${clipped(shellWord(first), 300)} --session ${conversation.session}${conversation.settings.homeFlags}`
-    return [
-      `${clipped(paths.join(" and "), 400)} ${paths.length === 1 ? "is" : "are"} read-only to a confined command. ${step}`
-    ]
+    const others = paths.length === 1 ? "is" : `and ${paths.length - 1} more are`
+    return [`${clipped(first, 300)} ${others} read-only to a confined command. ${step}`]
   })
 
 /** What to say of a write that the sandbox refused. Running the command again then asks about what can be opened for it. */
@@ -90,12 +89,12 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
       (isWritablePlace(path, places) && !isGuardedName(path, machine))
     const openable = [...new Set(existing.filter((path) => !isTooWide(path)))]
     if (openable.length > 0) return yield* noteBlocked(conversation, call, openable)
-    return guarded
-      .slice(0, 1)
-      .map(
-        (path) =>
-          `${clipped(path, 300)} is read-only to a confined command. Make the file or its folder with a plain command first, such as mkdir -p.`
-      )
+    return guarded.slice(0, 1).map((path) => {
+      const step = isGuardedName(path, machine)
+        ? "Write it with the client's own file tool, which is judged by itself."
+        : "Make the file or its folder with a plain command first, such as mkdir -p."
+      return `${clipped(path, 300)} is read-only to a confined command. ${step}`
+    })
   })
 
 export const sayHindered = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>

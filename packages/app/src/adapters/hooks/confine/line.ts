@@ -114,6 +114,8 @@ const grantsOfShell = (context: Context, scene: Scene, reading: ShellReading): S
 const countStored = (context: Context, { covers }: Scene, reading: ShellReading): Staging<void> =>
   Effect.gen(function* () {
     for (const use of knownGitIn(reading).filter(({ stores }) => stores !== undefined)) {
+      // A folder that the line has yet to make holds nothing now.
+      if (!(yield* lookAround(({ disk }) => disk.isDirectory(use.directory)))) continue
       const root = (yield* checkoutAt(yield* FileSystem.FileSystem, use.directory))?.root
       const near = covers.filter(({ path, real }) => root !== undefined && isWithin(path, root) && path === real)
       if (root === undefined || near.length === 0) continue

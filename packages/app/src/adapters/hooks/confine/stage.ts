@@ -56,6 +56,27 @@ export const countAsRead = ({ gate, session, order }: Context, reason: string, c
 const isSecret = ({ gate, session }: Context): Staging<boolean> =>
   Effect.map(gate.confinement.stateOf(session), ({ taint }) => taint === "secret")
 
+const meetsPlaceholders = (
+  { gate }: Context,
+  projects: ReadonlyArray<string>,
+  actions: ReadonlyArray<Action>
+): Staging<boolean> =>
+  Effect.gen(function* () {
+    if (actions.some((action) => action.kind === "opaque" && action.cause !== "unbounded")) return false
+    const folders = hookSettingsOn(yield* CurrentMachine).map(({ folderName }) => folderName)
+    const copied = yield* gate.confinement.resolve(
+      actions.flatMap((action) =>
+        action.kind === "copy" ? action.from : action.kind === "read" && action.below ? action.path : []
+      )
+    )
+    return (
+      copied.some((from) => projects.some((project) => isWithin(project, from))) ||
+      actions.some(
+        (action) => action.kind === "write" && action.makes === "folder" && folders.includes(Path.basename(action.path))
+      )
+    )
+  })
+
 export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<Action>): Staging<Scene> =>
   Effect.gen(function* () {
     const { gate, settings, session, order } = context
@@ -72,16 +93,8 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
     if (order?.record.only === undefined)
       for (const project of places.projects) yield* noteCommits(deskOf(context), project)
     const isInProject = (path: string): boolean => places.projects.some((project) => isWithin(path, project))
-    const ofLine = order?.call.actions ?? actions
-    const copied = yield* gate.confinement.resolve(
-      ofLine.flatMap((action) =>
-        action.kind === "copy" ? action.from : action.kind === "read" && action.below ? action.path : []
-      )
-    )
     return {
-      isCopied:
-        ofLine.every((action) => action.kind !== "opaque" || action.cause === "unbounded") &&
-        copied.some((from) => places.projects.some((project) => isWithin(project, from))),
+      meetsPlaceholders: yield* meetsPlaceholders(context, places.projects, order?.call.actions ?? actions),
       places,
       survey,
       own,

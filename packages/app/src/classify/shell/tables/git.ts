@@ -174,6 +174,7 @@ export const GIT_OPTIONS: Readonly<Record<string, Options>> = {
     values: "-o --push-option"
   },
   "ls-remote": { flags: "-hqt --heads --tags --refs --symref --quiet --exit-code --get-url", values: "--sort" },
+  bisect: { flags: "--first-parent --no-checkout" },
   submodule: { flags: "-qN --quiet --init --recursive --checkout --no-fetch --progress", values: "--depth --jobs" },
   clone: {
     flags: "-nqv --quiet --verbose --progress --bare --no-checkout --single-branch --no-tags --sparse",

@@ -174,7 +174,7 @@ export const OPTIONS = {
       --remote-name --no-buffer --globoff --compressed --http1.1 --http2 --tlsv1.2 --create-dirs --no-progress-meter
       --retry-connrefused --retry-all-errors --version`,
     values: `${CURL_BODIES} ${CURL_HEADERS} -XwmoCT --request --url --write-out --max-time --connect-timeout --retry --retry-delay
-      --retry-max-time --max-redirs --max-filesize --limit-rate --proto --output --continue-at --upload-file`,
+      --retry-max-time --max-redirs --max-filesize --limit-rate --proto --output --continue-at --upload-file --unix-socket`,
     reads: "-E --cacert --cert --key",
     writes: "-Dc --dump-header --cookie-jar"
   },
