@@ -72,7 +72,11 @@ const realNames = (config: string, alias: string): Array<string> =>
     .flatMap((block) => /^\s*HostName[\s=]+([\w.-]+)/im.exec(block)?.[1]?.toLowerCase() ?? [])
 
 const hostsOf = (fs: FileSystem.FileSystem, to: Destination): Effect.Effect<ReadonlyArray<string>> => {
-  if ("socket" in to) return Effect.succeed([])
+  if ("socket" in to)
+    return Effect.map(
+      Effect.orElseSucceed(fs.realPath(to.socket), () => to.socket),
+      (real) => [real]
+    )
   if ("host" in to) return Effect.succeed([isLoopback(to.host) ? endpointOf(to.host, to.port) : to.host])
   if ("repository" in to) return Effect.succeed([hostOfRepository(to.repository)])
   if ("service" in to)

@@ -68,7 +68,9 @@ describe("a confined command", () => {
   })
 
   it("bisects across a change to a guarded file", async () => {
-    const place = await raised(undefined, (each) => [..."abcd"].map((text) => each.commit({ "CLAUDE.md": text })))
+    const place = await raised(undefined, (each) =>
+      ["a", "b", "c", "d"].map((text) => each.commit({ "CLAUDE.md": text }))
+    )
     for (const line of ["git bisect start HEAD HEAD~3", "git bisect bad", "git bisect reset"])
       expect([(await place.run(line)).status, place.git("status", "-s")]).toEqual([0, ""])
   })
