@@ -63,21 +63,26 @@ const inputOf = ({ tool, input }: Trace["calls"][number]): unknown =>
       }
     : input
 
-/** The folders where the conversation ran git or made a worktree. A trace has no files, so they are made for it. */
-const checkoutsOf = ({ cwd, calls }: Trace, user: string): Array<string> => {
-  const folders = calls.flatMap(({ input }) => {
-    const command = textField(input, "command") ?? textField(input, "cmd") ?? ""
-    if (!/\bgit\b/.test(command)) return []
-    const start = { cwd: resolve(cwd, textField(input, "workdir") ?? "."), variables: { HOME: user } }
-    return allDoings(Effect.runSync(consult(undefined, (disk) => readShell(command, { ...start, disk })))).flatMap(
-      ({ git, actions }) => [
-        ...git.map(({ directory }) => directory),
-        ...actions.flatMap((action) => (action.kind === "write" && action.makes === "checkout" ? action.path : []))
-      ]
-    )
-  })
-  const all = [cwd, ...folders.map((folder) => resolve(folder)).filter((folder) => folder.startsWith(`${user}/`))]
-  return [...new Set(all)].filter((folder) => folder === cwd || !all.some((above) => folder.startsWith(`${above}/`)))
+/** The folders where a call runs git, and those where it makes a checkout. */
+const gitFoldersOf = ({ input }: Trace["calls"][number], cwd: string, user: string) => {
+  const command = textField(input, "command") ?? textField(input, "cmd") ?? ""
+  const start = { cwd: resolve(cwd, textField(input, "workdir") ?? "."), variables: { HOME: user } }
+  const doings = /\bgit\b/.test(command)
+    ? allDoings(Effect.runSync(consult(undefined, (disk) => readShell(command, { ...start, disk }))))
+    : []
+  const below = (folders: ReadonlyArray<string>): Array<string> =>
+    folders.map((folder) => resolve(folder)).filter((folder) => folder.startsWith(`${user}/`))
+  const writes = doings.flatMap(({ actions }) => actions.filter((action) => action.kind === "write"))
+  return {
+    used: below(doings.flatMap(({ git }) => git.map(({ directory }) => directory))),
+    made: below(writes.flatMap(({ makes, path }) => (makes === "checkout" ? path : [])))
+  }
+}
+
+const makeCheckout = (folder: string, { source }: Trace): void => {
+  mkdirSync(join(folder, ".git"), { recursive: true })
+  writeFileSync(join(folder, ".git/HEAD"), "ref: refs/heads/main\n")
+  writeFileSync(join(folder, ".git/config"), `[remote "origin"]\n\turl = https://github.com/${source}.git\n`)
 }
 
 /** The person runs the command that a denial names, if it names one. */
@@ -94,11 +99,11 @@ const play = (trace: Trace, policy: string, user: string) =>
     const home = join(user, ".highwater")
     mkdirSync(home, { recursive: true })
     writeFileSync(join(home, "policy.yaml"), policy)
-    for (const folder of checkoutsOf(trace, user)) {
-      mkdirSync(join(folder, ".git"), { recursive: true })
-      writeFileSync(join(folder, ".git/HEAD"), "ref: refs/heads/main\n")
-      writeFileSync(join(folder, ".git/config"), `[remote "origin"]\n\turl = https://github.com/${trace.source}.git\n`)
-    }
+    const folders = trace.calls.map((call) => gitFoldersOf(call, trace.cwd, user))
+    const [used, made] = [folders.flatMap((each) => each.used), folders.flatMap((each) => each.made)]
+    const wasThere = (folder: string): boolean =>
+      !made.includes(folder) && ![trace.cwd, ...used, ...made].some((above) => folder.startsWith(`${above}/`))
+    for (const folder of new Set([trace.cwd, ...used.filter(wasThere)])) makeCheckout(folder, trace)
     const settings: Settings = { home, blobs: join(home, "blobs"), homeFlags: "", policies: [] }
     const transcript = join(user, "transcript.jsonl")
     const send = (event: object) =>
@@ -133,6 +138,7 @@ const play = (trace: Trace, policy: string, user: string) =>
       if (UNHOOKED.has(call.tool)) continue
       const event = { tool_name: call.tool, tool_input: inputOf(call), tool_use_id: `t${index}` }
       if (yield* passes(call, event)) yield* send({ ...event, hook_event_name: "PostToolUse", tool_response: {} })
+      for (const folder of folders[index]?.made ?? []) makeCheckout(folder, trace)
     }
     return interruptions
   }).pipe(

@@ -93,7 +93,8 @@ export const gh: Describe = (run) => {
     .filter((word) => /^https?:/.test(word) || (group === "repo" && /[./].*\/|:/.test(word) && word === operands[2]))
   const named = [...values("-R --repo"), ...addresses].map(repositoryNamed)
   if (isReading) {
-    const elsewhere = named.filter((repository) => !repository?.startsWith("github.com/"))
+    // A search names repositories only to narrow it.
+    const elsewhere = (group === "search" ? [] : named).filter((repository) => !repository?.startsWith("github.com/"))
     for (const to of elsewhere.length === 0
       ? [GITHUB]
       : elsewhere.map((repository) => (repository === undefined ? ANYONE : { repository })))
