@@ -77,7 +77,9 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidde
   }
   const within = (folder: string): Array<string> => [
     ...(facts.disk.below?.[folder] ?? []),
-    ...(holding.has(tidy(folder)) ? [...judged.labels.keys()].filter((path) => isWithin(path, tidy(folder))) : [])
+    ...(holding.has(tidy(folder))
+      ? [...judged.labels.keys()].filter((path) => path !== tidy(folder) && isWithin(path, tidy(folder)))
+      : [])
   ]
   /** A folder that is too large to look through could hold anything. */
   const labelWithin = (folder: string, path: string): Label =>

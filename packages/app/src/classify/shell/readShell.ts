@@ -15,7 +15,7 @@ import type { Action } from "../../model/Action.js"
 import { type Directories, type Doings, Findings, type Folders, noDoings, type Part } from "./Findings.js"
 import { forbiddenIn } from "./otherPrograms.js"
 import { keepsLines } from "./programs.js"
-import { UNKNOWN } from "./Run.js"
+import { isComputed, UNKNOWN } from "./Run.js"
 import { invoke, isOfShell, type Plumbing, runBuiltin, save, type Shell, withVariable } from "./simpleCommand.js"
 import { isHarmlessSetting, namesCredential, REAL_CREDENTIALS, SECRETS_WANTED, steersPrograms } from "./variables.js"
 import { type Expander, expandWord, isPlainArithmetic } from "./words.js"
@@ -114,7 +114,9 @@ class Reader {
           ? shell.directories?.length === 1
             ? shell.directories[0]
             : undefined
-          : shell.variables.get(name),
+          : shell.variables.get(name) === UNKNOWN
+            ? undefined
+            : shell.variables.get(name),
       substitute: (script, hasInput) =>
         this.#script(script, shell, {
           isShown: false,
@@ -127,8 +129,11 @@ class Reader {
         folder.startsWith("/") || shell.directories
           ? findings.paths(folder, shell.directories).flatMap((path) => findings.list(path))
           : undefined,
+      // What the line itself put there was judged where it came from.
       showsVariable: (name) =>
-        namesCredential(name) && findings.act({ kind: "credential", what: `the variable ${name}` }),
+        namesCredential(name) &&
+        !shell.variables.has(name) &&
+        findings.act({ kind: "credential", what: `the variable ${name}` }),
       opaque: (cause, why) => findings.opaque(cause, why)
     }
   }
@@ -225,7 +230,11 @@ class Reader {
     const settings = command.prefix.flatMap((each) => {
       if (each.type !== "Assignment") return []
       const value = valueOf(each, this.#expander(assigned))
-      assigned = withVariable(assigned, each.name, value)
+      const isWhole = !each.append && each.index === undefined && each.value.type === "Word"
+      assigned =
+        isWhole && isComputed(value)
+          ? { ...assigned, variables: new Map(assigned.variables).set(each.name, UNKNOWN) }
+          : withVariable(assigned, each.name, value)
       return [[each.name, value] as const]
     })
     this.#fed = []

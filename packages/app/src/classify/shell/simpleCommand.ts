@@ -10,6 +10,7 @@ import { isHarmlessSetting, REAL_CREDENTIALS, SECRETS_WANTED, steersPrograms } f
 
 export interface Shell {
   readonly directories: Directories
+  /** UNKNOWN stands for a value that the line has computed. */
   readonly variables: ReadonlyMap<string, string>
 }
 

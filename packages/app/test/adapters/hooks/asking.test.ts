@@ -81,6 +81,8 @@ it.each([
   "yq .metadata.key a.yaml",
   "npx jest -t process.env",
   "env | grep NODE",
+  "DEV_KEY=$(date +%s) && echo $DEV_KEY",
+  "curl -so a https://github.com/a && diff a b && cp a c && cat c",
   "python3 - <<'END'\nopen('notes.md', 'w').write('Run highwater approve to go on.')\nEND"
 ])("%s reads no secret, and is not asked about", async (command) => {
   for (const before of [[], [PAGE]]) {
@@ -144,3 +146,8 @@ it("a program that may not run unconfined has a step that lets it", async () => 
 it.each(["5432", "localhost:99999"])("trust refuses %s", async (place) => {
   expect((await new Agent().cli("trust", place, "--yes")).status).toBe(2)
 })
+
+it.each(["A_KEY+=$(date); echo $A_KEY", "false && A_KEY=$(date); echo $A_KEY", "B_KEY=$A_KEY; echo $B_KEY"])(
+  "%s may show a key of the environment's",
+  async (command) => expect(await (await after([command])).mark()).toBe("secret")
+)
