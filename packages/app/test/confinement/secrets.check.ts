@@ -132,6 +132,6 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
       each.script("bin/npm", "grep -c canary ~/.npmrc; grep registry= ~/.npmrc")
     })
     const registry = "registry=http://registry.example/\n"
-    expect((await place.run("npm install; npm test")).stdout).toBe(`1\n${registry}0\n${registry}`)
+    expect((await place.run("npm install; npm test", { yes: true })).stdout).toBe(`1\n${registry}0\n${registry}`)
   })
 })

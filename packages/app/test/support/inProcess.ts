@@ -55,7 +55,11 @@ export const askResident = (home, argv, ask, { env, cwd, sandbox = Bubblewrap.la
     caller: { argv, cwd, environment: env, pid: process.pid, node: process.execPath },
     ask
   }).pipe(
-    Effect.provide([Layer.provide(Gates.layer, [FileStore.layer(home), Symlinks.layerWaiting]), sandbox]),
-    Effect.provide(disk),
+    Effect.provide([
+      Layer.provide(Gates.layer, [Layer.provide(FileStore.layer(home), DirectFileSystem.layer), Symlinks.layerWaiting]),
+      sandbox
+    ]),
+    // As in the resident, which has to agree with this on when a file was made.
+    Effect.provide(NodeFileSystem.layer),
     Effect.runPromise
   )

@@ -7,7 +7,9 @@ import { onTestFinished } from "vitest"
 /** An empty directory that goes when the test ends. */
 export const scratch = () => {
   const directory = realpathSync(mkdtempSync(join(tmpdir(), "hw-")))
-  onTestFinished(() => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }))
+  // A process that is about to end may still add a file, and Node's own retries do not list the folder again.
+  const remove = Effect.try(() => rmSync(directory, { recursive: true, force: true, maxRetries: 2 }))
+  onTestFinished(() => Effect.runPromise(Effect.retry(remove, { times: 5 })))
   return directory
 }
 
