@@ -47,6 +47,11 @@ export interface HookClient extends Client {
   readonly rivalHook: (around: Surroundings) => string | undefined
   /** The folders that it was given to work in, besides its own. */
   readonly folders: (around: Surroundings) => ReadonlyArray<string>
+  /**
+   * Set if it distrusts a command that has a word which an earlier result held. Our launcher is then one word, or a single
+   * mention of /bin/bash would make it refuse every confined command.
+   */
+  readonly distrustsWords?: boolean
   /** Whether the model can get more of a command's output than this event has, from a file or a background job. */
   readonly isPartial?: (event: AfterEvent) => boolean
   /** The conversation that this one was forked from. */

@@ -204,6 +204,7 @@ const setup: HookSetup = {
 }
 
 export const gemini: HookClient = {
+  distrustsWords: true,
   name: "gemini",
   pattern: /\/\.gemini\/settings\.json$/,
   files: ({ machine }) => settingsFiles(machine),

@@ -122,6 +122,8 @@ it("Gemini CLI runs a confined command in its own folder, and in the background"
   machine.script("wait.sh", "for i in {1..200}; do [ -e go ] && break; sleep 0.1; done; [ -e go ] && touch waited")
   const steps = [
     shell("curl -s http://stranger.example/page"),
+    // Gemini CLI distrusts each word of a result, such as this script's /bin/bash.
+    shell("cat wait.sh"),
     shell("sh -c 'rm -r dist'", { dir_path: "packages/a" }),
     shell("./wait.sh", { is_background: true }),
     shell("touch go; sleep 2")

@@ -73,7 +73,7 @@ case $1 in *snapshot-zsh-*) exec zsh -c "$1" ;; esac
 exec bash -c "$1"
 `
 
-const LAUNCHER = /^exec .* confine .* --session \S+ --call \d+\n/
+const LAUNCHER = /^(eval ')?exec .* confine .* --session \S+ --call \d+'?\n/
 
 export const withoutLauncher = (command: string | undefined): string | undefined => command?.replace(LAUNCHER, "")
 
@@ -105,7 +105,8 @@ export const orderConfinement = (
     if (!(yield* lookAround((around) => hasPrefix(client, conversation, where.home, around)))) {
       const launcher = yield* lookAround((around) => confineCommand(where, around))
       // The shell never gets past `exec`. The command stays, for the person to read and for their deny rules to match.
-      return `exec ${launcher} --session ${session} --call ${seq}\n${commandOf(call)}`
+      const line = `exec ${launcher} --session ${session} --call ${seq}`
+      return `${client.distrustsWords ? `eval ${shellWord(line)}` : line}\n${commandOf(call)}`
     }
     // Named for the call's id, so that an event which is sent twice leaves one note.
     const name = [
