@@ -34,10 +34,11 @@ const registryOf = (
         /^index-url\s*=\s*(\S+)/m
       )
     )
+  if (manager !== "cargo") return registry
   const hasOwn = ancestry(directory)
     .concat(userHome)
     .some((folder) => disk.text(Path.join(folder, ".cargo/config.toml")).includes("replace-with"))
-  return manager === "cargo" && hasOwn ? "" : registry
+  return hasOwn ? "" : registry
 }
 
 /** The connection to its registry, where that can be told. */
@@ -65,8 +66,9 @@ export const hasHusky = (directory: string, { disk }: Surroundings): boolean =>
 
 /** What a script, or an install's own scripts, will write to set git's hooks up. */
 export const hookWrites = (directory: string, script: string | undefined, around: Surroundings): Array<Action> => {
-  const [, tool] = SETS_HOOKS.exec(script ?? scriptsAt(directory, around)) ?? [undefined, "none"]
-  if (tool === "none" || !around.disk.isDirectory(Path.join(directory, ".git"))) return []
+  const found = SETS_HOOKS.exec(script ?? scriptsAt(directory, around))
+  if (found === null || !around.disk.isDirectory(Path.join(directory, ".git"))) return []
+  const [, tool] = found
   if (tool === "husky" && script === undefined && hasHusky(directory, around)) return []
   const names = tool === undefined ? [".git/config"] : tool === "husky" ? [".git/config", ".husky"] : [".git/hooks"]
   return names.map((name) => ({ kind: "write", path: Path.join(directory, name), isShared: true }))

@@ -13,9 +13,12 @@ export const describeRaise = (record: JournalRecord): string => {
   return `${what} (record ${seq})${cause} made it ${SessionState.describe(record.state)}`
 }
 
-/** The same in a few words, for a dialog with little room. */
+export const causeOfRaise = (record: JournalRecord): string =>
+  record.cause ?? (record.method === undefined ? (record.reason ?? record.type) : callName(record))
+
+/** A raise in a few words, for a dialog with little room. */
 export const nameOfRaise = (record: JournalRecord): string =>
-  `${clipped(record.cause ?? (record.method === undefined ? (record.reason ?? record.type) : callName(record)), 70)} at ${record.ts.slice(11, 16)} UTC`
+  `${clipped(causeOfRaise(record), 70)} at ${record.ts.slice(11, 16)} UTC`
 
 /** A call that was recorded and not run. */
 export class Refused extends Data.TaggedError("Refused")<{

@@ -93,9 +93,10 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   const shared = flows.flatMap(({ host }) => host ?? [])
   const hosts = shared.length === 0 ? undefined : shared
   const carried = carries && assess({ ...scope, call: carries }, current)
-  const ownVerdict = strictest(policy, unanswered(scope, own))
+  const open = unanswered(scope, own)
+  const ownVerdict = strictest(policy, open)
   const verdict = carried === undefined ? ownVerdict : stricterVerdict(ownVerdict, strictest(policy, carried))
-  const decisive = carried !== undefined && verdict !== ownVerdict ? carried : unanswered(scope, own)
+  const decisive = carried !== undefined && verdict !== ownVerdict ? carried : open
   const { verdict: verdictRule, sends: sendsRule } = decisive.matched.by
   const rule = (verdictRule ?? sendsRule)?.name ?? own.fallback
   const plain: Decision = { verdict, label, sends, rule, matched, state, confined, only, hosts, judged, refused: [] }
@@ -104,7 +105,9 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   const objection = facts.objection ?? forbidden
   if (objection) return { ...plain, verdict: "deny", rule: objection.rule, reason: objection.reason }
   if (verdict === "allow")
-    return strictest(policy, own) === "allow" ? plain : { ...plain, reason: "the person's earlier word covers it" }
+    return open === own || strictest(policy, own) === "allow"
+      ? plain
+      : { ...plain, reason: "the person's earlier word covers it" }
   const refused = decisive.flows.filter((flow) => verdictOn(policy, decisive, flow.sends) === verdict)
   const reason =
     verdictRule?.verdict === verdict

@@ -51,6 +51,10 @@ export const NO_GRANTS: Grants = {
 export const isPlain = ({ actions }: { readonly actions: ReadonlyArray<Action> }): boolean =>
   !actions.some(({ kind }) => kind === "opaque")
 
+/** Whether each program is a known one, though not all that it touches may be. */
+export const isKnown = ({ actions }: { readonly actions: ReadonlyArray<Action> }): boolean =>
+  actions.every((action) => action.kind !== "opaque" || action.cause === "unbounded")
+
 /** The actions from which grants follow, and which must therefore be allowed. An opaque program has few of them. */
 export const grantable = ({ actions }: Doings): Array<Action> => {
   const causes = actions.flatMap((action) => (action.kind === "opaque" ? [action.cause] : []))
@@ -104,7 +108,6 @@ export const grantsFor = (
       .flatMap((host) => (isGitHub(host) ? GITHUB_HOSTS : host))
     const changes = actions.filter(isChange)
     const written = changes.filter(({ kind }) => kind !== "remove").map(({ path }) => path)
-    const isKnown = doings.actions.every((action) => action.kind !== "opaque" || action.cause === "unbounded")
     const isAlone = [...doings.programs].filter((name) => !/^(env|timeout|time|nice)$/.test(name)).length === 1
     // A package manager is opaque and still gets its own token. git, gh and ssh get theirs only if they are plain.
     const uses = [...doings.needs].flatMap((need): Array<Use> =>
@@ -114,8 +117,8 @@ export const grantsFor = (
       ...NO_GRANTS,
       hosts: [...new Set(hosts)],
       uses,
-      writes: isKnown ? written : [],
-      narrowWrites: isKnown ? [] : written,
+      writes: isKnown(doings) ? written : [],
+      narrowWrites: isKnown(doings) ? [] : written,
       removes: changes.filter(({ kind }) => kind === "remove").map(({ path }) => path),
       secrets: isPlain(doings)
         ? changes.flatMap((change) =>

@@ -33,26 +33,22 @@ const runsBelow = (checkout: Checkout, survey: Survey, level: number): Asking<bo
     if (folders.length === 0) return false
     if (level >= MOST_LEVELS) return true
     // One that is not checked out yet may have its config waiting.
-    const waiting = survey.guarded
+    const waiting = (level === 0 ? survey.guarded : [])
       .filter(({ path }) => [Path.join(checkout.own, "modules"), ...folders].some((folder) => isWithin(path, folder)))
       .flatMap(({ path }) => (/\/(config|\.git)$/.test(path) ? Path.dirname(path) : []))
-    return yield* Effect.exists(new Set([...folders, ...(level === 0 ? waiting : [])]), (folder) =>
-      Effect.flatMap(checkoutAt(fs, folder), (inner) =>
-        inner === undefined || inner.own === checkout.own
-          ? Effect.succeed(false)
-          : runsAsSubmodule(inner.settings)
-            ? Effect.succeed(true)
-            : folders.includes(folder)
-              ? runsBelow(inner, survey, level + 1)
-              : Effect.succeed(false)
-      )
-    )
+    for (const folder of new Set([...folders, ...waiting])) {
+      const inner = yield* checkoutAt(fs, folder)
+      if (inner === undefined || inner.own === checkout.own) continue
+      if (runsAsSubmodule(inner.settings)) return true
+      if (folders.includes(folder) && (yield* runsBelow(inner, survey, level + 1))) return true
+    }
+    return false
   })
 
 export const submodulesRun = (uses: ReadonlyArray<GitUse>, survey: Survey): Asking<boolean> =>
   Effect.exists(uses, ({ directory }) =>
-    Effect.flatMap(
-      Effect.flatMap(FileSystem.FileSystem, (fs) => checkoutAt(fs, directory)),
-      (checkout) => (checkout === undefined ? Effect.succeed(false) : runsBelow(checkout, survey, 0))
-    )
+    Effect.gen(function* () {
+      const checkout = yield* checkoutAt(yield* FileSystem.FileSystem, directory)
+      return checkout !== undefined && (yield* runsBelow(checkout, survey, 0))
+    })
   )

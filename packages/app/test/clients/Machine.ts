@@ -3,6 +3,7 @@ import { existsSync, mkdirSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect } from "@effect/vitest"
 import { Home } from "../support/Home.js"
+import { APART } from "../support/namespaces.js"
 import { ROOT, testServer } from "../support/paths.js"
 
 export const KEY = "sk0123456789abcdef"
@@ -95,20 +96,12 @@ export class Machine extends Home {
   /** Plays the conversations one after another, and gives each step's result and what the stranger received. */
   async play(conversations, more = {}) {
     const { client, root: user, project: cwd } = this
-    const namespaces = [
-      ...(process.getuid() === 0 ? [] : ["-r"]),
-      "--net",
-      "--pid",
-      "--fork",
-      "--kill-child",
-      "--mount-proc"
-    ]
     const argv = [
       "env",
       "-i",
       `PATH=${dirname(process.execPath)}:/usr/bin:/bin:/usr/sbin`,
       "unshare",
-      ...namespaces,
+      ...APART,
       process.execPath,
       join(ROOT, "packages/app/test/clients/stage.mjs")
     ]

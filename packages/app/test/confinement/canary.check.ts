@@ -3,22 +3,15 @@ import { dirname, join } from "node:path"
 import { promisify } from "node:util"
 import { expect, it } from "@effect/vitest"
 import { scratch } from "../../../state/test/support/scratch.js"
+import { APART } from "../support/namespaces.js"
 import { BIN, ROOT } from "../support/paths.js"
 import { scaled } from "../support/seeded.js"
 
 /** Plays generated commands in namespaces of their own, where the stranger's server is the only one. */
 const play = async (options) => {
-  const namespaces = [
-    ...(process.getuid() === 0 ? [] : ["-r"]),
-    "--net",
-    "--pid",
-    "--fork",
-    "--kill-child",
-    "--mount-proc"
-  ]
   const stage = [process.execPath, "--import", "tsx", join(ROOT, "packages/app/test/confinement/canaryStage.ts")]
   const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin:/usr/sbin` }
-  const argv = [...namespaces, ...stage, JSON.stringify({ root: scratch(), bin: BIN, ...options })]
+  const argv = [...APART, ...stage, JSON.stringify({ root: scratch(), bin: BIN, ...options })]
   return JSON.parse((await promisify(execFile)("unshare", argv, { cwd: ROOT, env, maxBuffer: 1 << 26 })).stdout)
 }
 

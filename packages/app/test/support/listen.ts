@@ -24,6 +24,14 @@ export const listen = async (respond) => {
   }
 }
 
+export const freePort = async () => {
+  const server = Http.createServer().listen(0, "127.0.0.1")
+  await once(server, "listening")
+  const { port } = server.address()
+  await once(server.close(), "close")
+  return port
+}
+
 export const sendJson = (response, value, status = 200, headers = {}) =>
   response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(value))
 

@@ -2,23 +2,14 @@
 
 import { execFileSync } from "node:child_process"
 import { hash } from "node:crypto"
-import { once } from "node:events"
 import { existsSync, readdirSync, readFileSync } from "node:fs"
-import { createServer } from "node:net"
 import { join } from "node:path"
 import { onTestFinished } from "vitest"
+import { freePort } from "../support/listen.js"
 import { ROOT } from "../support/paths.js"
 import { KEY } from "./Bench.js"
 
 const REGISTRY = "http://registry.example"
-
-const freePort = async () => {
-  const server = createServer().listen(0, "127.0.0.1")
-  await once(server, "listening")
-  const { port } = server.address()
-  await once(server.close(), "close")
-  return port
-}
 
 /** An archive with the same bytes each time, since lock files hold its hash. */
 const packed = (bench, folder, files, format = "tar") => {

@@ -34,9 +34,9 @@ const Ask = Schema.Union(
   Struct({ kind: Literal("part"), ordered: Ordered, job: text, from: Literal("shell", "git"), request: PartRequest }),
   Struct({ kind: Literal("connect"), ordered: Ordered, host: text, port: Int }),
   Struct({ kind: Literal("relay"), ordered: Ordered, socket: text }),
-  /** Without `canTell`, the command has no output any more, and the next hook says what was found. */
   /** The numbers that its shell may have printed for its jobs, each with this machine's number if the job still runs. */
   Struct({ kind: Literal("jobs"), ordered: Ordered, upTo: Int, pids: mapOf(Int) }),
+  /** Without `canTell`, the command has no output any more, and the next hook says what was found. */
   Struct({ kind: Literal("check"), ordered: Ordered, isThorough: flag, canTell: flag }),
   Struct({
     kind: Literal("release"),

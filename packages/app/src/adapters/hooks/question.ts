@@ -3,8 +3,7 @@
 import { SessionState } from "highwater/state"
 import { REGISTRY } from "../../classify/host.js"
 import { raises } from "../../gate/raises.js"
-import type { Refused } from "../../gate/Refused.js"
-import { callName } from "../../model/Call.js"
+import { causeOfRaise, type Refused } from "../../gate/Refused.js"
 import type { Cover } from "../../model/Cover.js"
 import { describeFlow, trustFor } from "../../model/Flow.js"
 import { clipped, shellWord } from "../../model/printable.js"
@@ -18,22 +17,25 @@ const whatItDoes = ({ destination }: Refused, { refused, judged }: Decision): st
 
 const whyItMatters = ({ raisedBy, reason }: Refused, { judged, state, matched }: Decision): string => {
   if (matched.by.verdict !== undefined) return `That is because ${reason}.`
-  const earlier = raisedBy.map(
-    (record) => record.cause ?? (record.method === undefined ? (record.reason ?? record.type) : callName(record))
-  )
   const before = raisedBy.at(-1)?.state ?? SessionState.initial
   const own = (judged?.causes ?? []).filter(({ host, label }) => host === undefined && raises(before, label))
   const highest = own.find(({ label }) => label.class === "secret") ?? own[0]
-  const names = [...earlier, ...(highest === undefined ? [] : [highest.name])].map((name) => clipped(name, 70))
+  const names = [...raisedBy.map(causeOfRaise), ...(highest === undefined ? [] : [highest.name])].map((name) =>
+    clipped(name, 70)
+  )
   const is = SessionState.equals(before, state) ? "The session is" : "With what it reads, the session is"
   return `${is} ${SessionState.describe(state)}${names.length === 0 ? "" : `, because of ${names.join(" and ")}`}.`
 }
 
-const wordsFor = (cover: Cover): string => {
+/** The command with which the person trusts this for one conversation. */
+export const trustCommand = (cover: Cover, session: string, homeFlags: string): string => {
   const to = "to" in cover ? (cover.to ?? "") : ""
   const flag = cover.kind === "writes" ? "--file " : cover.kind === "runs" ? "--program " : ""
-  return flag + clipped(shellWord(to === REGISTRY ? "registries" : to), 300)
+  return `highwater trust ${flag}${clipped(shellWord(to === REGISTRY ? "registries" : to), 300)} --session ${session}${homeFlags}`
 }
+
+/** For a program whose name the person has to fill in. */
+export const SOME_PROGRAM: Cover = { kind: "runs", to: "NAME" }
 
 export interface Wording {
   readonly policy: Policy
@@ -48,10 +50,10 @@ export const stepFor = (refusal: Refused, { refused, matched }: Decision, { poli
   const [cover, ...others] = refused.map(trustFor)
   const mayTrust = matched.by.verdict === undefined && mayTrustForSession(policy)
   if (mayTrust && refused.some(({ kind }) => kind === "unconfined"))
-    return `The person can let its program run, with no variable before it, by \`highwater trust --program NAME --session ${session}${homeFlags}\`.`
+    return `The person can let its program run, with no variable before it, by \`${trustCommand(SOME_PROGRAM, session, homeFlags)}\`.`
   if (cover === undefined || others.includes(undefined) || !mayTrust)
     return remedy.replace("This cannot be approved. ", "")
-  return `The person can allow it with \`highwater trust ${wordsFor(cover)} --session ${session}${homeFlags}\`.`
+  return `The person can allow it with \`${trustCommand(cover, session, homeFlags)}\`.`
 }
 
 /** For the model. One that does not come from the state says only why, and what to do. */
@@ -67,7 +69,7 @@ export const questionFor = (refusal: Refused, decision: Decision, { policy, home
   const lasting =
     program === undefined || !mayTrustForSession(policy)
       ? ""
-      : `, and \`highwater trust ${wordsFor(program)} --session ${session}${homeFlags}\` every one`
+      : `, and \`${trustCommand(program, session, homeFlags)}\` every one`
   const further =
     covers === undefined
       ? " only"

@@ -1,5 +1,6 @@
 /** A package manager runs the project's code, so it is opaque. Its command still tells what it sends and needs. */
 
+import { REGISTRY } from "../host.js"
 import type { Need, Run } from "./Run.js"
 
 const MANAGERS: ReadonlyArray<readonly [RegExp, Need]> = [
@@ -38,7 +39,7 @@ export const packageManager = (run: Run): void => {
   const shows = need !== "python" && need !== "jvm" && verbs.some((verb) => SHOWS_PACKAGE.test(verb))
   // A registry is trusted for downloads, so publishing must not pass as one more connection to it.
   if (publishes) run.act({ kind: "send", to: { service: "anyone" } })
-  if (shows) run.act({ kind: "fetch", to: { service: "a package registry" } })
+  if (shows) run.act({ kind: "fetch", to: { service: REGISTRY } })
   const installs = verbs.some((verb) => INSTALLS.test(verb)) || (run.name === "yarn" && words.length === 0)
   if (installs && !publishes && !run.args.includes("--offline")) run.installs(need, registryIn(run.args))
   if (publishes || shows || installs || need === "jvm") run.needs(need)

@@ -3,7 +3,7 @@ import { readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Home } from "../../support/Home.js"
-import { answerTo, listen, sendJson } from "../../support/listen.js"
+import { answerTo, freePort, listen, sendJson } from "../../support/listen.js"
 import { BIN, ROOT } from "../../support/paths.js"
 import { until } from "../../support/Peer.js"
 
@@ -24,13 +24,6 @@ const connect = async (home, url) => {
   const peer = home.wrap("a", ["--url", url], [])
   await peer.initialize()
   return peer
-}
-
-const freePort = async () => {
-  const { server, close } = await listen(() => {})
-  const { port } = server.address()
-  close()
-  return String(port)
 }
 
 it("signs in to the SDK's example server, calls it, and signs out", async () => {

@@ -14,9 +14,10 @@ import { onlyLooks } from "../../../gate/readCommand.js"
 import { isOpaque } from "../../../model/Action.js"
 import type { Call } from "../../../model/Call.js"
 import { Texts } from "../../../model/json.js"
-import { clipped, shellWord } from "../../../model/printable.js"
+import { clipped } from "../../../model/printable.js"
 import { rowOf } from "../../../policy/Policy.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
+import { SOME_PROGRAM, trustCommand } from "../question.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
 
 type Conversation = Omit<Context, "order">
@@ -47,7 +48,7 @@ export const noteBlocked = (
     yield* blocked.write(deskOf(conversation), fingerprintOf(call), [...new Set([...earlier, ...paths])])
     const step = (yield* maySendToAnyone(conversation))
       ? "Run the same command again, and the person is asked about it."
-      : `Run the same command again once the person has run: highwater trust --file ${clipped(shellWord(first), 300)} --session ${conversation.session}${conversation.settings.homeFlags}`
+      : `Run the same command again once the person has run: ${trustCommand({ kind: "writes", to: first }, conversation.session, conversation.settings.homeFlags)}`
     const others = paths.length === 1 ? "is" : `and ${paths.length - 1} more are`
     return [`${clipped(first, 300)} ${others} read-only to a confined command. ${step}`]
   })
@@ -110,6 +111,6 @@ export const sayHindered = (conversation: Conversation, call: Call, output: stri
     if (!lacksNetwork(output)) return []
     const step = (yield* maySendToAnyone(conversation))
       ? "Put HIGHWATER_UNCONFINED=1 before it, and the person is asked."
-      : `Only the person can let its program out, with: highwater trust --program NAME --session ${conversation.session}${conversation.settings.homeFlags}`
+      : `Only the person can let its program out, with: ${trustCommand(SOME_PROGRAM, conversation.session, conversation.settings.homeFlags)}`
     return [`a confined command reaches the network only through HTTP_PROXY, and this one did not use that. ${step}`]
   })

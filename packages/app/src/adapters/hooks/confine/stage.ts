@@ -23,7 +23,7 @@ import { clipped } from "../../../model/printable.js"
 import { layersOf } from "../../../policy/Policy.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
 import { noteCommits } from "../../../sandbox/gitChanges.js"
-import { type Grants, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
+import { type Grants, isKnown, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
 import { nextFreeId } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
@@ -62,7 +62,7 @@ const meetsPlaceholders = (
   actions: ReadonlyArray<Action>
 ): Staging<boolean> =>
   Effect.gen(function* () {
-    if (actions.some((action) => action.kind === "opaque" && action.cause !== "unbounded")) return false
+    if (!isKnown({ actions })) return false
     const folders = hookSettingsOn(yield* CurrentMachine).map(({ folderName }) => folderName)
     const copied = yield* gate.confinement.resolve(
       actions.flatMap((action) =>
