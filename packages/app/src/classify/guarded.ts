@@ -7,20 +7,22 @@ import { inside, named } from "./files.js"
 import { isWithin } from "./path.js"
 
 const FOLDER = inside(
-  String.raw`\.githooks|\.husky|\.github/workflows|\.(claude|cursor|vscode|gemini|codex|agents)|\.git/(modules/.*/)?hooks`,
-  String.raw`\.config/(git|gh|fish|autostart|systemd|environment\.d)|Library/Launch(Agents|Daemons)|Start Menu/Programs/Startup`
+  String.raw`\.githooks|\.husky|\.(claude|cursor|vscode|gemini|codex|copilot|opencode|agents)|\.git/(modules/.*/)?hooks`,
+  String.raw`\.github/(workflows|hooks|copilot|instructions|agents|skills|prompts)`,
+  String.raw`\.config/(git|gh|opencode|fish|autostart|systemd|environment\.d)|Library/Launch(Agents|Daemons)|Start Menu/Programs/Startup`
 )
 const FILE = named(
   String.raw`\.git|\.git/((modules|worktrees)/.*/)?(config|config\.worktree|commondir)`,
   String.raw`\.(gitconfig|pre-commit-config\.yaml|envrc|curlrc|wgetrc|ripgreprc)|\.ssh(/(config|rc|authorized_keys))?`,
   String.raw`\.(bashrc|bash_(profile|login|logout|aliases)|profile|zshrc|zshenv|zprofile|zlogin|t?cshrc|kshrc)|[^/]*profile\.ps1`,
-  String.raw`\.?mcp\.json|\.claude\.json|claude_desktop_config\.json|Code/User/settings\.json`
+  String.raw`\.?mcp\.json|\.claude\.json|claude_desktop_config\.json|Code( - Insiders)?/User/settings\.json`,
+  String.raw`opencode\.jsonc?|\.cursorrules|copilot-instructions\.md`
 )
 /** In capitals only, since a project's own `docs/agents.md` instructs nobody. */
 const INSTRUCTIONS = /\/(CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md$/
 /** What a client keeps in its folder for the agent to work in. */
 const SCRATCH =
-  /\/\.(claude|codex|cursor|gemini)\/(worktrees\/[^/]+|(tmp\/[^/]+\/([^/]+\/)?)?plans|todos|tmp)(?=\/|$)/gi
+  /\/\.(claude|codex|cursor|gemini|copilot|(local\/share\/)?opencode)\/(worktrees\/[^/]+|(tmp\/[^/]+\/([^/]+\/)?)?plans|todos|tmp|session-state\/[^/]+\/(plan\.md|files))(?=\/|$)/gi
 
 export const isClientsScratch = (path: string): boolean => path.search(SCRATCH) >= 0
 
@@ -53,7 +55,7 @@ export const actingAtOnce = (
   ...START_UP.split(" ").map((name) => Path.join(userHome, name)),
   ...repositories.map((folder) => Path.join(folder, "commondir")),
   ...projects.flatMap((project) =>
-    clients.flatMap(({ folderName, files }) => files.map((name) => Path.join(project, folderName, name)))
+    clients.flatMap(({ projectFiles }) => projectFiles.map((file) => Path.join(project, file)))
   )
 ]
 
@@ -64,7 +66,8 @@ export const CACHES =
   names(`.cache .npm .pnpm-store .local/share/pnpm/store .local/state/pnpm .yarn/berry .bun/install/cache
   .cargo/registry .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate go/pkg .config/go/telemetry .m2/repository .m2/wrapper
   .gradle/caches .gradle/wrapper .gradle/daemon .gradle/native .gradle/.tmp .gradle/notifications .gradle/workers .nuget/packages
-  .pub-cache .local/state/mise`)
+  .pub-cache .local/state/mise Library/pnpm/store Library/Caches/go-build Library/Caches/node-gyp Library/Caches/pip
+  Library/Caches/Yarn`)
 
 const MOVED_BY = {
   ".cache": "XDG_CACHE_HOME",

@@ -4,7 +4,7 @@ import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
 import type { Change } from "../model/Action.js"
 import type { Surroundings } from "../model/Disk.js"
-import type { HookSettings } from "../model/HookSettings.js"
+import { type HookSettings, projectFolders } from "../model/HookSettings.js"
 import { canonicalJson, field, isObject, parseJson, readerOf } from "../model/json.js"
 import { binOf, inPackage } from "../model/Machine.js"
 import { comparablePath, isWithin } from "./path.js"
@@ -82,13 +82,15 @@ export const switchesHooksOff = (
   { machine, disk, clients, own }: Settings
 ): boolean => {
   const folded = (text: string): string => comparablePath(text, machine.platform).toLowerCase()
-  const isFolder = (each: string): boolean => clients.some(({ folderName }) => folded(each).endsWith(`/${folderName}`))
+  const isFolder = (each: string): boolean =>
+    clients.some(({ folder }) => folded(folder) === folded(each)) ||
+    projectFolders(clients).some((name) => folded(each).endsWith(`/${name}`))
   const isFile = (each: string): boolean =>
-    own.includes(each) ||
+    own.some((file) => folded(file) === folded(each)) ||
     clients.some(
-      ({ folderName, files, managed }) =>
-        folded(each).startsWith(`${managed}/`) ||
-        files.some((name) => folded(each).endsWith(folded(`/${folderName}/${name}`)))
+      ({ projectFiles, managed }) =>
+        managed.some((folder) => isWithin(folded(each).replace(/^\/private/, ""), folded(folder))) ||
+        projectFiles.some((file) => folded(each).endsWith(folded(`/${file}`)))
     )
   if (path === machine.node) return true
   if (kind === "remove") {

@@ -27,12 +27,14 @@ const { Struct } = Schema
 const folder = (machine: Machine): string => userFolder(machine, ".claude", "CLAUDE_CONFIG_DIR")
 const settingsFile = (machine: Machine): string => Path.join(folder(machine), "settings.json")
 
+const MANAGED = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"]
+
 const settingsFiles = (machine: Machine): Array<string> => [
   ...new Set([
     settingsFile(machine),
     ...inProject(machine, ".claude/settings.json"),
     ...inProject(machine, ".claude/settings.local.json"),
-    "/etc/claude-code/managed-settings.json"
+    ...MANAGED.map((each) => `${each}/managed-settings.json`)
   ])
 ]
 
@@ -183,9 +185,9 @@ export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
   plugins: ({ machine }) => [Path.join(folder(machine), "plugins")],
   settings: (machine) => ({
     folder: folder(machine),
-    folderName: ".claude",
+    projectFiles: [".claude/settings.json", ".claude/settings.local.json"],
     files: ["settings.json", "settings.local.json"],
-    managed: "/etc/claude-code",
+    managed: MANAGED,
     switches: [
       String.raw`disableAllHooks(?!"\s*:\s*false)`,
       "allowManagedHooksOnly",

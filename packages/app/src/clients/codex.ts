@@ -223,9 +223,9 @@ export const codex: HookClient = {
   plugins: ({ machine }) => [Path.join(folder(machine), "plugins")],
   settings: (machine) => ({
     folder: folder(machine),
-    folderName: ".codex",
+    projectFiles: [".codex/hooks.json", ".codex/config.toml"],
     files: ["hooks.json", "config.toml"],
-    managed: "/etc/codex",
+    managed: ["/etc/codex"],
     switches: [
       String.raw`(^|[\s.{,])"?(codex_)?hooks"?\s*=`,
       String.raw`hooks\.state`,

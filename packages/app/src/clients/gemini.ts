@@ -211,9 +211,9 @@ export const gemini: HookClient = {
   plugins: ({ machine }) => [Path.join(folder(machine), "extensions")],
   settings: (machine) => ({
     folder: folder(machine),
-    folderName: ".gemini",
+    projectFiles: [".gemini/settings.json", ".gemini/trustedFolders.json"],
     files: ["settings.json", "trustedFolders.json"],
-    managed: "/etc/gemini-cli",
+    managed: ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"],
     switches: ["hooksConfig", "DO_NOT_TRUST"]
   }),
   setup,

@@ -20,8 +20,11 @@ export const HOOK_CLIENTS: ReadonlyArray<HookClient> = KNOWN_CLIENTS.filter(
 /** For trying a policy, where no client is named. */
 export const ALL_TOOLS: ToolTable = HOOK_CLIENTS.flatMap(({ tools }) => tools)
 
-export const hookSettingsOn = (machine: Machine): Array<HookSettings> =>
-  HOOK_CLIENTS.map(({ settings }) => settings(machine))
+export const hookSettingsOn = (machine: Machine, session = ""): Array<HookSettings> =>
+  HOOK_CLIENTS.map(({ name, settings }) => {
+    const own = settings(machine)
+    return own.isShared && !session.startsWith(`${name}-`) ? { ...own, projectFiles: [] } : own
+  })
 
 export const clientAt = (path: string, around: Surroundings): Client | undefined =>
   KNOWN_CLIENTS.find(({ files }) => files(around).includes(path)) ??

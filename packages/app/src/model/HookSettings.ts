@@ -1,15 +1,24 @@
+import * as Path from "node:path"
+
 /** Where a client keeps the settings that could switch its hooks off. */
 export interface HookSettings {
   /** The user's own folder, by its full path. */
   readonly folder: string
-  /** The name of such a folder in a project, as in `.claude`. */
-  readonly folderName: string
-  /** The names of the files in either. */
+  /** The names of the files in it. */
   readonly files: ReadonlyArray<string>
-  /** The folder that an administrator manages. */
-  readonly managed: string
+  /** The paths of such files in a project, as in `.claude/settings.json`. */
+  readonly projectFiles: ReadonlyArray<string>
+  /** Set if those are everyday files to other tools, so that only this client's own conversations are kept from them. */
+  readonly isShared?: boolean | undefined
+  /** The folders that an administrator manages. */
+  readonly managed: ReadonlyArray<string>
   /** Patterns for the keys in those files that bear on the hooks. */
   readonly switches: ReadonlyArray<string>
   /** The key under which `init` puts the shell prefix, if the client takes one. */
   readonly prefixKey?: readonly [string, string] | undefined
 }
+
+/** The folders that hold these clients' files in a project, as in `.claude`. */
+export const projectFolders = (clients: ReadonlyArray<HookSettings>): Array<string> => [
+  ...new Set(clients.flatMap(({ projectFiles }) => projectFiles.map((file) => Path.posix.dirname(file))))
+]

@@ -7,7 +7,7 @@ import { ancestry, isWithin } from "../classify/path.js"
 import { UNKNOWN_FOLDER } from "../classify/shell/Findings.js"
 import type { Survey } from "../gate/survey.js"
 import type { Surroundings } from "../model/Disk.js"
-import type { HookSettings } from "../model/HookSettings.js"
+import { type HookSettings, projectFolders } from "../model/HookSettings.js"
 import { inPackage } from "../model/Machine.js"
 import type { Credentials } from "./credentials.js"
 import type { Grants } from "./grants.js"
@@ -33,7 +33,7 @@ const MOST_MOUNTED = 200
 const isUnder = (path: string, places: ReadonlyArray<string>): boolean => places.some((place) => isWithin(path, place))
 
 const clientFolders = ({ places, clients }: Scene): Array<string> =>
-  places.projects.flatMap((project) => clients.map(({ folderName }) => Path.join(project, folderName)))
+  places.projects.flatMap((project) => projectFolders(clients).map((name) => Path.join(project, name)))
 
 /** Every guarded file and folder that a writable place could hold. */
 export const guardedIn = (scene: Scene): Array<string> => [

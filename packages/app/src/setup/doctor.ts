@@ -8,13 +8,13 @@ import type { Client, Finding } from "../clients/Client.js"
 import { KNOWN_CLIENTS } from "../clients/index.js"
 import { modeUnder } from "../gate/admit.js"
 import { lookAround } from "../gate/consult.js"
-import { CurrentMachine } from "../gate/CurrentMachine.js"
 import { policyPath } from "../gate/layers.js"
 import * as PolicySource from "../gate/PolicySource.js"
 import { shellWord } from "../model/printable.js"
 import type { Mode } from "../model/Record.js"
 import type { Sandbox } from "../sandbox/Sandbox.js"
-import { checkHooks, cureForConfinement, type HookHealth, whyConfinementFails } from "./checkHooks.js"
+import { cureForConfinement, whyConfinementFails } from "./checkConfinement.js"
+import { checkHooks, type HookHealth } from "./checkHooks.js"
 import { type Configs, isThere, readConfigs, serversIn } from "./configFiles.js"
 import { entriesIn, flagOf, wrappingOf } from "./entries.js"
 import { pluginServers } from "./pluginServers.js"
@@ -145,10 +145,7 @@ export const examine = (
         },
       why !== undefined && {
         problem: `commands cannot be confined, so each opaque one counts as sending to anyone: ${why}`,
-        mend:
-          (yield* CurrentMachine).platform === "linux"
-            ? yield* lookAround((around) => cureForConfinement(why, around))
-            : `put "confine: never" into ${file}, to accept that`
+        mend: yield* lookAround((around) => cureForConfinement(why, file, around))
       },
       clients.length === 0 && { problem: "no client was found, so nothing is guarded", mend: "highwater init FILE" }
     ]

@@ -99,7 +99,7 @@ export const survey = ({
     const [broken, hooks] = yield* Effect.partition(clients, ({ name, setup, settings }) =>
       Effect.gen(function* () {
         const [{ prefixKey: key }, { companion }] = [settings(machine), setup]
-        const prefix = key && machine.platform === "linux" ? { key, path: prefixPath(home) } : undefined
+        const prefix = key && { key, path: prefixPath(home) }
         const command = yield* lookAround(({ disk }) => hookCommand(name, launcher, home, disk))
         const changed = yield* change(setup.file(machine), (config) =>
           undo ? withoutHooks(config, setup, key) : withHooks(config, setup, command, prefix)

@@ -16,6 +16,7 @@ import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import { allDoings } from "../../../gate/readCommand.js"
 import { type Action, isContact } from "../../../model/Action.js"
+import { projectFolders } from "../../../model/HookSettings.js"
 import { shellLine } from "../../../model/printable.js"
 import { foreignIn, sourcesOf } from "../../../sandbox/gitChanges.js"
 import { grantable, grantsFor, isPlain } from "../../../sandbox/grants.js"
@@ -100,10 +101,10 @@ const sparingPlaceholders = (
 ) =>
   lookAround(({ disk }) => {
     const at = git.some(({ command }) => command === "clean") ? argv.indexOf("clean") + 1 : 0
-    const empty = clients.filter(({ folderName }) =>
-      roots.every((root) => disk.names(Path.join(root, folderName)).length === 0)
+    const empty = projectFolders(clients).filter((name) =>
+      roots.every((root) => disk.names(Path.join(root, name)).length === 0)
     )
-    return at === 0 ? argv : argv.toSpliced(at, 0, ...empty.flatMap(({ folderName }) => ["-e", `/${folderName}`]))
+    return at === 0 ? argv : argv.toSpliced(at, 0, ...empty.flatMap((name) => ["-e", `/${name}`]))
   })
 
 export const planPart = (context: Context, { job, from, request }: Extract<Ask, { kind: "part" }>): Staging<PartPlan> =>

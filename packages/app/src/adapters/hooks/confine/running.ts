@@ -91,7 +91,7 @@ const afterBlindCheckout = (context: Context, directory: string): Staging<Array<
     if (checkout === undefined || strangers.length === 0) return []
     const atOnce = actingAtOnce(
       { projects: [checkout.root], repositories: [], userHome: machine.userHome },
-      hookSettingsOn(machine)
+      hookSettingsOn(machine, session)
     )
     const cause = strangers.join(" and ").slice(0, 300)
     yield* gate.confinement.note(session, order?.record.seq, {

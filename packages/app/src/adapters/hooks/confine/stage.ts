@@ -6,7 +6,7 @@ import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import type { Label } from "highwater/state"
 import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
-import { isWithin } from "../../../classify/path.js"
+import { isWithin, tidy } from "../../../classify/path.js"
 import type { Doings } from "../../../classify/shell/Findings.js"
 import { SECRETS_WANTED } from "../../../classify/shell/variables.js"
 import { standInVariables } from "../../../classify/standIns.js"
@@ -18,6 +18,7 @@ import type { Gate } from "../../../gate/Gate.js"
 import { onlyLooks } from "../../../gate/readCommand.js"
 import { type Action, isChange, pathsIn } from "../../../model/Action.js"
 import type { Failure } from "../../../model/causes.js"
+import { projectFolders } from "../../../model/HookSettings.js"
 import type { Environment } from "../../../model/Machine.js"
 import { clipped } from "../../../model/printable.js"
 import { layersOf } from "../../../policy/Policy.js"
@@ -57,13 +58,13 @@ const isSecret = ({ gate, session }: Context): Staging<boolean> =>
   Effect.map(gate.confinement.stateOf(session), ({ taint }) => taint === "secret")
 
 const meetsPlaceholders = (
-  { gate }: Context,
+  { gate, session }: Context,
   projects: ReadonlyArray<string>,
   actions: ReadonlyArray<Action>
 ): Staging<boolean> =>
   Effect.gen(function* () {
     if (!isKnown({ actions })) return false
-    const folders = hookSettingsOn(yield* CurrentMachine).map(({ folderName }) => folderName)
+    const folders = projectFolders(hookSettingsOn(yield* CurrentMachine, session))
     const copied = yield* gate.confinement.resolve(
       actions.flatMap((action) =>
         action.kind === "copy" ? action.from : action.kind === "read" && action.below ? action.path : []
@@ -72,7 +73,10 @@ const meetsPlaceholders = (
     return (
       copied.some((from) => projects.some((project) => isWithin(project, from))) ||
       actions.some(
-        (action) => action.kind === "write" && action.makes === "folder" && folders.includes(Path.basename(action.path))
+        (action) =>
+          action.kind === "write" &&
+          action.makes === "folder" &&
+          folders.some((name) => tidy(action.path).endsWith(`/${name}`))
       )
     )
   })
@@ -99,7 +103,7 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
       survey,
       own,
       covers: (yield* isSecret(context)) ? [] : yield* coversFor(fs, survey.secrets, isInProject),
-      clients: hookSettingsOn(machine),
+      clients: hookSettingsOn(machine, session),
       policies: layersOf(policy).map(({ source }) => source),
       trustedSockets: policy.trustedSockets
     }

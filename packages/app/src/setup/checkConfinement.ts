@@ -1,0 +1,53 @@
+/** Tries confinement as an agent's command would meet it, and says what mends it. */
+
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { causeText } from "../model/causes.js"
+import type { Surroundings } from "../model/Disk.js"
+import { parseJson, textField } from "../model/json.js"
+import { binOf } from "../model/Machine.js"
+import { clipped, shellWord } from "../model/printable.js"
+import { Sandbox } from "../sandbox/Sandbox.js"
+import { Programs } from "./Programs.js"
+
+/** A real sandbox, through the same hook and the same command that an agent's call would take. */
+export const whyConfinementFails: Effect.Effect<string | undefined, never, FileSystem.FileSystem | Sandbox> =
+  Effect.gen(function* () {
+    const [fs, machine, { run }] = [yield* FileSystem.FileSystem, yield* CurrentMachine, yield* Programs]
+    const confiner = yield* (yield* Sandbox).confiner
+    if (confiner.by === "nobody") return confiner.why
+    const scratch = yield* Effect.flatMap(fs.makeTempDirectoryScoped({ prefix: "highwater-doctor-" }), fs.realPath)
+    const [home, cwd] = [Path.join(scratch, "home"), Path.join(scratch, "project")]
+    yield* fs.makeDirectory(cwd)
+    // The conversation's start is not seen, so it is untrusted, and the command is confined.
+    const event = {
+      session_id: "doctor",
+      cwd,
+      hook_event_name: "PreToolUse",
+      tool_name: "Bash",
+      tool_input: { command: `eval 'test ! -e ${shellWord(home)}/journal && echo confined'` }
+    }
+    const hook = [machine.node, binOf(machine), "hook", "codex", "--home", home, "--blobs", Path.join(home, "blobs")]
+    const answer = yield* run(hook, cwd, JSON.stringify(event))
+    const command = textField(parseJson(answer.stdout), "hookSpecificOutput", "updatedInput", "command")
+    // A team's policy may have confinement off, or only observe.
+    if (command === undefined) return undefined
+    const { stdout, stderr } = yield* run(["bash", "-c", command], cwd)
+    return stdout === "confined\n" ? undefined : clipped(stderr.trim() || "a confined command could see its home", 400)
+  }).pipe(
+    Effect.scoped,
+    Effect.catchAll((error) => Effect.succeed(`no folder could be made to try it in: ${causeText(error)}`))
+  )
+
+/** What makes commands confinable on this machine. */
+export const cureForConfinement = (why: string, policyFile: string, { machine, disk }: Surroundings): string => {
+  if (machine.platform !== "linux") return `put "confine: never" into ${policyFile}, to accept that`
+  if (why.includes("not both installed")) return "sudo apt-get install bubblewrap socat"
+  if (["/.dockerenv", "/run/.containerenv"].filter(disk.exists).length > 0)
+    return "start this container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined, which let it make namespaces"
+  if (disk.text("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").trim() === "1")
+    return `AppArmor forbids user namespaces here, so allow them to bubblewrap: echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`
+  return "allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1"
+}
