@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { findNode } from "../../src/adapters/hooks/orders.js"
-import { cureForConfinement } from "../../src/setup/checkHooks.js"
+import { cureForConfinement } from "../../src/setup/checkConfinement.js"
 import { Home } from "../support/Home.js"
 import { BIN } from "../support/paths.js"
 
@@ -213,7 +213,12 @@ it.each([
   ["elsewhere", {}, "sysctl"]
 ])("the cure for forbidden namespaces %s is named", (_, files, cure) => {
   const disk = { exists: (path) => path in files, text: (path) => files[path] ?? "" }
-  expect(cureForConfinement("bwrap: setting up uid map: Permission denied", { disk })).toContain(cure)
+  expect(
+    cureForConfinement("bwrap: setting up uid map: Permission denied", "policy.yaml", {
+      disk,
+      machine: { platform: "linux" }
+    })
+  ).toContain(cure)
 })
 
 const installedHooks = async (change) => {
