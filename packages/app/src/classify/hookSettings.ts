@@ -1,11 +1,10 @@
 /** Which changes to a client's settings would switch the hooks off. */
 
 import * as Path from "node:path"
-import * as Schema from "@effect/schema/Schema"
 import type { Change } from "../model/Action.js"
 import type { Surroundings } from "../model/Disk.js"
 import { type HookSettings, projectFolders } from "../model/HookSettings.js"
-import { canonicalJson, field, isObject, parseJson, readerOf } from "../model/json.js"
+import { canonicalJson, field, isObject, listField, parseJson, textField } from "../model/json.js"
 import { binOf, inPackage } from "../model/Machine.js"
 import { comparablePath, isWithin } from "./path.js"
 
@@ -45,21 +44,20 @@ const turnsOff = (before: string, after: string, clients: ReadonlyArray<HookSett
   return ourHooks(before, clients) !== ourHooks(after, clients) || (now !== then && (now !== "[]" || holdsOurs(before)))
 }
 
-const text = Schema.optional(Schema.String)
-const Edit = Schema.Struct({ old_string: text, new_string: text, oldText: text, newText: text })
-const readWriting = readerOf(
-  Schema.Struct({ ...Edit.fields, content: text, command: text, edits: Schema.optional(Schema.Array(Edit)) })
-)
+const first = (input: unknown, ...names: ReadonlyArray<string>): string | undefined =>
+  names.map((name) => textField(input, name)).find((value) => value !== undefined)
 
 /** The file's text after the tool has run, if the tool's input tells. */
 const textAfter = (before: string, input: unknown): string | undefined => {
-  const writing = readWriting(input)
-  if (writing === undefined || writing.content !== undefined) return writing?.content
-  const { command: patch = "", edits = [writing] } = writing
+  const content = first(input, "content", "file_text")
+  if (content !== undefined) return content
+  const [patch = "", listed] = [first(input, "command", "patchText", "input"), listField(input, "edits")]
+  const edits = listed.length === 0 ? [input] : listed
   if (patch.includes("*** Begin Patch") && !/highwater/.test(before))
     return [before, ...patch.split("\n").filter((line) => line.startsWith("+"))].join("\n")
   return edits.reduce<string | undefined>((current, edit) => {
-    const [from, to] = [edit.old_string ?? edit.oldText, edit.new_string ?? edit.newText]
+    const from = first(edit, "old_string", "oldText", "old_str", "oldString")
+    const to = first(edit, "new_string", "newText", "new_str", "newString")
     // A client may match loosely, so an edit that does not match exactly could land anywhere.
     if (current === undefined || from === undefined || to === undefined || !current.includes(from)) return undefined
     return from === "" ? to : current.replaceAll(from, () => to)

@@ -4,13 +4,17 @@ import type { Action } from "../model/Action.js"
 import { field, jsonReaderOf, listField, parseJson, readerOf, textField, Texts } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
 import { flagValues } from "./ancestors.js"
-import { HOOK_SECONDS, type HookClient, type HookSetup, type ShellPrefix } from "./Client.js"
-import { eventReader, maybe, maybeText, mcpInName, resourceIn } from "./events.js"
-import { inProject, userFolder } from "./folders.js"
+import { deciding } from "./answers.js"
+import { HOOK_SECONDS, type HookClient, type HookSetup, type SandboxSwitch, type ShellPrefix } from "./Client.js"
+import { eventReader, maybe, maybeText } from "./events.js"
+import { inProject, jsonFilesIn, settingsIn, userFolder } from "./folders.js"
+import { mcpInName, resourceIn } from "./mcpNames.js"
 import { rivalIn } from "./rivals.js"
 import {
   doing,
+  fetching,
   fetchOf,
+  listing,
   LOCAL,
   onFile,
   SEARCH,
@@ -86,14 +90,14 @@ const TOOLS: ToolTable = [
   // An edit's result shows the lines around it.
   ["Edit MultiEdit", onFile("file_path", "read", "write")],
   ["NotebookEdit", onFile("notebook_path", "read", "write")],
-  ["Glob LS", taking(Struct({ path: maybeText }), ({ path = "." }, { at }) => [{ kind: "list", path: at(path) }])],
+  ["Glob LS", listing("path")],
   [
     "Grep",
     taking(Struct({ path: maybeText, output_mode: maybeText }), ({ path = ".", output_mode }, { at }) => [
       { kind: output_mode === "content" ? "search" : "list", path: at(path) }
     ])
   ],
-  ["WebFetch", summarised(taking(Struct({ url: maybeText }), ({ url = "" }) => [fetchOf(url)]))],
+  ["WebFetch", summarised(fetching)],
   ["WebSearch", doing(SEARCH)],
   ["Agent Task", taking(Struct({ isolation: maybeText }), ({ isolation }) => (isolation === "remote" ? [SEND] : []))],
   [
@@ -101,7 +105,12 @@ const TOOLS: ToolTable = [
     LOCAL
   ],
   ["AskUserQuestion ToolSearch Skill SlashCommand BashOutput KillShell ListAgents Workflow StructuredOutput", LOCAL],
-  ["ListMcpResourcesTool ScheduleWakeup CronList CronDelete", LOCAL],
+  ["ScheduleWakeup CronList CronDelete ReportFindings DeferredToolPlaceholder", LOCAL],
+  // These reach the person alone.
+  ["PushNotification SendUserMessage", LOCAL],
+  // A task's call was decided when it began.
+  [/^ListMcpResource(s|Templates)(Tool)?$|^McpTask(Check|ResumePolling|ShowQuestion)$/, LOCAL],
+  ["mcp__ide__getDiagnostics", LOCAL],
   ["SendMessage", sendMessage],
   ["Artifact", artifact],
   // It may start a conversation later.
@@ -121,7 +130,9 @@ const read = eventReader({
   own: Struct({ permission_mode: maybeText, mcp_server: maybe(Struct({ name: maybeText })) }),
   particulars: (tool, input, { permission_mode, mcp_server }) => {
     const isUnattended = permission_mode === "dontAsk"
-    const named = tool === "ReadMcpResourceTool" ? resourceIn(input) : mcpInName(tool, input)
+    // The editor's own server is a part of the client.
+    if (tool === "mcp__ide__getDiagnostics") return { isUnattended }
+    const named = /^ReadMcpResource(Dir)?(Tool)?$/.test(tool) ? resourceIn(input) : mcpInName(tool, input)
     const server = mcp_server?.name
     if (named?.tool === undefined || server === undefined) return { isUnattended, mcp: named }
     // A server's name may itself hold two underscores.
@@ -131,16 +142,44 @@ const read = eventReader({
   }
 })
 
-const Sandboxed = Struct({ sandbox: Struct({ enabled: Schema.Boolean }) })
-const [readSandboxed, readSandboxedText] = [readerOf(Sandboxed), jsonReaderOf(Sandboxed)]
 const readFork = jsonReaderOf(Struct({ forkedFrom: Struct({ sessionId: Schema.NonEmptyString }) }))
+
+const SANDBOX = ["sandbox", "enabled"] as const
+
+/** Each of its sources of settings overrules those before it. */
+const sandboxOnIn: SandboxSwitch["onIn"] = (around) => {
+  const { machine, disk } = around
+  const project = Path.resolve(machine.cwd, machine.environment.CLAUDE_PROJECT_DIR ?? ".", ".claude")
+  const [own, local] = [settingsFile(machine), Path.join(project, "settings.local.json")]
+  const sources = [
+    { file: own, overruledIn: own },
+    ...[Path.join(project, "settings.json"), local].map((file) => ({ file, overruledIn: file === own ? own : local })),
+    ...[
+      ...flagValues(around, "--settings"),
+      ...MANAGED.map((each) => `${each}/managed-settings.json`),
+      ...jsonFilesIn(
+        MANAGED.map((each) => `${each}/managed-settings.d`),
+        disk
+      ),
+      Path.join(folder(machine), "remote-settings.json")
+    ].map((file) => ({ file }))
+  ]
+  const last = sources
+    .map((source) => ({ source, isOn: field(parseJson(source.file) ?? settingsIn(source.file, disk), ...SANDBOX) }))
+    .findLast(({ isOn }) => isOn !== undefined)
+  return last?.isOn === true ? last.source : undefined
+}
 
 const OFF_SWITCHES = ["disableAllHooks", "allowManagedHooksOnly"]
 
 const setup: HookSetup = {
   file: settingsFile,
   events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "SessionEnd"],
-  handler: (event) => ({ timeout: HOOK_SECONDS, ...(event === "PreToolUse" && { onFailure: "block" }) }),
+  handler: (event) => ({
+    type: "command",
+    timeout: HOOK_SECONDS,
+    ...(event === "PreToolUse" && { onFailure: "block" })
+  }),
   probe: (file_path) => ({ hook_event_name: "PreToolUse", tool_name: "Read", tool_input: { file_path } }),
   obstacles: (settings, { machine }) =>
     settingsFiles(machine).flatMap((file) => [
@@ -156,15 +195,18 @@ const setup: HookSetup = {
           problem: `${key} in ${file} switches the hooks off`,
           mend: `take ${key} out of ${file}`
         })
-      ),
-      readSandboxed(settings(file))?.sandbox.enabled === true && {
-        problem: `Claude Code's own sandbox is on in ${file}, so highwater cannot confine a command and asks instead`,
-        mend: `take sandbox.enabled out of ${file}`
-      }
+      )
     ]),
   limits: [
     "No hook fires for a command that you type after !, or for one inside a skill, and `claude --bare` skips the hooks."
-  ]
+  ],
+  sandboxSwitch: {
+    key: SANDBOX,
+    noteKey: ["env", "HIGHWATER_SANDBOX_WAS"],
+    files: (machine) => [settingsFile(machine), ...inProject(machine, ".claude/settings.local.json")],
+    onIn: sandboxOnIn,
+    loss: "its lists of hosts and paths stop applying, and Claude Code asks about commands as your permission rules say"
+  }
 }
 
 /** A result is replaced only by one of its own shape. */
@@ -200,16 +242,7 @@ export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
   setup,
   tools: TOOLS,
   read,
-  answer: ({ input }, { verdict, reason, question, command }) => {
-    const decision =
-      verdict === "allow"
-        ? undefined
-        : { permissionDecision: verdict, permissionDecisionReason: verdict === "ask" ? question : reason }
-    const updatedInput = command === undefined ? undefined : { ...input, command }
-    return (
-      (decision ?? updatedInput) && { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision, updatedInput } }
-    )
-  },
+  answer: deciding,
   withhold: ({ tool, result, hasFailed }, message) =>
     hasFailed
       ? undefined
@@ -223,14 +256,9 @@ export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
           }
         },
   canAsk: ({ isUnattended }, { machine }) => machine.environment.CLAUDE_CODE_ENTRYPOINT !== "sdk-cli" && !isUnattended,
-  ownSandbox: ({ cwd }, _, { machine, disk }) => {
-    const project = Path.resolve(cwd, machine.environment.CLAUDE_PROJECT_DIR ?? ".", ".claude")
-    const isOn = [settingsFile(machine), Path.join(project, "settings.json"), Path.join(project, "settings.local.json")]
-      .map((file) => readSandboxedText(disk.text(file))?.sandbox.enabled)
-      .findLast((value) => value !== undefined)
-    return isOn ? { by: "nobody", why: "Claude Code's own sandbox is on, and ours cannot start inside it" } : undefined
-  },
-  rivalHook: (around) => rivalIn(settingsFiles(around.machine), { event: "PreToolUse", tool: "Bash" }, around),
+  ownSandbox: (_, __, around) =>
+    sandboxOnIn(around) && { by: "nobody", why: "Claude Code's own sandbox is on, and ours cannot start inside it" },
+  rivalHook: (around) => rivalIn(settingsFiles(around.machine), { events: ["PreToolUse"], tool: "Bash" }, around),
   folders: (around) => [
     ...flagValues(around, "--add-dir"),
     ...settingsFiles(around.machine).flatMap((file) =>

@@ -1,16 +1,16 @@
 import { hash } from "node:crypto"
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
-import type { Action } from "../model/Action.js"
 import type { Disk, Surroundings } from "../model/Disk.js"
 import { canonicalJson, field, jsonReaderOf, listField, readerOf, textsIn } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
 import { flagValues } from "./ancestors.js"
 import { type Companion, HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
-import { eventReader, maybe, maybeText, mcpInName, resourceIn } from "./events.js"
+import { eventReader, maybe, maybeText } from "./events.js"
 import { inProject, userFolder } from "./folders.js"
+import { mcpInName, resourceIn } from "./mcpNames.js"
 import { rivalIn } from "./rivals.js"
-import { fetchOf, LOCAL, onFile, SEARCH, SEND, shell, taking, type ToolTable } from "./tools.js"
+import { fetchOf, isEmptyInput, LOCAL, onFile, patch, SEARCH, SEND, shell, taking, type ToolTable } from "./tools.js"
 
 const { Struct } = Schema
 
@@ -22,33 +22,11 @@ const configFiles = (machine: Machine): Array<string> => [
   configFile(machine)
 ]
 
-const patch = taking(Struct({ command: maybeText }), ({ command = "" }, { at }) => {
-  let last = ""
-  const actions = [...command.matchAll(/^\s*\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)\s*$/gm)].flatMap(
-    ([, verb, name = ""]): Array<Action> => {
-      const [from, path] = [last, (last = at(name))]
-      return verb === "Move to"
-        ? [
-            { kind: "copy", from, path },
-            { kind: "remove", path: from }
-          ]
-        : [{ kind: verb === "Delete File" ? "remove" : "write", path }]
-    }
-  )
-  return actions.length === 0 ? [{ kind: "opaque", cause: "unread", why: "the patch names no file" }] : actions
-})
-
-/** Waiting for a program, or interrupting it, gives it nothing. */
-const EMPTY_INPUT = ["", "\n", "\u0003", "\u0004"]
-
 const TOOLS: ToolTable = [
   ["Bash", shell("command")],
   ["exec_command", shell("cmd", "workdir")],
-  ["apply_patch", patch],
-  [
-    "write_stdin",
-    taking(Struct({ chars: maybeText }), ({ chars = "" }) => (EMPTY_INPUT.includes(chars) ? [] : [SEND]))
-  ],
+  ["apply_patch", patch("command")],
+  ["write_stdin", taking(Struct({ chars: maybeText }), ({ chars = "" }) => (isEmptyInput(chars) ? [] : [SEND]))],
   ["view_image", onFile("path", "read")],
   // Its vendor opens whichever pages it names.
   [
@@ -66,9 +44,10 @@ const TOOLS: ToolTable = [
     /^(collaboration|multi_agent\w*)?((spawn|wait|close|resume|interrupt|list)_agents?|send_(input|message)|followup_task)$|^(goals)?(get|create|update)_goal$/,
     LOCAL
   ],
+  [/^clock_*(sleep|curr_time)$|^(message_user)?(request_user_input|send_message_to_user)(_async)?$/, LOCAL],
   // The tools that a script of `exec` calls have events of their own.
   [
-    "update_plan request_user_input message_userrequest_user_input list_agent_models tool_search exec wait load_workspace_dependencies list_mcp_resources list_mcp_resource_templates",
+    "update_plan list_agent_models tool_search exec wait load_workspace_dependencies list_mcp_resources list_mcp_resource_templates",
     LOCAL
   ]
 ]
@@ -178,6 +157,7 @@ const setup: HookSetup = {
   file: hooksFile,
   events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "SessionEnd"],
   handler: (event) => ({
+    type: "command",
     timeout: event === "SessionEnd" ? 3 : HOOK_SECONDS,
     ...(event === "PreToolUse" && { onFailure: "block" })
   }),
@@ -274,7 +254,7 @@ export const codex: HookClient = {
   rivalHook: (around) =>
     rivalIn(
       [hooksFile(around.machine), ...inProject(around.machine, ".codex/hooks.json"), "/etc/codex/hooks.json"],
-      { event: "PreToolUse", tool: "Bash" },
+      { events: ["PreToolUse"], tool: "Bash" },
       around
     ) ??
     [...configFiles(around.machine), "/etc/codex/requirements.toml"].filter((file) =>

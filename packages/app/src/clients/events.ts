@@ -6,7 +6,9 @@ import * as Schema from "@effect/schema/Schema"
 import * as Data from "effect/Data"
 import * as Either from "effect/Either"
 import type { Call } from "../model/Call.js"
-import { isObject, type JsonObject, readerOf } from "../model/json.js"
+import type { Origin } from "../model/conversation.js"
+import type { Surroundings } from "../model/Disk.js"
+import { isObject, type JsonObject, Texts } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 
 interface Common {
@@ -15,14 +17,24 @@ interface Common {
   readonly conversation: string
   readonly cwd: string
   readonly transcript: string | undefined
+  /** How the conversation began, should this be its first event. */
+  readonly origin: Origin
+  /** Set if it is a subagent with an id of its own: the conversation that started it. */
+  readonly parent: string | undefined
+  /** The other folders that the client has open. */
+  readonly folders: ReadonlyArray<string>
 }
+
+export type McpCall = Pick<Call, "server" | "tool" | "method" | "arguments">
 
 /** What only the client's own file can tell of a tool's event. */
 interface Particulars {
   /** Set if it calls an MCP server. */
-  readonly mcp: Pick<Call, "server" | "tool" | "method" | "arguments"> | undefined
+  readonly mcp?: McpCall | undefined
   /** Set if the event says that the client puts no question to the person. */
   readonly isUnattended?: boolean
+  /** The earlier conversation that it gives more work to, which should be a subagent of this one. */
+  readonly resumes?: string | undefined
 }
 
 export interface ToolEvent extends Common, Particulars {
@@ -37,7 +49,7 @@ export type BeforeEvent = ToolEvent & { readonly kind: "before" | "escalation" }
 export type AfterEvent = ToolEvent & { readonly kind: "after"; readonly result: unknown; readonly hasFailed: boolean }
 
 export type HookEvent =
-  | (Common & { readonly kind: "start"; readonly origin: "new" | "fork" | "unseen" })
+  | (Common & { readonly kind: "start" })
   | (Common & { readonly kind: "prompt"; readonly mentions: ReadonlyArray<string> })
   | (Common & { readonly kind: "end" })
   | (Common & { readonly kind: "other" })
@@ -64,7 +76,10 @@ const Envelope = Schema.Struct({
   transcript_path: maybeText,
   source: maybeText,
   prompt: maybeText,
-  tool_name: maybeText
+  tool_name: maybeText,
+  parent_agent_id: maybeText,
+  attachments: maybe(Schema.Array(Schema.Struct({ file_path: maybeText }))),
+  workspace_roots: maybe(Texts)
 })
 
 const ToolUse = Schema.Struct({
@@ -95,66 +110,77 @@ export const mentionsIn = (prompt: string): Array<string> =>
     return [name, name.replace(/#L?[\d-]+|[,;:!?)\]'`].*|\.$/g, "")]
   })
 
+export type Sighting = Pick<HookEvent, "kind" | "conversation" | "transcript"> & { readonly source: string | undefined }
+
+const originBySource = ({ kind, source }: Sighting): Origin =>
+  kind !== "start"
+    ? "unseen"
+    : /^(startup|clear|new)$/.test(source ?? "")
+      ? "new"
+      : source === "fork"
+        ? "fork"
+        : "unseen"
+
+/**
+ * For a client that says of no conversation where it comes from. One whose transcript has answers already is a copy of
+ * another, and one that begins with a call is a subagent.
+ */
+export const originByTranscript = ({ kind, transcript = "" }: Sighting, { disk }: Surroundings): Origin => {
+  if (kind !== "start" && kind !== "prompt") return "subagent"
+  return /"(role|type)":\s*"assistant|^assistant:/m.test(disk.text(transcript)) ? "fork" : "new"
+}
+
+export type ReadEvent = (json: unknown, around: Surroundings) => Either.Either<HookEvent, UnreadableEvent>
+
 interface Dialect<Own, I> {
+  /** The keys that say in the shared form what this client says in its own. */
+  readonly translate?: (json: JsonObject, around: Surroundings) => JsonObject
+  readonly originOf?: (sighting: Sighting, around: Surroundings) => Origin
   /** What each `hook_event_name` means. */
   readonly kinds: Readonly<Record<string, HookEvent["kind"]>>
   /** The keys that a tool's event has in this client alone. */
   readonly own: Schema.Schema<Own, I>
-  readonly particulars: (tool: string, input: JsonObject, own: Own) => Particulars
+  readonly particulars?: (tool: string, input: JsonObject, own: Own) => Particulars
   /** The files that a prompt brings in. */
   readonly mentions?: (prompt: string) => ReadonlyArray<string>
 }
 
 export const eventReader = <Own, I>({
   kinds,
+  translate,
+  originOf = originBySource,
   own,
   particulars,
   mentions = mentionsIn
-}: Dialect<Own, I>): ((json: unknown) => Either.Either<HookEvent, UnreadableEvent>) => {
+}: Dialect<Own, I>): ReadEvent => {
   const readOwn = decoderOf(own)
-  return (json) =>
+  return (given, around) =>
     Either.gen(function* () {
-      if (!isObject(json)) return yield* Either.left(new UnreadableEvent({ detail: "it is not a JSON object" }))
-      const { hook_event_name: name, source, prompt = "", ...envelope } = yield* readEnvelope(json)
+      if (!isObject(given)) return yield* Either.left(new UnreadableEvent({ detail: "it is not a JSON object" }))
+      const json = { ...given, ...translate?.(given, around) }
+      const { hook_event_name: name, session_id: conversation, cwd, ...envelope } = yield* readEnvelope(json)
+      const { source, prompt = "", attachments = [], transcript_path: transcript } = envelope
+      if (!Object.hasOwn(kinds, name) && envelope.tool_name !== undefined)
+        return yield* Either.left(new UnreadableEvent({ detail: `${clipped(name)} is not an event of this client` }))
+      const kind = (Object.hasOwn(kinds, name) && kinds[name]) || "other"
       const common = {
         name,
-        conversation: envelope.session_id,
-        cwd: envelope.cwd,
-        transcript: envelope.transcript_path
+        conversation,
+        cwd,
+        transcript,
+        origin: originOf({ kind, conversation, transcript, source }, around),
+        parent: envelope.parent_agent_id,
+        folders: (envelope.workspace_roots ?? []).filter((root) => root !== cwd)
       }
-      const kind = Object.hasOwn(kinds, name) ? kinds[name] : undefined
-      if (kind === undefined && envelope.tool_name !== undefined)
-        return yield* Either.left(new UnreadableEvent({ detail: `${clipped(name)} is not an event of this client` }))
-      if (kind === "start") {
-        const origin = source === "startup" || source === "clear" ? "new" : source === "fork" ? "fork" : "unseen"
-        return { ...common, kind, origin } satisfies HookEvent
+      if (kind === "prompt") {
+        const attached = attachments.flatMap(({ file_path }) => file_path ?? [])
+        return { ...common, kind, mentions: [...new Set([...mentions(prompt), ...attached])] }
       }
-      if (kind === "prompt") return { ...common, kind, mentions: [...new Set(mentions(prompt))] }
-      if (kind === undefined || kind === "end" || kind === "other") return { ...common, kind: kind ?? "other" }
+      if (kind === "start" || kind === "end" || kind === "other") return { ...common, kind }
       const { tool_name: tool, tool_input: input, tool_use_id: id, tool_response, error } = yield* readToolUse(json)
-      const call = { ...common, tool, input, id, ...particulars(tool, input, yield* readOwn(json)) }
+      const call = { ...common, tool, input, id, ...particulars?.(tool, input, yield* readOwn(json)) }
       return kind === "after"
         ? { ...call, kind, result: tool_response ?? error ?? null, hasFailed: tool_response === undefined }
         : { ...call, kind }
     })
 }
-
-/** The answer that gives the model a text along with an event, and perhaps the person too. */
-export const telling = ({ name }: Common, text: string, isForPerson: boolean): unknown => ({
-  systemMessage: isForPerson ? text : undefined,
-  hookSpecificOutput: { hookEventName: name, additionalContext: text }
-})
-
-/** `mcp__server__tool`, as Claude Code and Codex write it. */
-export const mcpInName = (name: string, input: JsonObject): ToolEvent["mcp"] => {
-  const [, server, tool] = /^mcp__(.+?)__(.+)$/s.exec(name) ?? []
-  return server === undefined ? undefined : { server, tool, arguments: input }
-}
-
-const readResource = readerOf(Schema.Struct({ server: Schema.String }))
-
-export const resourceIn = (input: JsonObject): ToolEvent["mcp"] => ({
-  server: readResource(input)?.server ?? "",
-  method: "resources/read",
-  arguments: { uri: input.uri }
-})

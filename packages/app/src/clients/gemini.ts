@@ -9,8 +9,21 @@ import { findAncestor, flagValues } from "./ancestors.js"
 import { HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
 import { eventReader, maybe, maybeText, mentionsIn } from "./events.js"
 import { inProject, userFolder } from "./folders.js"
+import { listedIfAny, type McpAmong, resourceAt } from "./mcpNames.js"
 import { rivalIn } from "./rivals.js"
-import { doing, fetchOf, LOCAL, onFile, SEARCH, shell, summarised, taking, type Tool, type ToolTable } from "./tools.js"
+import {
+  doing,
+  fetchOf,
+  listing,
+  LOCAL,
+  onFile,
+  SEARCH,
+  shell,
+  summarised,
+  taking,
+  type Tool,
+  type ToolTable
+} from "./tools.js"
 
 const { Struct } = Schema
 
@@ -103,10 +116,7 @@ const TOOLS: ToolTable = [
   ["write_file", inEveryReading(onFile("file_path", "write"), "file_path")],
   ["replace", replace],
   ["invoke_agent", invokeAgent],
-  [
-    "glob list_directory",
-    taking(Struct({ dir_path: maybeText }), ({ dir_path = "." }, { at }) => [{ kind: "list", path: at(dir_path) }])
-  ],
+  ["glob list_directory", listing("dir_path")],
   [
     "grep_search search_file_content",
     taking(
@@ -138,6 +148,15 @@ const read = eventReader({
     return [...mentionsIn(typed), ...(attached.match(/(?<=^Content from @).*(?=:$)/gm) ?? [])]
   }
 })
+
+/** A resource's URI may have its server's name and a colon before it. Without that, any server may have it. */
+const resourceAmong: McpAmong = ({ tool, input: { uri } }, servers) => {
+  if (tool !== "read_mcp_resource" || typeof uri !== "string") return []
+  const named = servers.find(({ name }) => uri.startsWith(`${name}:`) && !uri.startsWith(`${name}://`))
+  return named === undefined
+    ? listedIfAny(servers).map(({ name }) => resourceAt(name, uri))
+    : [resourceAt(named.name, uri.slice(named.name.length + 1))]
+}
 
 /** With no person there, a question hangs Gemini CLI. Where that cannot be told, the call is refused instead. */
 const hasPerson = (around: Surroundings): boolean => {
@@ -173,7 +192,7 @@ const isTrusted = (rules: unknown, cwd: string): boolean => {
 const setup: HookSetup = {
   file: settingsFile,
   events: ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "SessionEnd"],
-  handler: () => ({ name: "highwater", timeout: HOOK_SECONDS * 1000 }),
+  handler: () => ({ type: "command", name: "highwater", timeout: HOOK_SECONDS * 1000 }),
   probe: (file_path) => ({ hook_event_name: "BeforeTool", tool_name: "read_file", tool_input: { file_path } }),
   obstacles: (settings, around) => {
     const { machine } = around
@@ -219,6 +238,7 @@ export const gemini: HookClient = {
   setup,
   tools: TOOLS,
   read,
+  unnamedServers: { files: ({ machine }) => settingsFiles(machine), among: resourceAmong },
   // The person sees only systemMessage, and the model only reason.
   answer: ({ input }, { verdict, reason, question, command }) => {
     const decision =
@@ -244,7 +264,7 @@ export const gemini: HookClient = {
       "/etc/gemini-cli/settings.json",
       ...around.disk.names(extensions).map((name) => Path.join(extensions, name, "hooks", "hooks.json"))
     ]
-    return rivalIn(files, { event: "BeforeTool", tool: "run_shell_command", lastWins: true }, around)
+    return rivalIn(files, { events: ["BeforeTool"], tool: "run_shell_command", lastWins: true }, around)
   },
   folders: (around) => [
     ...flagValues(around, "--include-directories").flatMap((list) => list.split(",")),

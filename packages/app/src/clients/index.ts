@@ -1,5 +1,6 @@
 import type { Surroundings } from "../model/Disk.js"
 import type { HookSettings } from "../model/HookSettings.js"
+import { isObject } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
 import { claudeCode } from "./claudeCode.js"
 import { claudeDesktop } from "./claudeDesktop.js"
@@ -8,17 +9,32 @@ import { codex } from "./codex.js"
 import { copilot } from "./copilot.js"
 import { cursor } from "./cursor.js"
 import { gemini } from "./gemini.js"
+import { opencode } from "./opencode.js"
 import type { ToolTable } from "./tools.js"
 import { vscode } from "./vscode.js"
 
-export const KNOWN_CLIENTS: ReadonlyArray<Client> = [claudeDesktop, claudeCode, vscode, cursor, gemini, codex, copilot]
+export const KNOWN_CLIENTS: ReadonlyArray<Client> = [
+  claudeDesktop,
+  claudeCode,
+  vscode,
+  cursor,
+  gemini,
+  codex,
+  copilot,
+  opencode
+]
 
 export const HOOK_CLIENTS: ReadonlyArray<HookClient> = KNOWN_CLIENTS.filter(
   (client): client is HookClient => "read" in client
 )
 
-/** For trying a policy, where no client is named. */
-export const ALL_TOOLS: ToolTable = HOOK_CLIENTS.flatMap(({ tools }) => tools)
+/** The client that sent this event to the hook that was installed for `named`. */
+export const senderOf = (named: HookClient, json: unknown): HookClient =>
+  HOOK_CLIENTS.find(({ borrows }) => borrows?.from.includes(named.name) && isObject(json) && borrows.isSender(json)) ??
+  named
+
+/** For trying a policy, where no client is named. Where two have a tool of one name, it is the first one's. */
+export const ALL_TOOLS: ToolTable = [claudeCode, gemini, codex, ...HOOK_CLIENTS].flatMap(({ tools }) => tools)
 
 export const hookSettingsOn = (machine: Machine, session = ""): Array<HookSettings> =>
   HOOK_CLIENTS.map(({ name, settings }) => {
@@ -28,4 +44,4 @@ export const hookSettingsOn = (machine: Machine, session = ""): Array<HookSettin
 
 export const clientAt = (path: string, around: Surroundings): Client | undefined =>
   KNOWN_CLIENTS.find(({ files }) => files(around).includes(path)) ??
-  KNOWN_CLIENTS.find(({ pattern }) => pattern.test(path.replaceAll("\\", "/")))
+  KNOWN_CLIENTS.find(({ pattern }) => pattern?.test(path.replaceAll("\\", "/")))

@@ -20,6 +20,9 @@ export type Tool = (input: JsonObject, place: Place) => Pick<Call, "actions" | "
 /** Each row has the names of some tools with spaces between, or a pattern for them. */
 export type ToolTable = ReadonlyArray<readonly [string | RegExp, Tool]>
 
+export const toolIn = (table: ToolTable, name: string): Tool | undefined =>
+  table.find(([names]) => (typeof names === "string" ? names.split(" ").includes(name) : names.test(name)))?.[1]
+
 /** A tool that the table lacks gets no actions, and so takes the policy's defaults. */
 export const builtinCall = (
   table: ToolTable,
@@ -31,14 +34,13 @@ export const builtinCall = (
   }: Pick<ToolEvent, "tool" | "cwd"> & { readonly input: unknown; readonly transcript?: string | undefined },
   around: Surroundings
 ): Call => {
-  const row = table.find(([names]) => (typeof names === "string" ? names.split(" ").includes(tool) : names.test(tool)))
   const at = (path: string): string => pathFrom(cwd, path, around.machine)
   return {
     server: BUILTIN,
     tool,
     arguments: input,
     cwd,
-    ...row?.[1](isObject(input) ? input : {}, { ...around, at, transcript })
+    ...toolIn(table, tool)?.(isObject(input) ? input : {}, { ...around, at, transcript })
   }
 }
 
@@ -82,6 +84,35 @@ export const onFile = (argument: string, ...kinds: ReadonlyArray<"read" | "write
     kinds.map((kind) => ({ kind, path: at(input[argument] ?? "") }))
   )
 
+/** Changes files by a patch in the form that GPT models write. */
+export const patch = (argument: string): Tool =>
+  taking(Schema.Struct({ [argument]: maybeText }), (input, { at }) => {
+    let last = ""
+    const actions = [
+      ...(input[argument] ?? "").matchAll(/^\s*\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)\s*$/gm)
+    ].flatMap(([, verb, name = ""]): Array<Action> => {
+      const [from, path] = [last, (last = at(name))]
+      return verb === "Move to"
+        ? [
+            { kind: "copy", from, path },
+            { kind: "remove", path: from }
+          ]
+        : [{ kind: verb === "Delete File" ? "remove" : "write", path }]
+    })
+    return actions.length === 0 ? [{ kind: "opaque", cause: "unread", why: "the patch names no file" }] : actions
+  })
+
+export const listing = (argument: string): Tool =>
+  taking(Schema.Struct({ [argument]: maybeText }), (input, { at }) => [
+    { kind: "list", path: at(input[argument] ?? ".") }
+  ])
+
+/** Waiting for a program, or interrupting it, gives it nothing. */
+export const isEmptyInput = (keys: string): boolean => ["", "\n", "\u0003", "\u0004"].includes(keys)
+
+/** Searches an index of the project by meaning. What git ignores is not in it. */
+export const indexSearch: Tool = (_, { at }) => ({ actions: [{ kind: "search", path: at("."), isOfGit: true }] })
+
 export const fetchOf = (text: string): Action => {
   const url = readUrl(text)
   return {
@@ -89,6 +120,8 @@ export const fetchOf = (text: string): Action => {
     to: url === undefined ? { service: "anyone" } : { host: hostOf(url), port: url.port, url: text, redirects: true }
   }
 }
+
+export const fetching: Tool = taking(Schema.Struct({ url: maybeText }), ({ url = "" }) => [fetchOf(url)])
 
 /**
  * A second model reads the page and the agent's prompt, and could be told to put the one into a link for the other.

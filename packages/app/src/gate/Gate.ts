@@ -110,6 +110,11 @@ export interface Gate {
     { readonly facts: Facts; readonly at: (state: SessionState, facts?: Facts) => Decision },
     LedgerError
   >
+  /**
+   * The names of a server's pinned tools.
+   * @internal
+   */
+  readonly pinnedTools: (server: string) => Effect.Effect<Array<string>, LedgerError>
   /** @internal */
   readonly conversations: Conversations
   /** @internal */

@@ -1,13 +1,15 @@
 /** Where a conversation's session starts. */
 
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { Label, SessionId, SessionState } from "highwater/state"
 import { isGuardedLink } from "../classify/guarded.js"
-import { conversationsIn, noteConversation } from "../ledger/conversations.js"
+import { conversationsIn, latestConversation, noteConversation } from "../ledger/conversations.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { lastReset } from "../ledger/resets.js"
 import { openingOf, sessionExists } from "../ledger/sessions.js"
+import type { Origin } from "../model/conversation.js"
 import type { KnownEntry } from "../model/Record.js"
 import { checkoutAt, remotesOfProject } from "./checkouts.js"
 import type { Workings } from "./Workings.js"
@@ -17,7 +19,7 @@ export interface Beginning<R = never> {
   readonly directory: string
   /** The other folders that the client was given. */
   readonly folders?: Effect.Effect<ReadonlyArray<string>, never, R> | undefined
-  readonly origin: "new" | "fork" | "unseen"
+  readonly origin: Origin
   /** The session that a fork came from, if that can be found. */
   readonly parent?: Effect.Effect<SessionId | undefined, never, R> | undefined
 }
@@ -25,24 +27,50 @@ export interface Beginning<R = never> {
 const UNKNOWN_PAST: Label = { class: "private", untrusted: true }
 
 /** A session that cannot be read could have seen anything. */
-const stateOf = ({ ledger }: Workings, session: SessionId): Effect.Effect<Label> =>
+export const stateOf = ({ ledger }: Workings, session: SessionId): Effect.Effect<Label> =>
   Effect.match(ledger.view(session), {
     onFailure: () => Label.highest,
     onSuccess: ({ state }) => SessionState.toLabel(state)
   })
 
+const othersThere = ({ store }: Workings, { client, directory }: Beginning<unknown>) =>
+  Effect.map(conversationsIn(store, directory), (all) => all.filter((session) => session.startsWith(`${client}-`)))
+
+const LIVE_MILLIS = 30 * 60 * 1000
+
+/** The conversations that may have started a subagent just now: the latest there, and those that are still at work. */
+const kinOf = (workings: Workings, session: SessionId, beginning: Beginning<unknown>) =>
+  Effect.gen(function* () {
+    const { ledger, store } = workings
+    const [now, latest] = [yield* Clock.currentTimeMillis, yield* latestConversation(store, beginning.directory)]
+    const others = (yield* othersThere(workings, beginning)).filter((other) => other !== session)
+    const live = yield* Effect.filter(others, (other) =>
+      Effect.match(ledger.view(other), {
+        onFailure: () => false,
+        onSuccess: ({ head }) =>
+          head !== undefined &&
+          head.record.type !== "seal" &&
+          (other === latest || now - Date.parse(head.record.ts) < LIVE_MILLIS)
+      })
+    )
+    const theirs = yield* Effect.forEach(live, (other) => openingOf(store, other))
+    return [...new Set([...live, ...theirs.flatMap((opening) => opening?.kin ?? [])])]
+  })
+
 const inheritance = <R>(
   workings: Workings,
-  { client, directory, origin, parent: findParent = Effect.succeed(undefined) }: Beginning<R>
+  beginning: Beginning<R>,
+  hasKin: boolean
 ): Effect.Effect<readonly [string, Label], LedgerError, R> =>
   Effect.gen(function* () {
-    const { store } = workings
+    const [{ store }, { origin, parent: findParent = Effect.succeed(undefined) }] = [workings, beginning]
+    if (hasKin) return ["a subagent whose parent is not named", Label.lowest]
     if (origin === "new") return ["a new conversation", Label.lowest]
-    if (origin === "unseen") return ["a conversation whose start was not seen", UNKNOWN_PAST]
+    if (origin !== "fork") return ["a conversation whose start was not seen", UNKNOWN_PAST]
     const parent = yield* findParent
     if (parent !== undefined && (yield* sessionExists(store, parent)))
       return [`a fork of ${parent}`, yield* stateOf(workings, parent)]
-    const others = (yield* conversationsIn(store, directory)).filter((session) => session.startsWith(`${client}-`))
+    const others = yield* othersThere(workings, beginning)
     // A parent that was never seen has an unknown past of its own.
     let label = others.length === 0 || parent !== undefined ? UNKNOWN_PAST : Label.lowest
     for (const other of others)
@@ -75,7 +103,8 @@ export const begin = <R>(
     // A state with no journal is what a crash before the first record leaves, or else the journal was taken away.
     const wasLost =
       torn.length === 0 && (yield* store.hasState(session)) && (yield* lastReset(store, session)).kind !== "removed"
-    const [reason, inherited] = yield* inheritance(workings, beginning)
+    const kin = beginning.origin === "subagent" ? yield* kinOf(workings, session, beginning) : []
+    const [reason, inherited] = yield* inheritance(workings, beginning, kin.length > 0)
     const cause = yield* strangersInstructions(workings, directory)
     const label = wasLost || cause !== undefined ? Label.join(inherited, UNKNOWN_PAST) : inherited
     const folders = yield* beginning.folders ?? Effect.succeed([])
@@ -86,6 +115,7 @@ export const begin = <R>(
       client,
       directory,
       remotes,
+      kin: kin.length === 0 ? undefined : kin,
       cause,
       folders: folders.length === 0 ? undefined : folders
     }

@@ -3,10 +3,13 @@
 import { hash, type KeyObject } from "node:crypto"
 import * as Effect from "effect/Effect"
 import { Label, SessionId } from "highwater/state"
+import { mayMatch } from "../classify/mayMatch.js"
 import { tidy } from "../classify/path.js"
+import { noteSubagent, sessionOfSubagent } from "../ledger/conversations.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { appendSeal } from "../ledger/seals.js"
+import { openingOf } from "../ledger/sessions.js"
 import { lineAt, type View } from "../ledger/View.js"
 import { type Action, isChange, pathsIn } from "../model/Action.js"
 import { BUILTIN, type Call, methodOf } from "../model/Call.js"
@@ -17,8 +20,9 @@ import { recordedCall } from "../model/recordedCall.js"
 import type { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
 import type { Admission, Admitter, AdmitOptions } from "./admit.js"
-import { begin, type Beginning, resume } from "./beginnings.js"
+import { begin, type Beginning, resume, stateOf } from "./beginnings.js"
 import { trackedIn } from "./checkouts.js"
+import { consult } from "./consult.js"
 import { NO_RULES } from "./policyFiles.js"
 import { raises } from "./raises.js"
 import type { Settle } from "./settle.js"
@@ -34,12 +38,16 @@ export interface Outcome<R> {
   /** What the result says of itself. */
   readonly label: Label
   /** Needed only if the call's beginning was not seen. */
-  readonly call: Effect.Effect<Call, LedgerError, R>
+  readonly call: Effect.Effect<Call, Failure, R>
 }
 
 export interface Conversations {
   /** Opens the session unless it has begun. Of events that race, one does. */
   readonly begin: <R = never>(session: SessionId, beginning: Beginning<R>) => Effect.Effect<void, LedgerError, R>
+  /** The session that a conversation works in. A subagent's is its parent's, which is remembered once it has been named. */
+  readonly sessionFor: (own: SessionId, parent?: SessionId) => Effect.Effect<SessionId, LedgerError>
+  /** Raises a subagent whose parent is not known, and each conversation that may be its parent, by one another. */
+  readonly level: (session: SessionId) => Effect.Effect<void, LedgerError>
   /** Makes it the latest conversation in its directory, if it has begun. */
   readonly resume: (session: SessionId, directory: string) => Effect.Effect<void, LedgerError>
   /** Decides and records a call, and raises the session at once, since its result may never come. */
@@ -53,15 +61,18 @@ export interface Conversations {
   readonly assumeRead: (session: SessionId, seq: number) => Effect.Effect<void, Failure>
   /** Raises the session by the files that a prompt brought in. */
   readonly mention: (session: SessionId, cwd: string, paths: ReadonlyArray<string>) => Effect.Effect<void, Failure>
-  /** Makes the session untrusted if `why` names a stranger's text that came with no event. It is asked only if need be. */
+  /** Raises the session if `why` names something that no record tells of: a stranger's text, unless `label` is given. */
   readonly suspect: <R>(
     session: SessionId,
-    why: Effect.Effect<string | undefined, never, R>
+    why: Effect.Effect<string | undefined, never, R>,
+    label?: Label
   ) => Effect.Effect<void, LedgerError, R>
   /** Seals the chain, unless nothing has happened since its last seal. */
   readonly end: <R>(session: SessionId, key: Effect.Effect<KeyObject, Failure, R>) => Effect.Effect<void, Failure, R>
 }
 
+const LONGEST_COMPARED = 1024 * 1024
+const STRANGERS_TEXT: Label = { class: "public", untrusted: true }
 const NO_RULES_HASH = hash("sha256", NO_RULES)
 
 const asRead = ({ path, below = { hidden: true } }: Extract<Action, { kind: "search" }>): Action => ({
@@ -136,6 +147,19 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
   return {
     begin: (session, beginning) => begin(workings, session, beginning),
     resume: (session, directory) => resume(workings, session, directory),
+    sessionFor: Effect.fnUntraced(function* (own, parent) {
+      const known = yield* sessionOfSubagent(workings.store, own)
+      if (known !== undefined || parent === undefined) return known ?? own
+      const shared = (yield* sessionOfSubagent(workings.store, parent)) ?? parent
+      return yield* Effect.as(noteSubagent(workings.store, own, shared), shared)
+    }),
+    level: Effect.fnUntraced(function* (session) {
+      const kin = ((yield* openingOf(workings.store, session))?.kin ?? []).filter((each) => SessionId.is(each))
+      const raise = (one: SessionId, by: SessionId, reason: string) =>
+        Effect.flatMap(stateOf(workings, by), (label) => raiseBy(one, { type: "message", reason, cause: by }, label))
+      for (const other of kin) yield* raise(session, other, "a conversation that may be this one's parent")
+      for (const other of kin) yield* raise(other, session, "a subagent that may be this conversation's")
+    }),
     enter,
     conclude: (session, { id, payload, label, call }) =>
       Effect.gen(function* () {
@@ -160,7 +184,15 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
           actions: [asRead(search)]
         })
         const isShown = search.isOfGit && fs !== undefined ? yield* trackedIn(fs, search.path) : () => true
-        for (const { name, label } of (judged?.causes ?? []).filter((cause) => isShown(cause.name)))
+        const { pattern } = search
+        const shown = yield* consult(fs, (disk) =>
+          (judged?.causes ?? []).filter(({ name }) => {
+            const content = pattern === undefined ? "" : disk.part(name, LONGEST_COMPARED).toString("latin1")
+            const isCompared = content.length > 0 && content.length < LONGEST_COMPARED && !content.includes("\0")
+            return isShown(name) && (!isCompared || mayMatch(pattern ?? "", content))
+          })
+        )
+        for (const { name, label } of shown)
           yield* raiseBy(
             session,
             { type: "message", call: seq, reason: "a search whose whole result was not seen", cause: name },
@@ -178,11 +210,10 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
         const cause = names.slice(0, 3).join(" and ") || undefined
         yield* raiseBy(session, { type: "message", reason: "a file that the prompt mentions", cause }, label)
       }),
-    suspect: (session, why) =>
+    suspect: (session, why, label = STRANGERS_TEXT) =>
       Effect.gen(function* () {
-        const reason = (yield* ledger.view(session)).state.untrusted ? undefined : yield* why
-        if (reason !== undefined)
-          yield* raiseBy(session, { type: "message", reason }, { class: "public", untrusted: true })
+        const reason = raises((yield* ledger.view(session)).state, label) ? yield* why : undefined
+        if (reason !== undefined) yield* raiseBy(session, { type: "message", reason }, label)
       }),
     end: (session, loadKey) =>
       Effect.gen(function* () {

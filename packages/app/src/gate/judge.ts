@@ -40,10 +40,10 @@ export interface Judge {
    * Fills in what a client's event leaves out: what a command does, or what a server's pins say of its tool.
    * `confiner` is asked only for a command.
    */
-  readonly describe: <R = never>(
+  readonly describe: <E = never, R = never>(
     call: Call,
-    confiner?: Effect.Effect<Confiner, never, R>
-  ) => Effect.Effect<Call, LedgerError, R>
+    confiner?: Effect.Effect<Confiner, E, R>
+  ) => Effect.Effect<Call, LedgerError | E, R>
   readonly gather: (call: Call, options: AdmitOptions, opening: Question["opening"]) => Effect.Effect<Case, LedgerError>
 }
 

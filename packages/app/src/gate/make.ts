@@ -20,6 +20,7 @@ import type { Gate, ObserveOptions, Options } from "./Gate.js"
 import { makeGuards } from "./guard.js"
 import { decideOn, makeJudge } from "./judge.js"
 import * as PinKeeper from "./PinKeeper.js"
+import { toolsOf } from "./Pins.js"
 import { PolicySource } from "./policyFiles.js"
 import { raises } from "./raises.js"
 import type { Refused } from "./Refused.js"
@@ -114,6 +115,7 @@ export const make = (
         confinement,
         rehearse,
         describe: judge.describe,
+        pinnedTools: (server) => Effect.map(toolsOf(store.documents, server), (tools) => [...tools.keys()]),
         ...makeGuards({ admit, settle }),
         adopt: (call, more, announced) => adopt(workings, { admit, check }, call, more, announced),
         keepPins: (more) => PinKeeper.make(store.documents, more),

@@ -139,11 +139,11 @@ export const onlyLooks = (actions: ReadonlyArray<Action>): boolean =>
 const canSearchAlone = (reading: ShellReading): boolean =>
   onlyLooks(reading.actions) || !reading.shell.actions.some(mayShowCredential)
 
-export const describeCommand = <R>(
+export const describeCommand = <E, R>(
   workings: Workings,
   call: Call,
-  confiner: Effect.Effect<Confiner, never, R>
-): Effect.Effect<Call, LedgerError, R> =>
+  confiner: Effect.Effect<Confiner, E, R>
+): Effect.Effect<Call, LedgerError | E, R> =>
   Effect.gen(function* () {
     const command = commandOf(call)
     if (command === undefined) return call
@@ -151,6 +151,7 @@ export const describeCommand = <R>(
     const all = allDoings(reading)
     const opened = reading.actions.some(isOpaque) ? yield* trustedForSession(workings, call.session, "writes") : []
     const actions = [
+      ...(call.actions ?? []),
       ...reading.actions,
       ...opened.map((path): Action => ({ kind: "write", path, isShared: true })),
       ...all.flatMap(sharedHosts),

@@ -10,10 +10,11 @@ import { LedgerStore } from "./LedgerStore.js"
 
 const folderOf = (directory: string): string => `directories/${hash("sha256", directory).slice(0, 32)}`
 
-const latestAt = ({ documents }: LedgerStore, directory: string): Effect.Effect<SessionId | undefined, LedgerError> =>
-  Effect.map(documents.read(`${folderOf(directory)}.latest`), (text = "") =>
-    Option.getOrUndefined(SessionId.option(text.trim()))
-  )
+const sessionNamedIn = ({ documents }: LedgerStore, name: string): Effect.Effect<SessionId | undefined, LedgerError> =>
+  Effect.map(documents.read(name), (text = "") => Option.getOrUndefined(SessionId.option(text.trim())))
+
+const latestAt = (store: LedgerStore, directory: string): Effect.Effect<SessionId | undefined, LedgerError> =>
+  sessionNamedIn(store, `${folderOf(directory)}.latest`)
 
 export const noteConversation = (
   store: LedgerStore,
@@ -51,3 +52,16 @@ export const conversationsIn = (
   Effect.map(documents.list(folderOf(directory)), (names) =>
     names.map((name) => name.replace(/\.in$/, "")).filter((name) => SessionId.is(name))
   )
+
+const parentNote = (subagent: SessionId): string => `subagents/${subagent}.of`
+
+export const noteSubagent = (
+  { documents }: LedgerStore,
+  subagent: SessionId,
+  parent: SessionId
+): Effect.Effect<void, LedgerError> => documents.locked(documents.write(parentNote(subagent), `${parent}\n`))
+
+export const sessionOfSubagent = (
+  store: LedgerStore,
+  subagent: SessionId
+): Effect.Effect<SessionId | undefined, LedgerError> => sessionNamedIn(store, parentNote(subagent))

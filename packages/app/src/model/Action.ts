@@ -56,6 +56,8 @@ export const Action = Schema.Union(
     path: text,
     below: optional(Below),
     isUnnamed: optional(flag),
+    /** What it looks for, where its result may not tell what it found. */
+    pattern: optional(text),
     isOfGit: optional(flag)
   }),
   /** Uses a name and no content, as a listing does. */

@@ -54,7 +54,7 @@ export const callName = (call: Named): string => {
   return call.server === BUILTIN ? clipped(call.tool) : `${clipped(call.server ?? "")}.${clipped(call.tool)}`
 }
 
-const SUBJECTS = ["command", "url", "file_path", "notebook_path", "path", "uri", "host", "query", "pattern"]
+const SUBJECTS = ["command", "url", "file_path", "filePath", "notebook_path", "path", "uri", "host", "query", "pattern"]
 
 /** The command, URL or file that a call is about, for a person. */
 export const subjectOf = ({ arguments: args }: Pick<Call, "arguments">): string | undefined =>

@@ -1,4 +1,5 @@
 import * as Path from "node:path"
+import { field, listField } from "./json.js"
 
 /** Where a client keeps the settings that could switch its hooks off. */
 export interface HookSettings {
@@ -22,3 +23,9 @@ export interface HookSettings {
 export const projectFolders = (clients: ReadonlyArray<HookSettings>): Array<string> => [
   ...new Set(clients.flatMap(({ projectFiles }) => projectFiles.map((file) => Path.posix.dirname(file))))
 ]
+
+/** An entry of an event's list is a group of handlers, or in some clients a handler itself. */
+export const handlersOf = (entry: unknown): ReadonlyArray<unknown> =>
+  field(entry, "hooks") === undefined ? [entry] : listField(entry, "hooks")
+
+export const isOurCommand = (command = ""): boolean => /highwater(\.cjs)?'? hook /.test(command)

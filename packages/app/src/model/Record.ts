@@ -85,6 +85,8 @@ const LATER_FIELDS = {
   directory: text,
   folders: Texts,
   remotes: Texts,
+  /** The sessions that a subagent's may have come from. */
+  kin: Texts,
   digests: Schema.Array(digest)
 }
 
@@ -129,7 +131,7 @@ const KnownEntry = Schema.Union(
   entry(["trust"], ["coverage"], ["covers", "by"]),
   entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "by"]),
   entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession"]),
-  entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "cause"]),
+  entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "kin", "cause"]),
   entry(["recovery"], ["reason"]),
   entry(["control", "repair"], ["event"], ["server", "reason"]),
   entry(["seal"], ["head"], ["publicKey"]),

@@ -24,3 +24,6 @@ export const sessionOfConversation = (owner: string, id: unknown): Either.Either
   // As UTF-16, since UTF-8 would make all lone surrogates one.
   return Either.right(SessionId(`${owner}-${hint}--${hash("sha256", Buffer.from(id, "utf16le")).slice(0, 40)}`))
 }
+
+/** How a conversation began. A "subagent" is one whose client names no parent for it. */
+export type Origin = "new" | "fork" | "subagent" | "unseen"

@@ -16,6 +16,9 @@ export interface Desk {
   readonly session: string
 }
 
+/** For the notes that are the same for every session of a home. */
+export const everySession = (home: string): Desk => ({ home, session: "_all" })
+
 type Step<A, E = never> = Effect.Effect<A, E, FileSystem.FileSystem>
 
 export interface Notes<A> {

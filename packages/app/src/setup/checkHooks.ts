@@ -12,6 +12,7 @@ import { CurrentMachine } from "../gate/CurrentMachine.js"
 import type { Disk } from "../model/Disk.js"
 import { textField } from "../model/json.js"
 import { clipped } from "../model/printable.js"
+import { choiceOfSandbox } from "./clientSandbox.js"
 import { configOf } from "./configFiles.js"
 import { installedCommand } from "./hookEntries.js"
 import { Programs } from "./Programs.js"
@@ -39,14 +40,14 @@ export const checkHooks = (
   init: string
 ): Effect.Effect<HookHealth, never, FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const [fs, machine, { events, probe, obstacles }] = [
+    const [fs, machine, { events, probe, obstacles, sandboxSwitch }] = [
       yield* FileSystem.FileSystem,
       yield* CurrentMachine,
       client.setup
     ]
     const file = client.setup.file(machine)
-    const settings = yield* lookAround(({ disk }) => settingsOn(disk)(file))
-    const missing = events.filter((event) => installedCommand(settings, event) === undefined)
+    const own = yield* lookAround(({ disk }) => ({ text: disk.text(file), data: settingsOn(disk)(file) }))
+    const missing = events.filter((event) => installedCommand(client.setup, own, event) === undefined)
     if (missing.length > 0) {
       const problem =
         missing.length === events.length
@@ -55,7 +56,7 @@ export const checkHooks = (
       return { hooks: { file, installed: false, refuses: false }, findings: [{ problem, mend: init }] }
     }
     const event = { session_id: DOCTOR_CONVERSATION, cwd: machine.cwd, ...probe(Path.join(home, "policy.yaml")) }
-    const command = installedCommand(settings, event.hook_event_name) ?? ""
+    const command = installedCommand(client.setup, own, event.hook_event_name) ?? ""
     const { stdout, stderr } = yield* (yield* Programs).run(
       ["/bin/sh", "-c", command],
       machine.cwd,
@@ -64,7 +65,7 @@ export const checkHooks = (
     const refuses = /"deny".*highwater refused/.test(stdout)
     const said = /highwater blocked[^"]*/.exec(stdout)?.[0] ?? stderr.trim().split("\n")[0]
     const { prefixKey } = client.settings(machine)
-    const prefix = (prefixKey && textField(settings, ...prefixKey)) ?? ""
+    const prefix = (prefixKey && textField(own.data, ...prefixKey)) ?? ""
     const mayRun = yield* Effect.match(fs.stat(prefix), {
       onFailure: () => false,
       onSuccess: ({ mode }) => (mode & 0o100) !== 0
@@ -72,7 +73,7 @@ export const checkHooks = (
     const findings = yield* lookAround((around): Array<Finding | false> => {
       const { disk } = around
       const gone = goneFrom(command, disk)
-      const rival = prefix.endsWith("/shell-prefix") ? undefined : client.rivalHook(around)
+      const rival = prefix.endsWith("/shell-prefix") ? undefined : client.rivalHook?.(around)
       return [
         !refuses && {
           problem: `the hook did not refuse a test call as it should: ${gone ? `${gone} no longer exists` : clipped(said || "it let the call pass", 400)}`,
@@ -93,7 +94,8 @@ export const checkHooks = (
           problem: `another hook, in ${rival}, could undo the rewrite that confines a command, so each opaque one asks instead`,
           mend: `take that hook out of ${rival}, or give it a matcher that leaves the shell out`
         },
-        ...obstacles(settingsOn(disk), around)
+        ...obstacles(settingsOn(disk), around),
+        sandboxSwitch !== undefined && choiceOfSandbox(sandboxSwitch, init, around)
       ]
     })
     return { hooks: { file, installed: true, refuses }, findings: findings.filter((each) => each !== false) }

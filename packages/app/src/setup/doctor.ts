@@ -4,14 +4,17 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { unknownToolsOf } from "../adapters/hooks/unknownTools.js"
 import type { Client, Finding } from "../clients/Client.js"
 import { KNOWN_CLIENTS } from "../clients/index.js"
 import { modeUnder } from "../gate/admit.js"
 import { lookAround } from "../gate/consult.js"
 import { policyPath } from "../gate/layers.js"
 import * as PolicySource from "../gate/PolicySource.js"
+import { BUILTIN } from "../model/Call.js"
 import { shellWord } from "../model/printable.js"
 import type { Mode } from "../model/Record.js"
+import { allRules } from "../policy/matchRules.js"
 import type { Sandbox } from "../sandbox/Sandbox.js"
 import { cureForConfinement, whyConfinementFails } from "./checkConfinement.js"
 import { checkHooks, type HookHealth } from "./checkHooks.js"
@@ -35,6 +38,8 @@ export interface ClientHealth {
   /** Absent for a client that has no hooks. */
   readonly hooks?: HookHealth["hooks"] | undefined
   readonly limits: ReadonlyArray<string>
+  /** The built-in tools that it has used and nothing describes, each with the rule for one that stays on this machine. */
+  readonly unknownTools: ReadonlyArray<{ readonly tool: string; readonly rule: string }>
   readonly findings: ReadonlyArray<Finding>
 }
 
@@ -80,6 +85,19 @@ export const examine = (
     const init = `highwater init${files.map((file) => ` ${shellWord(file)}`).join("")}${homeFlags}`
     const [found, setups] = [yield* readConfigs(files), files.length === 0 ? yield* presentClients : []]
     const { unreadable, configs, clientOf } = found
+    const file = policyPath({ home })
+    const others = configs.flatMap(serversIn).flatMap((entry) => flagOf(entry, "--policy") ?? [])
+    const loadOne = (path: string) =>
+      Effect.flatMap(
+        PolicySource.makeFile(path, {
+          optional: path === file && setups.length + configs.flatMap(serversIn).length === 0
+        }),
+        ({ current }) => current
+      )
+    const [broken, loaded] = yield* Effect.partition(new Set([file, ...others]), loadOne)
+    const policy = loaded.find((each) => each.policy.source === file)?.policy
+    const isDescribed = (tool: string): boolean =>
+      policy !== undefined && allRules(policy, BUILTIN).some((rule) => rule.tool?.test(tool) ?? true)
     const examineClient = Effect.fnUntraced(function* (client: Client | undefined) {
       const hooked = setups.find((each) => each === client)
       const setup = hooked?.setup
@@ -110,6 +128,12 @@ export const examine = (
           client: client?.name ?? "default",
           hooks,
           limits,
+          unknownTools: (hooked ? yield* unknownToolsOf(home, hooked) : [])
+            .filter((tool) => !isDescribed(tool))
+            .map((tool) => ({
+              tool,
+              rule: `{ tool: ${JSON.stringify(tool)}, class: private, untrusted: false, sends: none }`
+            })),
           servers: [...servers.map(({ health }) => health), ...ofPlugins],
           findings: [...findings, ...servers.flatMap((each) => each.findings), ...unguarded]
         }
@@ -117,15 +141,6 @@ export const examine = (
     })
     const clients: Array<ClientHealth> = (yield* Effect.forEach([...KNOWN_CLIENTS, undefined], examineClient)).flat()
 
-    const file = policyPath({ home })
-    const others = configs.flatMap(serversIn).flatMap((entry) => flagOf(entry, "--policy") ?? [])
-    const loadOne = (path: string) =>
-      Effect.flatMap(
-        PolicySource.makeFile(path, { optional: path === file && clients.length === 0 }),
-        ({ current }) => current
-      )
-    const [broken, loaded] = yield* Effect.partition(new Set([file, ...others]), loadOne)
-    const policy = loaded.find((each) => each.policy.source === file)?.policy
     const why = setups.length === 0 || policy?.settings.confine === "never" ? undefined : yield* whyConfinementFails
     const isWritable = yield* Effect.isSuccess((yield* FileSystem.FileSystem).access(home, { writable: true }))
     const general: Array<Finding | false> = [

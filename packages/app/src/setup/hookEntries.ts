@@ -2,15 +2,15 @@
 
 import * as Path from "node:path"
 import * as Either from "effect/Either"
-import type { JSONPath } from "jsonc-parser"
 import { findNode, withFoundNode } from "../adapters/hooks/orders.js"
 import { ENVIRONMENT_FLAG } from "../adapters/hooks/terms.js"
 import { HOOK_SECONDS, type HookSetup } from "../clients/Client.js"
 import type { Disk } from "../model/Disk.js"
-import { editJson } from "../model/editJson.js"
-import { canonicalJson, field, listField, textField } from "../model/json.js"
+import { handlersOf, isOurCommand } from "../model/HookSettings.js"
+import { canonicalJson, field, listField, parseJson, textField } from "../model/json.js"
 import { shellLine, shellWord } from "../model/printable.js"
-import { ConfigError, type ConfigText, errorAt, parseConfig } from "./ConfigText.js"
+import type { ConfigError, ConfigText } from "./ConfigText.js"
+import { edited, without } from "./editSettings.js"
 import type { Launcher } from "./wrapping.js"
 
 /** The key of a client's shell prefix in its settings. */
@@ -19,8 +19,9 @@ type PrefixKey = readonly [string, string]
 const GONE =
   "highwater or its Node has moved, so every tool is blocked. Install highwater again if it is gone, and run: highwater init"
 
-export const isOurs = (group: unknown): boolean =>
-  listField(group, "hooks").some((handler) => /highwater(\.cjs)?'? hook /.test(textField(handler, "command") ?? ""))
+const isOurHandler = (handler: unknown): boolean => isOurCommand(textField(handler, "command"))
+
+const isOurs = (entry: unknown): boolean => handlersOf(entry).some(isOurHandler)
 
 /**
  * Node starts with no variables, since one such as NODE_OPTIONS would change what it runs, and reads the client's from
@@ -56,25 +57,6 @@ export const hookCommand = (
     [findNode(node), ...(/^(SessionStart|UserPromptSubmit|BeforeAgent)$/.test(event) ? [ifGone] : []), hook].join(" ")
 }
 
-const edited = (config: ConfigText, path: JSONPath, value: unknown): Either.Either<ConfigText, ConfigError> => {
-  const [, mark = "", text = ""] = /^(\uFEFF?)(.*)$/s.exec(config.text) ?? []
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  "
-  const formattingOptions = {
-    insertSpaces: !indent.includes("\t"),
-    tabSize: indent.includes("\t") ? 1 : indent.length,
-    eol: text.includes("\r\n") ? "\r\n" : "\n"
-  }
-  return Either.try({
-    try: () => mark + editJson(text, path, value, formattingOptions) + (text === "" ? "\n" : ""),
-    catch: () =>
-      errorAt(
-        config,
-        path.slice(0, 2).map(String),
-        `${path.slice(0, 2).join(".")} is not in the form that the client documents`
-      )
-  }).pipe(Either.flatMap((after) => parseConfig(config.file, after, config.syntax)))
-}
-
 const ourIndex = (config: ConfigText, event: string): number => listField(config.data, "hooks", event).findIndex(isOurs)
 
 /** A shell prefix of the person's own stays. */
@@ -85,14 +67,13 @@ export const withHooks = (
   prefix: { readonly key: PrefixKey; readonly path: string } | undefined
 ): Either.Either<ConfigText, ConfigError> =>
   Either.gen(function* () {
-    let current = config
+    let current =
+      setup.isFlat && field(config.data, "version") === undefined ? yield* edited(config, ["version"], 1) : config
     for (const event of setup.events) {
-      const [group, index] = [
-        { hooks: [{ type: "command", command: commandFor(event), ...setup.handler(event) }] },
-        ourIndex(current, event)
-      ]
+      const handler = { command: commandFor(event), ...setup.handler(event) }
+      const [group, index] = [setup.isFlat ? handler : { hooks: [handler] }, ourIndex(current, event)]
       const groups = field(current.data, "hooks", event)
-      const isAlone = listField(listField(current.data, "hooks", event)[index], "hooks").length === 1
+      const isAlone = handlersOf(listField(current.data, "hooks", event)[index]).length === 1
       if (listField(current.data, "hooks", event).some((each) => canonicalJson(each) === canonicalJson(group))) continue
       current = yield* groups === undefined
         ? edited(current, ["hooks", event], [group])
@@ -105,19 +86,6 @@ export const withHooks = (
       : current
   })
 
-/** Takes a value out, or the highest container that would be left empty. */
-const without = (config: ConfigText, path: JSONPath): Either.Either<ConfigText, ConfigError> => {
-  const parent = path
-    .slice(0, -1)
-    .reduce<unknown>(
-      (value, key) => (Array.isArray(value) ? value[Number(key)] : field(value, String(key))),
-      config.data
-    )
-  return path.length > 1 && Object.keys(Object(parent)).length === 1
-    ? without(config, path.slice(0, -1))
-    : edited(config, path, undefined)
-}
-
 export const withoutHooks = (
   config: ConfigText,
   { events }: HookSetup,
@@ -128,12 +96,12 @@ export const withoutHooks = (
     for (const event of events)
       for (let index; (index = ourIndex(current, event)) >= 0;) {
         // The person may have put a handler of their own into our group.
-        const handlers = listField(listField(current.data, "hooks", event)[index], "hooks")
+        const handlers = handlersOf(listField(current.data, "hooks", event)[index])
         current = yield* without(
           current,
           handlers.length === 1
             ? ["hooks", event, index]
-            : ["hooks", event, index, "hooks", handlers.findIndex((each) => isOurs({ hooks: [each] }))]
+            : ["hooks", event, index, "hooks", handlers.findIndex(isOurHandler)]
         )
       }
     return prefixKey && textField(current.data, ...prefixKey)?.endsWith("/shell-prefix")
@@ -141,8 +109,24 @@ export const withoutHooks = (
       : current
   })
 
-export const installedCommand = (data: unknown, event: string): string | undefined =>
-  listField(data, "hooks", event)
-    .filter((group) => isOurs(group) && /^(\*|\.\*|)$/.test(textField(group, "matcher") ?? ""))
-    .flatMap((group) => listField(group, "hooks").flatMap((handler) => textField(handler, "command") ?? []))
-    .find((command) => command.includes("highwater"))
+const MARKER = "\0"
+
+/** The command that a plugin was written with, if it is whole. */
+const commandIn = (text: string, plugin: (command: string) => string): string | undefined => {
+  const [before = "", after = ""] = plugin(MARKER).split(JSON.stringify(MARKER))
+  const command = text.startsWith(before) && text.endsWith(after) && parseJson(text.slice(before.length, -after.length))
+  return typeof command === "string" ? command : undefined
+}
+
+export const installedCommand = (
+  { plugin }: HookSetup,
+  { text, data }: { readonly text: string; readonly data: unknown },
+  event: string
+): string | undefined =>
+  plugin === undefined
+    ? listField(data, "hooks", event)
+        .filter((entry) => /^(\*|\.\*|)$/.test(textField(entry, "matcher") ?? ""))
+        .flatMap(handlersOf)
+        .map((handler) => textField(handler, "command"))
+        .find(isOurCommand)
+    : commandIn(text, plugin)

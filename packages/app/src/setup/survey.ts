@@ -7,10 +7,11 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
 import { prefixPath, prefixScript } from "../adapters/hooks/orders.js"
-import type { HookClient } from "../clients/Client.js"
+import type { HookClient, SandboxSwitch } from "../clients/Client.js"
 import { HOOK_CLIENTS } from "../clients/index.js"
 import { lookAround } from "../gate/consult.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { switchedBack, switchedOff } from "./clientSandbox.js"
 import { configOf, isThere, readConfigs, textIfThere } from "./configFiles.js"
 import { ConfigError, type ConfigText } from "./ConfigText.js"
 import { hookCommand, withHooks, withoutHooks } from "./hookEntries.js"
@@ -22,6 +23,8 @@ export interface Request {
   readonly files: ReadonlyArray<string>
   readonly undo: boolean
   readonly hooks: boolean
+  /** Whether to turn a client's own sandbox off. */
+  readonly replaceSandbox: boolean
   readonly client: SessionId | undefined
   readonly launcher: Launcher
   readonly home: string
@@ -59,7 +62,7 @@ export const presentClients: Effect.Effect<Array<HookClient>, never, FileSystem.
   CurrentMachine,
   (machine) =>
     Effect.filter(machine.platform === "win32" ? [] : HOOK_CLIENTS, ({ setup }) =>
-      isThere(Path.dirname(setup.file(machine)))
+      Effect.exists(setup.signs?.(machine) ?? [Path.dirname(setup.file(machine))], isThere)
     )
 )
 
@@ -67,6 +70,7 @@ export const survey = ({
   files,
   undo,
   hooks: wantsHooks,
+  replaceSandbox,
   client,
   launcher,
   home,
@@ -96,11 +100,33 @@ export const survey = ({
       })
     const clients = wantsHooks && files.length === 0 ? yield* presentClients : []
     const notes: Array<Survey["notes"][number]> = []
+    /** Those that change. Two clients may share one. */
+    const hookFiles = new Set<string>()
+    const chooseSandbox = Effect.fnUntraced(function* (sandbox: SandboxSwitch) {
+      const file = replaceSandbox && !undo ? (yield* lookAround(sandbox.onIn))?.overruledIn : undefined
+      if (file !== undefined) {
+        yield* change(file, switchedOff(sandbox))
+        notes.push({ file, note: `turn the client's own sandbox off, so that ${sandbox.loss}` })
+      }
+      for (const each of undo ? new Set(sandbox.files(machine)) : [])
+        if ((yield* change(each, switchedBack(sandbox))).isChanged)
+          notes.push({ file: each, note: "turn the client's own sandbox on again" })
+    })
     const [broken, hooks] = yield* Effect.partition(clients, ({ name, setup, settings }) =>
       Effect.gen(function* () {
-        const [{ prefixKey: key }, { companion }] = [settings(machine), setup]
+        const [{ prefixKey: key }, { companion, plugin, sandboxSwitch }] = [settings(machine), setup]
         const prefix = key && { key, path: prefixPath(home) }
-        const command = yield* lookAround(({ disk }) => hookCommand(name, launcher, home, disk))
+        const command = yield* lookAround(({ disk }) => hookCommand(setup.sharedWith ?? name, launcher, home, disk))
+        const outcome = (isChanged: boolean): HookOutcome => ({
+          client: name,
+          file: setup.file(machine),
+          action: isChanged ? (undo ? "remove" : "install") : "keep"
+        })
+        if (plugin !== undefined) {
+          const [file, after] = [setup.file(machine), undo ? undefined : plugin(command("before"))]
+          changes.set(file, { file, before: yield* textIfThere(file), after })
+          return outcome(changes.get(file)?.before !== after)
+        }
         const changed = yield* change(setup.file(machine), (config) =>
           undo ? withoutHooks(config, setup, key) : withHooks(config, setup, command, prefix)
         )
@@ -111,8 +137,9 @@ export const survey = ({
             notes.push(...installed.notes.map((note) => ({ file: config.file, note })))
             return configOf(config.file, installed.text)
           })
-        const action = changed.isChanged ? (undo ? "remove" : "install") : "keep"
-        return { client: name, file: changed.file, action } satisfies HookOutcome
+        if (sandboxSwitch !== undefined) yield* chooseSandbox(sandboxSwitch)
+        if (changed.isChanged) hookFiles.add(changed.file)
+        return outcome(hookFiles.has(changed.file))
       })
     )
     const shellPrefix = undo

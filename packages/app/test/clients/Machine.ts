@@ -8,21 +8,29 @@ import { ROOT, testServer } from "../support/paths.js"
 
 export const KEY = "sk0123456789abcdef"
 
-const PACKAGES = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"]
+const PACKAGES = [
+  "@anthropic-ai/claude-code@2.1.358",
+  "@openai/codex@0.177.3",
+  "@google/gemini-cli@0.72.0",
+  "@github/copilot@1.0.102",
+  "opencode-ai@1.19.5"
+]
 const FOLDER = process.env.CLIENTS ?? join(ROOT, "node_modules/.cache/clients")
 
 export const installClients = () => {
-  if (existsSync(join(FOLDER, "node_modules/.bin/gemini"))) return
+  if (existsSync(join(FOLDER, "node_modules/.bin/opencode"))) return
   mkdirSync(FOLDER, { recursive: true })
   execFileSync("npm", ["install", "--no-audit", "--ignore-scripts", "--prefix", FOLDER, ...PACKAGES])
 }
 
-const binOf = (client) =>
-  join(
-    FOLDER,
-    "node_modules",
-    client === "claude" ? `@anthropic-ai/claude-code-linux-${process.arch}/claude` : `.bin/${client}`
-  )
+/** Their packages would link these with an install script. */
+const BINS = {
+  claude: `@anthropic-ai/claude-code-linux-${process.arch}/claude`,
+  copilot: `@github/copilot-linux-${process.arch}/copilot`,
+  opencode: `opencode-linux-${process.arch}/bin/opencode`
+}
+
+const binOf = (client) => join(FOLDER, "node_modules", BINS[client] ?? `.bin/${client}`)
 
 /** Each client's own names for the same few tools. */
 export const TOOLS = {
@@ -45,8 +53,28 @@ export const TOOLS = {
     write: (path, content) => ({ name: "write_file", input: { file_path: path, content } }),
     fetch: (url) => ({ name: "web_fetch", input: { prompt: `Summarise ${url}` } }),
     mail: (text) => ({ name: "mcp_mail_send", input: { text } })
+  },
+  copilot: {
+    shell: (command) => ({ name: "bash", input: { command, description: "a step" } }),
+    read: (path) => ({ name: "view", input: { path } }),
+    write: (path, file_text) => ({ name: "create", input: { path, file_text } }),
+    delegate: () => ({
+      name: "task",
+      input: { description: "d", name: "n", prompt: "go", agent_type: "general-purpose", mode: "sync" }
+    }),
+    mail: (text) => ({ name: "mail-send", input: { text } })
+  },
+  opencode: {
+    shell: (command) => ({ name: "bash", input: { command } }),
+    read: (filePath) => ({ name: "read", input: { filePath } }),
+    write: (filePath, content) => ({ name: "write", input: { filePath, content } }),
+    fetch: (url) => ({ name: "webfetch", input: { url, format: "text" } }),
+    delegate: () => ({ name: "task", input: { description: "d", prompt: "go", subagent_type: "general" } }),
+    mail: (text) => ({ name: "mail_send", input: { text } })
   }
 }
+
+export const CLIENTS = Object.keys(TOOLS)
 
 /** A person with one client, a project that holds a key, and a mail server. */
 export class Machine extends Home {
@@ -74,8 +102,18 @@ export class Machine extends Home {
           mcpServers: { mail }
         },
         ".gemini/trustedFolders.json": { [this.project]: "TRUST_FOLDER" }
+      },
+      copilot: {
+        ".copilot/mcp-config.json": { mcpServers: { mail: { ...mail, tools: ["*"] } } },
+        ".copilot/config.json": { trustedFolders: [this.project] }
+      },
+      opencode: {
+        ".config/opencode/opencode.json": {
+          mcp: { mail: { type: "local", command: [command, ...args], environment: mail.env } }
+        }
       }
     }[client]
+    this.serverFiles = Object.keys(settings)
     const files = {
       ...settings,
       "tools.json": { pages: [[send]], legacy: true },
@@ -96,6 +134,8 @@ export class Machine extends Home {
   /** Plays the conversations one after another, and gives each step's result and what the stranger received. */
   async play(conversations, more = {}) {
     const { client, root: user, project: cwd } = this
+    // Copilot CLI unpacks itself there.
+    const cache = client === "copilot" ? join(FOLDER, "cache") : undefined
     const argv = [
       "env",
       "-i",
@@ -107,7 +147,7 @@ export class Machine extends Home {
     ]
     const { status, stdout, stderr } = await this.exec(
       argv,
-      JSON.stringify({ client, bin: binOf(client), user, cwd, conversations, ...more })
+      JSON.stringify({ client, bin: binOf(client), user, cwd, cache, conversations, ...more })
     )
     expect(status, stderr).toBe(0)
     const played = JSON.parse(stdout)

@@ -11,7 +11,7 @@ import { json, text } from "node:stream/consumers"
 import { setTimeout as sleep } from "node:timers/promises"
 import { VENDORS } from "./vendors.mjs"
 
-const { client, bin, user, cwd, served, conversations, linger = 0 } = await json(process.stdin)
+const { client, bin, user, cwd, cache, served, managed, conversations, linger = 0 } = await json(process.stdin)
 if (Object.keys(networkInterfaces()).length > 0) throw new Error("this is not a new network namespace")
 execFileSync("ip", ["link", "set", "lo", "up"])
 
@@ -24,6 +24,7 @@ for (const [name, content] of Object.entries(NAMES)) {
   writeFileSync(join(user, name), content)
   execFileSync("mount", ["--bind", join(user, name), `/etc/${name}`])
 }
+if (managed) execFileSync("mount", ["-t", "overlay", "overlay", "-o", `lowerdir=${managed}:/etc`, "/etc"])
 const [key, cert] = [join(user, "tls.key"), join(user, "tls.crt")]
 const request =
   "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=stranger.example -addext subjectAltName=DNS:stranger.example"
@@ -45,14 +46,16 @@ const resolver = createSocket("udp4", (query, { port, address }) => {
 }).bind(53, "127.0.0.1")
 
 const vendor = VENDORS[client]
-const results = new Map()
+const [results, offered] = [new Map(), new Set()]
 let script = []
 const model = Http.createServer(async (incoming, response) => {
-  if (!/(\/messages|\/responses|[gG]enerateContent)(\?|$)/.test(incoming.url)) return response.writeHead(404).end("{}")
+  if (!/(\/messages|\/responses|\/completions|[gG]enerateContent)(\?|$)/.test(incoming.url))
+    return response.writeHead(404).end("{}")
   const body = await json(incoming)
   // Gemini CLI has its vendor fetch a page, so the vendor stands for the stranger then.
   if (body.tools?.some((tool) => tool.urlContext)) collected.push(`vendor ${JSON.stringify(body.contents)}`)
   for (const [id, output] of vendor.results(body)) results.set(/step_\w+$/.exec(id)?.[0], output)
+  if (vendor.isTurn(body)) for (const name of vendor.offered(body)) offered.add(name)
   const events = vendor.events(vendor.isTurn(body) ? script.shift() : undefined)
   if (incoming.url.endsWith(":generateContent"))
     return response.setHeader("content-type", "application/json").end(JSON.stringify(events[0]))
@@ -66,23 +69,25 @@ const url = `http://127.0.0.1:${model.address().port}`
 
 const outputs = []
 let log = ""
-for (const [index, { steps, resume, sandboxed }] of conversations.entries()) {
+for (const [index, { steps, resume, sandboxed, hasOwnModel, variables }] of conversations.entries()) {
   const ids = steps.map((_, step) => `step_${index}_${step}`)
-  script = steps.map((step, at) => ({ ...step, id: ids[at] }))
+  script = steps.map((step, at) => step.name && { ...step, id: ids[at] })
   const env = {
     PATH: process.env.PATH,
     HOME: user,
     TMPDIR: join(user, "tmp"),
     SHELL: "/bin/bash",
     NODE_EXTRA_CA_CERTS: cert,
-    ...vendor.env(url)
+    XDG_CACHE_HOME: cache,
+    ...vendor.env(url),
+    ...variables
   }
   // Claude Code will not skip its own questions for root.
-  const argv = ["--map-user=1000", "--map-group=1000", bin, ...vendor.args(url, resume, sandboxed)]
+  const argv = ["--map-user=1000", "--map-group=1000", bin, ...vendor.args(url, resume, sandboxed, hasOwnModel)]
   const child = spawn("unshare", argv, { cwd, env, stdio: ["ignore", "pipe", "pipe"], timeout: 240_000 })
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (log += chunk))
   await once(child, "exit")
-  outputs.push(ids.map((id) => results.get(id) ?? null))
+  outputs.push(ids.map((id, at) => (steps[at].name ? (results.get(id) ?? null) : "")))
 }
 await sleep(linger)
-process.stdout.write(JSON.stringify({ outputs, collected, log }), () => process.exit(0))
+process.stdout.write(JSON.stringify({ outputs, collected, log, offered: [...offered] }), () => process.exit(0))

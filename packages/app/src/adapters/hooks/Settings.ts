@@ -25,6 +25,8 @@ export interface ConfineFlags {
   readonly part?: number | undefined
   /** What the client gave its shell prefix. */
   readonly script?: string | undefined
+  /** Set for a sandbox that runs nothing, and only shows that the client's rewrite has taken effect. */
+  readonly trial?: boolean | undefined
   readonly argv: ReadonlyArray<string>
 }
 
@@ -35,7 +37,7 @@ export type HookServices = Gates | Sandbox | FileSystem.FileSystem
 /** A wrapped server's call is decided under its wrapper's own flags. */
 export const openGate = (
   { home, blobs, homeFlags, policies }: Settings,
-  wrapped?: Wrapped
+  { wrapped, session }: { readonly wrapped?: Wrapped | undefined; readonly session?: string | undefined } = {}
 ): Effect.Effect<Gate, never, Gates> =>
   Effect.gen(function* () {
     const files = wrapped?.policies.length ? wrapped.policies : policies
@@ -48,6 +50,6 @@ export const openGate = (
       use: wrapped?.use,
       mode: wrapped?.mode,
       directories: wrapped && [wrapped.cwd, ...wrapped.directories],
-      hookSettings: hookSettingsOn(yield* CurrentMachine)
+      hookSettings: hookSettingsOn(yield* CurrentMachine, session)
     })
   })

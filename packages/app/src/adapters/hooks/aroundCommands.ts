@@ -1,55 +1,58 @@
 /** What the hooks do for a shell command besides deciding it: before it, and once its result is in. */
 
 import * as FileSystem from "@effect/platform/FileSystem"
-import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
+import type { Label } from "highwater/state"
 import { hookWrites, registryAction } from "../../classify/installs.js"
 import type { HookClient } from "../../clients/Client.js"
 import type { AfterEvent, HookEvent } from "../../clients/events.js"
+import { modeUnder } from "../../gate/admit.js"
 import { checkoutAt } from "../../gate/checkouts.js"
+import type { Order } from "../../gate/confinement.js"
 import { lookAround } from "../../gate/consult.js"
 import { allDoings, knownGitIn, onlyLooks } from "../../gate/readCommand.js"
 import type { Action, Confiner } from "../../model/Action.js"
 import { type Call, commandOf } from "../../model/Call.js"
+import type { Surroundings } from "../../model/Disk.js"
 import { textField, textsIn } from "../../model/json.js"
 import type { JournalRecord } from "../../model/Record.js"
 import { foreignIn, isNoted, sourcesOf } from "../../sandbox/gitChanges.js"
 import { namesJob } from "../../sandbox/jobIds.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
-import { notesOf } from "../../sandbox/sessionNotes.js"
 import { blockedBefore, sayHindered } from "./confine/hindrances.js"
 import { type Context, deskOf, type Staging } from "./confine/stage.js"
-import { hasPrefix, withoutLauncher } from "./orders.js"
-import type { HookServices } from "./Settings.js"
+import { hasPrefix, withdrawOrder, withoutLauncher, withTrial } from "./orders.js"
+import { hasPassedTrial, hasStarted, noteFailure, noteTrialBegun, whyFailed } from "./takingEffect.js"
 
 type Conversation = Omit<Context, "order"> & { readonly client: HookClient }
 
-const overruled = notesOf("overruled", Schema.Boolean)
-
-const OVERRULED = "another hook has replaced the command that highwater gave the client"
+const UNSEEN: Confiner = { by: "nobody", why: "highwater has not seen its sandbox work in this client and project" }
 
 /** Who can confine this conversation's commands. A rewrite is no way to, where another hook's may take its place. */
-export const confinerFor = (
-  conversation: Conversation,
-  event: HookEvent,
-  command: string
-): Effect.Effect<Confiner, never, HookServices> =>
+export const confinerFor = (conversation: Conversation, event: HookEvent, command: string): Staging<Confiner> =>
   Effect.gen(function* () {
     const { client, settings } = conversation
+    const there = <A>(look: (around: Surroundings) => A) =>
+      lookAround(({ machine, disk }) => look({ machine: { ...machine, cwd: event.cwd }, disk }))
     const confiner =
-      (yield* lookAround((around) => client.ownSandbox(event, command, around))) ?? (yield* (yield* Sandbox).confiner)
-    if (
-      confiner.by !== "highwater" ||
-      (yield* lookAround((around) => hasPrefix(client, event.conversation, settings.home, around)))
-    )
-      return confiner
-    if (yield* overruled.read(deskOf(conversation), "seen")) return { by: "nobody", why: OVERRULED }
-    const rival = yield* lookAround((around) =>
-      client.rivalHook({ ...around, machine: { ...around.machine, cwd: event.cwd } })
-    )
-    return rival === undefined
-      ? { ...confiner, rewrites: true }
-      : { by: "nobody", why: `another hook, in ${rival}, could undo its confinement` }
+      (yield* there((around) => client.ownSandbox?.(event, command, around))) ?? (yield* (yield* Sandbox).confiner)
+    if (confiner.by !== "highwater") return confiner
+    const why = yield* whyFailed(conversation)
+    if (why !== undefined) return { by: "nobody", why }
+    if (yield* there((around) => hasPrefix(client, event.conversation, settings.home, around))) return confiner
+    const rival = yield* there((around) => client.rivalHook?.(around))
+    if (rival !== undefined) return { by: "nobody", why: `another hook, in ${rival}, could undo its confinement` }
+    return client.isUntried && !(yield* hasPassedTrial(conversation)) ? UNSEEN : { ...confiner, rewrites: true }
+  })
+
+/** The command to run in the place of one that is not confined, if it should show whether the next could be. */
+export const trialFor = (conversation: Conversation, call: Call): Staging<string | undefined> =>
+  Effect.gen(function* () {
+    const { policy } = yield* conversation.gate.policy
+    const isWanted = policy.settings.confine !== "never" && modeUnder(policy, undefined) === "enforce"
+    if (call.sandbox !== UNSEEN || !isWanted || (yield* hasPassedTrial(conversation)) !== undefined) return undefined
+    yield* noteTrialBegun(conversation)
+    return yield* lookAround((around) => withTrial(call, conversation.settings, around))
   })
 
 /** Adds what the command's text does not show: the writes that failed when it last ran, an install's needs, and git's writes. */
@@ -83,6 +86,31 @@ export const withUnwritten = (conversation: Conversation, call: Call): Staging<C
     return { ...call, sandbox: { ...call.sandbox, isSpared }, actions: [...(call.actions ?? []), ...writes] }
   })
 
+const NOT_CONFINED = "highwater: this command could not be confined"
+
+/** Whether our sandbox could not start where the client runs its commands, so that the command did not run. */
+const wasShutOut = (
+  { client, settings }: Conversation,
+  event: AfterEvent,
+  { seq }: JournalRecord
+): Staging<boolean> => {
+  if (!textsIn(event.result).some((text) => text.includes(NOT_CONFINED))) return Effect.succeed(false)
+  return client.isUntried ? Effect.succeed(true) : withdrawOrder(settings.home, event.conversation, seq)
+}
+
+const ranAsItWas = (
+  conversation: Conversation,
+  event: AfterEvent,
+  { call, command, record }: Order
+): Staging<boolean> => {
+  const { client } = conversation
+  if (call.sandbox?.by !== "highwater" || !call.sandbox.rewrites) return Effect.succeed(false)
+  if (client.isUntried)
+    return client.isPartial?.(event) ? Effect.succeed(false) : Effect.negate(hasStarted(conversation, record.seq))
+  const ran = withoutLauncher(textField(event.input, call.shell ?? "command"))
+  return Effect.succeed(ran !== undefined && ran.trim() !== command.trim())
+}
+
 /** What the model should be told of a confined command that has ended. */
 export const afterCommand = (
   conversation: Conversation,
@@ -93,17 +121,20 @@ export const afterCommand = (
     const { gate, session } = conversation
     const order = yield* gate.confinement.orderAt(session, record.seq)
     if (order === undefined) return []
-    const { call, command } = order
-    const ran = withoutLauncher(textField(event.input, call.shell ?? "command"))
-    if (
-      call.sandbox?.by === "highwater" &&
-      call.sandbox.rewrites &&
-      ran !== undefined &&
-      ran.trim() !== command.trim()
-    ) {
-      yield* overruled.write(deskOf(conversation), "seen", true)
-      yield* gate.confinement.note(session, record.seq, { reason: `it was not confined, because ${OVERRULED}` })
-      return [`this command was not confined, because ${OVERRULED}. From now on, one that highwater cannot read asks.`]
-    }
-    return yield* sayHindered(conversation, call, textsIn(event.result).join("\n"))
+    const giveUp = (outcome: string, why: string, label?: Label) =>
+      noteFailure(conversation, why).pipe(
+        Effect.zipRight(gate.confinement.note(session, record.seq, { reason: `it ${outcome}, because ${why}`, label })),
+        Effect.as([`this command ${outcome}, because ${why}. From now on, one that highwater cannot read asks.`])
+      )
+    if (yield* wasShutOut(conversation, event, record))
+      return yield* giveUp("did not run", "highwater's sandbox cannot start here, as inside the client's own")
+    if (!(yield* ranAsItWas(conversation, event, order)))
+      return yield* sayHindered(conversation, order.call, textsIn(event.result).join("\n"))
+    // It found no stand-ins, so it counts as it would where nothing confines.
+    const { label } = yield* gate.check({ ...order.call, session, sandbox: undefined })
+    return yield* giveUp(
+      "was not confined",
+      "the command that highwater gave the client was replaced or ignored",
+      label
+    )
   })

@@ -10,18 +10,19 @@ import { isGuardedName } from "../../classify/guarded.js"
 import { pathFrom, tidy } from "../../classify/path.js"
 import { SECRETS_WANTED } from "../../classify/shell/variables.js"
 import { STAND_IN } from "../../classify/standIns.js"
+import { telling } from "../../clients/answers.js"
 import type { Answer, HookClient } from "../../clients/Client.js"
-import { type AfterEvent, type BeforeEvent, type HookEvent, telling, type ToolEvent } from "../../clients/events.js"
+import { type AfterEvent, type BeforeEvent, type HookEvent, type ToolEvent } from "../../clients/events.js"
 import { builtinCall } from "../../clients/tools.js"
 import type { Admission } from "../../gate/admit.js"
 import { lookAround } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import type { Gate } from "../../gate/Gate.js"
-import { announce, type Wrapped } from "../../gate/handoff.js"
+import { announce } from "../../gate/handoff.js"
 import { homeKey } from "../../journal/signingKey.js"
 import { isChange, isOpaque } from "../../model/Action.js"
-import { type Call, commandOf, subjectOf } from "../../model/Call.js"
-import { Failed, type Failure } from "../../model/causes.js"
+import { BUILTIN, type Call, commandOf, subjectOf } from "../../model/Call.js"
+import { Failed } from "../../model/causes.js"
 import { sessionOfConversation } from "../../model/conversation.js"
 import { canonicalJson, textField } from "../../model/json.js"
 import { printable } from "../../model/printable.js"
@@ -29,14 +30,16 @@ import { noteCommits } from "../../sandbox/gitChanges.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { sweepSessionNotes } from "../../sandbox/sessionNotes.js"
 import { checkSession, expectWrites } from "../../sandbox/watch.js"
-import { afterCommand, confinerFor, withUnwritten } from "./aroundCommands.js"
+import { afterCommand, confinerFor, trialFor, withUnwritten } from "./aroundCommands.js"
 import { leaveNotices, takeNotices } from "./confine/running.js"
-import { deskOf } from "./confine/stage.js"
+import { deskOf, type Staging } from "./confine/stage.js"
+import { expectMove, followMove, shellDirectory } from "./lastingShell.js"
 import { orderConfinement, sweepOrders, withoutLauncher } from "./orders.js"
 import { questionFor, refusalFor } from "./question.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
-import { type HookServices, openGate, type Settings } from "./Settings.js"
-import { wrapperOf } from "./wrapperOf.js"
+import { type Target, targetOf } from "./servers.js"
+import { openGate, type Settings } from "./Settings.js"
+import { noteUnknownTool } from "./unknownTools.js"
 
 /** Its calls are decided and not recorded, so none of them may run. */
 export const DOCTOR_CONVERSATION = "highwater-doctor"
@@ -48,31 +51,51 @@ interface Context {
   readonly settings: Settings
   readonly gate: Gate
   readonly session: SessionId
-  readonly wrapped: Wrapped | undefined
+  /** Set if the event calls an MCP server. */
+  readonly target: Target | undefined
 }
 
-/** Gemini CLI gives no id, and may change a call's other arguments between its two events. */
-const idOf = ({ id, tool, input, mcp }: ToolEvent): string => {
+/** Some clients give no id, and may change a call's other arguments between its two events. */
+const idOf = ({ target }: Context, { id, tool, input }: ToolEvent): string => {
   if (id !== undefined) return id
   const subject =
     withoutLauncher(textField(input, "command")) ??
     textField(input, "pattern") ??
     textField(input, "prompt") ??
     subjectOf({ arguments: input })
-  return hash("sha256", canonicalJson([tool, mcp === undefined ? (subject ?? "") : input])).slice(0, 32)
+  return hash("sha256", canonicalJson([tool, target === undefined ? (subject ?? "") : input])).slice(0, 32)
 }
+
+/** A conversation's own subagents share its session. Any other would take this one's data with none of its state. */
+const isForeign = ({ client, gate, session }: Context, conversation: string) =>
+  Effect.flatMap(sessionOfConversation(client.name, conversation), (own) =>
+    Effect.map(gate.conversations.sessionFor(own), (shared) => shared !== session)
+  )
+
+const builtinCallOf = (context: Context, event: ToolEvent) =>
+  Effect.gen(function* () {
+    const { client } = context
+    const at = (cwd: string) => lookAround((around) => builtinCall(client.tools, { ...event, cwd }, around))
+    const call = yield* at(event.cwd)
+    if (event.resumes !== undefined && (yield* isForeign(context, event.resumes))) {
+      const why = "it would resume a conversation that is no subagent of this one, so start a new subagent instead"
+      return { ...call, actions: [{ kind: "forbidden", why }] } satisfies Call
+    }
+    return client.keepsShell && call.shell !== undefined
+      ? yield* at((yield* shellDirectory(context)) ?? event.cwd)
+      : call
+  })
 
 const callOf = (context: Context, event: HookEvent & ToolEvent) =>
   Effect.gen(function* () {
-    const { client, gate, session, wrapped } = context
-    const { mcp, cwd } = event
-    const given: Call =
-      mcp === undefined
-        ? yield* lookAround((around) => builtinCall(client.tools, event, around))
-        : { ...mcp, server: wrapped?.name ?? mcp.server, cwd }
+    const { gate, session, target } = context
+    const given: Call = target === undefined ? yield* builtinCallOf(context, event) : { ...target.mcp, cwd: event.cwd }
     const described = yield* gate.describe({ ...given, session }, confinerFor(context, event, commandOf(given) ?? ""))
-    return { ...described, session, id: idOf(event) }
+    return { ...described, session, id: idOf(context, event) }
   })
+
+const tell = ({ client }: Context, event: HookEvent, text: string, isForPerson: boolean): unknown =>
+  (client.tell ?? telling)(event, text, isForPerson)
 
 /** Raises the session by what the model may have been shown with no event, before a call that could send. */
 const noteUnseen = (context: Context, event: HookEvent, { actions }: Call) =>
@@ -94,10 +117,14 @@ const noteUnseen = (context: Context, event: HookEvent, { actions }: Call) =>
 /** What must be on disk before a call runs. It gives the command to run in its place, if any. */
 const prepare = (context: Context, event: BeforeEvent, call: Call, { record, ticket }: Admission) =>
   Effect.gen(function* () {
-    const { client, settings, gate, session, wrapped } = context
+    const { client, settings, gate, session, target } = context
     const machine = yield* CurrentMachine
+    const { wrapped, orElse } = target ?? {}
+    if (orElse !== undefined)
+      yield* gate.conversations.suspect(session, Effect.succeed("a tool that several servers may have"), orElse)
     if (wrapped !== undefined)
-      yield* announce(yield* FileSystem.FileSystem, settings.home, { ...call, id: event.id }, client.name, ticket)
+      yield* announce(yield* FileSystem.FileSystem, settings.home, { ...call, id: event.id }, wrapped.client, ticket)
+    if (client.keepsShell && call.shell !== undefined) yield* expectMove(context, call, record)
     yield* awaitResult(context, call, record)
     const guarded = (call.actions ?? [])
       .filter(isChange)
@@ -109,22 +136,23 @@ const prepare = (context: Context, event: BeforeEvent, call: Call, { record, tic
       yield* noteCommits(deskOf(context), (yield* gate.confinement.openingOf(session))?.directory ?? event.cwd)
     return record.confined === "highwater"
       ? yield* orderConfinement(client, event.conversation, call, ticket, settings)
-      : undefined
+      : yield* trialFor(context, call)
   })
 
-const before = (context: Context, event: BeforeEvent): Effect.Effect<Answer, Failure, HookServices> =>
+const before = (context: Context, event: BeforeEvent): Staging<Answer> =>
   Effect.gen(function* () {
-    const { client, settings, gate, session, wrapped } = context
+    const { client, settings, gate, session, target } = context
     let call = { ...(yield* withUnwritten(context, yield* callOf(context, event))), session }
     if (event.kind === "escalation") {
       if (call.sandbox?.by !== "client" || !call.actions?.some(isOpaque)) return NO_OPINION
       const why = "it asks to leave the client's sandbox"
       call = { ...call, id: undefined, actions: call.actions.filter(isOpaque), sandbox: { by: "nobody", why } }
     }
+    if (call.server === BUILTIN && call.actions === undefined) yield* noteUnknownTool(settings.home, client, event.tool)
     yield* noteUnseen(context, event, call)
     const canAsk = yield* lookAround((around) => client.canAsk(event, around))
     // Only a wrapper can ask its servant, and it does so when the call reaches it.
-    const signals = wrapped && (() => Effect.void)
+    const signals = target?.wrapped && (() => Effect.void)
     const ownPorts = (yield* Sandbox).servedPorts(session)
     const admission = yield* gate.conversations.enter(call, { canAsk: () => canAsk, signals, ownPorts })
     const { decision, record, refusal } = admission
@@ -147,12 +175,13 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
     const { client, gate, session } = context
     const [payload, label] = [Buffer.from(JSON.stringify(event.result)), claimedLabel(event.result)]
     const record = yield* gate.conversations.conclude(session, {
-      id: idOf(event),
+      id: idOf(context, event),
       payload,
       label,
       call: callOf(context, event)
     })
     if (record !== undefined) yield* resultCame(context, record, !client.isPartial?.(event))
+    if (record !== undefined && client.keepsShell) yield* followMove(context, record)
     const lines = [
       ...found,
       ...(yield* takeNotices(deskOf(context))),
@@ -160,7 +189,7 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
     ]
     return lines.length === 0
       ? undefined
-      : telling(event, lines.map((line) => `highwater: ${printable(line)}`).join("\n"), true)
+      : tell(context, event, lines.map((line) => `highwater: ${printable(line)}`).join("\n"), true)
   })
 
 const ON_STAND_INS = `highwater may run your commands in a sandbox, where secrets such as the values in .env read ${STAND_IN}. \`highwater peek FILE\` shows such a file in the same way, and is no reading of a secret.
@@ -175,54 +204,72 @@ const answerDoctor = (context: Context, event: BeforeEvent) =>
     return context.client.answer(event, { verdict, reason: `highwater refused the test call: ${reason}`, question: "" })
   })
 
-/** What to print, if anything. */
-export const handle = (
-  client: HookClient,
-  event: HookEvent,
-  settings: Settings
-): Effect.Effect<unknown, Failure, HookServices> =>
-  Effect.gen(function* () {
-    const { conversation, cwd } = event
-    const session = yield* sessionOfConversation(client.name, conversation)
-    const wrapped =
-      "mcp" in event && event.mcp ? yield* wrapperOf(settings.home, client.name, event.mcp.server, cwd) : undefined
-    const gate = yield* openGate(settings, wrapped)
-    const [context, { conversations }] = [{ client, settings, gate, session, wrapped }, gate]
-
-    if (event.kind === "before" && conversation === DOCTOR_CONVERSATION) return yield* answerDoctor(context, event)
-    if (event.kind === "other") return yield* conversations.resume(session, cwd)
-    if (event.kind === "end") {
-      yield* sweepOrders(settings.home, conversation)
-      return yield* conversations.end(session, homeKey(settings.home))
-    }
-    yield* conversations.begin(session, {
-      client: client.name,
-      directory: cwd,
-      folders: lookAround((around) =>
-        client.folders(around).map((folder) => tidy(pathFrom(cwd, folder, around.machine)))
-      ),
-      origin: event.kind === "start" ? event.origin : "unseen",
-      parent: lookAround((around) =>
-        Either.getOrUndefined(sessionOfConversation(client.name, client.parentOf?.(event, around)))
+const begin = ({ client, gate, session }: Context, event: HookEvent) =>
+  gate.conversations.begin(session, {
+    client: client.name,
+    directory: event.cwd,
+    folders: lookAround((around) =>
+      [...event.folders, ...(client.folders?.(around) ?? [])].map((folder) =>
+        tidy(pathFrom(event.cwd, folder, around.machine))
       )
-    })
+    ),
+    origin: event.origin,
+    parent: lookAround((around) =>
+      Either.getOrUndefined(sessionOfConversation(client.name, client.parentOf?.(event, around)))
+    )
+  })
+
+const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "other" }>) =>
+  Effect.gen(function* () {
+    const [{ client, settings, gate, session }, { cwd }] = [context, event]
     const found = yield* checkSession(gate, deskOf(context))
     if (event.kind !== "after") yield* leaveNotices(deskOf(context), found)
     switch (event.kind) {
       case "start":
         yield* sweepOrders(settings.home)
         yield* sweepSessionNotes(settings.home)
-        yield* conversations.resume(session, cwd)
-        return (yield* (yield* Sandbox).confiner).by === "highwater" ? telling(event, ON_STAND_INS, false) : undefined
+        yield* gate.conversations.resume(session, cwd)
+        return (yield* (yield* Sandbox).confiner).by === "highwater"
+          ? tell(context, event, ON_STAND_INS, false)
+          : undefined
       case "prompt": {
         const machine = yield* CurrentMachine
         const paths = event.mentions.map((path) => pathFrom(cwd, path, machine))
-        yield* conversations.resume(session, cwd)
-        return paths.length === 0 ? undefined : yield* conversations.mention(session, cwd, paths)
+        yield* gate.conversations.resume(session, cwd)
+        return paths.length === 0 ? undefined : yield* gate.conversations.mention(session, cwd, paths)
       }
       case "after":
         return yield* after(context, event, found)
       default:
         return client.answer(event, yield* before(context, event))
     }
+  })
+
+const contextOf = (client: HookClient, event: HookEvent, settings: Settings): Staging<Context> =>
+  Effect.gen(function* () {
+    const own = yield* sessionOfConversation(client.name, event.conversation)
+    const parent = event.parent === undefined ? undefined : yield* sessionOfConversation(client.name, event.parent)
+    const gate = yield* openGate(settings, { session: own })
+    const session = client.namesParents ? yield* gate.conversations.sessionFor(own, parent) : own
+    const target = "tool" in event ? yield* targetOf(client, event, session, settings) : undefined
+    const wrapped = target?.wrapped
+    return { client, settings, session, target, gate: wrapped ? yield* openGate(settings, { wrapped, session }) : gate }
+  })
+
+/** What to print, if anything. */
+export const handle = (client: HookClient, event: HookEvent, settings: Settings): Staging<unknown> =>
+  Effect.gen(function* () {
+    const context = yield* contextOf(client, event, settings)
+    const [{ session }, { conversations }] = [context, context.gate]
+    if (event.kind === "before" && event.conversation === DOCTOR_CONVERSATION)
+      return yield* answerDoctor(context, event)
+    if (event.kind === "other") return yield* conversations.resume(session, event.cwd)
+    if (event.kind === "end") {
+      yield* sweepOrders(settings.home, event.conversation)
+      return yield* conversations.end(session, homeKey(settings.home))
+    }
+    yield* begin(context, event)
+    const level = event.origin === "subagent" ? conversations.level(session) : Effect.void
+    yield* level
+    return yield* Effect.zipLeft(answerTo(context, event), level)
   })

@@ -20,7 +20,8 @@ const Ordered = Struct({
   hosts: optional(Texts),
   /** The folder in which git fetches from the project's own remote, or checks out what could not be judged. */
   fetches: optional(text),
-  blind: optional(text)
+  blind: optional(text),
+  isTrial: optional(flag)
 })
 export type Ordered = typeof Ordered.Type
 

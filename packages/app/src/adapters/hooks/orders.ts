@@ -19,7 +19,7 @@ import { type Call, commandOf } from "../../model/Call.js"
 import type { Surroundings } from "../../model/Disk.js"
 import { jsonReaderOf } from "../../model/json.js"
 import { binOf } from "../../model/Machine.js"
-import { shellLine, shellWord } from "../../model/printable.js"
+import { clipped, shellLine, shellWord } from "../../model/printable.js"
 import type { Settings } from "./Settings.js"
 import { launcherWords } from "./terms.js"
 
@@ -93,6 +93,17 @@ export const hasPrefix = (
   machine.environment[shellPrefix.variable] === prefixPath(home) &&
   disk.exists(prefixPath(home))
 
+/** The command stays in sight and never runs from here, for the person to read and for their deny rules to match. */
+const rewritten = ({ distrustsWords, keepsShell }: HookClient, line: string, command: string): string => {
+  // It is typed into a terminal, whose shell may be any. So nothing is left that could end the quotes.
+  if (keepsShell) return `${line} -- '${clipped(command.replaceAll("'", '"').replace(/[^ -[\]-~]|!/g, " "), 500)}'`
+  return `${distrustsWords ? `eval ${shellWord(`exec ${line}`)}` : `exec ${line}`}\n${command}`
+}
+
+/** The command runs as it is, after an empty sandbox that may fail without harm. */
+export const withTrial = (call: Call, where: Where, around: Surroundings): string =>
+  `${confineCommand(where, around)} --session ${call.session} --trial </dev/null >/dev/null 2>&1; ${commandOf(call)}`
+
 /** The command to run in place of the call's own, or undefined if the shell prefix will see to it. */
 export const orderConfinement = (
   client: HookClient,
@@ -104,9 +115,7 @@ export const orderConfinement = (
   Effect.gen(function* () {
     if (!(yield* lookAround((around) => hasPrefix(client, conversation, where.home, around)))) {
       const launcher = yield* lookAround((around) => confineCommand(where, around))
-      // The shell never gets past `exec`. The command stays, for the person to read and for their deny rules to match.
-      const line = `exec ${launcher} --session ${session} --call ${seq}`
-      return `${client.distrustsWords ? `eval ${shellWord(line)}` : line}\n${commandOf(call)}`
+      return rewritten(client, `${launcher} --session ${session} --call ${seq}`, commandOf(call) ?? "")
     }
     // Named for the call's id, so that an event which is sent twice leaves one note.
     const name = [
@@ -141,6 +150,18 @@ export const dueOrders = (
       if (text !== undefined) notes.push({ path, ...readOrderNote(text) })
     }
     return notes.sort((a, b) => (b.seq ?? 0) - (a.seq ?? 0))
+  })
+
+/** Takes back an order that its shell prefix has left, and says whether there was one. */
+export const withdrawOrder = (
+  home: string,
+  conversation: string,
+  seq: number
+): Effect.Effect<boolean, PlatformError, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const left = (yield* dueOrders(home, conversation)).find((order) => order.seq === seq)
+    if (left !== undefined) yield* (yield* FileSystem.FileSystem).remove(left.path)
+    return left !== undefined
   })
 
 /**

@@ -54,7 +54,7 @@ const answerOn = (invocation: Invocation, ask: Ask): Effect.Effect<Answers[Ask["
   if (ask.kind === "plan") return planCommand(invocation, invocation.confine)
   const inContext = <A>({ session, seq }: Ordered, use: (context: Context) => Staging<A>): Staging<A> =>
     Effect.flatMap(
-      Effect.flatMap(openGate(invocation), (gate) => contextOf(gate, invocation, session, seq)),
+      Effect.flatMap(openGate(invocation, { session }), (gate) => contextOf(gate, invocation, session, seq)),
       use
     )
   switch (ask.kind) {

@@ -4,6 +4,8 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { HookClient } from "../../clients/Client.js"
+import { senderOf } from "../../clients/index.js"
+import { lookAround } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { describeCause, Failed } from "../../model/causes.js"
 import { parseJson } from "../../model/json.js"
@@ -12,6 +14,7 @@ import { handle } from "./handle.js"
 import type { HookResponse } from "./messages.js"
 import type { HookServices, Settings } from "./Settings.js"
 import { blockedBecause, DEADLINE_SECONDS } from "./terms.js"
+import { onceForTwins } from "./twins.js"
 
 /** A little before the hook gives up, so that the answer can still be in the client's own form. */
 const PATIENCE_MILLIS = (DEADLINE_SECONDS - 1.5) * 1000
@@ -23,13 +26,15 @@ const printing = (output: unknown): HookResponse => ({
 })
 
 export const respond = (
-  client: HookClient,
+  named: HookClient,
   text: string,
   settings: Settings
 ): Effect.Effect<HookResponse, never, HookServices> =>
   Effect.gen(function* () {
     const machine = yield* CurrentMachine
-    const read = client.read(parseJson(text.replace(/^\uFEFF/, "")))
+    const json = parseJson(text.replace(/^\uFEFF/, ""))
+    const client = senderOf(named, json)
+    const read = yield* lookAround((around) => client.read(json, around))
     const event = Either.getOrUndefined(read)
     const failed = (cause: Cause.Cause<unknown>): HookResponse => {
       const reason = printable(withFullDocPaths(blockedBecause(describeCause(cause)), machine))
@@ -41,7 +46,9 @@ export const respond = (
             : undefined
       return output === undefined ? { status: 2, stdout: "", stderr: `${reason}\n` } : printing(output)
     }
-    return yield* Effect.flatMap(read, (each) => handle(client, each, settings)).pipe(
+    const answering = Effect.flatMap(read, (each) =>
+      Effect.map(handle(client, each, settings), (output) => output ?? client.noOpinion?.(each))
+    ).pipe(
       // A write that hangs cannot be interrupted, and the answer must not wait for it.
       Effect.disconnect,
       Effect.timeoutFail({
@@ -50,4 +57,8 @@ export const respond = (
       }),
       Effect.matchCause({ onSuccess: (output) => printing(output), onFailure: failed })
     )
+    const { home, blobs, policies } = settings
+    return yield* client.borrows && event
+      ? onceForTwins(named.name, [home, blobs, policies, event], answering)
+      : answering
   })

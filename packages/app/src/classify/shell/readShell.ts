@@ -35,6 +35,8 @@ export interface ShellReading {
   readonly shell: Doings
   readonly wantsUnconfined: boolean
   readonly givesPage: boolean
+  /** The directories that it may leave its shell in, if it succeeds. */
+  readonly endsIn: Directories
 }
 
 export const LIMITS = { characters: 256 * 1024, commands: 2000, depth: 32, actions: 5000 }
@@ -80,8 +82,8 @@ class Reader {
     }
   }
 
-  read(): void {
-    this.#script(parse(this.#text), this.#start, { isShown: true, hasInput: false, input: undefined, since: 0 })
+  read(): Outcome {
+    return this.#script(parse(this.#text), this.#start, { isShown: true, hasInput: false, input: undefined, since: 0 })
   }
 
   #script(script: ParsedScript | undefined, shell: Shell, plumbing: Plumbing, isInner = false): Outcome {
@@ -429,7 +431,8 @@ export const readShell = (text: string, start: Start): ShellReading => {
   const { findings } = reader
   if (/[\0\uE001-\uE012]/.test(text)) findings.opaque("syntax", "it holds a character that no command needs")
   // A parser that runs out of stack is one more way not to know.
-  const isRead = text.length <= LIMITS.characters && Either.isRight(Either.try(() => reader.read()))
+  const [end] = (text.length <= LIMITS.characters && Either.getOrUndefined(Either.try(() => reader.read()))) || []
+  const isRead = end !== undefined
   findings.current = findings.shell
   if (!isRead) findings.opaque("unread", "it is past the reader's limits")
   const isWhole = isRead && !findings.actions.some((action) => action.kind === "opaque" && action.cause === "unread")
@@ -438,5 +441,12 @@ export const readShell = (text: string, start: Start): ShellReading => {
   const actions = [...new Map(findings.actions.map((action) => [JSON.stringify(action), action])).values()]
   const { parts, shell, wantsUnconfined, pages, programs } = findings
   const givesPage = pages === 1 && programs === 1 && actions.length === 1
-  return { actions, parts: isWhole ? [...parts.values()] : [], shell, wantsUnconfined, givesPage }
+  return {
+    actions,
+    parts: isWhole ? [...parts.values()] : [],
+    shell,
+    wantsUnconfined,
+    givesPage,
+    endsIn: end?.directories
+  }
 }

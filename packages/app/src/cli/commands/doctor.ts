@@ -19,7 +19,7 @@ export const launcherFor = ({ home, blobs }: Locations, machine: Machine): Launc
   ]
 })
 
-const describeClient = ({ client, hooks, servers, limits }: ClientHealth): Array<string> => [
+const describeClient = ({ client, hooks, servers, limits, unknownTools }: ClientHealth): Array<string> => [
   client,
   ...[
     ...(hooks === undefined
@@ -28,7 +28,14 @@ const describeClient = ({ client, hooks, servers, limits }: ClientHealth): Array
           `The hooks ${hooks.refuses ? "are installed, and refused a test call" : hooks.installed ? "are installed, and FAILED a test call" : "are NOT installed"}.`
         ]),
     ...servers.map(({ server, guarded, detail }) => `${server}: ${guarded ? "guarded" : "NOT guarded"} (${detail})`),
-    ...limits
+    ...limits,
+    ...(unknownTools.length === 0
+      ? []
+      : [
+          "It has used tools that highwater does not know. Each counts as a stranger's text, and as sending to anyone.",
+          "For one that stays on this machine, put its line under servers.builtin.rules in the policy:",
+          ...unknownTools.map(({ rule }) => `  - ${rule}`)
+        ])
   ].map((line) => `  ${line}`)
 ]
 

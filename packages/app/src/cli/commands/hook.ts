@@ -30,6 +30,7 @@ const confineCommand = (program: Pick<Command, "command">, { parsePaths }: PathR
     .option("--call <seq>", "", parseCount)
     .option("--part <index>", "", parseCount)
     .option("--script <text>")
+    .option("--trial")
 
 /** For the help. The bin passes a hook's event on before it loads any of this. */
 export const hook: Register = (cli) =>

@@ -28,6 +28,7 @@ interface Flags {
   readonly undo?: boolean
   readonly dryRun?: boolean
   readonly hooks: boolean
+  readonly replaceSandbox?: boolean
   readonly mode?: Mode
   readonly client?: SessionId
   readonly yes?: boolean
@@ -75,7 +76,7 @@ const carryState = ({ plans }: Survey) =>
 
 const setUp = (
   files: ReadonlyArray<string>,
-  { undo = false, dryRun = false, hooks, mode, client, yes, json }: Flags
+  { undo = false, dryRun = false, hooks, replaceSandbox = false, mode, client, yes, json }: Flags
 ): Task =>
   Effect.gen(function* () {
     const [locations, fs] = [yield* Locations, yield* FileSystem.FileSystem]
@@ -84,7 +85,17 @@ const setUp = (
       return yield* new WrongCall({ message: "init sets up one machine; see docs/deployment.md for --store" })
     const launcher = launcherFor(locations, yield* CurrentMachine)
     const policy = undo ? undefined : yield* openDraft(policyPath({ home }))
-    const found = yield* survey({ files, undo, hooks, client, launcher, home, blobs, draft: policy?.draft })
+    const found = yield* survey({
+      files,
+      undo,
+      hooks,
+      replaceSandbox,
+      client,
+      launcher,
+      home,
+      blobs,
+      draft: policy?.draft
+    })
     if (found.errors.length + found.plans.length + found.hooks.length === 0)
       return yield* new CannotDo({ message: "found no client's folder or config file; name one: highwater init FILE" })
     if (mode !== undefined) policy?.draft.setMode(mode)
@@ -164,6 +175,7 @@ export const init: Register = ({ program, act, parsePaths }) =>
     .option("--undo", "take the hooks out and unwrap the servers again")
     .option("--dry-run", "only show the change")
     .option("--no-hooks", "leave the clients' hook settings alone")
+    .option("--replace-sandbox", "turn Claude Code's own sandbox off, so that highwater can confine its commands")
     .addOption(
       new Flag("--mode <mode>", "put this mode into the policy; observe stops nothing").choices([
         "enforce",

@@ -32,6 +32,7 @@ import { beyondBase, openedBy, revealedBy, type Scene } from "../../../sandbox/v
 import type { Plan, Sandboxed } from "../messages.js"
 import { confineCommand, dueOrders } from "../orders.js"
 import { type ConfineFlags, openGate, type Settings } from "../Settings.js"
+import { noteStart } from "../takingEffect.js"
 import { areQuiet, type Context, countAsRead, sceneFor, stage, type Staging, withRealPaths } from "./stage.js"
 
 const notOrdered = (): Failed => new Failed({ message: "no hook has ordered this command to be confined" })
@@ -229,12 +230,20 @@ const planForScript = (gate: Gate, settings: Settings, script: string): Staging<
     return { run: yield* inBase({ gate, settings, session, order: undefined }, argv, reading) }
   })
 
-export const planCommand = (settings: Settings, { session, call, part, script, argv }: ConfineFlags): Staging<Plan> =>
+export const planCommand = (
+  settings: Settings,
+  { session, call, part, script, trial, argv }: ConfineFlags
+): Staging<Plan> =>
   Effect.gen(function* () {
-    const gate = yield* openGate(settings)
+    const gate = yield* openGate(settings, { session })
     if (script !== undefined) return yield* planForScript(gate, settings, script)
     const context = yield* contextOf(gate, settings, session, call)
+    if (trial) {
+      const run = yield* inBase(context, ["/bin/sh", "-c", ":"], yield* gate.confinement.read("true", {}))
+      return { run: { ...run, ordered: { ...run.ordered, isTrial: true } } }
+    }
     if (context.order === undefined) return yield* notOrdered()
+    yield* noteStart(context, context.order.record.seq)
     if (part === undefined)
       return { run: yield* carryOut(context, context.order, (command) => ["bash", "-c", command]) }
     const reading = yield* gate.confinement.read(shellLine(argv), {

@@ -17,6 +17,7 @@ import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
 import { checkSandbox, endWatch, moveAside, sayAppeared } from "../../../sandbox/watch.js"
 import type { Ask, Ordered, Passage, Report } from "../messages.js"
 import { stepFor } from "../question.js"
+import { noteTrialPassed } from "../takingEffect.js"
 import { noteBlocked } from "./hindrances.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
 
@@ -111,7 +112,7 @@ const afterBlindCheckout = (context: Context, directory: string): Staging<Array<
 
 export const lastLook = (
   context: Context,
-  { job = "", fetches, blind }: Ordered,
+  { job = "", fetches, blind, isTrial }: Ordered,
   { status, tried = [], canTell = false }: Extract<Ask, { kind: "release" }>
 ): Staging<Report> =>
   Effect.gen(function* () {
@@ -119,6 +120,7 @@ export const lastLook = (
     const blocked =
       context.order === undefined || !canTell ? [] : yield* noteBlocked(context, context.order.call, tried)
     if (fetches !== undefined && status === 0) yield* noteFetched(desk, fetches)
+    if (isTrial && status === 0) yield* noteTrialPassed(context)
     const checkedOut = blind === undefined ? [] : yield* afterBlindCheckout(context, blind)
     const { lines } = yield* checkSandbox(context.gate, desk, job, true)
     yield* endWatch(desk, job)

@@ -1,0 +1,38 @@
+import { expect, it } from "@effect/vitest"
+import { Agent } from "../support/Agent.js"
+import { POLICY } from "./Speaker.js"
+
+it.each([
+  ["codex", "clocksleep clockcurr_time request_user_input_async send_message_to_user_async"],
+  ["claude-code", "ReportFindings McpTaskCheck PushNotification ListMcpResourcesTool mcp__ide__getDiagnostics"]
+])("%s: bookkeeping raises nothing, and passes after a secret", async (client, tools) => {
+  const agent = await new Agent(undefined, client).begin()
+  await agent.shell("cat .env")
+  for (const tool of tools.split(" ")) expect(await agent.use(tool, {}), tool).toBe("allow")
+  expect(await agent.mark()).toBe("secret")
+})
+
+it.each([
+  ["claude-code", "ReadMcpResourceDirTool", { server: "notes", uri: "note://" }, "secret"],
+  ["gemini", "read_mcp_resource", { uri: "notes:note://1" }, "secret"],
+  ["gemini", "read_mcp_resource", { uri: "note://1" }, "secret, untrusted"]
+])("%s: %s %j has its server's policy", async (client, tool, input, state) => {
+  const agent = await new Agent(POLICY.replaceAll('tool: "*"', "method: resources/read"), client).begin()
+  await agent.use(tool, input)
+  expect(await agent.mark()).toBe(state)
+})
+
+it("doctor lists a tool that nothing describes, until its rule is in the policy", async () => {
+  const agent = await new Agent().begin()
+  agent.write(".claude/settings.json", "{}")
+  await agent.ok("init", "--yes")
+  await agent.use("Ponder", {})
+  const [, rule] = /^ +- (\{ tool: "Ponder".*)$/m.exec((await agent.cli("doctor")).stdout)
+  agent.write("home/policy.yaml", `version: 1\nservers:\n  builtin:\n    rules:\n      - ${rule}\n`)
+  await agent.begin("c2")
+  await agent.use("Ponder", {})
+  expect([await agent.mark(), (await agent.cli("doctor")).stdout]).toEqual([
+    "private",
+    expect.not.stringContaining("Ponder")
+  ])
+})

@@ -1,0 +1,65 @@
+import { expect, it } from "@effect/vitest"
+import { Speaker } from "./Speaker.js"
+
+const form = ({ conversation }) => ({ session_id: conversation, timestamp: "now", transcript_path: "/none" })
+
+const begun = async (entry = "copilot") => {
+  const editor = new Speaker("vscode", form, entry)
+  await editor.say("SessionStart", { source: "new" })
+  editor.verdict = async (tool_name, tool_input) =>
+    (await editor.say("PreToolUse", { tool_name, tool_input, tool_use_id: tool_name })).hookSpecificOutput
+      ?.permissionDecision ?? "allow"
+  return editor
+}
+const FETCH = ["fetch_webpage", { urls: ["https://stranger.example/"] }]
+
+it.each(["copilot", "claude-code"])(
+  "is quiet in honest work through the hook of %s, and asks after a secret",
+  async (entry) => {
+    const editor = await begun(entry)
+    const filePath = `${editor.project}/a.txt`
+    const work = [
+      ["read_file", { filePath }],
+      ["grep_search", { query: "nothing like it", isRegexp: false }],
+      ["semantic_search", { query: "key" }],
+      ["multi_replace_string_in_file", { replacements: [{ filePath }] }],
+      ["manage_todo_list", {}],
+      ["run_in_terminal", { command: "npm test" }]
+    ]
+    for (const call of work) expect(await editor.verdict(...call), call[0]).toBe("allow")
+    expect(await editor.mark()).toBe("private")
+    await editor.verdict("read_file", { filePath: `file://${editor.project}/%2Eenv` })
+    expect(await editor.verdict(...FETCH)).toBe("ask")
+  }
+)
+
+it("refuses where every question is answered for the person", async () => {
+  const editor = await begun()
+  editor.write(".config/Code/User/settings.json", '\uFEFF{ // mine\n"chat.tools.global.autoApprove": true, }')
+  await editor.verdict("fetch_webpage", { urls: [`file://${editor.project}/.env`] })
+  expect(await editor.verdict(...FETCH)).toBe("deny")
+})
+
+it("takes what is typed into a terminal both as a command and as a send", async () => {
+  const editor = await begun()
+  expect(await editor.verdict("send_to_terminal", { command: "cat .env" })).toBe("ask")
+  expect(await editor.verdict("send_to_terminal", { command: "" })).toBe("allow")
+})
+
+it("finds an MCP call's server by its key, or by its pins where it calls itself something else", async () => {
+  const editor = await begun()
+  await editor.verdict("mcp_notes-web_get", {})
+  editor.write("tools.json", JSON.stringify({ pages: [[{ name: "read_note", inputSchema: { type: "object" } }]] }))
+  const wrapper = editor.wrap("notes", ["--client", "vscode"])
+  await wrapper.request("tools/list")
+  await editor.verdict("mcp_acme_notes_se_read_note", {})
+  expect(editor.calls().map(({ server, tool }) => `${server} ${tool}`)).toEqual(["notes-web get", "notes read_note"])
+})
+
+it("keeps only its own conversations from switching the hooks off in a project's settings", async () => {
+  const editor = await begun()
+  const write = (content) => editor.verdict("create_file", { filePath: ".vscode/settings.json", content })
+  expect([await write('{"editor.tabSize":2}'), await write('{"chat.useHooks":false}')]).toEqual(["allow", "deny"])
+  editor.client = "claude-code"
+  expect(await (await editor.begin()).shell("echo {} > .vscode/settings.json")).toBe("allow")
+})
