@@ -113,7 +113,7 @@ const keep = (documents: Documents, options: Options): PinKeeper => {
     },
     reviewTools: (page) =>
       Effect.gen(function* () {
-        const pins = yield* update((pins) => Pins.seePage(pins, page, (firstRun ||= pins.tools === undefined)))
+        const pins = yield* update((pins) => Pins.seePage(pins, page, (firstRun ||= Pins.startsFirstRun(pins, page))))
         const [pinned, waiting] = [Pins.byName(pins.tools), Pins.byName(pins.waitingTools)]
         const names = page.tools.map(Pins.nameOf)
         const held = names.filter((name) => waiting.has(name))

@@ -22,7 +22,7 @@ const Pins = Schema.Struct({
   /** Absent until a handshake has been seen. */
   instructions: Schema.optional(Schema.String),
   waitingInstructions: Schema.optional(Schema.String),
-  /** Absent until a list has been seen. */
+  /** Absent or empty until a tool has been seen. */
   tools: Schema.optional(Schema.Array(Schema.Unknown)),
   waitingTools: Schema.optional(Schema.Array(Schema.Unknown)),
   /** Whether a list has been seen to its last page. */
@@ -85,13 +85,19 @@ const meaningOf = (value: unknown, key = ""): unknown => {
 export const meansTheSame = (a: unknown, b: unknown): boolean =>
   canonicalJson([meaningOf(a)]) === canonicalJson([meaningOf(b)])
 
+const hasTools = ({ tools = [] }: Pins): boolean => tools.length > 0
+
 export const seeInstructions = (pins: Pins, text: string): Pins => {
   const instructions = pins.instructions ?? text
   return { ...pins, instructions, waitingInstructions: tidied(text) === tidied(instructions) ? undefined : text }
 }
 
+/** A server that is still loading lists nothing, so its first run is the first in which it lists a tool. */
+export const startsFirstRun = (pins: Pins, page: Page): boolean => !hasTools(pins) && page.tools.length > 0
+
 /** During a server's first run, and on pages that were never reached, a new name is a first sight. */
 export const seePage = (pins: Pins, page: Page, firstRun: boolean): Pins => {
+  if (!hasTools(pins) && page.tools.length === 0) return pins
   const [pinned, waiting] = [byName(pins.tools), byName(pins.waitingTools)]
   const firstSight = firstRun || (!pins.complete && !page.first)
   for (const tool of page.tools) waiting.delete(nameOf(tool))
@@ -101,7 +107,12 @@ export const seePage = (pins: Pins, page: Page, firstRun: boolean): Pins => {
     else if (!meansTheSame(pinned.get(name), tool)) waiting.set(name, tool)
   }
   const waitingTools = [...waiting.values()].slice(-MAX_WAITING)
-  return { ...pins, tools: [...pinned.values()], waitingTools, complete: pins.complete || page.last }
+  return {
+    ...pins,
+    tools: [...pinned.values()],
+    waitingTools,
+    complete: (hasTools(pins) && pins.complete) || page.last
+  }
 }
 
 export const isWaiting = (pins: Pins): boolean =>

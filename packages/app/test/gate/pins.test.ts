@@ -52,6 +52,47 @@ it("tools that are added during the first run are a first sight, and each client
   expect(await listAll(home.wrap("a", ["--client", "other"]))).toEqual([tool("one", "changed")])
 })
 
+const listOnce = async (home, tools) => {
+  offer(home, [tools])
+  const peer = home.wrap()
+  return { peer, listed: await listAll(peer) }
+}
+
+it("a server that lists nothing while it loads has its first tools pinned in a later run", async () => {
+  const home = new Home()
+  await (await listOnce(home, [])).peer.end()
+  const { peer, listed } = await listOnce(home, [tool("one")])
+  expect([listed, await peer.verdict("one")]).toEqual([[tool("one")], "allow"])
+  expect((await listOnce(home, [tool("one"), tool("two")])).listed).toEqual([tool("one")])
+})
+
+it("a stored empty set gives way to the first tools, and what waited there is refused until it is listed", async () => {
+  const home = new Home()
+  home.write(
+    "home/pins/default@a.json",
+    JSON.stringify({ version: 1, tools: [], waitingTools: [tool("one")], complete: true })
+  )
+  const { peer } = await listOnce(home, [])
+  expect(await peer.verdict("one")).toBe("deny")
+  offer(home, [[tool("one")]])
+  expect([await listAll(peer), await peer.verdict("one")]).toEqual([[tool("one")], "allow"])
+  expect(await home.json("pins", "list")).toMatchObject([{ tools: 1, waiting: { added: [] } }])
+})
+
+it("an empty list neither resets real pins nor keeps a first sight open", async () => {
+  const home = new Home()
+  const { peer: early } = await listOnce(home, [])
+  await (await firstSight(home)).end()
+  const { peer: late } = await listOnce(home, [])
+  for (const peer of [early, late]) {
+    offer(home, [[tool("one", "changed"), tool("three")]])
+    expect(await listAll(peer)).toEqual([tool("one")])
+    offer(home, [[]])
+    await listAll(peer)
+    expect([await peer.verdict("one"), await peer.verdict("three")]).toEqual(["deny", "deny"])
+  }
+})
+
 it("changed instructions make the session untrusted", async () => {
   const home = new Home()
   await (await firstSight(home)).end()
