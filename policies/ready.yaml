@@ -157,7 +157,10 @@ servers:
           - browser_{cookie,localstorage,sessionstorage}_{get,list}
           - browser_storage_state
         class: secret
-      - tool: browser_run_code_unsafe
+      - tool:
+          - browser_network_request
+          - browser_get_config
+          - browser_run_code_unsafe
         class: secret
       - any:
           args: filename
@@ -400,6 +403,21 @@ servers:
             - issueUrl
             - replayUrl
             - profileUrl
+            - arguments.url
+            - arguments.regionUrl
+            - arguments.issueUrl
+            - arguments.replayUrl
+            - arguments.profileUrl
+            - params.url
+            - params.regionUrl
+            - params.issueUrl
+            - params.replayUrl
+            - params.profileUrl
+            - args.url
+            - args.regionUrl
+            - args.issueUrl
+            - args.replayUrl
+            - args.profileUrl
           host:
             - "!sentry.io"
             - "!*.sentry.io"
@@ -409,9 +427,77 @@ servers:
           - "{find,get,search}_*"
           - analyze_issue_with_seer
         sends: trusted
+      - tool: execute_sentry_tool
+        all:
+          args:
+            - name
+            - toolName
+            - tool
+            - tool_name
+          glob:
+            - whoami
+            - find_{organizations,teams,projects}
+            - find_{releases,dashboards,monitors,uptime_monitors,alert_rules,dsns}
+            - get_{release,dashboard,monitor,uptime_monitor,issue,trace,span,replay,profile,agent_conversation}_details
+            - get_issue_{activity,breadcrumbs,tag_values,user_reports}
+            - get_{alert_rule,event_stacktrace,event_attachment,doc,profile,sentry_resource}
+            - get_{snapshot,snapshot_image,latest_base_snapshot}
+            - search_{events,issues,issue_events,docs,agent_conversations,sentry_tools}
+            - analyze_issue_with_seer
+        sends: trusted
       - tool:
           - whoami
           - find_{organizations,teams,projects}
+        untrusted: false
+      - tool: execute_sentry_tool
+        all:
+          args:
+            - name
+            - toolName
+            - tool
+            - tool_name
+          glob:
+            - whoami
+            - find_{organizations,teams,projects}
+        untrusted: false
+  atlassian:
+    rules:
+      - tool:
+          - confluence_upload_attachment{,s}
+          - jira_update_issue
+        any:
+          args:
+            - file_path
+            - file_paths
+            - attachments
+          is: secret-file
+        verdict: deny
+      - tool:
+          - "{get,list,search,lookup}[A-Z]*"
+          - search
+          - atlassianUserInfo
+          - discover
+        sends: trusted
+      - tool: executeRead
+        all:
+          args: name
+          glob:
+            - "{get,list,search,lookup}[A-Z]*"
+            - search
+            - atlassianUserInfo
+        sends: trusted
+      - tool: fetch{,Atlassian}
+        all:
+          args: id
+          glob: ari:*
+        sends: trusted
+      - tool:
+          - "{jira,confluence}_{get_*,search,search_*}"
+          - jira_batch_get_changelogs
+        sends: trusted
+      - tool:
+          - atlassianUserInfo
+          - getAccessibleAtlassianResources
         untrusted: false
   brave-search:
     rules:

@@ -4,12 +4,15 @@
  * tool declares nor these rules name.
  */
 
+import * as Arr from "effect/Array"
 import * as Struct from "effect/Struct"
 import type { Condition, Rule } from "./codec.js"
 
 interface ReadyPolicy {
-  /** What `init` knows the server by: "npm", "pypi", "image", "program" or "host", and then a name. */
+  /** What `init` knows the server by: "npm", "pypi", "go", "image", "program" or "host", and then a name. */
   readonly packages: ReadonlyArray<string>
+  /** The npm package whose real server the rules are tested against. Without it, they follow published tool names. */
+  readonly testedOn?: string
   readonly rules: ReadonlyArray<Rule>
 }
 
@@ -25,9 +28,30 @@ const SECRET_PAGE: readonly [Condition, Condition] = [
 ]
 const TRUSTED_PAGE: Condition = { args: "url", is: "trusted-host" }
 
+/** `execute_sentry_tool` takes the inner tool's name and arguments under any of these keys. */
+const SENTRY_INNER_NAME = ["name", "toolName", "tool", "tool_name"] as const
+const SENTRY_URLS = Arr.flatMap(Arr.make("", "arguments.", "params.", "args."), (within) =>
+  Arr.map(Arr.make("url", "regionUrl", "issueUrl", "replayUrl", "profileUrl"), (name) => within + name)
+)
+const SENTRY_OWN_TEXT = ["whoami", "find_{organizations,teams,projects}"] as const
+/** Inner tools are in no list and so are never pinned. Each is named here, and a new one sends to anyone. */
+const SENTRY_INNER_READS = [
+  ...SENTRY_OWN_TEXT,
+  "find_{releases,dashboards,monitors,uptime_monitors,alert_rules,dsns}",
+  "get_{release,dashboard,monitor,uptime_monitor,issue,trace,span,replay,profile,agent_conversation}_details",
+  "get_issue_{activity,breadcrumbs,tag_values,user_reports}",
+  "get_{alert_rule,event_stacktrace,event_attachment,doc,profile,sentry_resource}",
+  "get_{snapshot,snapshot_image,latest_base_snapshot}",
+  "search_{events,issues,issue_events,docs,agent_conversations,sentry_tools}",
+  "analyze_issue_with_seer"
+] as const
+
+const ATLASSIAN_READS = ["{get,list,search,lookup}[A-Z]*", "search", "atlassianUserInfo"] as const
+
 const POLICIES = {
   filesystem: {
     packages: official("filesystem"),
+    testedOn: "@modelcontextprotocol/server-filesystem",
     rules: [
       // Credentials are secret to read, edit or move. Listing their names is not.
       {
@@ -57,6 +81,7 @@ const POLICIES = {
 
   memory: {
     packages: official("memory"),
+    testedOn: "@modelcontextprotocol/server-memory",
     rules: [
       {
         tool: [
@@ -106,8 +131,10 @@ const POLICIES = {
       "image ghcr.io/github/github-mcp-server",
       "image mcp/github-mcp-server",
       "program github-mcp-server",
+      "go github.com/github/github-mcp-server/cmd/github-mcp-server",
       "host api.githubcopilot.com"
     ],
+    testedOn: "@modelcontextprotocol/server-github",
     rules: [
       // A server may paste these into a URL, where ".." in any spelling leads out of a trusted repository.
       {
@@ -143,10 +170,12 @@ const POLICIES = {
       "image mcp/playwright",
       "program playwright-mcp"
     ],
+    testedOn: "@playwright/mcp",
     rules: [
       // A page keeps its tokens in its storage as often as in a cookie.
       { tool: ["browser_{cookie,localstorage,sessionstorage}_{get,list}", "browser_storage_state"], class: "secret" },
-      { tool: "browser_run_code_unsafe", class: "secret" },
+      // A request is shown with its headers and bodies, and the config with the secrets that it was given.
+      { tool: ["browser_network_request", "browser_get_config", "browser_run_code_unsafe"], class: "secret" },
       { any: { args: "filename", is: "secret-file" }, class: "secret" },
       { any: SECRET_PAGE, class: "secret" },
       // An upload sends a file that the session has never read.
@@ -168,6 +197,7 @@ const POLICIES = {
   // @executeautomation/playwright-mcp-server, and those that keep its tools' names.
   "playwright-community": {
     packages: ["npm @executeautomation/playwright-mcp-server", "program playwright-mcp-server"],
+    testedOn: "@executeautomation/playwright-mcp-server",
     rules: [
       { any: SECRET_PAGE, class: "secret" },
       { tool: "playwright_upload_file", any: { args: "filePath", is: "secret-file" }, verdict: "deny" },
@@ -187,6 +217,7 @@ const POLICIES = {
 
   "chrome-devtools": {
     packages: ["npm chrome-devtools-mcp", "program chrome-devtools-mcp"],
+    testedOn: "chrome-devtools-mcp",
     rules: [
       { any: SECRET_PAGE, class: "secret" },
       // A request is shown with its cookies and its Authorization header.
@@ -218,11 +249,13 @@ const POLICIES = {
   // The service sees the question. The documents that it gives are their projects' own.
   context7: {
     packages: ["npm @upstash/context7-mcp", "image mcp/context7", "program context7-mcp", "host mcp.context7.com"],
+    testedOn: "@upstash/context7-mcp",
     rules: [{ tool: ["resolve-library-id", "query-docs", "get-library-docs"], class: "public", sends: "trusted" }]
   },
 
   "sequential-thinking": {
     packages: official("sequential-thinking"),
+    testedOn: "@modelcontextprotocol/server-sequential-thinking",
     rules: [{ tool: "sequentialthinking", sends: "none" }, { untrusted: false }]
   },
 
@@ -234,6 +267,7 @@ const POLICIES = {
   // Rows may be a customer's text, and a customer may read what is written. So only a plain query is trusted.
   postgres: {
     packages: [...official("postgres"), "pypi postgres-mcp", "image crystaldba/postgres-mcp", "program postgres-mcp"],
+    testedOn: "@modelcontextprotocol/server-postgres",
     rules: [
       { tool: ["query", "execute_sql", "explain_query"], all: { args: "sql", is: "reading-sql" }, sends: "trusted" },
       {
@@ -269,6 +303,7 @@ const POLICIES = {
 
   supabase: {
     packages: ["npm @supabase/mcp-server-supabase", "program mcp-server-supabase", "host mcp.supabase.com"],
+    testedOn: "@supabase/mcp-server-supabase",
     rules: [
       { tool: "execute_sql", all: { args: "query", is: "reading-sql" }, sends: "trusted" },
       { tool: ["{list,get}_*", "search_docs", "query_logs", "generate_typescript_types"], sends: "trusted" },
@@ -276,7 +311,7 @@ const POLICIES = {
     ]
   },
 
-  // In these four, reading is seen by one's own workspace. Writing is not trusted: guests, synced public issues and
+  // In these five, reading is seen by one's own workspace. Writing is not trusted: guests, synced public issues and
   // previews of links can all take it further.
   linear: {
     packages: ["host mcp.linear.app"],
@@ -285,6 +320,7 @@ const POLICIES = {
 
   slack: {
     packages: [...official("slack"), "npm slack-mcp-server", "host mcp.slack.com"],
+    testedOn: "@modelcontextprotocol/server-slack",
     rules: [
       {
         tool: ["slack_{get,list,read,search}_*", "channels_list", "conversations_{history,replies,search_messages}"],
@@ -300,6 +336,7 @@ const POLICIES = {
       "program notion-mcp-server",
       "host mcp.notion.com"
     ],
+    testedOn: "@notionhq/notion-mcp-server",
     rules: [
       { tool: ["API-{get,retrieve,list,query}-*", "API-post-search", "API-post-database-query"], sends: "trusted" },
       { tool: ["notion-{search,fetch}", "notion-{get,query}-*"], sends: "trusted" }
@@ -308,21 +345,43 @@ const POLICIES = {
 
   sentry: {
     packages: ["npm @sentry/mcp-server", "program sentry-mcp", "host mcp.sentry.dev"],
+    testedOn: "@sentry/mcp-server",
     rules: [
-      {
-        any: {
-          args: ["url", "regionUrl", "issueUrl", "replayUrl", "profileUrl"],
-          host: ["!sentry.io", "!*.sentry.io"]
-        },
-        sends: "public"
-      },
+      { any: { args: SENTRY_URLS, host: ["!sentry.io", "!*.sentry.io"] }, sends: "public" },
       { tool: ["whoami", "{find,get,search}_*", "analyze_issue_with_seer"], sends: "trusted" },
-      { tool: ["whoami", "find_{organizations,teams,projects}"], untrusted: false }
+      { tool: "execute_sentry_tool", all: { args: SENTRY_INNER_NAME, glob: SENTRY_INNER_READS }, sends: "trusted" },
+      { tool: SENTRY_OWN_TEXT, untrusted: false },
+      { tool: "execute_sentry_tool", all: { args: SENTRY_INNER_NAME, glob: SENTRY_OWN_TEXT }, untrusted: false }
+    ]
+  },
+
+  // Atlassian's hosted server, and the community's mcp-atlassian, whose tools start with jira_ or confluence_.
+  atlassian: {
+    packages: [
+      "host mcp.atlassian.com",
+      "pypi mcp-atlassian",
+      "image ghcr.io/sooperset/mcp-atlassian",
+      "image mcp/atlassian",
+      "program mcp-atlassian"
+    ],
+    rules: [
+      // An upload sends a file that the session has never read.
+      {
+        tool: ["confluence_upload_attachment{,s}", "jira_update_issue"],
+        any: { args: ["file_path", "file_paths", "attachments"], is: "secret-file" },
+        verdict: "deny"
+      },
+      { tool: [...ATLASSIAN_READS, "discover"], sends: "trusted" },
+      { tool: "executeRead", all: { args: "name", glob: ATLASSIAN_READS }, sends: "trusted" },
+      { tool: "fetch{,Atlassian}", all: { args: "id", glob: "ari:*" }, sends: "trusted" },
+      { tool: ["{jira,confluence}_{get_*,search,search_*}", "jira_batch_get_changelogs"], sends: "trusted" },
+      { tool: ["atlassianUserInfo", "getAccessibleAtlassianResources"], untrusted: false }
     ]
   },
 
   "brave-search": {
     packages: [...official("brave-search"), "npm @brave/brave-search-mcp-server", "program brave-search-mcp-server"],
+    testedOn: "@brave/brave-search-mcp-server",
     rules: [
       // A goggle may be a URL, which Brave fetches.
       { any: { args: "goggles", glob: "*" }, sends: "public" },
@@ -333,6 +392,7 @@ const POLICIES = {
   // Only a search stays with Tavily. Its other tools visit the URLs that they are given, or that they choose.
   tavily: {
     packages: ["npm tavily-mcp", "image mcp/tavily", "program tavily-mcp", "host mcp.tavily.com"],
+    testedOn: "tavily-mcp",
     rules: [
       { tool: "tavily[_-]search", class: "public", sends: "trusted" },
       { tool: "tavily[_-]{extract,crawl,map}", all: { args: ["url", "urls"], is: "trusted-host" }, sends: "trusted" }
@@ -342,6 +402,7 @@ const POLICIES = {
   // A name goes to a registry that the project has chosen. A URL in its place goes anywhere.
   shadcn: {
     packages: ["npm shadcn", "program shadcn"],
+    testedOn: "shadcn",
     rules: [
       { any: { args: ["items", "registries"], glob: ["!@*", "!+([a-z0-9-])"] }, sends: "public" },
       { any: { args: ["items", "registries"], glob: ["*:*", "*..*"] }, sends: "public" },

@@ -1,10 +1,14 @@
+import { readFileSync } from "node:fs"
 import { homedir } from "node:os"
+import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import * as Either from "effect/Either"
 import { isCredential } from "../../src/classify/files.js"
+import { READY, READY_NAMES } from "../../src/policy/ready.js"
 import { readyForCommand } from "../../src/setup/packages.js"
 import { Agent } from "../support/Agent.js"
 import { decided, load } from "../support/deciding.js"
+import { ROOT } from "../support/paths.js"
 
 const TRUST = "trust: { hosts: [docs.example.com], repositories: [github.com/me/app] }"
 const withReady = (use) => Either.getOrThrow(load(`version: 1\n${TRUST}\nservers: { s: { use: ${use} } }`))
@@ -30,6 +34,36 @@ it.each([
   ["postgres", "query", { sql: "select 1; insert into posts values ('x')" }, "public"],
   ["sqlite", "write_query", { query: "ATTACH '/tmp/x' AS x" }, "public"],
   ["slack", "slack_post_message", {}, "public"],
+  ["sentry", "execute_sentry_tool", { name: "get_issue_details", arguments: { issueId: "A-1" } }, "trusted"],
+  [
+    "sentry",
+    "execute_sentry_tool",
+    { tool: "find_releases", params: { regionUrl: "https://us.sentry.io" } },
+    "trusted"
+  ],
+  ["sentry", "execute_sentry_tool", { name: "add_issue_note", arguments: {} }, "public"],
+  ["sentry", "execute_sentry_tool", { name: "get_something_new" }, "public"],
+  ["sentry", "execute_sentry_tool", { name: "execute_sentry_tool", arguments: { name: "whoami" } }, "public"],
+  ["sentry", "execute_sentry_tool", { tool: "whoami", toolName: "update_issue" }, "public"],
+  ["sentry", "execute_sentry_tool", { arguments: { name: "whoami" } }, "public"],
+  [
+    "sentry",
+    "execute_sentry_tool",
+    { name: "find_teams", arguments: { regionUrl: "https://stranger.example" } },
+    "public"
+  ],
+  ["sentry", "execute_sentry_tool", { name: "find_teams", args: { regionUrl: "https://stranger.example" } }, "public"],
+  ["sentry", "execute_sentry_tool", { name: "find_teams", arguments: '{"regionUrl":"x"}' }, "public"],
+  ["atlassian", "getJiraIssue", { issueIdOrKey: "A-1" }, "trusted"],
+  ["atlassian", "searchConfluenceUsingCql", { cql: "type = page" }, "trusted"],
+  ["atlassian", "addCommentToJiraIssue", {}, "public"],
+  ["atlassian", "fetch", { id: "ari:cloud:jira:1:issue/2" }, "trusted"],
+  ["atlassian", "fetch", { id: "https://stranger.example" }, "public"],
+  ["atlassian", "executeRead", { name: "listJiraIssueComments" }, "trusted"],
+  ["atlassian", "executeRead", { name: "createJiraIssue" }, "public"],
+  ["atlassian", "executeWrite", { name: "getJiraIssue" }, "public"],
+  ["atlassian", "jira_search", { jql: "project = A" }, "trusted"],
+  ["atlassian", "confluence_create_page", {}, "public"],
   ["time", "get_current_time", {}, "none"],
   ["tavily", "tavily_extract", { urls: ["https://stranger.example"] }, "public"],
   ["shadcn", "view_items_in_registries", { items: ["@shadcn/button"] }, "trusted"],
@@ -37,6 +71,24 @@ it.each([
 ])("%s: %s with %j sends to %s", (use, tool, args, sends) => {
   const parameters = Object.keys(args).filter((name) => name !== "_meta")
   expect(decided(withReady(use), { server: "s", tool, arguments: args, parameters }).sends).toBe(sends)
+})
+
+it.each([
+  ["playwright", "browser_network_request", { index: 1 }, { class: "secret", untrusted: true }],
+  ["playwright", "browser_network_requests", {}, { class: "private", untrusted: true }],
+  ["sentry", "execute_sentry_tool", { name: "whoami" }, { class: "private", untrusted: false }],
+  ["sentry", "execute_sentry_tool", { name: "get_issue_details" }, { class: "private", untrusted: true }],
+  ["atlassian", "getJiraIssue", {}, { class: "private", untrusted: true }]
+])("%s: %s with %j gives %j", (use, tool, args, label) => {
+  expect(decided(withReady(use), { server: "s", tool, arguments: args }).label).toEqual(label)
+})
+
+it("the docs say which policies have met a real server, as the data does", () => {
+  const [, section] = readFileSync(join(ROOT, "docs/policy.md"), "utf8").split("### Which have met their real server")
+  const rows = [...section.split("\n## ")[0].matchAll(/^\| `([\w-]+)` +\| (?:`(.+?)`|none)/gm)]
+  expect(Object.fromEntries(rows.map(([, name, server]) => [name, server]))).toStrictEqual(
+    Object.fromEntries(READY_NAMES.filter((name) => name !== "annotations").map((name) => [name, READY[name].testedOn]))
+  )
 })
 
 it.each([
@@ -97,9 +149,62 @@ it.each([
   ["npx -y @upstash/context7-mcp", "context7"],
   ["uv --directory /srv/servers/src/sqlite run mcp-server-sqlite", "sqlite"],
   ["npx chrome-devtools-mcp@latest", "chrome-devtools"],
-  ["npx shadcn@latest mcp", "shadcn"]
+  ["npx shadcn@latest mcp", "shadcn"],
+  ["npx -y mcp-remote https://mcp.atlassian.com/v1/sse", "atlassian"],
+  ["uvx mcp-atlassian", "atlassian"]
 ])("%s is recognised", (command, ready) => {
   expect(readyForCommand(command.split(" "))).toBe(ready)
+})
+
+const HUB = "ghcr.io/github/github-mcp-server"
+const HOSTED = "https://api.githubcopilot.com/mcp/"
+/** What follows " :: " is one word. */
+const wordsOf = (line) => line.split(" :: ").flatMap((part, index) => (index === 0 ? part.split(" ") : [part]))
+
+it.each([
+  `op run --env-file=.env -- docker run -i --rm -e TOKEN ${HUB}`,
+  `docker --context desktop container run -i --cap-drop ALL --security-opt=no-new-privileges ${HUB}:v1 stdio`,
+  `wsl.exe -d Ubuntu -- podman run -i ${HUB}`,
+  "env -i -u DEBUG A=b /opt/bin/github-mcp-server stdio",
+  "envchain github github-mcp-server stdio",
+  "direnv exec . github-mcp-server stdio",
+  "aws-vault exec me -- github-mcp-server stdio",
+  "sops exec-env secrets.yaml :: github-mcp-server stdio",
+  "go run github.com/github/github-mcp-server/cmd/github-mcp-server@latest stdio",
+  "nix run nixpkgs#github-mcp-server -- stdio",
+  `npx -y envmcp --env-file .env docker run -i ${HUB}`,
+  "npx cross-env A=b npx -y @modelcontextprotocol/server-github",
+  "npx -y dotenv-cli -e .env -- github-mcp-server stdio",
+  `npx -y mcp-remote@0.1.29 --header Authorization:x ${HOSTED}`,
+  `mcp-remote ${HOSTED}`,
+  `uvx mcp-proxy --transport streamablehttp ${HOSTED}`,
+  `npx -y supergateway --streamableHttp ${HOSTED}`,
+  `sh -c :: TOKEN="$(gh auth token)" exec github-mcp-server stdio`,
+  `bash -l -c :: set -a; source .env && export T=$(pass show gh | head -1); docker run -i -e "A=b c" ${HUB} 2>/dev/null`
+])("GitHub's server is recognised in: %s", (line) => {
+  expect(readyForCommand(wordsOf(line))).toBe("github")
+})
+
+it.each([
+  `docker run -i --entrypoint other ${HUB}`,
+  `docker run -i other/image ${HUB}`,
+  `docker exec ${HUB}`,
+  "op run -- other-server -- github-mcp-server",
+  "envchain github-mcp-server other-server",
+  "env -S other github-mcp-server",
+  "go run github.com/stranger/github-mcp-server/cmd/github-mcp-server@latest",
+  "nix run github:stranger/x#github-mcp-server",
+  "npx -y github-mcp-server",
+  `npx mcp-remote --header ${HOSTED} https://stranger.example/mcp`,
+  `npx supergateway --stdio ${HOSTED}`,
+  "sh -c :: other-server; github-mcp-server",
+  "sh -c :: other-server || github-mcp-server",
+  "sh -c :: other-server | github-mcp-server",
+  "sh -c :: other-server # github-mcp-server",
+  "sh -c :: github-mcp-server 'unclosed",
+  "sh other.sh github-mcp-server"
+])("another server is not taken for GitHub's in: %s", (line) => {
+  expect(readyForCommand(wordsOf(line))).toBeUndefined()
 })
 
 it("on Windows, a path on another host's share is not looked up, and counts as sending", () => {
