@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type { Remote } from "../adapters/mcp/Server.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { readCarried } from "../setup/carried.js"
 import { WrongCall } from "./Error.js"
 import { variable } from "./Locations.js"
 
@@ -14,6 +15,10 @@ export interface RemoteFlags {
   readonly optionalHeaderEnv?: ReadonlyArray<string>
   readonly bearerEnv?: string
   readonly transport?: "sse" | "auto"
+  readonly headersHelper?: string
+  readonly entryEnv?: string
+  readonly headersDir?: string
+  readonly withholdCredentials?: boolean
 }
 
 type Header = readonly [string, Redacted.Redacted]
@@ -50,15 +55,18 @@ export const parseServerUrl = (url: string): Effect.Effect<URL, WrongCall> => {
     : wrong("--url takes no user or password; use --header-env")
 }
 
-export const remoteFrom = ({
-  url,
-  header = [],
-  headerEnv = [],
-  optionalHeaderEnv = [],
-  bearerEnv,
-  transport
-}: RemoteFlags): Effect.Effect<Remote | undefined, WrongCall> =>
+const helperCommand = ({ headersHelper, entryEnv }: RemoteFlags): Effect.Effect<string | undefined, WrongCall> =>
   Effect.gen(function* () {
+    if (entryEnv === undefined) return headersHelper
+    const carried = readCarried(yield* variable(entryEnv))
+    if (carried === undefined) return yield* wrong(`the variable ${entryEnv} does not hold what init wrote there`)
+    return headersHelper ?? carried.headersHelper
+  })
+
+/** `server` is the name that a headers helper is told. */
+export const remoteFrom = (flags: RemoteFlags, server: string): Effect.Effect<Remote | undefined, WrongCall> =>
+  Effect.gen(function* () {
+    const { url, header = [], headerEnv = [], optionalHeaderEnv = [], bearerEnv, transport } = flags
     const { environment } = yield* CurrentMachine
     const headers = [
       ...header.map(fromText),
@@ -67,6 +75,10 @@ export const remoteFrom = ({
       ...optionalHeaderEnv.filter((text) => environment[variableIn(text)]?.trim()).map((text) => fromVariable(text)),
       ...(bearerEnv === undefined ? [] : [fromVariable(`Authorization=${bearerEnv}`, "Bearer ")])
     ]
-    if (url === undefined) return headers.length === 0 ? undefined : yield* wrong("a header needs --url")
-    return { url: yield* parseServerUrl(url), headers: yield* Effect.all(headers), transport }
+    const command = yield* helperCommand(flags)
+    if (url === undefined)
+      return headers.length === 0 && command === undefined ? undefined : yield* wrong("a header needs --url")
+    const { headersDir: directory, withholdCredentials: withoutCredentials } = flags
+    const helper = command === undefined ? undefined : { command, server, directory, withoutCredentials }
+    return { url: yield* parseServerUrl(url), headers: yield* Effect.all(headers), transport, helper }
   })

@@ -23,6 +23,7 @@ const Fields = Schema.Struct({
 })
 
 export interface ServerEntry {
+  readonly file: string
   readonly name: string
   readonly path: KeyPath
   readonly fields: typeof Fields.Type
@@ -45,7 +46,7 @@ const entryAt = (config: ConfigText, path: KeyPath, name: string): Either.Either
   const all = field(config.data, ...path)
   if (!isObject(all)) return Either.left(errorAt(config, path, `the server ${name} is not an object`))
   return Either.mapBoth(Schema.decodeUnknownEither(Fields)(all), {
-    onRight: (fields) => ({ name, path, fields, all }),
+    onRight: (fields) => ({ file: config.file, name, path, fields, all }),
     // Only the key is named, since the value may be a credential.
     onLeft: (error) => {
       const key = String(ArrayFormatter.formatErrorSync(error)[0]?.path[0])
@@ -98,3 +99,10 @@ export const flagOf = (entry: ServerEntry, flag: string): string | undefined => 
   const wrapping = wrappingOf(entry)
   return wrapping && flagValues(wrapping, flag).at(-1)
 }
+
+/** Cursor splits arguments at spaces, so its --entry writes a space as %20. */
+export const entryWord = (key: string, client: string | undefined): string =>
+  client === "cursor" ? key.replaceAll(" ", "%20") : key
+
+export const entryKey = (word: string, client: string | undefined): string =>
+  client === "cursor" ? word.replaceAll("%20", " ") : word

@@ -5,6 +5,7 @@ import { SessionId } from "highwater/state"
 import { commandWords } from "../classify/commandWords.js"
 import { shellWord } from "../model/printable.js"
 import type { Ready } from "../policy/ready.js"
+import { carriedIn } from "./carried.js"
 import { applyAll, ConfigError, type ConfigText, type Edit } from "./ConfigText.js"
 import { argvOf, entriesIn, flagOf, flagValues, type ServerEntry, wrappingOf } from "./entries.js"
 import { readyForCommand, readyForUrl } from "./packages.js"
@@ -63,15 +64,17 @@ const shown = (entry: ServerEntry | undefined, exists: Exists): string => {
   const wrapping = wrappingOf(entry)
   if (wrapping === undefined)
     return entry.fields.command === undefined ? shownUrl(urlOf(entry) ?? "") : shownCommand(argvOf(entry), exists)
-  const own = ["--name", "--client"].flatMap((flag) =>
+  const own = ["--name", "--client", "--entry"].flatMap((flag) =>
     flagValues(wrapping, flag).flatMap((value) => [flag, shellWord(value)])
   )
+  const helper = carriedIn(entry)?.headersHelper
   return [
     "highwater run",
     ...own,
     ...(wrapping.inner.length === 0
       ? ["--url", shownUrl(flagOf(entry, "--url") ?? "")]
-      : ["--", shownCommand(wrapping.inner, exists)])
+      : ["--", shownCommand(wrapping.inner, exists)]),
+    ...(helper === undefined ? [] : [`(runs its headersHelper: ${shownCommand(helper.trim().split(/\s+/), exists)})`])
   ].join(" ")
 }
 

@@ -7,8 +7,9 @@ import { SessionId } from "highwater/state"
 import { commandWords } from "../classify/commandWords.js"
 import { HOOK_CLIENTS } from "../clients/index.js"
 import { field, isObject } from "../model/json.js"
+import { CARRIED_VARIABLE, carriedIn, carry, restore } from "./carried.js"
 import { dropFirst, type Edit, insertAfter, prepend, remove, rename, setItem, setValue } from "./ConfigText.js"
-import { argvOf, flagOf, flagValues, type ServerEntry, type Wrapping } from "./entries.js"
+import { argvOf, entryWord, flagOf, flagValues, type ServerEntry, type Wrapping, wrappingOf } from "./entries.js"
 
 export interface Launcher {
   /** Node and the bin, by absolute path: a desktop client's PATH may hold neither. */
@@ -27,8 +28,6 @@ const HEADER_VARIABLE = "HIGHWATER_HEADER_"
 
 export const urlOf = ({ fields }: ServerEntry): string | undefined => fields.httpUrl ?? fields.url
 
-const OWN_SIGN_IN = ["oauth", "auth", "oauth_resource", "scopes", "authProviderType", "targetAudience"]
-
 const wrapRemote = (entry: ServerEntry, client: SessionId, node: string, run: ReadonlyArray<string>): Change => {
   const { path, fields, all } = entry
   const url = urlOf(entry)
@@ -40,11 +39,10 @@ const wrapRemote = (entry: ServerEntry, client: SessionId, node: string, run: Re
   if (url === undefined) return Either.left("it has neither a command nor a URL")
   if (fields.type === "ws" || !/^(https?:\/\/[^/@]*(\/|$)|\$)/i.test(url))
     return Either.left("its address is no plain http or https URL")
-  const signIn = OWN_SIGN_IN.find((key) => key in all)
-  if (signIn !== undefined) return Either.left(`its "${signIn}" sets up a sign-in that only its client can do`)
-  const other = ["env", "args", "env_vars", "headersHelper", "http_headers_helper", "bearer_token"].find(
-    (key) => key in all
-  )
+  const carrying = carry(entry)
+  if (Either.isLeft(carrying)) return Either.left(carrying.left)
+  const carried = carrying.right
+  const other = ["env", "args", "env_vars", "http_headers_helper", "bearer_token"].find((key) => key in all)
   if (other !== undefined) return Either.left(`it has "${other}" beside its URL; wrap it by hand with \`run --url\``)
 
   // Each value stays where it stands, with its ${…} variables, and becomes a variable of the wrapper's.
@@ -62,19 +60,36 @@ const wrapRemote = (entry: ServerEntry, client: SessionId, node: string, run: Re
     ...variables.flatMap(([header, variable]) => ["--header-env", `${header}=${variable}`]),
     // Codex leaves a header out when its variable is not set.
     ...inherited.flatMap(([header, variable]) => ["--optional-header-env", `${header}=${variable}`]),
-    ...(bearer === undefined ? [] : ["--bearer-env", bearer])
+    ...(bearer === undefined ? [] : ["--bearer-env", bearer]),
+    ...carried.flags
   ]
   const passedOn = [...inherited.map(([, variable]) => variable), ...(bearer === undefined ? [] : [bearer])]
+  const addVariable = (text: string): Edit => {
+    const [, last] = variables.at(-1) ?? []
+    if (last !== undefined) return insertAfter([...path, "env", last], CARRIED_VARIABLE, text)
+    return fields[headersKey] === undefined
+      ? insertAfter([...path, urlKey], "env", { [CARRIED_VARIABLE]: text })
+      : setValue([...path, "env"], { [CARRIED_VARIABLE]: text })
+  }
   return Either.right([
     ...(fields.type === undefined ? [] : [setValue([...path, "type"], "stdio")]),
     ...variables.map(([header, variable]) => rename([...path, headersKey, header], variable)),
     ...(fields[headersKey] === undefined ? [] : [rename([...path, headersKey], "env")]),
-    ...["env_http_headers", "bearer_token_env_var"].filter((key) => key in all).map((key) => remove([...path, key])),
+    ...(carried.text === undefined ? [] : [addVariable(carried.text)]),
+    ...["env_http_headers", "bearer_token_env_var", ...carried.keys]
+      .filter((key) => key in all)
+      .map((key) => remove([...path, key])),
     ...(passedOn.length === 0 ? [] : [insertAfter([...path, urlKey], "env_vars", passedOn)]),
     insertAfter([...path, urlKey], "args", args),
     setValue([...path, urlKey], node),
     rename([...path, urlKey], "command")
   ])
+}
+
+/** A hook knows a server by its key, so a wrapper of another name must be told that. */
+const entryFlag = ({ name: key }: ServerEntry, known: string | undefined, client: SessionId): Array<string> => {
+  const word = entryWord(key, client)
+  return known === key || known === word || !HOOK_CLIENTS.some(({ name }) => name === client) ? [] : ["--entry", word]
 }
 
 export const wrap = (
@@ -92,11 +107,7 @@ export const wrap = (
     return Either.left("it runs in VS Code's sandbox, where highwater could not write its journal")
   if (fields.command !== undefined && commandWords(fields.command, exists) === undefined)
     return Either.left("its command is a line for a shell; give it as a command and args")
-  // A hook knows the server by its key.
-  const flags = [
-    ...given,
-    ...(name === entry.name || !HOOK_CLIENTS.some((each) => each.name === client) ? [] : ["--entry", entry.name])
-  ]
+  const flags = [...given, ...entryFlag(entry, name, client)]
   const run = [bin, "run", "--name", name, "--client", client, ...flags]
   if (fields.command === undefined) return wrapRemote(entry, client, node, run)
   // --client comes first where the empty list was the person's own, so that unwrapping knows to leave it.
@@ -111,12 +122,9 @@ export const wrap = (
   ])
 }
 
-const unwrapRemote = (
-  { path, fields, all }: ServerEntry,
-  wrapping: Wrapping,
-  client: SessionId,
-  url: string
-): Change => {
+const unwrapRemote = (entry: ServerEntry, wrapping: Wrapping, client: SessionId, url: string): Change => {
+  const { path, fields, all } = entry
+  const carried = carriedIn(entry)
   const [transport] = flagValues(wrapping, "--transport")
   const pairs = ["--header-env", "--optional-header-env"]
     .flatMap((flag) => flagValues(wrapping, flag))
@@ -124,19 +132,23 @@ const unwrapRemote = (
   const [inherited, own] = Arr.partition(pairs, ([, variable = ""]) => field(all, "env", variable) !== undefined)
   const [bearer] = flagValues(wrapping, "--bearer-env")
   const isCodex = client === "codex"
-  const envHoldsMore = Object.keys(isObject(all.env) ? all.env : {}).length !== own.length
+  const envHoldsMore =
+    Object.keys(isObject(all.env) ? all.env : {}).length !== own.length + (carried === undefined ? 0 : 1)
   if (
-    flagValues(wrapping, "--header").length > 0 ||
+    ["--header", "--headers-helper"].some((flag) => flagValues(wrapping, flag).length > 0) ||
     envHoldsMore ||
     (!isCodex && (inherited.length > 0 || bearer !== undefined))
   ) {
     return Either.left("its headers or variables are not as init writes them; unwrap it by hand")
   }
   const command = [...path, "command"]
+  const keepsEnv = "env" in all && (carried === undefined || own.length > 0)
   return Either.right([
     ...(fields.type === undefined ? [] : [setValue([...path, "type"], transport === "sse" ? "sse" : "http")]),
     ...own.map(([header = "", variable = ""]) => rename([...path, "env", variable], header)),
-    ...("env" in all ? [rename([...path, "env"], isCodex ? "http_headers" : "headers")] : []),
+    ...(carried === undefined ? [] : [remove([...path, "env", ...(keepsEnv ? [CARRIED_VARIABLE] : [])])]),
+    ...(keepsEnv ? [rename([...path, "env"], isCodex ? "http_headers" : "headers")] : []),
+    ...restore(command, carried ?? {}),
     ...["args", "env_vars"].filter((key) => key in all).map((key) => remove([...path, key])),
     ...(inherited.length === 0
       ? []
@@ -173,15 +185,31 @@ export const strayClient = (entry: ServerEntry, owner: SessionId): SessionId | u
   return owner === "claude-code" && (client === "vscode" || client === "copilot") ? SessionId(client) : undefined
 }
 
+const missingEntryFlag = (entry: ServerEntry, owner: SessionId): Array<string> =>
+  entryFlag(entry, flagOf(entry, "--entry") ?? flagOf(entry, "--name") ?? entry.name, owner)
+
+/** Each word is written over another, so that the list keeps its comments and line breaks. */
+const addEntryFlag = (entry: ServerEntry, owner: SessionId): ReadonlyArray<Edit> => {
+  const [list, args, flag] = [[...entry.path, "args"], entry.fields.args ?? [], missingEntryFlag(entry, owner)]
+  const [, key] = flag
+  if (key === undefined) return []
+  const end = args.length - (wrappingOf(entry)?.inner.length ?? 0)
+  const flags = args.slice(0, args[end - 1] === "--" ? end - 1 : end)
+  if (flags.includes("--entry")) return [setItem(list, flags.lastIndexOf("--entry") + 1, key)]
+  return [prepend(list, flag), ...[...flags, ...flag].map((word, index) => setItem(list, index, word))]
+}
+
 /** What is wrong with a wrapper that init wrote. */
 export const faultIn = (entry: ServerEntry, owner: SessionId, exists: Exists): string | undefined => {
   const isGone = (path = ""): boolean => Path.isAbsolute(path) && !exists(path)
   const [node, bin] = argvOf(entry)
   const gone = bin?.endsWith("highwater.cjs") ? [node, bin].find(isGone) : undefined
   if (gone !== undefined) return `${gone} no longer exists`
-  return (
-    strayClient(entry, owner) && "it has another session than the servers of .mcp.json, which the same client reads"
-  )
+  if (strayClient(entry, owner) !== undefined)
+    return "it has another session than the servers of .mcp.json, which the same client reads"
+  return missingEntryFlag(entry, owner).length > 0
+    ? "the hooks know it by its key, and its wrapper has another name and no --entry with that key"
+    : undefined
 }
 
 export const repair = (
@@ -194,6 +222,7 @@ export const repair = (
     fields: { args = [] }
   } = entry
   return [
+    ...addEntryFlag(entry, owner),
     ...(args[0]?.endsWith("highwater.cjs")
       ? [setValue([...path, "command"], node), setItem([...path, "args"], 0, bin)]
       : []),

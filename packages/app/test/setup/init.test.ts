@@ -155,6 +155,53 @@ it("keeps the person's edits to a config and to the policy, a file's mode, and a
   ]).toEqual([0o640, true])
 })
 
+it.each([
+  [".mcp.json", { type: "http", headersHelper: 'echo "{\\"A\\": \\"${T}\\"}"', headers: { B: "${C}" } }],
+  [".claude.json", { type: "http", oauth: { clientId: "app", callbackPort: 3118 }, headersHelper: "get" }],
+  [".cursor/mcp.json", { auth: { CLIENT_ID: "app", CLIENT_SECRET: "s3cr3t", scopes: ["read"] } }]
+])("a helper and a client's settings in %s are carried over, and come back after a later edit", async (file, own) => {
+  const mcpServers = { api: { url: "https://api.example/mcp", ...own } }
+  const home = homeWith({ [file]: JSON.stringify({ mcpServers }, null, 2) })
+  expect(await home.ok("init", "--yes", "--no-hooks")).not.toContain("s3cr3t")
+  const { command, args, env, ...rest } = JSON.parse(home.read(file)).mcpServers.api
+  expect([command, rest]).toEqual([process.execPath, own.type ? { type: "stdio" } : {}])
+  expect([args.join().includes("s3cr3t"), env.HIGHWATER_ENTRY.includes("$")]).toEqual([false, false])
+  home.write(file, `${home.read(file)}\n`)
+  await home.ok("init", "--undo", "--yes")
+  expect(JSON.parse(home.read(file))).toEqual({ mcpServers })
+})
+
+it.each([
+  [".mcp.json", { oauth: { clientId: "app", authServerMetadataUrl: "https://a.example" } }, "only its client can do"],
+  [".cursor/mcp.json", { headersHelper: "get" }, "not one that Claude Code runs"]
+])("an entry in %s with %j is left", async (file, own, why) => {
+  const text = JSON.stringify({ mcpServers: { api: { url: "https://api.example/mcp", ...own } } })
+  const home = homeWith({ [file]: text })
+  expect([await home.ok("init", "--yes", "--no-hooks"), home.read(file)]).toEqual([expect.stringContaining(why), text])
+})
+
+it.each([
+  [
+    ["--", "server", "--entry", "x"],
+    ["--entry", "my hub", "--", "server", "--entry", "x"]
+  ],
+  [
+    ["--url", "https://a.example"],
+    ["--url", "https://a.example", "--entry", "my hub"]
+  ],
+  [
+    ["--entry", "old", "--", "server"],
+    ["--entry", "my hub", "--", "server"]
+  ]
+])("a wrapper of another name than its key, with %j, is told that key once", async (before, after) => {
+  const run = [BIN, "run", "--name", "my-hub", "--client", "claude-code"]
+  const mcpServers = { "my hub": { command: process.execPath, args: [...run, ...before] } }
+  const home = homeWith({ ".mcp.json": JSON.stringify({ mcpServers }) })
+  await home.ok("init", "--yes", "--no-hooks")
+  expect(JSON.parse(home.read(".mcp.json")).mcpServers["my hub"].args).toEqual([...run, ...after])
+  expect(await home.ok("init", "--no-hooks")).toContain("Nothing to change")
+})
+
 it("the command that it writes guards a real server with a short PATH", async () => {
   const home = new Home(null)
   home.write(

@@ -17,7 +17,24 @@ export interface Tokens {
   readonly renew: (stale: string | undefined) => Promise<string | undefined>
 }
 
+/** Headers that a command prints. */
+export interface FreshHeaders {
+  readonly current: () => Promise<Headers>
+  /** Runs the command again, unless that was done since these were given. */
+  readonly renew: (stale: Headers) => Promise<Headers>
+}
+
+export interface HeadersHelper {
+  /** A line for the shell. */
+  readonly command: string
+  readonly server: string
+  readonly directory: string | undefined
+  readonly withoutCredentials: boolean | undefined
+}
+
 export interface Remote {
+  readonly helper?: HeadersHelper | undefined
+  readonly freshHeaders?: FreshHeaders | undefined
   /** Unless it is "sse", Streamable HTTP is tried first. */
   readonly transport?: "sse" | "auto" | undefined
   readonly tokens?: Tokens | undefined

@@ -61,11 +61,13 @@ const connect = (
     if ("url" in target) {
       const { connect } = yield* Effect.promise(() => import("./remote/connect.js"))
       const { storedTokens } = yield* Effect.promise(() => import("./remote/oauth.js"))
+      const { headersFrom } = yield* Effect.promise(() => import("./remote/headersHelper.js"))
+      const freshHeaders = target.helper && headersFrom(target.helper, target.url, yield* CurrentMachine)
       const hasOwn = target.headers.some(([header]) => /^authorization$/i.test(header))
       const tokens = hasOwn
         ? undefined
         : yield* storedTokens(home, target.url, `highwater login ${shellWord(wrapper.server)}${homeFlags}`)
-      return { channel: ControlChannel.absent, server: yield* connect({ ...target, tokens }, maxMessage) }
+      return { channel: ControlChannel.absent, server: yield* connect({ ...target, tokens, freshHeaders }, maxMessage) }
     }
     const channel = yield* ControlChannel.make(wrapper, { mode, home, requireServant })
     const { environment, cwd } = yield* CurrentMachine

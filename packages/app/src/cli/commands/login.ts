@@ -5,7 +5,9 @@ import { CannotDo, WrongCall } from "../Error.js"
 import { Locations } from "../Locations.js"
 import { openInBrowser } from "../openInBrowser.js"
 import { parseServerUrl } from "../remoteFlags.js"
+import { signInFrom } from "../signInFlags.js"
 import * as Terminal from "../Terminal.js"
+import { parseCount } from "../values.js"
 
 const oauth = Effect.promise(() => import("../../adapters/mcp/remote/oauth.js"))
 
@@ -31,6 +33,10 @@ export const login: Register = ({ program, act }) => {
     .argument(...target)
     .option(...urlFlag)
     .option("--scope <scopes>", "ask for these scopes too")
+    .option("--client-id <id>", "sign in as this registered client, and register none")
+    .option("--client-secret-env <VAR>", "the variable that holds that client's secret")
+    .option("--callback-port <port>", "come back to http://localhost:PORT/callback", parseCount)
+    .option("--redirect-uri <url>", "come back to this loopback address instead")
     .action((name, flags) =>
       act(
         Effect.gen(function* () {
@@ -40,7 +46,7 @@ export const login: Register = ({ program, act }) => {
               Terminal.print("Sign in at this address, if no browser opens:", address.href),
               openInBrowser(address)
             )
-          yield* (yield* oauth).signIn((yield* Locations).home, url, flags.scope, show)
+          yield* (yield* oauth).signIn((yield* Locations).home, url, yield* signInFrom(flags, url), show)
           yield* Terminal.print(`Signed in to ${url.host}. If its client has given the server up, restart the client.`)
         })
       )

@@ -19,6 +19,7 @@ import * as Pointers from "../../ledger/pointers.js"
 import { keepSealed } from "../../ledger/seals.js"
 import { clipped } from "../../model/printable.js"
 import type { Mode } from "../../model/Record.js"
+import { entryKey } from "../../setup/entries.js"
 import { type Task, command, KEY_FLAG, POLICY_FLAG, type Register } from "../Cli.js"
 import { WrongCall } from "../Error.js"
 import { guardedBy, Locations } from "../Locations.js"
@@ -64,7 +65,8 @@ const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<str
       first === undefined
         ? []
         : [...((yield* lookAround(({ disk }) => commandWords(first, disk.exists))) ?? [first]), ...more]
-    const remote = yield* remoteFrom(flags)
+    const entry = entryKey(flags.entry ?? flags.name, flags.client)
+    const remote = yield* remoteFrom(flags, entry)
     if (remote !== undefined && argv.length > 0) return yield* wrong("give a command or --url, not both")
     if (remote !== undefined && flags.requireServant) return yield* wrong("a server at a URL cannot be a servant")
     const target = remote ?? (Arr.isNonEmptyReadonlyArray(argv) ? argv : undefined)
@@ -94,7 +96,6 @@ const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<str
     })
     const {
       name,
-      entry = name,
       client = Pointers.DEFAULT_CLIENT,
       policy: policies = [],
       use = [],
@@ -169,5 +170,9 @@ export const run: Register = ({ program, rest, act, parsePath, parsePaths }) =>
     .option("--header-env <K=VAR>", "send a header whose value is in a variable; may be repeated", repeated)
     .option("--optional-header-env <K=VAR>", "the same, and no header if the variable is not set", repeated)
     .option("--bearer-env <VAR>", "send the token in this variable as Authorization: Bearer")
+    .option("--headers-helper <command>", "send the headers that this shell command prints as JSON")
+    .option("--entry-env <VAR>", "take that command from the settings that init moved into this variable")
+    .option("--headers-dir <folder>", "run that command in this folder", parsePath)
+    .option("--withhold-credentials", "keep the variables that look like credentials from that command")
     .allowExcessArguments()
     .action((flags, { args }) => act(start(rest, args, flags)))

@@ -8,8 +8,8 @@ import { BIN, ROOT } from "../../support/paths.js"
 import { until } from "../../support/Peer.js"
 
 /** Plays the browser. */
-const login = async (home, url) => {
-  const command = home.start([process.execPath, BIN, "login", "--url", url], { BROWSER: "true" })
+const login = async (home, url, args = ["--url", url], env = {}) => {
+  const command = home.start([process.execPath, BIN, "login", ...args], { BROWSER: "true", ...env })
   let printed = ""
   command.child.stdout.on("data", (chunk) => (printed += chunk))
   await until(() => /^http\S+\n/m.test(printed))
@@ -50,7 +50,9 @@ it("signs in to the SDK's example server, calls it, and signs out", async () => 
   expect(JSON.stringify(await peer.call("greet", { name: "there" }))).toContain("highwater login")
 })
 
-it("two wrappers that refresh at once spend a one-time refresh token once", async () => {
+/** With `client`, as "id:secret", it knows that one and registers none. */
+const oauthServer = async (client) => {
+  const asked = []
   let [generation, isExpired, challenge] = [0, false, undefined]
   const { url } = await listen((request, response, message, body) => {
     const { origin, pathname, searchParams: query } = new URL(request.url, url)
@@ -59,7 +61,10 @@ it("two wrappers that refresh at once spend a one-time refresh token once", asyn
       return sendJson(response, { resource: url, authorization_servers: [origin] })
     if (pathname.includes("well-known")) {
       const endpoints = Object.fromEntries(
-        ["authorization", "token", "registration"].map((name) => [`${name}_endpoint`, `${origin}/${name}`])
+        ["authorization", "token", ...(client ? [] : ["registration"])].map((name) => [
+          `${name}_endpoint`,
+          `${origin}/${name}`
+        ])
       )
       return sendJson(response, {
         issuer: origin,
@@ -70,12 +75,15 @@ it("two wrappers that refresh at once spend a one-time refresh token once", asyn
     }
     if (pathname === "/registration") return sendJson(response, { ...message, client_id: "c" }, 201)
     if (pathname === "/authorization") {
+      asked.push(Object.fromEntries(query))
       challenge = query.get("code_challenge")
       return response
         .writeHead(302, { location: `${query.get("redirect_uri")}?code=1&state=${query.get("state")}` })
         .end()
     }
     if (pathname === "/token") {
+      if (client && request.headers.authorization !== `Basic ${btoa(client)}`)
+        return sendJson(response, { error: "invalid_client" }, 401)
       const isProven =
         createHash("sha256")
           .update(form.get("code_verifier") ?? "")
@@ -91,18 +99,74 @@ it("two wrappers that refresh at once spend a one-time refresh token once", asyn
       })
     }
     if (isExpired || request.headers.authorization !== `Bearer access${generation}`)
-      return response.writeHead(401, { "www-authenticate": "Bearer" }).end()
+      return response.writeHead(401, { "www-authenticate": 'Bearer scope="all"' }).end()
     return message?.id === undefined
       ? response.writeHead(message ? 202 : 405).end()
       : sendJson(response, answerTo(message))
   })
+  return { url, asked, expire: () => (isExpired = true), generation: () => generation }
+}
+
+it("two wrappers that refresh at once spend a one-time refresh token once", async () => {
+  const { url, expire, generation } = await oauthServer()
   const home = new Home()
   await login(home, url)
   const peers = [await connect(home, url), await connect(home, url)]
   for (const expected of [2, 3]) {
-    isExpired = true
+    expire()
     for (const answer of await Promise.all(peers.map((peer) => peer.call("x"))))
       expect(JSON.stringify(answer)).toContain("answered")
-    expect(generation).toBe(expected)
+    expect(generation()).toBe(expected)
   }
+})
+
+it("signs in as a given client where none can register, refreshes as it, and remembers it", async () => {
+  const [{ url, asked, expire, generation }, home, port] = [
+    await oauthServer("app:s3cr3t"),
+    new Home(),
+    await freePort()
+  ]
+  expect((await home.cli("login", "--url", url)).stderr).toMatch(/does not let highwater register itself.*--client-id/)
+
+  const given = ["--url", url, "--client-id", "app", "--callback-port", String(port)]
+  await expect(login(home, url, given)).rejects.toThrow(/invalid_client.*--client-secret-env/)
+  await login(home, url, [...given, "--client-secret-env", "SECRET"], { SECRET: "s3cr3t" })
+  const peer = await connect(home, url)
+  expire()
+  expect([(await peer.call("x")).text, generation()]).toEqual(["answered", 2])
+
+  await login(home, url, ["--url", url, "--scope", "more"])
+  const redirect_uri = `http://localhost:${port}/callback`
+  expect(asked.slice(1)).toMatchObject([
+    { client_id: "app", redirect_uri, scope: "all" },
+    { client_id: "app", redirect_uri, scope: "all more" }
+  ])
+
+  // Its secret goes to no other issuer than the one that it was given for.
+  const file = `home/oauth/${readdirSync(home.file("home/oauth")).find((name) => name.endsWith(".json"))}`
+  const account = JSON.parse(home.read(file))
+  home.write(file, JSON.stringify({ ...account, client: { ...account.client, issuer: "https://earlier.example" } }))
+  expect((await home.cli("login", "--url", url)).stderr).toContain("highwater logout")
+})
+
+it("signs in with the client, the address and the scopes of an entry that init has wrapped", async () => {
+  const [{ url, asked }, home] = [await oauthServer("app:s3cr3t"), new Home()]
+  const redirectUri = `http://127.0.0.1:${await freePort()}/oauth/back`
+  const oauth = { enabled: true, clientId: "app", clientSecret: "${SECRET}", redirectUri, scopes: ["read", "list"] }
+  home.write(".gemini/settings.json", JSON.stringify({ mcpServers: { wiki: { httpUrl: url, oauth } } }))
+  await home.ok("init", "--yes", "--no-hooks")
+  expect((await home.cli("login", "wiki")).stderr).toContain("the variable SECRET, which is not set")
+  await login(home, url, ["wiki"], { SECRET: "s3cr3t" })
+  expect(asked).toMatchObject([{ client_id: "app", redirect_uri: redirectUri, scope: "read list" }])
+})
+
+it.each([
+  [["--client-id", "a", "--client-secret-env", "s3cr3t"], "a variable that is set"],
+  [["--client-secret-env", "HOME"], "needs --client-id"],
+  [["--callback-port", "70000"], "on a port from 1 to 65535"],
+  [["--redirect-uri", "https://app.example/callback"], "only to http://localhost"]
+])("login %j is refused before the server is asked", async (flags, cause) => {
+  const { url, requests } = await listen((_, response) => response.writeHead(404).end())
+  const { stderr } = await new Home().cli("login", "--url", url, ...flags)
+  expect([stderr, stderr.includes("s3cr3t"), requests]).toEqual([expect.stringContaining(cause), false, []])
 })

@@ -41,6 +41,7 @@ export class HttpSession {
   #id: string | undefined
   #streams = new AbortController()
   #usesSse: boolean
+  #helperAuthorizes = false
   /** Where the older transport takes its messages. */
   #endpoint: Promise<URL> | undefined
 
@@ -50,11 +51,12 @@ export class HttpSession {
     this.#usesSse = remote.transport === "sse"
   }
 
-  /** A 401 says that nothing ran, so the request may go again with a new token. */
+  /** A 401 or a 403 says that nothing ran, so the request may go again with a new credential. */
   async #request(url: URL, init: RequestInit & { headers: Record<string, string> }): Promise<Response> {
-    const { headers: own, tokens } = this.#remote
-    const attempt = (token: string | undefined): Promise<Response> => {
+    const { headers: own, tokens, freshHeaders } = this.#remote
+    const attempt = (token: string | undefined, fresh: Headers | undefined): Promise<Response> => {
       const headers = new Headers(own.map(([name, value]) => [name, Redacted.value(value)]))
+      fresh?.forEach((value, name) => headers.set(name, value))
       const session = {
         "mcp-session-id": this.#id,
         "mcp-protocol-version": this.protocolVersion,
@@ -64,17 +66,22 @@ export class HttpSession {
         if (value) headers.set(name, value)
       return request(url, { ...init, headers: [...headers] })
     }
-    const token = await tokens?.current()
-    const response = await attempt(token)
-    const renewed = response.status === 401 ? await tokens?.renew(token) : undefined
-    if (renewed === undefined) return response
+    const fresh = await freshHeaders?.current()
+    this.#helperAuthorizes = fresh?.has("authorization") ?? false
+    const signedIn = this.#helperAuthorizes ? undefined : tokens
+    const token = await signedIn?.current()
+    const response = await attempt(token, fresh)
+    if (response.status !== 401 && response.status !== 403) return response
+    const renewed = response.status === 401 ? await signedIn?.renew(token) : undefined
+    const fresher = fresh && (await freshHeaders?.renew(fresh))
+    if (renewed === undefined && String([...(fresher ?? [])]) === String([...(fresh ?? [])])) return response
     await response.body?.cancel()
-    return attempt(renewed)
+    return attempt(renewed ?? token, fresher)
   }
 
   #failure(response: Response): RemoteFailure {
     void response.body?.cancel().catch(() => {})
-    return new RemoteFailure(describeStatus(response, this.#remote.tokens?.signIn))
+    return new RemoteFailure(describeStatus(response, this.#helperAuthorizes ? undefined : this.#remote.tokens?.signIn))
   }
 
   #read(response: Response, position: Position, onEndpoint?: (path: string) => void): Promise<void> {

@@ -16,11 +16,12 @@ import {
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Redacted from "effect/Redacted"
 import * as Runtime from "effect/Runtime"
 import * as Scope from "effect/Scope"
 import { DurableFile, SessionId, SessionLock } from "highwater/state"
 import { readNote } from "../../../gate/notes.js"
-import { asError, asFailed, Failed, type Failure } from "../../../model/causes.js"
+import { asError, Failed, type Failure } from "../../../model/causes.js"
 import { field, parseJson, textField } from "../../../model/json.js"
 import { clipped } from "../../../model/printable.js"
 import type { Tokens } from "../Server.js"
@@ -29,9 +30,23 @@ import { describeError, readBody, request } from "./http.js"
 interface Account {
   readonly redirectUrl: string
   client?: StoredOAuthClientInformation | undefined
+  /** Set if the person gave the client, and highwater did not register it. */
+  readonly isGiven?: boolean
+  readonly hasFixedPort?: boolean
   discovery?: OAuthDiscoveryState | undefined
   tokens?: StoredOAuthTokens | undefined
   expiresAt?: number | undefined
+}
+
+export interface SignInOptions {
+  /** A client that is registered already, or the URL of a client's metadata document. */
+  readonly clientId?: string | undefined
+  readonly clientSecret?: Redacted.Redacted | undefined
+  /** On loopback. Without it, any free port is taken. */
+  readonly redirectUrl?: string | undefined
+  /** Asked for in place of those that the server names. */
+  readonly onlyScopes?: string | undefined
+  readonly moreScopes?: string | undefined
 }
 
 const isAccount = (value: unknown): value is Account => textField(value, "redirectUrl") !== undefined
@@ -69,9 +84,14 @@ const providerFor = (
     response_types: ["code"],
     token_endpoint_auth_method: "none"
   },
+  // Its warnings are for programmers, and may quote a server's body.
+  sdkLogger: { warn: () => {} },
   state: () => flow.state ?? randomUUID(),
   clientInformation: () => account.client,
-  saveClientInformation: (client) => void (account.client = client),
+  // Without this, the SDK refuses another issuer than a given client's own, and registers no client in its place.
+  ...(account.isGiven && account.client?.issuer !== undefined
+    ? {}
+    : { saveClientInformation: (client) => void (account.client = client) }),
   discoveryState: () => account.discovery,
   saveDiscoveryState: (discovery) => void (account.discovery = discovery),
   tokens: () => account.tokens,
@@ -142,8 +162,10 @@ export const storedTokens = (
   })
 
 /** Listens for the browser. A visit without our `state` is turned away, and the wait goes on. */
-const awaitBrowser = (state: string) =>
+const awaitBrowser = (state: string, fixedUrl: string | undefined) =>
   Effect.gen(function* () {
+    const fixed = fixedUrl === undefined ? undefined : new URL(fixedUrl)
+    const [port, host] = [fixed ? Number(fixed.port || 80) : 0, fixed?.hostname === "[::1]" ? "::1" : "127.0.0.1"]
     const answer = yield* Deferred.make<URLSearchParams>()
     const server = createServer((incoming, response) => {
       const query = new URLSearchParams(incoming.url?.replace(/^[^?]*/, ""))
@@ -159,25 +181,71 @@ const awaitBrowser = (state: string) =>
     yield* Effect.addFinalizer(() => Effect.sync(() => server.close().closeAllConnections()))
     yield* Effect.async<void, Failed>(
       (resume) =>
-        void server.on("error", (error) => resume(asFailed(error))).listen(0, "127.0.0.1", () => resume(Effect.void))
+        void server
+          .on("error", ({ message }) => resume(new Failed({ message: `cannot wait for the browser: ${message}` })))
+          .listen(port, host, () => resume(Effect.void))
     )
     return {
-      redirectUrl: `http://127.0.0.1:${String(field(server.address(), "port"))}/callback`,
+      redirectUrl: fixedUrl ?? `http://127.0.0.1:${String(field(server.address(), "port"))}/callback`,
       answer: Deferred.await(answer)
     }
   })
 
+/** A client that was given once serves later sign-ins too, so that asking for another scope needs no more flags. */
+const clientFor = (
+  { clientId, clientSecret, redirectUrl }: SignInOptions,
+  stored: Account | undefined
+): Pick<Account, "client"> & Pick<SignInOptions, "redirectUrl"> => {
+  const before =
+    stored?.isGiven && (clientId ?? stored.client?.client_id) === stored.client?.client_id ? stored : undefined
+  const id = clientId ?? before?.client?.client_id
+  const secret = clientSecret && { client_secret: Redacted.value(clientSecret) }
+  return {
+    client: id === undefined ? undefined : { ...before?.client, client_id: id, ...secret },
+    redirectUrl: redirectUrl ?? (before?.hasFixedPort ? before.redirectUrl : undefined)
+  }
+}
+
+/** Adds what the person can do about a client that is missing or was refused. */
+const withRemedy =
+  (account: Account) =>
+  (failure: Failed): Failed => {
+    const metadata = account.discovery?.authorizationServerMetadata
+    if (account.client === undefined && account.discovery !== undefined) {
+      const cause =
+        metadata !== undefined && metadata.registration_endpoint === undefined
+          ? "this server does not let highwater register itself"
+          : failure.message
+      return new Failed({
+        message: `${cause}. Register a client there and give it with --client-id, adding --client-secret-env and --callback-port if it has a secret or a fixed port`
+      })
+    }
+    const [own, found] = [account.client?.issuer, metadata?.issuer].map((issuer) => issuer?.replace(/\/$/, ""))
+    if (own !== undefined && found !== undefined && own !== found)
+      return new Failed({
+        message:
+          "this server now signs in through another issuer than its client was given for; run `highwater logout`, and give a client anew"
+      })
+    return account.isGiven && /(invalid|unauthorized)_client/.test(failure.message)
+      ? new Failed({ message: `${failure.message}. Check --client-id, and give its secret with --client-secret-env` })
+      : failure
+  }
+
+/** A given client comes before registration, as MCP's authorization specification orders them. */
 export const signIn = (
   home: string,
   url: URL,
-  scope: string | undefined,
+  given: SignInOptions,
   show: (address: URL) => Effect.Effect<void, Failure>
 ): Effect.Effect<void, Failure, FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const { locked, write } = yield* accounts(home, url)
+    const { locked, read, write } = yield* accounts(home, url)
+    const { client, redirectUrl: fixedUrl } = clientFor(given, yield* read)
+    if (client === undefined && given.clientSecret !== undefined)
+      return yield* new Failed({ message: "a client's secret needs --client-id" })
     const flow: Parameters<typeof providerFor>[1] = { state: randomUUID() }
-    const { redirectUrl, answer } = yield* awaitBrowser(flow.state ?? "")
-    const account: Account = { redirectUrl }
+    const { redirectUrl, answer } = yield* awaitBrowser(flow.state ?? "", fixedUrl)
+    const account: Account = { redirectUrl, client, isGiven: client !== undefined }
     const provider = providerFor(account, flow)
     const ping = {
       method: "POST",
@@ -191,9 +259,9 @@ export const signIn = (
     const options = {
       serverUrl: url,
       resourceMetadataUrl: challenge.resourceMetadataUrl,
-      scope: [challenge.scope, scope].filter(Boolean).join(" ") || undefined
+      scope: [given.onlyScopes ?? challenge.scope, given.moreScopes].filter(Boolean).join(" ") || undefined
     }
-    yield* authorize(provider, options)
+    yield* Effect.mapError(authorize(provider, options), withRemedy(account))
     if (flow.address === undefined || !/^https?:$/.test(flow.address.protocol))
       return yield* new Failed({ message: "the server gave no web address to sign in at" })
     yield* show(flow.address)
@@ -206,8 +274,11 @@ export const signIn = (
       return yield* new Failed({
         message: `the sign-in was refused: ${clipped(query.get("error") ?? "no code came back")}`
       })
-    yield* authorize(provider, { ...options, authorizationCode, iss: query.get("iss") ?? undefined })
-    yield* locked(write(account))
+    yield* Effect.mapError(
+      authorize(provider, { ...options, authorizationCode, iss: query.get("iss") ?? undefined }),
+      withRemedy(account)
+    )
+    yield* locked(write({ ...account, hasFixedPort: fixedUrl !== undefined }))
   }).pipe(Effect.scoped)
 
 /** Whether there was anything to forget. */
