@@ -50,7 +50,9 @@ const bundles = [
       foreground: `${SOURCE}/adapters/hooks/thin/foreground.ts`,
       resident: `${SOURCE}/cli/entries/resident.ts`,
       supervisor: `${SOURCE}/adapters/hooks/thin/supervisor.ts`,
-      proxy: `${SOURCE}/sandbox/bubblewrap/proxy.ts`
+      proxy: `${SOURCE}/sandbox/proxy.ts`,
+      inside: `${SOURCE}/adapters/hooks/thin/inside.ts`,
+      probe: `${SOURCE}/sandbox/seatbelt/probe.ts`
     },
     format: "cjs",
     outExtension: { ".js": ".cjs" },
@@ -67,6 +69,7 @@ const bundles = [
     }
   })
 ]
-for (const name of ["confine.sh", "part.sh"]) copyFileSync(`${SOURCE}/adapters/hooks/thin/${name}`, `dist/bin/${name}`)
+for (const name of ["confine.sh", "part.sh", "inside.sh"])
+  copyFileSync(`${SOURCE}/adapters/hooks/thin/${name}`, `dist/bin/${name}`)
 chmodSync("dist/bin/highwater.cjs", 0o755)
 writeFileSync("dist/bin/NOTICES.txt", notices(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))))

@@ -2,17 +2,22 @@
 
 import { STAND_IN } from "./standIns.js"
 
-const REFUSED = /^.{0,2000}?(read-only file system|EROFS|resource busy|EBUSY).{0,2000}$/gim
+const BY_MOUNT = { code: "EROFS|EBUSY", text: "read-only file system|device or resource busy|resource busy" }
+/** Seatbelt refuses a read in the same words as a write. */
+const BY_RULE = { code: "EPERM", text: "operation not permitted" }
 const MOST_LINES = 20
 
-/** The files that it could not write. Programs put the name in quotes, or before a colon. The last one that a line names is where it wrote. */
-export const refusedWrites = (output: string): Array<string> => {
-  const lines = /read-only file|EROFS|resource busy|EBUSY/i.test(output) ? (output.match(REFUSED) ?? []) : []
+/** The files that it was refused. Programs put the name in quotes, or before a colon. The last one that a line names is where it wrote. */
+export const refusedFiles = (output: string, platform: NodeJS.Platform): Array<string> => {
+  const { code, text } = platform === "darwin" ? BY_RULE : BY_MOUNT
+  const refused = new RegExp(`^.{0,2000}?(${code}|${text}).{0,2000}$`, "gim")
+  const lines = new RegExp(`${code}|${text}`, "i").test(output) ? (output.match(refused) ?? []) : []
   const names = lines.slice(0, MOST_LINES).flatMap((line) => {
     const quoted = [...line.matchAll(/['"‘`]([^'"’`]+)['"’`]/g)].at(-1)?.[1]
-    return quoted ?? /(\S+?):? \(?(read-only file system|device or resource busy)/i.exec(line)?.[1] ?? []
+    return quoted ?? new RegExp(String.raw`(\S+?):? \(?(${text})`, "i").exec(line)?.[1] ?? []
   })
-  return [...new Set(names)]
+  // Seatbelt also refuses to start a setuid program, such as ps.
+  return [...new Set(names)].filter((name) => platform !== "darwin" || !/^\/(usr\/)?s?bin\//.test(name))
 }
 
 const NO_CREDENTIAL = new RegExp(
@@ -26,5 +31,14 @@ const NO_CREDENTIAL = new RegExp(
 
 export const lacksCredential = (output: string): boolean => NO_CREDENTIAL.test(output)
 
-export const lacksNetwork = (output: string): boolean =>
+/** The loopback port that Seatbelt kept it from, in the words of Node or of PostgreSQL's client. */
+export const refusedPort = (output: string): string | undefined =>
+  /connect EPERM (?:127\.0\.0\.1|::1):(\d+)|(?:127\.0\.0\.1|::1).{0,3} port (\d+) failed: Operation not permitted/
+    .exec(output)
+    ?.slice(1)
+    .join("")
+
+export const lacksNetwork = (output: string, platform: NodeJS.Platform): boolean =>
+  (platform === "darwin" &&
+    /ENOTFOUND|nodename nor servname|connect EPERM|connect: operation not permitted/i.test(output)) ||
   /EAI_AGAIN|ENETUNREACH|Temporary failure in name resolution|Network is unreachable|UnknownHostException/.test(output)

@@ -15,13 +15,13 @@ import type { LedgerError } from "../ledger/Error.js"
 import type { Ledger } from "../ledger/Ledger.js"
 import type { LedgerStore } from "../ledger/LedgerStore.js"
 import { BUILTIN, type Call } from "../model/Call.js"
-import * as Bubblewrap from "../sandbox/bubblewrap/Bubblewrap.js"
+import { layerForPlatform } from "../sandbox/forPlatform.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
 import { guardedBy, Locations } from "./Locations.js"
 import { unlessGiven } from "./stores.js"
 
 export const layerSandbox: Layer.Layer<Sandbox, never, Locations | FileSystem.FileSystem> = Layer.unwrapEffect(
-  Effect.map(Locations, ({ home }) => unlessGiven(Sandbox, Bubblewrap.layer(home)))
+  Effect.map(Locations, ({ home }) => unlessGiven(Sandbox, layerForPlatform(home)))
 )
 
 export const trialGate = (

@@ -1,12 +1,12 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs"
-import { lstat, readdir, readlink, stat } from "node:fs/promises"
+import { lstat, readdir, readlink, realpath, stat } from "node:fs/promises"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
-import { shareOf } from "../classify/path.js"
+import { comparablePath, shareOf } from "../classify/path.js"
 import { withLookUps } from "./consult.js"
 
 export interface FolderEntry {
@@ -64,11 +64,23 @@ const walk = (path: string, probe: Probe): string | undefined => {
   return reached.at(-1)
 }
 
+/**
+ * macOS has further names for an entry that is no link: another letter case, and the way through the data volume. Each
+ * counts as a link. A way by a file's number cannot be followed, so it counts as a loop.
+ * @internal
+ */
+export const macAliasOf = (path: string, real: string): string | true => {
+  if (/^\/\.(vol|file|nofollow|resolve)$/i.test(path)) return path
+  if (real !== path && comparablePath(real, "darwin") === comparablePath(path, "darwin")) return real
+  return /^\/System\/Volumes\/Data(\/[^/]+)$/.exec(path)?.[1] ?? true
+}
+
 const probeDisk: Probe = (path) => {
   const look = (): string | boolean => {
     const stats = lstatSync(path, { throwIfNoEntry: false })
     if (stats === undefined) return false
     if (stats.isSymbolicLink()) return readlinkSync(path)
+    if (platform === "darwin") return macAliasOf(path, realpathSync.native(path))
     // A short name such as HIGHWA~1 is one more alias.
     const long = platform === "win32" && /~\d[^\\]*$/.test(path) ? realpathSync.native(path) : path
     return long === path || long
@@ -123,7 +135,9 @@ export const layerNode: Layer.Layer<Symlinks> = Layer.succeed(Symlinks, onDisk)
 const probeWaiting = (path: string): Effect.Effect<string | boolean> =>
   Effect.promise(() =>
     lstat(path)
-      .then(async (stats) => !stats.isSymbolicLink() || readlink(path))
+      .then(async (stats) =>
+        stats.isSymbolicLink() ? readlink(path) : platform !== "darwin" || macAliasOf(path, await realpath(path))
+      )
       .catch(() => false)
   )
 

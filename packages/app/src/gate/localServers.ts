@@ -1,4 +1,4 @@
-/** Who serves a port or a socket of this machine. Only /proc tells, so elsewhere it could be anyone. */
+/** Who serves a port or a socket of this machine. /proc tells, and on macOS lsof does. Elsewhere it could be anyone. */
 
 import * as Effect from "effect/Effect"
 import { endpointOf, isLoopback } from "../classify/host.js"
@@ -7,6 +7,7 @@ import { type Action, isContact } from "../model/Action.js"
 import type { Disk } from "../model/Disk.js"
 import type { DiskFacts } from "../model/Facts.js"
 import { consult } from "./consult.js"
+import { Listeners } from "./Listeners.js"
 import type { Sources } from "./lookUp.js"
 
 export interface Owners {
@@ -54,19 +55,42 @@ export const localPlacesIn = (actions: ReadonlyArray<Action>): Array<string> =>
     return "host" in to && isLoopback(to.host) && !to.redirects ? [endpointOf(to.host, to.port)] : []
   })
 
-export const serversAt = (
-  { fs, machine }: Sources,
-  places: ReadonlyArray<string>,
-  owners: Owners
-): Effect.Effect<NonNullable<DiskFacts["servers"]>> =>
-  consult(fs, (disk) => {
-    const projects = owners.projects.filter((project) => !isWithin(machine.userHome, project))
+type Servers = NonNullable<DiskFacts["servers"]>
+
+const serversByLsof = (places: ReadonlyArray<string>, { projects }: Owners): Effect.Effect<Servers> =>
+  Effect.gen(function* () {
+    const all = yield* Effect.orElseSucceed((yield* Listeners).list, () => undefined)
     const serverAt = (place: string) => {
-      if (owners.ownPorts.some((port) => place === `localhost:${port}`)) return "session"
+      const there = all?.filter((each) => each.place === place) ?? []
+      if (there.length === 0) return place.startsWith("/") || all === undefined ? "other" : "nobody"
+      return there.every(({ cwd = "" }) => projects.some((project) => isWithin(cwd, project))) ? "project" : "other"
+    }
+    return Object.fromEntries(places.map((place) => [place, serverAt(place)]))
+  })
+
+const serversByProc = (fs: Sources["fs"], places: ReadonlyArray<string>, owners: Owners): Effect.Effect<Servers> =>
+  consult(fs, (disk) => {
+    const serverAt = (place: string) => {
       const inodes = inodesAt(disk, place)
       if (inodes.length === 0) return place.startsWith("/") || disk.text("/proc/net/tcp") === "" ? "other" : "nobody"
-      const own = socketsOfProject(disk, { ...owners, projects })
+      const own = socketsOfProject(disk, owners)
       return inodes.every((inode) => own.has(`socket:[${inode}]`)) ? "project" : "other"
     }
     return Object.fromEntries(places.map((place) => [place, serverAt(place)]))
   })
+
+export const serversAt = (
+  { fs, machine }: Sources,
+  places: ReadonlyArray<string>,
+  given: Owners
+): Effect.Effect<Servers> => {
+  const owners = { ...given, projects: given.projects.filter((project) => !isWithin(machine.userHome, project)) }
+  const own = places.filter((place) => owners.ownPorts.some((port) => place === `localhost:${port}`))
+  const others = places.filter((place) => !own.includes(place))
+  return Effect.map(
+    machine.platform === "darwin" && fs !== undefined
+      ? serversByLsof(others, owners)
+      : serversByProc(fs, others, owners),
+    (servers) => ({ ...servers, ...Object.fromEntries(own.map((place) => [place, "session" as const])) })
+  )
+}

@@ -1,5 +1,4 @@
-/** All that a supervisor needs to start one sandbox. */
-export interface Launch {
+interface Common {
   readonly program: string
   /** The program's options, which may be too many for a command line. */
   readonly options: ReadonlyArray<string>
@@ -9,8 +8,21 @@ export interface Launch {
   readonly variables: Readonly<Record<string, string>>
   /** The folder of the sandbox's sockets, from `<home>/run`. */
   readonly bridge: string
+}
+
+export interface BubblewrapLaunch extends Common {
+  readonly kind: "bubblewrap"
   /** The ports inside that lead out, and so are not the command's own. With none, it has no way out at all. */
   readonly ways: ReadonlyArray<number>
   /** The sockets of this machine that it finds in their places, though each leads to `relay<index>.sock` in the bridge. */
   readonly relays: ReadonlyArray<string>
 }
+
+export interface SeatbeltLaunch extends Common {
+  readonly kind: "seatbelt"
+  /** Every process of this machine can reach the port, so the proxy asks for the token. Absent if it has no network. */
+  readonly proxy?: { readonly port: number; readonly token: string } | undefined
+}
+
+/** All that a supervisor needs to start one sandbox. */
+export type Launch = BubblewrapLaunch | SeatbeltLaunch

@@ -39,10 +39,12 @@ export interface Job {
   readonly hasNetwork: boolean
   /** The lowest number that its processes may have. */
   readonly firstPid?: number | undefined
-  /** Whether ssh is made to go through the proxy. */
+  /** Whether it is granted git, gh or ssh. Then ssh is made to go through the proxy. */
   readonly usesSsh?: boolean | undefined
   /** The hooks that git is to start in sandboxes of their own. */
   readonly hooks?: ReadonlyArray<string> | undefined
+  /** Whether it may reach `localhost:PORT` or a socket, for a back end that cannot decide each such connection. */
+  readonly mayReach?: ((place: string, ownPorts: ReadonlyArray<number>) => Effect.Effect<boolean, Failure>) | undefined
 }
 
 export interface Sandbox {
@@ -80,7 +82,16 @@ export const layerTest = (
         : Effect.sync(() => {
             jobs.set(job.id, job)
             const { argv, variables } = job
-            return { program: "false", options: [], argv, variables, bridge: "", ways: [], relays: [] }
+            return {
+              kind: "bubblewrap",
+              program: "false",
+              options: [],
+              argv,
+              variables,
+              bridge: "",
+              ways: [],
+              relays: []
+            }
           }),
     release: (id) => Effect.sync(() => void jobs.delete(id)),
     inquire: () => Effect.succeed(""),

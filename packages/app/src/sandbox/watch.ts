@@ -96,11 +96,20 @@ const activeIn = (fs: FileSystem.FileSystem, { guarded }: Survey, places: Watch[
     )
   )
 
+interface Watched {
+  readonly scene: Scene
+  readonly view: View
+  readonly seq: number | undefined
+  readonly granted: ReadonlyArray<string>
+  /** Set if the sandbox's rules go by name, and so hold for a file that is replaced. */
+  readonly isByName: boolean
+}
+
 /** Begins to watch a prepared sandbox. It gives the paths whose change its supervisor should ask about. */
 export const beginWatch = (
   desk: Desk,
   id: string,
-  { scene, view, seq, granted }: { scene: Scene; view: View; seq: number | undefined; granted: ReadonlyArray<string> }
+  { scene, view, seq, granted, isByName }: Watched
 ): Looking<Array<string>> =>
   Effect.gen(function* () {
     const [fs, { places, own }] = [yield* FileSystem.FileSystem, scene]
@@ -118,8 +127,8 @@ export const beginWatch = (
       since: yield* Clock.currentTimeMillis,
       places,
       own,
-      credentials: yield* identities(fs, hidden),
-      guarded: yield* identities(fs, view.readOnly.filter(inWritable)),
+      credentials: yield* identities(fs, isByName ? [] : hidden),
+      guarded: yield* identities(fs, isByName ? [] : view.readOnly.filter(inWritable)),
       present: mayWrite ? yield* activeIn(fs, scene.survey, places) : undefined,
       atOnce: atOnce.filter((path) => !(path in existing)),
       placeholders: view.placeholders,

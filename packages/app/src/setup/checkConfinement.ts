@@ -43,6 +43,8 @@ export const whyConfinementFails: Effect.Effect<string | undefined, never, FileS
 
 /** What makes commands confinable on this machine. */
 export const cureForConfinement = (why: string, policyFile: string, { machine, disk }: Surroundings): string => {
+  if (machine.platform === "darwin")
+    return `Seatbelt does not nest, so run highwater doctor outside any sandbox. If it fails there too, report its output as a bug, and put "confine: never" into ${policyFile} to accept that meanwhile`
   if (machine.platform !== "linux") return `put "confine: never" into ${policyFile}, to accept that`
   if (why.includes("not both installed")) return "sudo apt-get install bubblewrap socat"
   if (["/.dockerenv", "/run/.containerenv"].filter(disk.exists).length > 0)

@@ -19,7 +19,7 @@ import { CurrentMachine, thisProcess } from "../../src/gate/CurrentMachine.js"
 import * as Gates from "../../src/gate/Gates.js"
 import * as Symlinks from "../../src/gate/Symlinks.js"
 import * as FileStore from "../../src/ledger/file/FileStore.js"
-import * as Bubblewrap from "../../src/sandbox/bubblewrap/Bubblewrap.js"
+import { layerForPlatform } from "../../src/sandbox/forPlatform.js"
 
 const disk = Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)
 
@@ -50,7 +50,7 @@ export const runCommand = async (argv, options) => {
 }
 
 /** Each request gets new Layers, as if the resident had been killed since the last. */
-export const askResident = (home, argv, ask, { env, cwd, sandbox = Bubblewrap.layer(home) }) =>
+export const askResident = (home, argv, ask, { env, cwd, sandbox = layerForPlatform(home) }) =>
   answer(invocationsIn(home), {
     caller: { argv, cwd, environment: env, pid: process.pid, node: process.execPath },
     ask

@@ -110,6 +110,7 @@ export class Findings {
     if (/^\/dev\/(tcp|udp)\//.test(word)) return this.act({ kind: "connect", to: { service: "anyone" } })
     if (/^\/(proc\/[^/]+\/(cwd|root|fd)|dev\/fd)\//.test(word))
       this.opaque("unbounded", "it reaches a file through /proc")
+    if (/^\/\.(vol|file)\//i.test(word)) this.opaque("unbounded", "it reaches a file by its number")
     const search = (path: string, within: Below | undefined, isUnnamed: boolean): void =>
       this.act({ kind: "search", path, below: within, isUnnamed: isUnnamed || undefined })
     const shows = role === "read" || role === "search" || role === "scan"

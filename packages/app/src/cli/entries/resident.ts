@@ -12,7 +12,7 @@ import * as Symlinks from "../../gate/Symlinks.js"
 import * as FileStore from "../../ledger/file/FileStore.js"
 import { syncParents } from "../../ledger/file/syncParents.js"
 import { describeCause } from "../../model/causes.js"
-import * as Bubblewrap from "../../sandbox/bubblewrap/Bubblewrap.js"
+import { layerForPlatform } from "../../sandbox/forPlatform.js"
 import { invocationsIn } from "../commands/hook.js"
 
 const [home = "", address = ""] = process.argv.slice(2)
@@ -24,7 +24,7 @@ process.stderr.on("error", () => {})
 
 // The home is read directly, which is quicker. A project may be on a slow disk, where one wait must not stall the rest.
 const stores = Layer.provide(FileStore.layer(home), DirectFileSystem.layer)
-const services = Layer.merge(Layer.provide(Gates.layer, [stores, Symlinks.layerWaiting]), Bubblewrap.layer(home))
+const services = Layer.merge(Layer.provide(Gates.layer, [stores, Symlinks.layerWaiting]), layerForPlatform(home))
 
 Effect.gen(function* () {
   yield* syncParents(home)

@@ -1,6 +1,5 @@
 /** The live Sandbox on Linux. */
 
-import { execFile } from "node:child_process"
 import { realpath } from "node:fs/promises"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
@@ -15,20 +14,22 @@ import { Processes } from "../../gate/Processes.js"
 import type { Confiner } from "../../model/Action.js"
 import { Failed } from "../../model/causes.js"
 import { inPackage } from "../../model/Machine.js"
-import { clipped } from "../../model/printable.js"
+import { shellWord } from "../../model/printable.js"
+import { isSystems } from "../findProgram.js"
+import { furnish, makeBridge } from "../furnish.js"
+import { inquiryVariables, outputOf } from "../inquiry.js"
 import { type Job, Sandbox } from "../Sandbox.js"
 import { BRIDGE, firstScript, PROXY_PORT } from "./firstProcess.js"
-import { furnish } from "./furnish.js"
 import { DAEMONS, mountArguments } from "./mounts.js"
 import { makePlaceholders } from "./placeholders.js"
 import { portsToBridge } from "./ports.js"
-import { findProgram, findPrograms, isSystems } from "./programs.js"
+import { findPrograms } from "./programs.js"
 import { servedOutside } from "./sockets.js"
 
 /** Further sockets are closed to a sandbox, with no question. */
 const MOST_RELAYED = 64
 const ISOLATION = "--dev /dev --unshare-net --unshare-pid --unshare-user --cap-drop ALL --proc /proc".split(" ")
-const INQUIRY_MILLIS = 10_000
+const SSH_INCLUDES = "/etc/ssh/ssh_config.d"
 
 const runReadOnly = (
   bwrap: string,
@@ -36,13 +37,7 @@ const runReadOnly = (
   env: NodeJS.ProcessEnv,
   input = ""
 ): Effect.Effect<string, Failed> =>
-  Effect.async((resume) => {
-    const argv = ["--die-with-parent", "--ro-bind", "/", "/", ...ISOLATION, ...words]
-    const child = execFile(bwrap, argv, { env, timeout: INQUIRY_MILLIS, maxBuffer: 1 << 26 }, (error, stdout, stderr) =>
-      resume(error ? new Failed({ message: clipped(stderr.trim() || "it took too long") }) : Effect.succeed(stdout))
-    )
-    child.stdin?.on("error", () => {}).end(input)
-  })
+  outputOf([bwrap, "--die-with-parent", "--ro-bind", "/", "/", ...ISOLATION, ...words], { env, input })
 
 const findOnDisk = (path: string): Effect.Effect<string | undefined> =>
   Effect.promise(() => realpath(path).catch(() => undefined))
@@ -82,15 +77,19 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         const [bridge, caches] = [Path.join("bridges", id), Path.join(home, "cache", "confined")]
         const inBridge = (name: string): string => runFolder(home, bridge, name)
         const ownSince = yield* locked(placeholders.take(id, session, view.placeholders))
-        yield* Effect.ignore(fs.remove(inBridge(""), { recursive: true }))
         const own = (hasNetwork ? PROGRAM_CACHES : []).map((name) => ({ name, from: Path.join(caches, name) }))
-        for (const folder of [inBridge(""), ...own.map(({ from }) => from)]) yield* makeFolder(folder)
+        for (const { from } of own) yield* makeFolder(from)
 
-        const { variables, scripts, copies } = yield* lookAround((around) => furnish(job, programs, launcher, around))
-        for (const [name, text] of scripts) {
-          yield* makeFolder(Path.dirname(inBridge(name)))
-          yield* fs.writeFileString(inBridge(name), text, { mode: 0o700 })
-        }
+        const tunnel = `${shellWord(programs.socat)} - PROXY:127.0.0.1:%h:%p,proxyport=${PROXY_PORT}`
+        const fittings = { bridge: BRIDGE, proxy: { port: PROXY_PORT }, tunnel, partLauncher: launcher }
+        const { variables, scripts } = yield* lookAround((around) => furnish(job, fittings, around))
+        yield* makeBridge(fs, inBridge(""), scripts)
+        // root's files belong to nobody in a sandbox, and ssh refuses to include such a one.
+        const copies = yield* lookAround(({ disk }) =>
+          (hasNetwork ? disk.names(SSH_INCLUDES) : [])
+            .map((name) => Path.join(SSH_INCLUDES, name))
+            .map((path) => ({ path, text: disk.text(path) }))
+        )
         const texts = [...new Set([...view.standIns, ...copies].map(({ text }) => text))]
         for (const [at, text] of texts.entries())
           yield* fs.writeFileString(inBridge(`text${at}`), text, { mode: 0o600 })
@@ -123,6 +122,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         const ways = hasNetwork ? [PROXY_PORT, ...portsToBridge([PROXY_PORT])] : []
         const ours = ["--ro-bind", inBridge(""), BRIDGE]
         return {
+          kind: "bubblewrap" as const,
           program: programs.bwrap,
           options: ["--new-session", "--die-with-parent", ...mounts, ...ours, ...ISOLATION],
           argv: [
@@ -162,9 +162,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         prepare,
         release: (id) => locked(placeholders.release(id)),
         inquire: Effect.fnUntraced(function* (script, args, cwd, input) {
-          const [{ bwrap, bash }, { userHome }] = [yield* findPrograms, yield* CurrentMachine]
-          const git = yield* lookAround((around) => findProgram("git", around))
-          const env = { HOME: userHome, PATH: `${Path.dirname(git ?? "/bin/git")}:/usr/bin:/bin` }
+          const [{ bwrap, bash }, env] = [yield* findPrograms, yield* lookAround(inquiryVariables)]
           return yield* runReadOnly(bwrap, ["--chdir", cwd, bash, "-p", "-c", script, "bash", ...args], env, input)
         }, withDisk),
         servedPorts

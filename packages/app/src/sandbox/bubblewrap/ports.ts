@@ -2,6 +2,7 @@
 
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { createServer, type Server, type Socket } from "node:net"
+import { joined } from "../waysOut.js"
 
 const LISTENING = "0A"
 const MOST_OFFERED = 64
@@ -36,14 +37,6 @@ export const portsToBridge = (taken: ReadonlyArray<number>): Array<number> =>
     .filter((port) => port >= 1024 && !taken.includes(port))
     .sort((a, b) => a - b)
     .slice(0, MOST_OFFERED)
-
-export const joined = (a: Socket, b: Socket): void => {
-  for (const [from, to] of [
-    [a, b],
-    [b, a]
-  ] as const)
-    from.on("error", () => to.destroy()).pipe(to)
-}
 
 export interface Publisher {
   /** Offers the ports that have opened, and withdraws those that have closed. */

@@ -2,31 +2,15 @@
 
 import { spawn } from "node:child_process"
 import { Socket } from "node:net"
-import type { Launch } from "../Launch.js"
+import type { BubblewrapLaunch } from "../Launch.js"
+import { KILLED, type Running, type Surround } from "../Running.js"
+import { openWaysOut } from "../waysOut.js"
 import { PROXY_PORT } from "./firstProcess.js"
 import { listeningPorts, makePublisher, portsToBridge, readProc } from "./ports.js"
-import { type Gatekeeper, openWaysOut } from "./waysOut.js"
-
-export interface Surround extends Gatekeeper {
-  readonly session: string
-  /** The command's input, output and errors, as this process has them. */
-  readonly stdio: readonly [number, number, number]
-}
-
-export interface Running {
-  /** The command's status, and whether something that it started still runs. */
-  readonly ended: Promise<{ readonly status: number; readonly lingers: boolean; readonly lastPid?: number }>
-  /** The processes that have outlived their parents, by their numbers inside, each with its number on this machine. */
-  readonly orphans: () => Record<string, number>
-  /** Settles when nothing is left in the sandbox. */
-  readonly emptied: Promise<void>
-  readonly signal: (name: NodeJS.Signals) => void
-}
 
 const POLL_MILLIS = 100
-const KILLED = 128 + 9
 
-export const startSandbox = async (launch: Launch, surround: Surround): Promise<Running> => {
+export const startBubblewrap = async (launch: BubblewrapLaunch, surround: Surround): Promise<Running> => {
   const { program, options, argv, variables, bridge } = launch
   const servers = await openWaysOut(launch, surround)
   // bubblewrap itself gets no variable, since one such as LD_PRELOAD would act outside the sandbox.

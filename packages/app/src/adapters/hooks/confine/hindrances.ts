@@ -2,7 +2,7 @@
 
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { lacksCredential, lacksNetwork, refusedWrites } from "../../../classify/complaints.js"
+import { lacksCredential, lacksNetwork, refusedFiles, refusedPort } from "../../../classify/complaints.js"
 import { isCredential } from "../../../classify/files.js"
 import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
 import { ancestry, isWithin } from "../../../classify/path.js"
@@ -58,7 +58,16 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
   Effect.gen(function* () {
     const { gate, session, settings } = conversation
     const [machine, cwd] = [yield* CurrentMachine, call.cwd ?? "/"]
-    const named = onlyLooks(call.actions ?? []) ? [] : refusedWrites(output).map((name) => Path.resolve(cwd, name))
+    const refused = refusedFiles(output, machine.platform).map((name) => Path.resolve(cwd, name))
+    const unread =
+      machine.platform === "darwin"
+        ? refused.find((path) => isCredential(path) || isCredential(`${path}/x`))
+        : undefined
+    if (unread !== undefined && (yield* gate.confinement.stateOf(session)).taint !== "secret")
+      return [
+        `${clipped(unread, 300)} holds a secret, so a confined command cannot read or change it. Put ${SECRETS_WANTED} before the command, which counts as reading it.`
+      ]
+    const named = onlyLooks(call.actions ?? []) ? [] : refused
     if (named.length === 0) return []
     // sed names only the file that it could not rename, so it may have meant any covered one beside that.
     const beside = yield* lookAround(({ disk }) =>
@@ -108,7 +117,13 @@ export const sayHindered = (conversation: Conversation, call: Call, output: stri
       return [
         `credentials are hidden from a confined command. Put ${SECRETS_WANTED} before it if it needs them, which counts as reading a secret.`
       ]
-    if (!lacksNetwork(output)) return []
+    const { platform } = yield* CurrentMachine
+    const port = platform === "darwin" ? refusedPort(output) : undefined
+    if (port !== undefined)
+      return [
+        `localhost:${port} is served outside the sandbox, and closed to it. Run the command again once the person has run: ${trustCommand({ kind: "anything", to: `localhost:${port}` }, conversation.session, conversation.settings.homeFlags)}`
+      ]
+    if (!lacksNetwork(output, platform)) return []
     const step = (yield* maySendToAnyone(conversation))
       ? "Put HIGHWATER_UNCONFINED=1 before it, and the person is asked."
       : `Only the person can let its program out, with: ${trustCommand(SOME_PROGRAM, conversation.session, conversation.settings.homeFlags)}`

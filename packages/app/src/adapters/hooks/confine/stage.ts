@@ -15,8 +15,10 @@ import type { Confined } from "../../../gate/confinement.js"
 import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import type { Gate } from "../../../gate/Gate.js"
+import { raises } from "../../../gate/raises.js"
 import { onlyLooks } from "../../../gate/readCommand.js"
 import { type Action, isChange, pathsIn } from "../../../model/Action.js"
+import { BUILTIN } from "../../../model/Call.js"
 import type { Failure } from "../../../model/causes.js"
 import { projectFolders } from "../../../model/HookSettings.js"
 import type { Environment } from "../../../model/Machine.js"
@@ -159,10 +161,28 @@ const standInNotice = (context: Context, { covers, places }: Scene, cwd: string)
       .map(({ path }) => Path.relative(cwd, path))
     if (names.length === 0 || (yield* told.read(deskOf(context), "stand-ins"))) return []
     yield* told.write(deskOf(context), "stand-ins", true)
+    const { platform } = yield* CurrentMachine
     const more = names.length > 5 ? ` and ${names.length - 5} more` : ""
     return [
-      `confined commands find stand-ins for the secrets in ${clipped(names.slice(0, 5).join(", "), 400)}${more}. ${SECRETS_WANTED} before a command gives it the real ones, and counts as reading them.`
+      `confined commands ${platform === "darwin" ? "cannot read" : "find stand-ins for"} the secrets in ${clipped(names.slice(0, 5).join(", "), 400)}${more}. ${SECRETS_WANTED} before a command gives it the real ones, and counts as reading them.`
     ]
+  })
+
+/** Such a connection leaves no record, so it must neither need a yes nor raise the session. */
+const isHarmlessToReach = (
+  { gate, session }: Context,
+  cwd: string,
+  place: string,
+  ownPorts: ReadonlyArray<number>
+): Effect.Effect<boolean, Failure> =>
+  Effect.gen(function* () {
+    const to = place.startsWith("/") ? { socket: place } : { host: "localhost", port: place.replace("localhost:", "") }
+    const actions = [{ kind: "connect", to } as const]
+    const { verdict, label } = yield* gate.check(
+      { server: BUILTIN, tool: "connect", session, cwd, arguments: { host: place }, actions },
+      { ownPorts: Effect.succeed(ownPorts) }
+    )
+    return verdict === "allow" && !raises(yield* gate.confinement.stateOf(session), label)
   })
 
 export interface Wanted {
@@ -211,6 +231,10 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
       firstPid: tellsJobs ? yield* nextFreeId(deskOf(context)) : undefined,
       hasNetwork: !isQuiet && !isInert,
       usesSsh: grants.uses.some((use) => /^(git|gh|ssh)$/.test(use)),
+      mayReach: (place, ownPorts) =>
+        [...grants.hosts, ...(order?.record.hosts ?? [])].includes(place)
+          ? Effect.succeed(true)
+          : isHarmlessToReach(context, cwd, place, ownPorts),
       hooks:
         isGit && doings.some(({ git }) => git.some(({ command }) => command !== "config")) ? grants.hooks : undefined
     })
@@ -232,7 +256,15 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
       launch,
       ordered: { session, seq, job, hosts: grants.hosts },
       lines: doings.every(isPlain) ? [] : yield* standInNotice(context, scene, cwd),
-      watched: isInert ? [] : yield* beginWatch(deskOf(context), job, { scene, view, seq, granted: allowed }),
+      watched: isInert
+        ? []
+        : yield* beginWatch(deskOf(context), job, {
+            scene,
+            view,
+            seq,
+            granted: allowed,
+            isByName: launch.kind === "seatbelt"
+          }),
       configs: doings.every(isPlain)
         ? []
         : scene.places.repositories

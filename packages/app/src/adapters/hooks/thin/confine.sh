@@ -2,8 +2,11 @@
 # Stands for a confined command before the client, and leaves the work to a supervisor that may outlive it.
 # Node starts with no variables, and reads the command's from descriptor 3.
 exec 3< <(/usr/bin/env -0) 4<&0 5>&1 6>&2
-[ -x /usr/bin/setsid ] && highwater_apart=/usr/bin/setsid || highwater_apart=
-exec 8< <(exec $highwater_apart /usr/bin/env -i "$1" "${0%/*}/supervisor.cjs" $$ "${@:2}" 7>&1 </dev/null >/dev/null 2>&1)
+# The supervisor leaves the client's process group. macOS has no setsid, and its bash is 3.2.
+if [ -x /usr/bin/setsid ]; then highwater_apart=(/usr/bin/setsid)
+elif [ -x /usr/bin/perl ]; then highwater_apart=(/usr/bin/perl -e 'setpgrp; exec @ARGV')
+else highwater_apart=(); fi
+exec 8< <(exec /usr/bin/env -i "${highwater_apart[@]}" "$1" "${0%/*}/supervisor.cjs" $$ "${@:2}" 7>&1 </dev/null >/dev/null 2>&1)
 highwater_supervisor=$! highwater_status=126
 exec 3<&- 4<&- 5>&- 6>&-
 

@@ -3,8 +3,9 @@
 import { readFileSync, statSync, watch } from "node:fs"
 import { dirname } from "node:path"
 import { clipped } from "../../../model/printable.js"
-import { startSandbox } from "../../../sandbox/bubblewrap/start.js"
-import type { Place } from "../../../sandbox/bubblewrap/waysOut.js"
+import { startBubblewrap } from "../../../sandbox/bubblewrap/start.js"
+import { startSeatbelt } from "../../../sandbox/seatbelt/start.js"
+import type { Place } from "../../../sandbox/waysOut.js"
 import type { Sandboxed } from "../messages.js"
 import { NOT_RUN } from "../terms.js"
 import { attempt, messageOf } from "./attempt.js"
@@ -99,12 +100,9 @@ export const startJob = async (
       }
     ))
   run.lines.forEach(tell)
-  const running = await startSandbox(launch, {
-    session: ordered.session,
-    environment: caller.environment,
-    stdio,
-    admit
-  }).catch((error: unknown) => release().then(() => Promise.reject(error)))
+  const surround = { session: ordered.session, environment: caller.environment, stdio, admit }
+  const starting = launch.kind === "seatbelt" ? startSeatbelt(launch, surround) : startBubblewrap(launch, surround)
+  const running = await starting.catch((error: unknown) => release().then(() => Promise.reject(error)))
   const polling = setInterval(async () => {
     // A program of its own line is looked at when it ends.
     const why = parts?.isBusy() && asksAs === "shell" ? undefined : await whyStop()

@@ -1,5 +1,5 @@
 /**
- * Starts the programs that part.sh asks for from inside a sandbox. It sends its words, each ended by a zero byte, and gets
+ * Starts the programs that part.sh or inside.ts asks for from inside a sandbox. It sends its words, each ended by a zero byte, and gets
  * the name of three pipes. Once it has opened them it sends a line, then one for each signal, and gets the status.
  */
 

@@ -4,9 +4,8 @@ import { once } from "node:events"
 import { statSync } from "node:fs"
 import { createRequire } from "node:module"
 import { connect, createServer, type Server, type Socket } from "node:net"
-import type { Environment } from "../../model/Machine.js"
-import type { Launch } from "../Launch.js"
-import { joined } from "./ports.js"
+import type { Environment } from "../model/Machine.js"
+import type { Launch } from "./Launch.js"
 
 export type Place = { readonly host: string; readonly port: number } | { readonly socket: string }
 
@@ -17,20 +16,32 @@ export interface Gatekeeper {
   readonly admit: (to: Place) => Promise<(() => boolean) | undefined>
 }
 
+export const joined = (a: Socket, b: Socket): void => {
+  for (const [from, to] of [
+    [a, b],
+    [b, a]
+  ] as const)
+    from.on("error", () => to.destroy()).pipe(to)
+}
+
 /** Makes a socket ask before it gives out each chunk, since every reader of it, the proxy's included, gets them so. */
 const gated = (socket: Socket, mayGoOn: () => boolean): void => {
   const push = socket.push.bind(socket)
   socket.push = (chunk, encoding) => (chunk === null || mayGoOn() ? push(chunk, encoding) : !socket.destroy())
 }
 
-const serveProxy = ({ admit, environment }: Gatekeeper): Server => {
+const serveProxy = ({ admit, environment }: Gatekeeper, token?: string): Server => {
   const checks = new WeakMap<object, () => boolean>()
   const load = async () => {
     const { makeProxy }: typeof import("./proxy.js") = createRequire(import.meta.url)("./proxy.cjs")
-    return makeProxy(async (host, port, socket) => {
-      const check = await admit({ host, port })
-      return check !== undefined && Boolean(checks.set(socket, check))
-    }, environment)
+    return makeProxy(
+      async (host, port, socket) => {
+        const check = await admit({ host, port })
+        return check !== undefined && Boolean(checks.set(socket, check))
+      },
+      environment,
+      token
+    )
   }
   let proxy: ReturnType<typeof load> | undefined
   return createServer({ allowHalfOpen: true, pauseOnConnect: true }, (socket) => {
@@ -63,11 +74,18 @@ const serveRelay = (path: string, { admit }: Gatekeeper): Server => {
   })
 }
 
-export const openWaysOut = async ({ bridge, ways, relays }: Launch, keeper: Gatekeeper): Promise<Array<Server>> => {
-  const servers = [
+const listenFor = (launch: Launch, keeper: Gatekeeper): Array<Server> => {
+  if (launch.kind === "seatbelt")
+    return launch.proxy ? [serveProxy(keeper, launch.proxy.token).listen(launch.proxy.port, "127.0.0.1")] : []
+  const { bridge, ways, relays } = launch
+  return [
     ...(ways.length === 0 ? [] : [serveProxy(keeper).listen(`${bridge}/proxy.sock`)]),
     ...relays.map((path, at) => serveRelay(path, keeper).listen(`${bridge}/relay${at}.sock`))
   ]
+}
+
+export const openWaysOut = async (launch: Launch, keeper: Gatekeeper): Promise<Array<Server>> => {
+  const servers = listenFor(launch, keeper)
   await Promise.all(servers.map((server) => once(server, "listening")))
   return servers
 }

@@ -1,0 +1,112 @@
+/** The variables and the small files with which a sandbox's programs find their way out. */
+
+import * as Path from "node:path"
+import { generateProxyEnvVars } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-utils.js"
+import type { PlatformError } from "@effect/platform/Error"
+import type * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import type { Surroundings } from "../model/Disk.js"
+import { shellLine } from "../model/printable.js"
+import { findProgram } from "./findProgram.js"
+import type { Job } from "./Sandbox.js"
+
+/** How a back end's ways out look from inside. */
+export interface Fittings {
+  readonly bridge: string
+  readonly proxy: { readonly port: number; readonly token?: string }
+  /** The shell line with which ssh reaches %h:%p through the proxy. */
+  readonly tunnel: string
+  readonly partLauncher: ReadonlyArray<string>
+}
+
+export interface Furnishing {
+  readonly variables: Record<string, string>
+  /** Scripts, by their names in the bridge. */
+  readonly scripts: ReadonlyArray<readonly [name: string, text: string]>
+}
+
+/** The JVM heeds no variable for a proxy. JAVA_TOOL_OPTIONS would serve every program of it, but each would print that. */
+const jvmProxy = ({ port, token }: Fittings["proxy"]): string =>
+  ["http", "https"]
+    .flatMap((scheme) =>
+      ["Host=127.0.0.1", `Port=${port}`, ...(token ? ["User=srt", `Password=${token}`] : [])].map(
+        (setting) => `-D${scheme}.proxy${setting}`
+      )
+    )
+    .join(" ")
+
+const proxyVariables = ({ port, token }: Fittings["proxy"]): Record<string, string> => {
+  const pairs = generateProxyEnvVars(port, port, undefined, token, true).map((pair) =>
+    pair.replaceAll("localhost", "127.0.0.1").split(/=(.*)/s, 2)
+  )
+  const direct = "localhost,127.0.0.1,::1,0.0.0.0"
+  return {
+    ...Object.fromEntries(pairs.filter(([name]) => !/^ftp_proxy$/i.test(name ?? ""))),
+    NO_PROXY: direct,
+    no_proxy: direct,
+    NODE_USE_ENV_PROXY: "1"
+  }
+}
+
+/** git takes these settings over those of any file, in submodules too. */
+const withGitSettings = (variables: Job["variables"], settings: Record<string, string>): Record<string, string> => {
+  const first = Number(variables.GIT_CONFIG_COUNT) || 0
+  const pairs = Object.entries(settings).flatMap(([key, value], at) => [
+    [`GIT_CONFIG_KEY_${first + at}`, key],
+    [`GIT_CONFIG_VALUE_${first + at}`, value]
+  ])
+  return {
+    ...Object.fromEntries(pairs),
+    GIT_CONFIG_COUNT: String(first + pairs.length / 2),
+    GIT_NO_REPLACE_OBJECTS: "1"
+  }
+}
+
+/** It runs in the hook's own sandbox, where git has the repository's settings and none of ours. */
+const RUN_HOOK =
+  'hook=$(git rev-parse --git-path "hooks/$0") && [ -x "$hook" ] || exit 0; case $hook in /*) ;; *) hook=./$hook; esac; exec "$hook" "$@"'
+
+export const furnish = (
+  job: Job,
+  { bridge, proxy, tunnel, partLauncher }: Fittings,
+  around: Surroundings
+): Furnishing => {
+  const { GIT_SSH_COMMAND = "", GIT_CONFIG_PARAMETERS, ...proxies } = proxyVariables(proxy)
+  const throughProxy = ["-o", "ControlPath=none", "-o", `ProxyCommand=${tunnel}`]
+  const wrappers = (job.usesSsh ? ["ssh", "scp"] : []).flatMap((name) => {
+    const program = findProgram(name, around)
+    return program === undefined ? [] : [[`bin/${name}`, `exec ${shellLine([program, ...throughProxy])} "$@"`] as const]
+  })
+  const hooks = (job.hooks ?? []).map(
+    (name) => [`hooks/${name}`, `exec ${shellLine([...partLauncher, "1", "sh", "-c", RUN_HOOK, name])} "$@"`] as const
+  )
+  const settings = { "core.hooksPath": `${bridge}/hooks`, "core.fsmonitor": "false", "gc.autoDetach": "false" }
+  return {
+    variables: {
+      ...job.variables,
+      ...proxies,
+      ...(GIT_CONFIG_PARAMETERS && {
+        GIT_CONFIG_PARAMETERS: `${job.variables.GIT_CONFIG_PARAMETERS ?? ""} ${GIT_CONFIG_PARAMETERS}`.trim()
+      }),
+      MAVEN_OPTS: `${job.variables.MAVEN_OPTS ?? ""} ${jvmProxy(proxy)} -Daether.connector.http.useSystemProperties=true`,
+      // A daemon would outlive the command, and do later builds in this sandbox.
+      GRADLE_OPTS: `${job.variables.GRADLE_OPTS ?? ""} ${jvmProxy(proxy)} -Dorg.gradle.daemon=false`,
+      ...(job.usesSsh ? { PATH: `${bridge}/bin:${job.variables.PATH}` } : { GIT_SSH_COMMAND }),
+      ...(job.hooks && withGitSettings(job.variables, settings))
+    },
+    scripts: [...wrappers, ...hooks].map(([name, line]) => [name, `#!/bin/sh\n${line}\n`])
+  }
+}
+
+/** Makes a bridge anew, with these scripts in it. */
+export const makeBridge = (
+  fs: FileSystem.FileSystem,
+  folder: string,
+  scripts: Furnishing["scripts"]
+): Effect.Effect<void, PlatformError> =>
+  Effect.gen(function* () {
+    yield* Effect.ignore(fs.remove(folder, { recursive: true }))
+    for (const each of new Set([".", ...scripts.map(([name]) => Path.dirname(name))]))
+      yield* fs.makeDirectory(Path.join(folder, each), { recursive: true, mode: 0o700 })
+    for (const [name, text] of scripts) yield* fs.writeFileString(Path.join(folder, name), text, { mode: 0o700 })
+  })

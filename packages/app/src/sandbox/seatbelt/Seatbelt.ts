@@ -1,0 +1,68 @@
+/** The live Sandbox on macOS. */
+
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { lookAround } from "../../gate/consult.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
+import { namesIn, runFolder } from "../../gate/notes.js"
+import { Processes } from "../../gate/Processes.js"
+import type { Confiner } from "../../model/Action.js"
+import { inquiryVariables, outputOf } from "../inquiry.js"
+import { Sandbox } from "../Sandbox.js"
+import { servedPorts } from "./loopback.js"
+import { insideLauncher, prepare, profileFor } from "./prepare.js"
+import type { Rules } from "./profile.js"
+import { selfTest } from "./selfTest.js"
+
+const READ_ONLY: Rules = {
+  writable: [],
+  readOnly: [],
+  hidden: [],
+  unreadable: [],
+  pinned: [],
+  hasKeychain: false,
+  openSockets: [],
+  closedSockets: []
+}
+
+/** Only a test gives another program or another self-test. */
+export const layer = (
+  home: string,
+  { program = "/usr/bin/sandbox-exec", test = selfTest } = {}
+): Layer.Layer<Sandbox, never, FileSystem.FileSystem> =>
+  Layer.effect(
+    Sandbox,
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      const withDisk = Effect.provideService(FileSystem.FileSystem, fs)
+      // A failure may have a passing cause, and trying at every call would be slow. An interruption would be kept too.
+      const proven = Effect.uninterruptible(yield* Effect.cachedWithTTL(withDisk(test(program, home)), "5 minutes"))
+      return {
+        confiner: Effect.match(proven, {
+          onSuccess: (): Confiner => ({ by: "highwater" }),
+          onFailure: ({ message }): Confiner => ({ by: "nobody", why: message })
+        }),
+        partLauncher: Effect.map(CurrentMachine, (machine) => insideLauncher(machine, "part")),
+        prepare: (job) => Effect.zipRight(proven, withDisk(prepare(program, home, job))),
+        // What a killed supervisor left goes too.
+        release: Effect.fnUntraced(function* (id) {
+          const { isAlive } = yield* Processes
+          for (const [folder, pidAt] of [
+            ["bridges", 0],
+            ["groups", 1]
+          ] as const)
+            for (const name of yield* namesIn(fs, runFolder(home, folder)))
+              if (name === id || !isAlive(Number.parseInt(name.split(".")[pidAt] ?? "")))
+                yield* Effect.ignore(fs.remove(runFolder(home, folder, name), { recursive: true }))
+        }),
+        inquire: Effect.fnUntraced(function* (script, args, cwd, input) {
+          yield* proven
+          const [profile, env] = [yield* profileFor(READ_ONLY), yield* lookAround(inquiryVariables)]
+          const shell = ["/bin/bash", "-p", "-c", script, "bash", ...args]
+          return yield* outputOf([program, "-p", profile, ...shell], { env, cwd, input })
+        }, withDisk),
+        servedPorts: (session) => withDisk(servedPorts(home, session))
+      }
+    })
+  )

@@ -1,0 +1,86 @@
+/** Tries a real program under a real profile. Seatbelt is used only on a machine where this has passed. */
+
+import { release } from "node:os"
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { SessionId } from "highwater/state"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
+import { leaveNote, readNote, runFolder } from "../../gate/notes.js"
+import { causeText, Failed } from "../../model/causes.js"
+import { inPackage } from "../../model/Machine.js"
+import { clipped } from "../../model/printable.js"
+import { outputOf } from "../inquiry.js"
+import { variablesFor } from "./firstProcess.js"
+import { ANY_PORT, listenAt } from "./loopback.js"
+import { prepare } from "./prepare.js"
+
+const PROBE = "dist/bin/probe.cjs"
+const env = { PATH: "/usr/bin:/bin" }
+
+/** Gives the first process the descriptors that a supervisor would, with the variables from a file. */
+const AS_SUPERVISOR = 'exec "$@" 3<>"$0" 4>&2'
+
+const tryOut = Effect.fnUntraced(function* (program: string) {
+  const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
+  // The usual temporary folder's name leaves too little room for a socket's.
+  const root = yield* fs.realPath(yield* fs.makeTempDirectoryScoped({ directory: "/tmp", prefix: "highwater-" }))
+  const [home, project] = [Path.join(root, "home"), Path.join(root, '[a] "prøject"')]
+  const at = (name: string): string => Path.join(project, name)
+  for (const name of ["sub", "hidden", "guarded/open"]) yield* fs.makeDirectory(at(name), { recursive: true })
+  for (const name of ["sub/canary", "hidden/canary", "guarded/file"]) yield* fs.writeFileString(at(name), "canary")
+  const [open, closed] = [yield* listenAt(ANY_PORT), yield* listenAt(ANY_PORT)]
+  yield* listenAt({ path: at("sock") })
+  const launch = yield* prepare(program, home, {
+    id: "0",
+    session: SessionId("self-test"),
+    // The resident runs no program that a request names, so this is its own Node.
+    argv: [process.execPath, inPackage(machine, PROBE), String(open), String(closed), at("sock")],
+    cwd: project,
+    variables: { ...env, PROBE: "a b" },
+    hasNetwork: true,
+    mayReach: (place) => Effect.succeed(place === `localhost:${open}`),
+    view: {
+      writable: [project, at("guarded/open")],
+      readOnly: [at("guarded")],
+      hidden: [home, at("hidden")],
+      standIns: [{ path: at("sub/canary"), text: "" }],
+      placeholders: [at("absent")],
+      pinned: [],
+      sockets: [at("sock")],
+      agents: [],
+      offered: []
+    }
+  })
+  yield* listenAt({ path: runFolder(home, launch.bridge, "parts.sock") })
+  yield* outputOf(["mkfifo", runFolder(home, launch.bridge, "pipe")], { env })
+  const variables = Path.join(project, "variables")
+  yield* fs.writeFileString(variables, variablesFor(launch))
+  const words = [launch.program, ...launch.options, ...launch.argv]
+  const said = yield* outputOf(["/bin/bash", "-c", AS_SUPERVISOR, variables, ...words], { env: {}, cwd: "/" })
+  if (said !== "done")
+    return yield* new Failed({ message: said.replace(/\ndone$/, "").replaceAll("\n", "; ") || "it printed nothing" })
+}, Effect.scoped)
+
+/** A pass is remembered until the system, Node or highwater changes. A failure says all that a bug report needs. */
+export const selfTest = (program: string, home: string): Effect.Effect<void, Failed, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
+    const plist = (yield* readNote(fs, "/System/Library/CoreServices/SystemVersion.plist")) ?? ""
+    const [version = "unknown", build = "unknown"] = ["ProductVersion", "ProductBuildVersion"].map(
+      (key) => new RegExp(`<key>${key}</key>\\s*<string>([^<]*)`).exec(plist)?.[1]
+    )
+    const system = `macOS ${version} (build ${build}, kernel ${release()}, ${process.arch}) with Node ${process.version}`
+    yield* Effect.gen(function* () {
+      const { ino, mtime, birthtime } = yield* fs.stat(inPackage(machine, PROBE))
+      const [note, tried] = [runFolder(home, "seatbelt-passed"), [system, program, ino, mtime, birthtime]]
+      if ((yield* readNote(fs, note)) === JSON.stringify(tried)) return
+      yield* tryOut(program)
+      yield* Effect.ignore(leaveNote(fs, note, tried))
+    }).pipe(
+      Effect.mapError(
+        (error) =>
+          new Failed({ message: `Seatbelt failed its self-test on ${system}: ${clipped(causeText(error), 1200)}` })
+      )
+    )
+  })
