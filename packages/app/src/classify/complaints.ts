@@ -2,7 +2,7 @@
 
 import { STAND_IN } from "./standIns.js"
 
-const BY_MOUNT = { code: "EROFS|EBUSY", text: "read-only file system|device or resource busy|resource busy" }
+const BY_MOUNT = { code: "EROFS|EBUSY|resource busy", text: "read-only file system|device or resource busy" }
 /** Seatbelt refuses a read in the same words as a write. */
 const BY_RULE = { code: "EPERM", text: "operation not permitted" }
 const MOST_LINES = 20

@@ -21,6 +21,16 @@ export const comparablePath = (path: string, platform: NodeJS.Platform): string 
   return (platform === "win32" || platform === "darwin" ? slashed.toLowerCase() : slashed).normalize("NFC")
 }
 
+/**
+ * macOS has further names for an entry that is no link: another letter case, and the way through the data volume. Each
+ * counts as a link. A way by a file's number cannot be followed, so it counts as a loop.
+ */
+export const macAliasOf = (path: string, real: string): string | true => {
+  if (/^\/\.(vol|file|nofollow|resolve)$/i.test(path)) return path
+  if (real !== path && comparablePath(real, "darwin") === comparablePath(path, "darwin")) return real
+  return /^\/System\/Volumes\/Data(\/[^/]+)$/.exec(path)?.[1] ?? true
+}
+
 /** Whether a path is that place or lies below it. Both are absolute and comparable. */
 export const isWithin = (path: string, place: string): boolean =>
   path.startsWith(place) && (place.endsWith("/") || (path[place.length] ?? "/") === "/")

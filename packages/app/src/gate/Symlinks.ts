@@ -6,7 +6,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
-import { comparablePath, shareOf } from "../classify/path.js"
+import { macAliasOf, shareOf } from "../classify/path.js"
 import { withLookUps } from "./consult.js"
 
 export interface FolderEntry {
@@ -62,17 +62,6 @@ const walk = (path: string, probe: Probe): string | undefined => {
     }
   }
   return reached.at(-1)
-}
-
-/**
- * macOS has further names for an entry that is no link: another letter case, and the way through the data volume. Each
- * counts as a link. A way by a file's number cannot be followed, so it counts as a loop.
- * @internal
- */
-export const macAliasOf = (path: string, real: string): string | true => {
-  if (/^\/\.(vol|file|nofollow|resolve)$/i.test(path)) return path
-  if (real !== path && comparablePath(real, "darwin") === comparablePath(path, "darwin")) return real
-  return /^\/System\/Volumes\/Data(\/[^/]+)$/.exec(path)?.[1] ?? true
 }
 
 const probeDisk: Probe = (path) => {

@@ -5,6 +5,7 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { scratch } from "../../../state/test/support/scratch.js"
 import { lacksNetwork, refusedFiles, refusedPort } from "../../src/classify/complaints.js"
+import { macAliasOf } from "../../src/classify/path.js"
 import { CurrentMachine, thisProcess } from "../../src/gate/CurrentMachine.js"
 import { Listeners, placesInNetstat } from "../../src/gate/Listeners.js"
 import { serversAt } from "../../src/gate/localServers.js"
@@ -216,7 +217,7 @@ tcp4       0      0  127.0.0.1.50000        127.0.0.1.5432         ESTABLISHED
 
   it("another name for a file leads to its own", async () => {
     const real = { "/users": "/Users", "/Users/me/.SSH": "/Users/me/.ssh" }
-    const { resolve } = Symlinks.make((path) => Symlinks.macAliasOf(path, real[path] ?? path))
+    const { resolve } = Symlinks.make((path) => macAliasOf(path, real[path] ?? path))
     expect(
       await Effect.runPromise(resolve(["/users/me/.SSH/a", "/System/Volumes/Data/Users/me", "/.vol/1/2"]))
     ).toEqual(["/Users/me/.ssh/a", "/Users/me", undefined])
