@@ -20,7 +20,7 @@ const namesIn = (module) =>
 /** Each command's help, by the command's words. */
 const helps = async (home, words = []) => {
   const help = await home.ok(...words, "--help")
-  const commands = [...(help.split("Commands:")[1] ?? "").split("Example:")[0].matchAll(/^ {2}(?!help)(\w+)/gm)]
+  const commands = [...(help.split("Commands:")[1] ?? "").split("Example:")[0].matchAll(/^ {2}(?!help\b)(\w+)/gm)]
   const below = await Promise.all(commands.map(([, name]) => helps(home, [...words, name])))
   return Object.assign({ [["highwater", ...words].join(" ")]: help }, ...below)
 }

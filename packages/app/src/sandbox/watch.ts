@@ -20,7 +20,7 @@ import { mapOf, Texts } from "../model/json.js"
 import { clipped, shellWord } from "../model/printable.js"
 import { rowOf } from "../policy/Policy.js"
 import type { View } from "./Sandbox.js"
-import { type Desk, notesOf } from "./sessionNotes.js"
+import { type Desk, everySession, notesOf } from "./sessionNotes.js"
 import { standInOf } from "./standIns.js"
 import type { Scene } from "./view.js"
 
@@ -53,9 +53,8 @@ const Watch = Struct({
 type Watch = typeof Watch.Type
 
 const watches = notesOf("sandboxes", Watch)
-/** Guarded files that an allowed call writes, each with its time. They are the same for every session of a home. */
+/** Guarded files that an allowed call writes, each with its time. */
 const expected = notesOf("expected", Struct({ paths: Texts, at: number }))
-const everySession = (home: string): Desk => ({ home, session: "_all" })
 
 type Looking<A> = Effect.Effect<A, Failure, FileSystem.FileSystem>
 

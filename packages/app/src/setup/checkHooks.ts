@@ -37,7 +37,8 @@ const goneFrom = (text: string, disk: Disk): string | undefined =>
 export const checkHooks = (
   client: HookClient,
   home: string,
-  init: string
+  init: string,
+  wantsConfinement: boolean
 ): Effect.Effect<HookHealth, never, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const [fs, machine, { events, probe, obstacles, sandboxSwitch }] = [
@@ -73,7 +74,7 @@ export const checkHooks = (
     const findings = yield* lookAround((around): Array<Finding | false> => {
       const { disk } = around
       const gone = goneFrom(command, disk)
-      const rival = prefix.endsWith("/shell-prefix") ? undefined : client.rivalHook?.(around)
+      const rival = prefix.endsWith("/shell-prefix") || !wantsConfinement ? undefined : client.rivalHook?.(around)
       return [
         !refuses && {
           problem: `the hook did not refuse a test call as it should: ${gone ? `${gone} no longer exists` : clipped(said || "it let the call pass", 400)}`,
@@ -95,7 +96,7 @@ export const checkHooks = (
           mend: `take that hook out of ${rival}, or give it a matcher that leaves the shell out`
         },
         ...obstacles(settingsOn(disk), around),
-        sandboxSwitch !== undefined && choiceOfSandbox(sandboxSwitch, init, around)
+        wantsConfinement && sandboxSwitch !== undefined && choiceOfSandbox(sandboxSwitch, init, around)
       ]
     })
     return { hooks: { file, installed: true, refuses }, findings: findings.filter((each) => each !== false) }

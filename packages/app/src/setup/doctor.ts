@@ -96,12 +96,13 @@ export const examine = (
       )
     const [broken, loaded] = yield* Effect.partition(new Set([file, ...others]), loadOne)
     const policy = loaded.find((each) => each.policy.source === file)?.policy
+    const wantsConfinement = setups.length > 0 && policy?.settings.confine !== "never"
     const isDescribed = (tool: string): boolean =>
       policy !== undefined && allRules(policy, BUILTIN).some((rule) => rule.tool?.test(tool) ?? true)
     const examineClient = Effect.fnUntraced(function* (client: Client | undefined) {
       const hooked = setups.find((each) => each === client)
       const setup = hooked?.setup
-      const { hooks, findings = [] } = hooked ? yield* checkHooks(hooked, home, init) : {}
+      const { hooks, findings = [] } = hooked ? yield* checkHooks(hooked, home, init, wantsConfinement) : {}
       const isHooked = hooks?.refuses === true && findings.length === 0
       const own = configs.filter(({ file }) => clientOf(file) === client)
       const servers = checkServers({ ...found, configs: own }, launcher, isHooked, init)
@@ -141,7 +142,7 @@ export const examine = (
     })
     const clients: Array<ClientHealth> = (yield* Effect.forEach([...KNOWN_CLIENTS, undefined], examineClient)).flat()
 
-    const why = setups.length === 0 || policy?.settings.confine === "never" ? undefined : yield* whyConfinementFails
+    const why = wantsConfinement ? yield* whyConfinementFails : undefined
     const isWritable = yield* Effect.isSuccess((yield* FileSystem.FileSystem).access(home, { writable: true }))
     const general: Array<Finding | false> = [
       ...[...unreadable, ...Arr.getLefts(configs.map(entriesIn))].map(({ message, file }) => ({
@@ -165,8 +166,7 @@ export const examine = (
       clients.length === 0 && { problem: "no client was found, so nothing is guarded", mend: "highwater init FILE" }
     ]
     const findings = [...general.filter((each) => each !== false), ...clients.flatMap((each) => each.findings)]
-    const confinement =
-      setups.length === 0 || policy?.settings.confine === "never" ? undefined : { works: why === undefined }
+    const confinement = wantsConfinement ? { works: why === undefined } : undefined
     return {
       ok: findings.length === 0,
       policy: { file, loads: policy !== undefined, mode: policy && modeUnder(policy, undefined) },

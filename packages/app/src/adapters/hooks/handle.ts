@@ -25,6 +25,7 @@ import { BUILTIN, type Call, commandOf, subjectOf } from "../../model/Call.js"
 import { Failed } from "../../model/causes.js"
 import { sessionOfConversation } from "../../model/conversation.js"
 import { canonicalJson, textField } from "../../model/json.js"
+import type { Machine } from "../../model/Machine.js"
 import { printable } from "../../model/printable.js"
 import { noteCommits } from "../../sandbox/gitChanges.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
@@ -192,7 +193,8 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
       : tell(context, event, lines.map((line) => `highwater: ${printable(line)}`).join("\n"), true)
   })
 
-const ON_STAND_INS = `highwater may run your commands in a sandbox, where secrets such as the values in .env read ${STAND_IN}. \`highwater peek FILE\` shows such a file in the same way, and is no reading of a secret.
+const onStandIns = ({ platform }: Machine): string =>
+  `highwater may run your commands in a sandbox, where ${platform === "darwin" ? "files with secrets, such as .env, cannot be read" : `secrets such as the values in .env read ${STAND_IN}`}. \`highwater peek FILE\` shows such a file with stand-ins, and is no reading of a secret.
 Put ${SECRETS_WANTED} before a command only if it needs the real values. That counts as reading a secret, and much more is asked or denied afterwards.`
 
 const answerDoctor = (context: Context, event: BeforeEvent) =>
@@ -230,7 +232,7 @@ const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "o
         yield* sweepSessionNotes(settings.home)
         yield* gate.conversations.resume(session, cwd)
         return (yield* (yield* Sandbox).confiner).by === "highwater"
-          ? tell(context, event, ON_STAND_INS, false)
+          ? tell(context, event, onStandIns(yield* CurrentMachine), false)
           : undefined
       case "prompt": {
         const machine = yield* CurrentMachine

@@ -180,7 +180,9 @@ export const sweepOrders = (home: string, ended?: string): Effect.Effect<void, n
       const client = id === undefined ? 0 : Number(pid)
       const isGone = client === 0 || !isAlive(client)
       const path = Path.join(folder, name)
-      if (conversation === ended && (isGone || client === thisClient)) yield* Effect.ignore(fs.remove(path))
+      // Where a client's process cannot be told, another may still hold the same conversation.
+      if (conversation === ended && (id === undefined || client !== 0) && (isGone || client === thisClient))
+        yield* Effect.ignore(fs.remove(path))
       else if (isGone) yield* removeIfDayOld(fs, path)
     }
   })

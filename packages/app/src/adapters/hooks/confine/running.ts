@@ -5,6 +5,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { SessionState } from "highwater/state"
 import { actingAtOnce } from "../../../classify/guarded.js"
+import { isLoopback, readHost } from "../../../classify/host.js"
 import { hookSettingsOn } from "../../../clients/index.js"
 import { checkoutAt } from "../../../gate/checkouts.js"
 import type { Connection } from "../../../gate/confinement.js"
@@ -67,7 +68,8 @@ export const decideConnection = (
     const { lines, lost } = yield* checkSandbox(gate, deskOf(context), job, false)
     yield* passOn(context, { lines }, false)
     if (lost !== undefined) return { passes: false, why: sayLost(lost) }
-    const ownPorts = yield* (yield* Sandbox).servedPorts(session)
+    const isLocal = "host" in to && isLoopback(readHost(to.host) ?? "")
+    const ownPorts = isLocal ? yield* (yield* Sandbox).servedPorts(session) : []
     const wasSecret = (yield* gate.confinement.stateOf(session)).taint === "secret"
     const admission = yield* gate.confinement.connect({ session, order, to, granted: hosts, ownPorts })
     const isOwn = "port" in to && to.host === "localhost" && ownPorts.includes(to.port)
