@@ -1,7 +1,8 @@
-/** Prints the table of docs/performance.md. Name some parts to run only those, or `traces FILE` to count interruptions. */
+/** Prints the table of docs/performance.md. Name some parts to run only those, or `traces FILE` or `assistants FILE` to count interruptions. */
 
 import { ok } from "node:assert"
 import { cpus, totalmem } from "node:os"
+import { assistants } from "./assistants.js"
 import { blobs } from "./blobs.js"
 import { calls, memory } from "./calls.js"
 import { control } from "./control.js"
@@ -30,9 +31,9 @@ const parts = {
   postgres
 }
 const wanted = process.argv.slice(2)
-if (wanted[0] === "traces") {
-  ok(wanted[1], "name the file of recorded conversations")
-  await traces(wanted[1])
+if (wanted[0] === "traces" || wanted[0] === "assistants") {
+  ok(wanted[1], "name the file to replay")
+  await { traces, assistants }[wanted[0]](wanted[1])
   process.exit(0)
 }
 ok(

@@ -14,8 +14,10 @@ const verdicts = new Map<string, string>()
 const guarded = <Args>(tool: string, run: (args: Args) => string, name = { server: "desk", tool }) => ({
   needsApproval: async (args: Args, { toolCallId: id }: { toolCallId: string }) =>
     verdicts.set(id, (await chat.check({ ...name, arguments: args })).verdict).get(id) === "ask",
-  execute: (args: Args, { toolCallId: id }: { toolCallId: string }) =>
-    chat.wrap(name, run, verdicts.get(id) === "ask" ? { approvedBy: "the operator" } : {})(args)
+  execute: (args: Args, { toolCallId: id }: { toolCallId: string }) => {
+    const call = chat.wrap(name, run)
+    return verdicts.get(id) === "ask" ? call.approvedBy("the operator", args) : call(args)
+  }
 })
 
 const tools = {

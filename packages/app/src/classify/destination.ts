@@ -1,38 +1,69 @@
+/** The places that a server's call sends to: hosts, mail addresses and repositories. */
+
 import { argumentTexts, declared } from "../model/argumentValues.js"
 import type { Call } from "../model/Call.js"
 import { forEachValue } from "../model/json.js"
 import { readEmails } from "./email.js"
-import { readUrl } from "./host.js"
+import { endpointOf, hostOf, readUrl } from "./host.js"
 import { repositoriesOf, staysInRepository } from "./repository.js"
 
-const URL_ARGUMENTS = ["url", "urls", "uri", "href", "endpoint"]
-const MAIL_ARGUMENTS = ["to", "cc", "bcc", "recipient", "recipients"]
+export const URL_ARGUMENTS = ["url", "urls", "uri", "href", "endpoint"]
+export const DESTINATION_ARGUMENTS = [
+  ...URL_ARGUMENTS,
+  ..."to cc bcc recipient recipients participants attendees".split(" ")
+]
+
+/** A call with more is taken to reach anyone. */
+const MOST_DESTINATIONS = 256
+
+/** The host of a URL, or the addresses of a list. */
+export const placesIn = (text: string): ReadonlyArray<string> | undefined => {
+  const url = readUrl(text)
+  return url === undefined ? readEmails(text) : [endpointOf(hostOf(url), url.port)]
+}
+
+/** What a program has said that the call reaches, each as a URL or an address. It may give a host with no scheme. */
+export const givenDestinations = ({ destinations = [] }: Call): Array<string> =>
+  destinations.map((text) =>
+    /^[^\s@:/]+\.[^\s@:/]+(:\d+)?([/?#]|$)|^localhost(:\d+)?(\/|$)/.test(text) ? `https://${text}` : text
+  )
+
+/** The program's word stands in for a text that only it can read, such as a user's name. A broken address or URL is none. */
+export const isLeftToProgram = ({ destinations = [] }: Call, value: unknown): boolean =>
+  destinations.length > 0 && typeof value === "string" && /^[^@:]+(:\d+[^@:]*)?$/.test(value)
+
+/** A value that is itself a URL or an address, such as a proxy or a `reply_to`, is one more place under whatever name. */
+const otherPlaces = (call: Call): Array<string | undefined> => {
+  const places: Array<string | undefined> = []
+  forEachValue(call.arguments, (value, key = "") => {
+    if (typeof value !== "string" || /^(from|sender)$/i.test(key)) return
+    if (/^https?:\S*$/i.test(value.trim())) places.push(...(placesIn(value) ?? [undefined]))
+    else if (value.includes("@")) places.push(...(readEmails(value) ?? []))
+  })
+  return places
+}
 
 /**
- * The one place that a call's arguments name: a host, a mail address or a repository. Undefined if they name none,
- * several, or one that cannot be read.
+ * Undefined if the call names no place, or one that cannot be read. `more` are the further arguments that the policy
+ * takes for destinations.
  */
-export const destinationOf = (call: Call): string | undefined => {
-  const repositories = repositoriesOf(call)
+export const destinationsOf = (call: Call, more: ReadonlyArray<string>): Array<string> | undefined => {
+  const [names, given, repositories] = [
+    [...DESTINATION_ARGUMENTS, ...more],
+    givenDestinations(call),
+    repositoriesOf(call)
+  ]
   if (repositories.length > 0 && !staysInRepository(call)) return undefined
-  const named = new Set([
-    ...argumentTexts(call, URL_ARGUMENTS).map((text) => readUrl(text)?.host),
-    ...argumentTexts(call, MAIL_ARGUMENTS).flatMap(
-      (text): ReadonlyArray<string | undefined> => readEmails(text) ?? [undefined]
+  if (given.length + argumentTexts(call, declared(call, [...names, "repo"])).length === 0) return undefined
+  const places = new Set([
+    ...given.flatMap((text): ReadonlyArray<string | undefined> => placesIn(text) ?? [undefined]),
+    ...argumentTexts(call, names).flatMap(
+      (text): ReadonlyArray<string | undefined> => placesIn(text) ?? (isLeftToProgram(call, text) ? [] : [undefined])
     ),
-    ...repositories
+    ...repositories,
+    ...otherPlaces(call)
   ])
-  if (
-    named.size !== 1 ||
-    argumentTexts(call, declared(call, [...URL_ARGUMENTS, ...MAIL_ARGUMENTS, "repo"])).length === 0
-  )
-    return undefined
-  const [destination] = named
-  // An argument under any other name that is itself a URL, such as a proxy or a callback, is a second place.
-  let elsewhere = false
-  forEachValue(call.arguments, (value) => {
-    if (typeof value === "string" && /^https?:\S*$/i.test(value.trim()))
-      elsewhere ||= readUrl(value)?.host !== destination
-  })
-  return elsewhere ? undefined : destination
+  return places.has(undefined) || places.size === 0 || places.size > MOST_DESTINATIONS
+    ? undefined
+    : [...places].flatMap((place) => place ?? [])
 }

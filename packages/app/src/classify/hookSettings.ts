@@ -11,6 +11,12 @@ import { comparablePath, isWithin } from "./path.js"
 export const ownSettings = (clients: ReadonlyArray<HookSettings>): Array<string> =>
   clients.flatMap(({ folder, files }) => files.map((name) => Path.join(folder, name)))
 
+/** Many tools write an editor's settings, and few of those bear on its agent. */
+const isEditors = (path: string): boolean => /\/\.vscode\/settings\.json$/i.test(path)
+
+/** Whether a client's settings file that has appeared can stay where it is. */
+export const mayStay = (path: string, text: string): boolean => isEditors(path) && !/chat|hook|\\u00/i.test(text)
+
 /** Variables that change what a hook's command runs, and escapes that could hide any of the keys. */
 const COMMON_SWITCHES = ["HIGHWATER", "NODE_OPTIONS", "LD_PRELOAD", "BASH_ENV", '"(PATH|HOME)"', String.raw`\\[ux]00`]
 
@@ -86,9 +92,9 @@ export const switchesHooksOff = (
   const isFile = (each: string): boolean =>
     own.some((file) => folded(file) === folded(each)) ||
     clients.some(
-      ({ projectFiles, managed }) =>
+      ({ projectFiles, managed, isGuest }) =>
         managed.some((folder) => isWithin(folded(each).replace(/^\/private/, ""), folded(folder))) ||
-        projectFiles.some((file) => folded(each).endsWith(folded(`/${file}`)))
+        (!(isGuest && isEditors(each)) && projectFiles.some((file) => folded(each).endsWith(folded(`/${file}`))))
     )
   if (path === machine.node) return true
   if (kind === "remove") {

@@ -50,6 +50,8 @@ export interface HookClient extends Client {
   /** How to keep a result from the model, where status 2 does not. */
   readonly withhold?: (event: AfterEvent, message: string) => unknown
   readonly canAsk: (event: BeforeEvent, around: Surroundings) => boolean
+  /** Set if a yes in its dialog may run the command as the model wrote it. A confined one is then asked about elsewhere. */
+  readonly dropsRewriteToAsk?: boolean
   /** The client's own sandbox, if that is on. Ours cannot start inside it. */
   readonly ownSandbox?: (event: HookEvent, command: string, around: Surroundings) => Confiner | undefined
   /** The file of another hook whose rewrite of a command could take the place of ours. */

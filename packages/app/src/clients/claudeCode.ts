@@ -127,6 +127,8 @@ const read = eventReader({
     SessionEnd: "end",
     PermissionRequest: "other"
   },
+  // A background task's output and another agent's message come as prompts too, each in a tag.
+  typed: (prompt) => prompt.replace(/<[\w-]*(notification|message)\b.*/s, ""),
   own: Struct({ permission_mode: maybeText, mcp_server: maybe(Struct({ name: maybeText })) }),
   particulars: (tool, input, { permission_mode, mcp_server }) => {
     const isUnattended = permission_mode === "dontAsk"

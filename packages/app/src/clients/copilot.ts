@@ -113,7 +113,10 @@ export const setup: HookSetup = {
           mend: `take disableAllHooks out of ${file}`
         }
     ),
-  limits: ["No hook fires for a command that you type after !."]
+  limits: [
+    "No hook fires for a command that you type after !.",
+    "A confined command is a longer line, which a rule such as shell(npm:*) does not cover. Copilot asks about it, unless the shell is allowed whole."
+  ]
 }
 
 export const copilot: HookClient = {
@@ -126,7 +129,7 @@ export const copilot: HookClient = {
     folder: folder(machine),
     files: ["hooks/highwater.json", "settings.json", "config.json"],
     projectFiles: [...PROJECT_FILES, ".github/hooks/hooks.json"],
-    isShared: true,
+    sharesFolders: true,
     managed: [],
     switches: ["disabledHooks"]
   }),
@@ -145,6 +148,7 @@ export const copilot: HookClient = {
   tell: (_, additionalContext) => ({ additionalContext }),
   withhold: ({ hasFailed }, reason) => (hasFailed ? undefined : { decision: "block", reason }),
   canAsk: (_, around) => !commandLine(around).some((word) => /^(-p|--prompt)(=|$)/.test(word)),
+  dropsRewriteToAsk: true,
   ownSandbox: (_, __, around) =>
     commandLine(around).includes("--sandbox") ||
     settingsFiles(around.machine)

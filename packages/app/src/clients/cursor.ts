@@ -6,7 +6,7 @@ import { isOurCommand } from "../model/HookSettings.js"
 import { canonicalJson, type JsonObject, listField, parseJson, textField } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
 import { HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
-import { eventReader, maybeText, originByTranscript } from "./events.js"
+import { eventReader, maybe, maybeText, originByTranscript } from "./events.js"
 import { inProject, settingsIn } from "./folders.js"
 import { listedIfAny, mayHave, type McpAmong } from "./mcpNames.js"
 import { rivalIn } from "./rivals.js"
@@ -63,9 +63,14 @@ const parsed = (value: unknown): unknown => (typeof value === "string" ? (parseJ
 const ofMcpCall = (json: JsonObject, around: Surroundings): JsonObject => {
   const [event, name = ""] = [json.hook_event_name, textField(json, "tool_name")]
   if (event !== BEFORE_MCP && !name.startsWith(MCP)) return {}
-  if (event === "preToolUse" && isHookedForMcp(around)) return { hook_event_name: "deferred" }
   const [tool_name, tool_input] = [event === BEFORE_MCP ? MCP + name : name, parsed(json.tool_input) || {}]
-  return { tool_name, tool_input, tool_use_id: hash("sha256", canonicalJson([tool_name, tool_input])).slice(0, 32) }
+  const comesAgain = event === "preToolUse" && isHookedForMcp(around)
+  return {
+    tool_name,
+    tool_input,
+    comesAgain,
+    tool_use_id: hash("sha256", canonicalJson([tool_name, tool_input])).slice(0, 32)
+  }
 }
 
 const read = eventReader({
@@ -77,7 +82,6 @@ const read = eventReader({
     postToolUse: "after",
     postToolUseFailure: "after",
     sessionEnd: "end",
-    deferred: "other",
     refused: "other"
   },
   translate: (json, around) => ({
@@ -89,8 +93,9 @@ const read = eventReader({
     ...(json.failure_type === "permission_denied" && { hook_event_name: "refused" })
   }),
   originOf: originByTranscript,
-  own: Struct({ mcp_server_name: maybeText }),
-  particulars: (name, input, { mcp_server_name: server }) => ({
+  own: Struct({ mcp_server_name: maybeText, comesAgain: maybe(Schema.Boolean) }),
+  particulars: (name, input, { mcp_server_name: server, comesAgain = false }) => ({
+    comesAgain,
     mcp: server && name.startsWith(MCP) ? { server, tool: name.slice(MCP.length), arguments: input } : undefined
   })
 })
@@ -127,7 +132,7 @@ export const cursor: HookClient = {
     folder: folder(machine),
     files: ["hooks.json"],
     projectFiles: [".cursor/hooks.json"],
-    isShared: true,
+    sharesFolders: true,
     managed: ["/etc/cursor", "/Library/Application Support/Cursor"],
     switches: ['"version"']
   }),
@@ -141,7 +146,7 @@ export const cursor: HookClient = {
     verdict === "allow"
       ? { ...PASSES, updated_input: command && { ...input, command } }
       : { permission: "deny", user_message: reason, agent_message: reason },
-  noOpinion: ({ name, kind }) => (name === "deferred" ? PASSES : kind === "prompt" ? { continue: true } : {}),
+  noOpinion: ({ kind }) => (kind === "before" ? PASSES : kind === "prompt" ? { continue: true } : {}),
   tell: (_, additional_context) => ({ additional_context }),
   withhold: ({ tool, hasFailed }, text) =>
     tool.startsWith(MCP) && !hasFailed ? { updated_mcp_tool_output: { content: [{ type: "text", text }] } } : undefined,

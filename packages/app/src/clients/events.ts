@@ -21,6 +21,8 @@ interface Common {
   readonly origin: Origin
   /** Set if it is a subagent with an id of its own: the conversation that started it. */
   readonly parent: string | undefined
+  /** What the person wrote, if this is their prompt. */
+  readonly typed: string | undefined
   /** The other folders that the client has open. */
   readonly folders: ReadonlyArray<string>
 }
@@ -33,6 +35,8 @@ interface Particulars {
   readonly mcp?: McpCall | undefined
   /** Set if the event says that the client puts no question to the person. */
   readonly isUnattended?: boolean
+  /** Set if the client's own hooks get a further event for this call, which tells more. */
+  readonly comesAgain?: boolean
   /** The earlier conversation that it gives more work to, which should be a subagent of this one. */
   readonly resumes?: string | undefined
 }
@@ -141,6 +145,8 @@ interface Dialect<Own, I> {
   /** The keys that a tool's event has in this client alone. */
   readonly own: Schema.Schema<Own, I>
   readonly particulars?: (tool: string, input: JsonObject, own: Own) => Particulars
+  /** The part of a prompt that the person wrote. */
+  readonly typed?: (prompt: string) => string
   /** The files that a prompt brings in. */
   readonly mentions?: (prompt: string) => ReadonlyArray<string>
 }
@@ -151,7 +157,8 @@ export const eventReader = <Own, I>({
   originOf = originBySource,
   own,
   particulars,
-  mentions = mentionsIn
+  mentions = mentionsIn,
+  typed = (prompt) => prompt
 }: Dialect<Own, I>): ReadEvent => {
   const readOwn = decoderOf(own)
   return (given, around) =>
@@ -170,6 +177,7 @@ export const eventReader = <Own, I>({
         transcript,
         origin: originOf({ kind, conversation, transcript, source }, around),
         parent: envelope.parent_agent_id,
+        typed: envelope.prompt === undefined ? undefined : typed(prompt),
         folders: (envelope.workspace_roots ?? []).filter((root) => root !== cwd)
       }
       if (kind === "prompt") {

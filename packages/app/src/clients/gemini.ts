@@ -136,15 +136,18 @@ const TOOLS: ToolTable = [
   ["read_background_output list_background_processes list_mcp_resources", LOCAL]
 ]
 
+/** The files' content follows the prompt, each under its name. */
+const ATTACHED = /\n--- Content from referenced files ---\n(.*)/s
+
 const read = eventReader({
   kinds: { SessionStart: "start", BeforeAgent: "prompt", BeforeTool: "before", AfterTool: "after", SessionEnd: "end" },
   own: Struct({ mcp_context: maybe(Struct({ server_name: Schema.String, tool_name: maybeText })) }),
   particulars: (_, input, { mcp_context: mcp }) => ({
     mcp: mcp && { server: mcp.server_name, tool: mcp.tool_name, arguments: input }
   }),
-  // The files' content follows the prompt, each under its name.
+  typed: (prompt) => prompt.replace(ATTACHED, ""),
   mentions: (prompt) => {
-    const [typed = "", attached = ""] = prompt.split(/\n--- Content from referenced files ---\n(.*)/s)
+    const [typed = "", attached = ""] = prompt.split(ATTACHED)
     return [...mentionsIn(typed), ...(attached.match(/(?<=^Content from @).*(?=:$)/gm) ?? [])]
   }
 })

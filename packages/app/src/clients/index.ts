@@ -39,7 +39,7 @@ export const ALL_TOOLS: ToolTable = [claudeCode, gemini, codex, ...HOOK_CLIENTS]
 export const hookSettingsOn = (machine: Machine, session = ""): Array<HookSettings> =>
   HOOK_CLIENTS.map(({ name, settings }) => {
     const own = settings(machine)
-    return own.isShared && !session.startsWith(`${name}-`) ? { ...own, projectFiles: [] } : own
+    return { ...own, isGuest: own.sharesFolders && !session.startsWith(`${name}-`) }
   })
 
 export const clientAt = (path: string, around: Surroundings): Client | undefined =>

@@ -60,7 +60,8 @@ export const Highwater = async ({ directory: cwd }) => {
         await send("after", part.sessionID, { tool_name: part.tool, tool_input: part.state.input, error: part.state.error }).catch(() => {})
     },
     "chat.message": async ({ sessionID }, { parts }) => {
-      await send("prompt", sessionID, { files: parts.flatMap(({ url, source }) => (url?.startsWith("file:") ? url : (source?.path ?? []))) })
+      const prompt = parts.flatMap(({ text, synthetic }) => (synthetic ? [] : (text ?? []))).join(" ")
+      await send("prompt", sessionID, { prompt, files: parts.flatMap(({ url, source }) => (url?.startsWith("file:") ? url : (source?.path ?? []))) })
     },
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       if (notes.get(sessionID)) system.push(notes.get(sessionID))
@@ -105,7 +106,7 @@ export const opencode: HookClient = {
     folder: folder(machine),
     files: [PLUGIN],
     projectFiles: [".opencode/opencode.json"],
-    isShared: true,
+    sharesFolders: true,
     managed: [],
     switches: []
   }),
@@ -119,6 +120,8 @@ export const opencode: HookClient = {
       parent_agent_id: field(json, "info", "parentID"),
       attachments: listField(json, "files").map((file) => ({ file_path: fromFileUrl(String(file)) ?? file }))
     }),
+    // It has put the files into the message already.
+    mentions: () => [],
     own: Schema.Unknown,
     particulars: (tool, input) => ({
       mcp: tool === "read_mcp_resource" ? resourceIn(input) : undefined,

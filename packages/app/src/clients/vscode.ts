@@ -101,7 +101,10 @@ const ROWS: ToolTable = [
       command === "view" || Path.posix.normalize(path).startsWith("/memories/session/") ? [] : [SEND]
     )
   ],
-  ["file_search get_terminal_output await_terminal kill_terminal get_task_output get_errors test_failure", LOCAL],
+  [
+    "file_search get_terminal_output await_terminal kill_terminal get_task_output get_errors test_failure list_code_usages",
+    LOCAL
+  ],
   ["runSubagent search_subagent execution_subagent manage_todo_list vscode_askQuestions tool_search", LOCAL]
 ]
 
@@ -164,7 +167,7 @@ export const vscode: HookClient = {
     ),
     files: ["settings.json"],
     projectFiles: [".vscode/settings.json", ".github/hooks/hooks.json"],
-    isShared: true,
+    sharesFolders: true,
     managed: [],
     switches: [
       String.raw`chat\.(useHooks|hookFilesLocations)`,
@@ -192,6 +195,7 @@ export const vscode: HookClient = {
   answer: deciding,
   // Nobody has seen whether a question still shows then.
   canAsk: (_, around) => !isSet("chat.tools.global.autoApprove", true, around),
+  dropsRewriteToAsk: true,
   ownSandbox: (event, _, around) => {
     if ("tool" in event && event.tool === "send_to_terminal")
       return { by: "nobody", why: "it is typed into a running terminal" }

@@ -17,6 +17,7 @@ import type { Announcement } from "./handoff.js"
 import type { Judge } from "./judge.js"
 import type * as PinKeeper from "./PinKeeper.js"
 import type { Reading } from "./policyFiles.js"
+import type { Provenance } from "./provenance.js"
 import type { Unrecordable } from "./recordable.js"
 import type { Refused } from "./Refused.js"
 import type { SettleOptions } from "./settle.js"
@@ -42,6 +43,8 @@ export interface PendingApproval {
   readonly call: Pick<Call, "server" | "method" | "tool" | "arguments">
   readonly reason: string
   readonly destination: string | undefined
+  /** The places that it would send to, each with where that came from. */
+  readonly destinations: ReadonlyArray<Provenance>
   readonly askedAt: Date
 }
 
@@ -79,6 +82,13 @@ export interface Gate {
   readonly observe: (entry: Entry, options?: ObserveOptions) => Effect.Effect<SessionState, LedgerError>
   /** Raises the session for text that reaches the model in its prompt, such as a customer's mail. */
   readonly label: (text: string, label: Partial<Label>, source?: string) => Effect.Effect<SessionState, LedgerError>
+  /** Records what the person wrote, so that a question can say that they named its destination. It changes no verdict. */
+  readonly prompt: (text: string) => Effect.Effect<void, LedgerError>
+  /** A person's word that this session may send to a mail address, a host or a repository, in every state. */
+  readonly trust: (
+    destination: string,
+    options?: { readonly by?: string | undefined }
+  ) => Effect.Effect<void, Approvals.NotTrustable | LedgerError>
   /** A person's word that a refused call may pass once. Never let the agent reach it. */
   readonly approve: (
     refusal: Refused | string,

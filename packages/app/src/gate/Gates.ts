@@ -10,7 +10,7 @@ import * as Ledger from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import { CurrentMachine } from "./CurrentMachine.js"
 import type { Gate, Options } from "./Gate.js"
-import { type HomeOptions, policyPath } from "./layers.js"
+import { type HomeOptions, MOST_SESSIONS, policyPath } from "./layers.js"
 import { make } from "./make.js"
 import { NO_RULES, PolicySource, type Reading, watchPolicy } from "./policyFiles.js"
 import type { Symlinks } from "./Symlinks.js"
@@ -27,7 +27,6 @@ export interface Gates {
 
 export const Gates: Context.Tag<Gates, Gates> = Context.GenericTag("highwater/Gates")
 
-const MOST_SESSIONS = 256
 const MOST_POLICIES = 32
 
 /** What it keeps only saves work: a new one gives the same answers. */

@@ -3,6 +3,7 @@ import { type SessionId, SessionState } from "highwater/state"
 import { callName } from "../model/Call.js"
 import { clipped } from "../model/printable.js"
 import type { JournalRecord } from "../model/Record.js"
+import { describeProvenance, type Provenance } from "./provenance.js"
 
 /** Such as `Read of /work/.env (record 3) made it secret`. */
 export const describeRaise = (record: JournalRecord): string => {
@@ -37,6 +38,8 @@ export class Refused extends Data.TaggedError("Refused")<{
   readonly approval?: string | undefined
   /** With "ask": the one place that the call sends to, if a person may trust it for the session. */
   readonly destination?: string | undefined
+  /** The places that it would have sent to, each with where that came from. */
+  readonly destinations?: ReadonlyArray<Provenance> | undefined
   /** With "ask": what a yes covers besides this call, until the state rises. */
   readonly covers?: ReadonlyArray<string> | undefined
   /** The records that raised the session, oldest first. */
@@ -61,6 +64,7 @@ export class Refused extends Data.TaggedError("Refused")<{
       this.wording ??
       [
         `highwater refused ${this.call}: ${this.reason}.`,
+        describeProvenance(this.destinations),
         this.history,
         about,
         `That follows from ${rule}.`,

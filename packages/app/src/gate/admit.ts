@@ -22,6 +22,7 @@ import { join, ORDER, stricter } from "../policy/strictness.js"
 import { fingerprintOf } from "./approvals.js"
 import { historyFor } from "./history.js"
 import { type Case, decideOn, type Judge } from "./judge.js"
+import { provenanceOf } from "./provenance.js"
 import { raises } from "./raises.js"
 import { recordableCall, Unrecordable } from "./recordable.js"
 import { Refused } from "./Refused.js"
@@ -45,7 +46,7 @@ export interface AdmitOptions {
   /** Raises the session as soon as the call may run, for a caller that may never see its result. */
   readonly raises?: boolean | undefined
   /** Whether the client can put a question to the person itself, and run the call on a yes with no word to us. */
-  readonly canAsk?: (() => boolean) | undefined
+  readonly canAsk?: ((call: { readonly isConfined: boolean }) => boolean) | undefined
   /**
    * The loopback ports that the session's own confined commands serve.
    * @internal
@@ -186,7 +187,9 @@ export const makeAdmitter = (
     const { verdict, label, reason, destination, judged } = decision
     const binding = mode === "enforce" || facts.objection?.always === true || judged?.forbidden !== undefined
     const forwarded = verdict === "allow" || !binding
-    const dialog = (!forwarded && verdict === "ask" && options.canAsk?.()) || undefined
+    const dialog =
+      (!forwarded && verdict === "ask" && options.canAsk?.({ isConfined: decision.confined === "highwater" })) ||
+      undefined
     // A call that was only observed has neither asked for an approval nor spent one.
     const approval = forwarded && verdict !== "allow" ? undefined : decision.approval
     const isRound = options.resumes?.pass !== undefined && options.resumes.pass.approval === approval
@@ -204,6 +207,7 @@ export const makeAdmitter = (
     const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
     const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
     const showsFiles = decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")
+    const places = forwarded ? [] : [...new Set(decision.refused.flatMap((flow) => flow.destination ?? []))]
     // Written out, since spreading these would cost more than the decision did.
     const entry: CallEntry = {
       type: "call",
@@ -225,6 +229,7 @@ export const makeAdmitter = (
       fingerprint,
       expires: asks && lifetime !== undefined ? new Date(now + lifetime).toISOString() : undefined,
       destination,
+      destinations: places.length === 0 ? undefined : places,
       covers,
       coverage,
       follow: decision.follow,
@@ -250,41 +255,49 @@ export const makeAdmitter = (
       approval === undefined || spent === undefined ? undefined : { ...spent, approval }
     )
     if (forwarded) noteAdmitted(record)
-    if (forwarded) return { decision, record, ticket, refusal: undefined }
-    const remedy = facts.objection?.remedy ?? remedyFor(policy, call, decision, settings)
+    return { decision, record, ticket, raisedBy }
+  })
+
+  /** It reads earlier results, so it is made once the lock is free. */
+  const refusalOf = Effect.fnUntraced(function* (
+    { call, policy, facts, session }: Prepared,
+    decision: Decision,
+    refused: JournalRecord,
+    raisedBy: ReadonlyArray<JournalRecord>
+  ) {
     const fields = {
       call: callName(call),
       subject: subjectOf(call),
       session,
-      verdict,
-      reason: reason ?? "",
+      verdict: decision.verdict === "ask" ? ("ask" as const) : ("deny" as const),
+      reason: decision.reason ?? "",
       rule: decision.rule,
-      remedy,
-      approval,
-      destination,
-      covers,
+      remedy: facts.objection?.remedy ?? remedyFor(policy, call, decision, settings),
+      approval: refused.approval,
+      destination: decision.destination,
+      destinations:
+        decision.refused.length === 0 ? [] : yield* provenanceOf(ledger, yield* ledger.view(session), refused, call),
+      covers: refused.covers,
       raisedBy
     }
     const refusal = new Refused(fields)
-    return {
-      decision,
-      record,
-      ticket,
-      refusal: settings.wording ? new Refused({ ...fields, wording: settings.wording(refusal) }) : refusal
-    }
+    return settings.wording ? new Refused({ ...fields, wording: settings.wording(refusal) }) : refusal
   })
 
   return {
     enter: Effect.fnUntraced(function* (call, options = {}) {
       const prepared = yield* prepare(call, options)
-      const admission: Admission = yield* ledger.transact(prepared.session, (transaction) =>
-        record(transaction, prepared, options)
-      )
-      const { forwarded, dialog, approval } = admission.record
-      const labels = admission.decision.judged?.labels
-      if (!forwarded && approval !== undefined) yield* noteWaiting(store, admission.record)
+      const {
+        decision,
+        record: entered,
+        ticket,
+        raisedBy
+      } = yield* ledger.transact(prepared.session, (transaction) => record(transaction, prepared, options))
+      const [{ forwarded, dialog, approval }, labels] = [entered, decision.judged?.labels]
+      if (!forwarded && approval !== undefined) yield* noteWaiting(store, entered)
       if ((forwarded || dialog) && labels?.size) yield* sources.labels.add(labels)
-      return admission
+      const refusal = forwarded ? undefined : yield* refusalOf(prepared, decision, entered, raisedBy)
+      return { decision, record: entered, ticket, refusal }
     }),
     check: (call, options = {}) =>
       Effect.gen(function* () {

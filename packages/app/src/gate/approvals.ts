@@ -1,19 +1,23 @@
 /** Approvals live in the journal: a refused call asks, an approval record grants, and a forwarded call spends. */
 
+import * as Arr from "effect/Array"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Digest } from "highwater/blobs"
 import { type SessionId, SessionState } from "highwater/state"
+import { onePlace } from "../classify/trusted.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import type { View } from "../ledger/View.js"
 import { type Call, commandOf, methodOf } from "../model/Call.js"
 import { type Cover, describeCover, toolCover } from "../model/Cover.js"
 import type { History } from "../model/Facts.js"
+import { trustIn } from "../model/Flow.js"
 import { canonicalJson } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 import { coverageOf, type JournalRecord, type KnownEntry } from "../model/Record.js"
+import { mayTrustForSession, type Policy } from "../policy/Policy.js"
 
 export const LIFETIME_MILLIS = 10 * 60 * 1000
 
@@ -43,7 +47,14 @@ export const fingerprintOf = (call: Call): string => {
   const command = commandOf(call)
   // A model words a command's description anew each time that it repeats the command.
   const args = call.actions === undefined ? (call.arguments ?? {}) : [command ?? call.arguments, call.cwd]
-  return hashOf([call.server, methodOf(call), call.tool, args, ...(call.lossyNumbers ?? [])])
+  return hashOf([
+    call.server,
+    methodOf(call),
+    call.tool,
+    args,
+    ...(call.lossyNumbers ?? []),
+    ...(call.destinations ? [call.destinations] : [])
+  ])
 }
 
 const lifetimeOf = ({ ts, expires }: JournalRecord): number =>
@@ -93,65 +104,109 @@ export const waitingIn = (view: View, now: number): Effect.Effect<Array<JournalR
 export const trustedIn = (view: View): Effect.Effect<Array<Cover>, LedgerError> =>
   Effect.map(view.walk("trust"), (records) => records.flatMap(coverageOf))
 
+export class NotTrustable extends Data.TaggedError("NotTrustable")<{ readonly detail: string }> {
+  override get message(): string {
+    return `nothing was trusted: ${this.detail}`
+  }
+}
+
+export const mustAllowTrust = (policy: Policy): Effect.Effect<void, NotTrustable> =>
+  mayTrustForSession(policy)
+    ? Effect.void
+    : new NotTrustable({
+        detail: `${policy.base?.source} locks trust or the verdicts, so nothing can be trusted for one conversation`
+      })
+
+export const trustInPlace = (text: unknown): Either.Either<Cover, NotTrustable> => {
+  const to = typeof text === "string" ? onePlace(text.trim()) : undefined
+  return to === undefined
+    ? Either.left(
+        new NotTrustable({
+          detail: `"${clipped(String(text))}" is not one mail address, host or repository, with no wildcard or path`
+        })
+      )
+    : Either.right(trustIn(to))
+}
+
+const trustEntry = (coverage: ReadonlyArray<Cover>, by: string | undefined): KnownEntry => ({
+  type: "trust",
+  coverage,
+  covers: coverage.map(describeCover),
+  by
+})
+
 export const trust = (
   ledger: Ledger,
   session: SessionId,
-  cover: Cover,
+  coverage: ReadonlyArray<Cover>,
   by?: string
 ): Effect.Effect<void, LedgerError> =>
-  ledger.transact(session, (transaction) =>
-    transaction.append({ type: "trust", coverage: [cover], covers: [describeCover(cover)], by } satisfies KnownEntry)
-  )
+  ledger.transact(session, (transaction) => transaction.append(trustEntry(coverage, by)))
 
 export interface ApproveOptions {
   /** Also trust the call's one destination, until the session's state rises. */
   readonly host?: boolean | undefined
+  /** Also trust these places for the conversation, in every state. `true` stands for those that the call sends to. */
+  readonly trust?: boolean | string | ReadonlyArray<string> | undefined
   /** How the person gave their word, for the record. */
   readonly via?: string | undefined
   /** Who gave it, for the record. */
   readonly by?: string | undefined
 }
 
-const answering = (
+const answering = <E>(
   ledger: Ledger,
   session: SessionId,
   approval: string,
-  answer: (ask: JournalRecord, now: number) => Either.Either<KnownEntry, NotApprovable>
-): Effect.Effect<void, NotApprovable | LedgerError> =>
+  answer: (ask: JournalRecord, now: number) => Either.Either<ReadonlyArray<KnownEntry>, E>
+): Effect.Effect<void, E | NotApprovable | LedgerError> =>
   ledger.transact(session, (transaction) =>
     Effect.gen(function* () {
       const ask = (yield* waitingIn(transaction, transaction.now)).find((record) => record.approval === approval)
-      yield* transaction.append(yield* ask === undefined ? notWaiting(approval) : answer(ask, transaction.now))
+      if (ask === undefined) return yield* notWaiting(approval)
+      for (const entry of yield* answer(ask, transaction.now)) yield* transaction.append(entry)
     })
   )
+
+const trustedWith = (
+  { destinations }: JournalRecord,
+  places: ApproveOptions["trust"]
+): Either.Either<ReadonlyArray<Cover>, NotTrustable> => {
+  if (places !== true) return Either.all(Arr.ensure<string>(places || []).map(trustInPlace))
+  return destinations === undefined
+    ? Either.left(new NotTrustable({ detail: "the call names no destination that can be read" }))
+    : Either.right(destinations.map(trustIn))
+}
 
 export const approve = (
   ledger: Ledger,
   session: SessionId,
   approval: string,
-  { host = false, via, by }: ApproveOptions = {}
-): Effect.Effect<void, NotApprovable | LedgerError> =>
-  answering(ledger, session, approval, (ask, now) => {
-    const { server, method, tool, fingerprint, seq: call, covers, coverage } = ask
-    if (host && ask.destination === undefined) return Either.left(noDestination(approval))
-    const expires = ask.expires && new Date(now + lifetimeOf(ask)).toISOString()
-    const destination = host ? ask.destination : undefined
-    return Either.right({
-      type: "approval",
-      call,
-      server,
-      method,
-      tool,
-      approval,
-      fingerprint,
-      expires,
-      destination,
-      covers,
-      coverage,
-      event: via,
-      by
+  { host = false, trust: places, via, by }: ApproveOptions = {}
+): Effect.Effect<void, NotApprovable | NotTrustable | LedgerError> =>
+  answering(ledger, session, approval, (ask, now) =>
+    Either.gen(function* () {
+      const { server, method, tool, fingerprint, seq: call, covers, coverage } = ask
+      if (host && ask.destination === undefined) return yield* Either.left(noDestination(approval))
+      const trusted = yield* trustedWith(ask, places)
+      const yes: KnownEntry = {
+        type: "approval",
+        call,
+        server,
+        method,
+        tool,
+        approval,
+        fingerprint,
+        expires: ask.expires && new Date(now + lifetimeOf(ask)).toISOString(),
+        destination: host ? ask.destination : undefined,
+        covers,
+        coverage,
+        event: via,
+        by
+      }
+      return trusted.length === 0 ? [yes] : [yes, trustEntry(trusted, by)]
     })
-  })
+  )
 
 export const decline = (
   ledger: Ledger,
@@ -160,5 +215,5 @@ export const decline = (
   by?: string
 ): Effect.Effect<void, NotApprovable | LedgerError> =>
   answering(ledger, session, approval, ({ server, method, tool, fingerprint, seq: call }) =>
-    Either.right({ type: "declined", call, server, method, tool, approval, fingerprint, by })
+    Either.right([{ type: "declined", call, server, method, tool, approval, fingerprint, by }])
   )

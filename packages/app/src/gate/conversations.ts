@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import { Label, SessionId } from "highwater/state"
 import { mayMatch } from "../classify/mayMatch.js"
 import { tidy } from "../classify/path.js"
+import { placesNamedIn } from "../classify/trusted.js"
 import { noteSubagent, sessionOfSubagent } from "../ledger/conversations.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { payloadText } from "../ledger/payloadText.js"
@@ -59,6 +60,8 @@ export interface Conversations {
   ) => Effect.Effect<JournalRecord | undefined, Failure, R>
   /** Counts a search whose result was not seen, or not whole, as having read all that its folders hold. */
   readonly assumeRead: (session: SessionId, seq: number) => Effect.Effect<void, Failure>
+  /** Records the words of the person's prompt that could be destinations, if the session has begun. The rest is not kept. */
+  readonly hear: (session: SessionId, typed: string) => Effect.Effect<void, LedgerError>
   /** Raises the session by the files that a prompt brought in. */
   readonly mention: (session: SessionId, cwd: string, paths: ReadonlyArray<string>) => Effect.Effect<void, Failure>
   /** Raises the session if `why` names something that no record tells of: a stranger's text, unless `label` is given. */
@@ -122,10 +125,15 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
   /** No event told of this call's beginning, as when the hooks were installed while it ran. Its result still counts. */
   const concludeUnseen = Effect.fnUntraced(function* (call: InSession, id: string, payload: Uint8Array) {
     const actions = call.actions?.map((action) => (action.kind === "search" ? asRead(action) : action))
-    const { label } = yield* admitter.check({ ...call, actions, sandbox: undefined })
+    const { label, judged } = yield* admitter.check({ ...call, actions, sandbox: undefined })
+    const cause =
+      judged?.causes
+        .map(({ name, host }) => host ?? name)
+        .slice(0, 3)
+        .join(" and ") || undefined
     const { server, tool, session } = call
     const reason = "a result whose call was not seen"
-    const entry: KnownEntry = { type: "message", server, method: methodOf(call), tool, id, reason, ...label }
+    const entry: KnownEntry = { type: "message", server, method: methodOf(call), tool, id, reason, cause, ...label }
     yield* ledger.transact(session, (transaction) =>
       Effect.flatMap(
         transaction.search(`"id":${JSON.stringify(id)}`, (records) => records.length > 0),
@@ -200,6 +208,16 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
           )
       }
     }),
+    hear: (session, typed) => {
+      const places = placesNamedIn(typed).join(" ")
+      return places === ""
+        ? Effect.void
+        : ledger.transact(session, (transaction) =>
+            transaction.head === undefined
+              ? Effect.void
+              : transaction.append({ type: "prompt" }, { payload: Buffer.from(places) })
+          )
+    },
     mention: (session, cwd, paths) =>
       Effect.gen(function* () {
         yield* loaded

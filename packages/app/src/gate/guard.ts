@@ -5,18 +5,48 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
+import { Label } from "highwater/state"
+import { claimedLabel } from "../classify/claimedLabel.js"
 import type { Gate } from "./Gate.js"
-import { recordableOutcome } from "./recordable.js"
+import { recordableText } from "./recordable.js"
 import type { Ticket } from "./Ticket.js"
 
 /** Past this, a stream's further chunks are passed on and not kept. */
-const MOST_CHUNKS = 100_000
+const KEPT_OF_STREAM = 8 * 1024 * 1024
 
-export const makeGuards = ({ admit, settle }: Pick<Gate, "admit" | "settle">): Pick<Gate, "guard" | "guardStream"> => {
-  const settleOutcome = (ticket: Ticket, outcome: Parameters<typeof recordableOutcome>[0], cutShort?: string) => {
-    const { bytes, unkept = cutShort } = recordableOutcome(outcome)
-    return settle(ticket, bytes, undefined, { unkept })
+/** Holds a stream's first chunks as JSON, so that none of the program's own values stays in memory. */
+const makeKeeper = () => {
+  const parts: Array<string> = []
+  let size = 0
+  let unkept: string | undefined
+  return {
+    add: (chunk: unknown): void => {
+      if (unkept !== undefined) return
+      const { text, unkept: why } = recordableText(chunk ?? null)
+      size += text.length + 1
+      unkept =
+        why ?? (size > KEPT_OF_STREAM ? `only its first ${parts.length} chunks were kept, up to 8 MiB` : undefined)
+      if (unkept === undefined) parts.push(text)
+    },
+    kept: () => ({ bytes: Buffer.from(`{"result":[${parts.join(",")}]}`), unkept })
   }
+}
+
+/** A result can raise its own label, as a server's can. */
+export const settleOutcome = (
+  settle: Gate["settle"],
+  ticket: Ticket,
+  outcome: { readonly result: unknown } | { readonly error: string }
+): ReturnType<Gate["settle"]> => {
+  const { text, unkept } = recordableText(outcome)
+  return settle(ticket, Buffer.from(text), claimedLabel("result" in outcome ? outcome.result : undefined), { unkept })
+}
+
+export const makeGuards = ({
+  admit,
+  settle,
+  observe
+}: Pick<Gate, "admit" | "settle" | "observe">): Pick<Gate, "guard" | "guardStream"> => {
   return {
     guard: (call, effect) =>
       Effect.uninterruptibleMask((restore) =>
@@ -39,26 +69,33 @@ export const makeGuards = ({ admit, settle }: Pick<Gate, "admit" | "settle">): P
                 Effect.zipLeft(Effect.yieldNow()),
                 Effect.flatMap(Fiber.interrupt)
               )
-          yield* settleOutcome(ticket, Exit.isSuccess(own) ? { result: own.value } : { error: Cause.pretty(own.cause) })
+          yield* settleOutcome(
+            settle,
+            ticket,
+            Exit.isSuccess(own) ? { result: own.value } : { error: Cause.pretty(own.cause) }
+          )
           return yield* exit
         })
       ).pipe(Effect.withSpan("Gate.guard", { captureStackTrace: false })),
     guardStream: (call, stream) =>
       Effect.gen(function* () {
-        const chunks: Array<unknown> = []
-        let count = 0
+        const keeper = makeKeeper()
         // The session rose with the call, so a failure to keep the result withholds nothing.
-        const keep = (ticket: Ticket) =>
-          Effect.catchAll(
-            settleOutcome(
-              ticket,
-              { result: chunks },
-              count > MOST_CHUNKS ? `only its first ${MOST_CHUNKS} chunks were kept` : undefined
-            ),
-            Effect.logWarning
-          )
-        yield* Effect.acquireRelease(admit(call, { raises: true }), keep)
-        return Stream.tap(stream, (chunk) => Effect.sync(() => ++count <= MOST_CHUNKS && chunks.push(chunk)))
+        const keep = (ticket: Ticket) => {
+          const { bytes, unkept } = keeper.kept()
+          return Effect.catchAll(settle(ticket, bytes, undefined, { unkept }), Effect.logWarning)
+        }
+        const during = yield* Effect.acquireRelease(admit(call, { raises: true }), keep)
+        return Stream.tap(stream, (chunk) => {
+          keeper.add(chunk)
+          const label = claimedLabel(chunk)
+          return label === Label.lowest
+            ? Effect.void
+            : observe(
+                { type: "message", reason: "a chunk's own label" },
+                { label, during, sessions: [during.session], ifItRaises: true }
+              )
+        })
       }).pipe(Stream.unwrapScoped)
   }
 }

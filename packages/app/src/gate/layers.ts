@@ -31,7 +31,7 @@ export interface HomeOptions extends Options, Ledger.Options {
   readonly use?: ReadonlyArray<string> | undefined
 }
 
-export interface MemoryOptions extends Options, Ledger.Options {
+export interface MemoryOptions extends Options, Omit<Ledger.Options, "seal"> {
   /** The policy's text. */
   readonly policy?: string | undefined
   readonly use?: ReadonlyArray<string> | undefined
@@ -40,6 +40,8 @@ export interface MemoryOptions extends Options, Ledger.Options {
 export const policyPath = ({ home, policyFile }: Pick<HomeOptions, "home" | "policyFile">): string =>
   Path.resolve(policyFile ?? Path.join(home, "policy.yaml"))
 
+export const MOST_SESSIONS = 256
+
 const layerOnLedger = (options: Options & Ledger.Options) =>
   Layer.provideMerge(Layer.effect(Gate, make(options)), Ledger.layer(options))
 
@@ -47,7 +49,7 @@ const layerOnLedger = (options: Options & Ledger.Options) =>
 export const layerWithStores = (
   options: HomeOptions
 ): Layer.Layer<Gate | Ledger.Ledger, PolicyError, Stores | FileSystem.FileSystem> =>
-  layerOnLedger({ ...options, protect: [options.home, ...(options.protect ?? [])] }).pipe(
+  layerOnLedger({ mostSessions: MOST_SESSIONS, ...options, protect: [options.home, ...(options.protect ?? [])] }).pipe(
     (gate) =>
       Layer.provideMerge(
         Layer.scopedDiscard(options.seal ? keepSealed(homeKey(options.home), Infinity) : Effect.void),

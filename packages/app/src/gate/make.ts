@@ -16,19 +16,20 @@ import { makeConfinement } from "./confinement.js"
 import { makeConversations } from "./conversations.js"
 import { CurrentMachine } from "./CurrentMachine.js"
 import { makeFileLabels } from "./fileLabels.js"
-import type { Gate, ObserveOptions, Options } from "./Gate.js"
+import type { Gate, ObserveOptions, Options, PendingApproval } from "./Gate.js"
 import { makeGuards } from "./guard.js"
 import { decideOn, makeJudge } from "./judge.js"
 import * as PinKeeper from "./PinKeeper.js"
 import { toolsOf } from "./Pins.js"
 import { PolicySource } from "./policyFiles.js"
+import { provenanceOf } from "./provenance.js"
 import { raises } from "./raises.js"
 import type { Refused } from "./Refused.js"
 import { makeSettle } from "./settle.js"
 import { oncePerBatch } from "./sharedReads.js"
 import { Symlinks } from "./Symlinks.js"
 import { findCall, isSettled, type Ticket, ticketOf } from "./Ticket.js"
-import { findWaiting } from "./waiting.js"
+import { findWaiting, type Waiting } from "./waiting.js"
 
 const attributed = (entry: Entry, ticket: Ticket | undefined, session: SessionId): Entry =>
   ticket === undefined
@@ -84,6 +85,19 @@ export const make = (
       )
     }
 
+    const mustAllowTrust = Effect.flatMap(policy, (reading) => Approvals.mustAllowTrust(reading.policy))
+
+    const pendingOf = ({ view, ask, call }: Waiting): Effect.Effect<PendingApproval, LedgerError> =>
+      Effect.map(provenanceOf(ledger, view, ask, call), (destinations) => ({
+        id: ask.approval ?? "",
+        session: view.session,
+        call: { server: call.server, method: call.method, tool: call.tool, arguments: call.arguments },
+        reason: ask.reason ?? "",
+        destination: ask.destination,
+        destinations,
+        askedAt: new Date(ask.ts)
+      }))
+
     const gateFor = (fixed: SessionId | undefined): Gate => {
       const session = fixed === undefined ? pointed : Effect.succeed(fixed)
       const inSession = (call: Call): Call =>
@@ -116,7 +130,7 @@ export const make = (
         rehearse,
         describe: judge.describe,
         pinnedTools: (server) => Effect.map(toolsOf(store.documents, server), (tools) => [...tools.keys()]),
-        ...makeGuards({ admit, settle }),
+        ...makeGuards({ admit, settle, observe }),
         adopt: (call, more, announced) => adopt(workings, { admit, check }, call, more, announced),
         keepPins: (more) => PinKeeper.make(store.documents, more),
         head: Effect.map(Effect.flatMap(session, ledger.view), ({ head }) => head),
@@ -151,26 +165,21 @@ export const make = (
             { type: "message", reason: source },
             { label: { class: dataClass, untrusted }, payload: Buffer.from(text) }
           ),
+        prompt: (text) => Effect.asVoid(observe({ type: "prompt" }, { payload: Buffer.from(text) })),
+        trust: Effect.fnUntraced(function* (destination, { by = sources.machine.user } = {}) {
+          yield* mustAllowTrust
+          yield* Approvals.trust(ledger, yield* session, [yield* Approvals.trustInPlace(destination)], by)
+        }),
         approve: (refusal, options) =>
-          Effect.flatMap(asked(refusal), ([id, approval]) => Approvals.approve(ledger, id, approval, options)),
+          Effect.flatMap(asked(refusal), ([id, approval]) =>
+            (options?.trust ? mustAllowTrust : Effect.void).pipe(
+              Effect.zipRight(Approvals.approve(ledger, id, approval, options)),
+              Effect.catchTag("NotTrustable", ({ detail }) => new Approvals.NotApprovable({ approval, detail }))
+            )
+          ),
         decline: (refusal, options) =>
           Effect.flatMap(asked(refusal), ([id, approval]) => Approvals.decline(ledger, id, approval, options?.by)),
-        pending: Effect.map(findWaiting(ledger, store, {}), (found) =>
-          found.map(
-            ({
-              view,
-              ask: { approval = "", reason = "", destination, ts },
-              call: { server, method, tool, arguments: args }
-            }) => ({
-              id: approval,
-              session: view.session,
-              call: { server, method, tool, arguments: args },
-              reason,
-              destination,
-              askedAt: new Date(ts)
-            })
-          )
-        ),
+        pending: Effect.flatMap(findWaiting(ledger, store, {}), Effect.forEach(pendingOf)),
         conversation: (id) => Effect.map(sessionOfConversation("conversation", id), gateFor)
       }
     }

@@ -63,19 +63,18 @@ export const recordableCall = (call: Call): Either.Either<readonly [Call, Uint8A
       shell: call.shell,
       actions: call.actions,
       sandbox: call.sandbox,
-      tools: call.tools
+      tools: call.tools,
+      destinations: call.destinations
     }),
     (text) => [{ ...call, arguments: field(parseJson(text), "arguments") }, Buffer.from(text)]
   )
 
 /** A result has happened, so it cannot be refused. If it has no faithful form, `unkept` says why. */
-export const recordableOutcome = (
-  outcome: { result: unknown } | { error: string }
-): { readonly bytes: Uint8Array; readonly unkept?: string } =>
-  Either.match(encode(outcome), {
-    onRight: (text) => ({ bytes: Buffer.from(text) }),
+export const recordableText = (value: unknown): { readonly text: string; readonly unkept?: string } =>
+  Either.match(encode(value), {
+    onRight: (text) => ({ text }),
     onLeft: ({ cause }) => ({
-      bytes: Buffer.from(inspect(outcome, { depth: null })),
+      text: inspect(value, { depth: null }),
       unkept: clipped(asError(cause).message.split("\n")[0] ?? "")
     })
   })

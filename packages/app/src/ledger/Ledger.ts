@@ -42,6 +42,8 @@ export interface Options {
   readonly protect?: ReadonlyArray<string> | undefined
   /** How many sessions it keeps the last record of, by which it notices a journal that was cut. All unless given. */
   readonly mostSessions?: number | undefined
+  /** Set if something seals what is written, so that a session past that number is forgotten only once it is sealed. */
+  readonly seal?: boolean | undefined
 }
 
 /** Bounds how long the lock is held, and how much is lost to one failed write. */
@@ -155,7 +157,8 @@ export const make = (
     const newWriter = (session: SessionId): Writer => {
       for (const [oldest, { busy }] of writers) {
         if (writers.size < (options.mostSessions ?? Infinity)) break
-        if (!busy && writers.delete(oldest)) written.delete(oldest)
+        if (!busy && writers.delete(oldest) && (!options.seal || written.get(oldest)?.record.type === "seal"))
+          written.delete(oldest)
       }
       const writer = { waiting: [], busy: false, seen: undefined, stateExists: false }
       writers.set(session, writer)

@@ -22,6 +22,8 @@ export interface Call {
   readonly hints?: Readonly<Record<string, boolean>> | undefined
   /** The arguments that the tool declares, if known. One that it would ignore cannot loosen a rule. */
   readonly parameters?: ReadonlyArray<string> | undefined
+  /** Whom the call really reaches, by its program's word: mail addresses, hosts or URLs. They count beside those that it names. */
+  readonly destinations?: ReadonlyArray<string> | undefined
   /** The argument that holds a shell command. The gate reads that for the call's actions, unless those are given. */
   readonly shell?: string | undefined
   /** What a built-in tool does. Without these, only the server's rules describe the call. */

@@ -56,9 +56,15 @@ export const describeFlow = (flow: Flow): string => {
   }
 }
 
+/** A server's call names a repository of GitHub's as `owner/name`. */
+export const trustIn = (destination: string): Cover => ({
+  kind: "anything",
+  to: destination.replace(/^[\w-]+\/[^/]+$/, "github.com/$&")
+})
+
 /** What the person can trust for one conversation, so that this flow passes in every state. */
 export const trustFor = (flow: Flow): Cover | undefined => {
   if (flow.kind === "guarded-file") return flow.cover
   if (flow.kind === "escape") return /^[\w.+-]+$/.test(flow.program) ? { kind: "runs", to: flow.program } : undefined
-  return flow.destination === undefined ? undefined : { kind: "anything", to: flow.destination }
+  return flow.destination === undefined ? undefined : trustIn(flow.destination)
 }

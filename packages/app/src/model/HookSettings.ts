@@ -9,8 +9,10 @@ export interface HookSettings {
   readonly files: ReadonlyArray<string>
   /** The paths of such files in a project, as in `.claude/settings.json`. */
   readonly projectFiles: ReadonlyArray<string>
-  /** Set if those are everyday files to other tools, so that only this client's own conversations are kept from them. */
-  readonly isShared?: boolean | undefined
+  /** Set if only its own conversations keep its folders in a project from being made, since those are many or common. */
+  readonly sharesFolders?: boolean | undefined
+  /** Set for such a client in another's conversation. */
+  readonly isGuest?: boolean | undefined
   /** The folders that an administrator manages. */
   readonly managed: ReadonlyArray<string>
   /** Patterns for the keys in those files that bear on the hooks. */
@@ -21,7 +23,11 @@ export interface HookSettings {
 
 /** The folders that hold these clients' files in a project, as in `.claude`. */
 export const projectFolders = (clients: ReadonlyArray<HookSettings>): Array<string> => [
-  ...new Set(clients.flatMap(({ projectFiles }) => projectFiles.map((file) => Path.posix.dirname(file))))
+  ...new Set(
+    clients.flatMap(({ projectFiles, isGuest }) =>
+      (isGuest ? [] : projectFiles).map((file) => Path.posix.dirname(file))
+    )
+  )
 ]
 
 /** An entry of an event's list is a group of handlers, or in some clients a handler itself. */

@@ -79,6 +79,8 @@ const LATER_FIELDS = {
   /** "searches" if the rest of the command runs as it is. */
   only: text,
   hosts: Texts,
+  /** The places that a refused call would have sent to. */
+  destinations: Texts,
   shows: text,
   unkept: text,
   client: text,
@@ -119,7 +121,20 @@ const BASIS = ["reason", "cause", "follow", "hints", "parameters", "facts", "inF
 const CallEntry = entry(
   ["call"],
   ["server", "method", ...LABEL, "sends", "verdict", "rule", "forwarded"],
-  ["tool", "id", "call", "confined", "only", "hosts", "shows", "approval", "dialog", ...QUESTION, ...BASIS]
+  [
+    "tool",
+    "id",
+    "call",
+    "confined",
+    "only",
+    "hosts",
+    "shows",
+    "approval",
+    "dialog",
+    "destinations",
+    ...QUESTION,
+    ...BASIS
+  ]
 )
 export type CallEntry = typeof CallEntry.Type
 
@@ -132,6 +147,7 @@ const KnownEntry = Schema.Union(
   entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "by"]),
   entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession"]),
   entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "kin", "cause"]),
+  entry(["prompt"], []),
   entry(["recovery"], ["reason"]),
   entry(["control", "repair"], ["event"], ["server", "reason"]),
   entry(["seal"], ["head"], ["publicKey"]),
@@ -142,7 +158,7 @@ const KnownEntry = Schema.Union(
 export type KnownEntry = typeof KnownEntry.Type
 
 /** The kinds of record that a writer must find again without reading the whole journal. */
-const THREADS = ["raise", "ask", "grant", "link", "follow", "inForce", "trust"] as const
+const THREADS = ["raise", "ask", "grant", "link", "follow", "inForce", "trust", "prompt"] as const
 export type Thread = (typeof THREADS)[number]
 export type Threads = { readonly [Name in Thread]?: number | undefined }
 
@@ -201,7 +217,8 @@ const isOn: { readonly [Name in Thread]: (record: JournalRecord) => boolean } = 
   link: (record) => record.links === true,
   follow: (record) => record.follow !== undefined,
   inForce: (record) => record.inForce !== undefined,
-  trust: (record) => record.type === "trust" && record.coverage !== undefined
+  trust: (record) => record.type === "trust" && record.coverage !== undefined,
+  prompt: (record) => record.type === "prompt"
 }
 
 /** Where each thread ends, once this record is counted. */

@@ -10,6 +10,8 @@ export interface Scope {
   readonly policy: Policy
   readonly call: Call
   readonly facts: Facts
+  /** Set for a look at one of a call's destinations. The others then pass every condition of `all`. */
+  readonly only?: string | undefined
 }
 
 /** Whether each reading of one value matches. Undefined when the matcher cannot read it. */
@@ -18,7 +20,9 @@ export type Matcher = (value: string, scope: Scope) => ReadonlyArray<boolean> | 
 export interface Condition {
   readonly args: ReadonlyArray<string>
   readonly matcher: Matcher
-  readonly readsPaths: boolean
+  readonly reads: "path" | "url" | "email" | "number" | "text"
+  /** Set if `all` holds with no value too. */
+  readonly isOptional: boolean
 }
 
 export interface Names {
@@ -39,6 +43,7 @@ export interface Rule {
   readonly tool: Names | undefined
   readonly method: Names | undefined
   readonly hints: Readonly<Record<string, boolean | undefined>> | undefined
+  readonly when: ReadonlyArray<"untrusted" | "secret">
   readonly any: ReadonlyArray<Condition>
   readonly all: ReadonlyArray<Condition>
   /** The selectors other than `tool`, as text: equal texts select the same calls. */
@@ -49,6 +54,7 @@ export interface Rule {
   readonly untrusted?: boolean | undefined
   readonly sends?: Sends | undefined
   readonly verdict?: Verdict | undefined
+  readonly reason?: string | undefined
   readonly follow?: string | undefined
   readonly shows?: "files" | undefined
   readonly copies?: { readonly from: string; readonly to: string } | undefined

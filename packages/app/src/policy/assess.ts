@@ -1,7 +1,7 @@
 /** A server's call and a built-in one both become a label and flows here. Nothing later asks which kind it was. */
 
 import { Label, SessionState } from "highwater/state"
-import { destinationOf } from "../classify/destination.js"
+import { destinationsOf, givenDestinations } from "../classify/destination.js"
 import { shareOf, spellings } from "../classify/path.js"
 import { type Action, mayShowCredential } from "../model/Action.js"
 import { argumentTexts } from "../model/argumentValues.js"
@@ -12,7 +12,8 @@ import type { Sends } from "../model/Record.js"
 import { SAMPLING } from "../model/recordedCall.js"
 import { type Hidden, type Judged, judgeActions } from "./judgeActions.js"
 import { followedUrl } from "./links.js"
-import { labelBy, type Matched, matchRules, pathArguments } from "./matchRules.js"
+import { BY_KIND } from "./matchers.js"
+import { labelBy, type Matched, matchRules, pathArguments, readsPlaces, rulesAbout } from "./matchRules.js"
 import { rowOf, type Scope } from "./Policy.js"
 import { placeNamed } from "./reach.js"
 import { stricterSends } from "./strictness.js"
@@ -46,9 +47,28 @@ const coverOf = (
   return by.follow === undefined || to === undefined ? undefined : { kind: "fetches", to }
 }
 
+/** The arguments by which some rule tells where this call sends. */
+const destinationArguments = ({ policy, call }: Scope): Array<string> =>
+  rulesAbout(policy, call)
+    .flatMap(({ sends, all }) => (sends === undefined ? [] : all.filter(readsPlaces)))
+    .flatMap(({ args }) => args)
+
+const isToTrustedHosts = (scope: Scope): boolean =>
+  givenDestinations(scope.call).every((text) => BY_KIND["trusted-host"](text, scope)?.every(Boolean))
+
+/** A rule that has not looked at whom the program says the call reaches cannot vouch for them. */
+const sendsBy = (scope: Scope, { by: { sends: rule } }: Matched): Sends => {
+  if (rule?.sends === undefined) return "public"
+  if (!scope.call.destinations?.length || rule.all.some(readsPlaces)) return rule.sends
+  return stricterSends(rule.sends, isToTrustedHosts(scope) ? "trusted" : "public")
+}
+
+/** Each costs a look through the rules. Past this many, all count as the least trusted does. */
+const MOST_TOLD_APART = 32
+
 const byRules = (scope: Scope, state: SessionState): Assessment => {
   const { policy, call, facts } = scope
-  const matched = matchRules(scope)
+  const matched = matchRules(scope, state)
   const { copies } = matched.by.copies ?? {}
   const moves = (copies === undefined ? [] : argumentTexts(call, [copies.from])).flatMap((from) =>
     argumentTexts(call, [copies?.to ?? ""]).map((path): Action => ({ kind: "copy", from, path }))
@@ -58,13 +78,21 @@ const byRules = (scope: Scope, state: SessionState): Assessment => {
     argumentTexts(call, pathArguments(policy, call)).some(
       (path) => spellings(path, policy).some((each) => shareOf(each, "win32")) && facts.disk.symlinks?.[path] === null
     )
-  const sends = onShare ? "public" : (matched.by.sends?.sends ?? "public")
-  const destination = sends === "none" ? undefined : destinationOf(call)
+  const sends = onShare ? "public" : sendsBy(scope, matched)
+  const destinations = sends === "none" ? undefined : destinationsOf(call, destinationArguments(scope))
+  const { length: count = 0 } = destinations ?? {}
+  const isMixed = sends === "public" && !onShare && count > 1 && count <= MOST_TOLD_APART
   const followed = matched.by.follow?.follow
-  const link = followed === undefined || destination === undefined ? undefined : followedUrl(call, followed)
+  const link = followed === undefined || count !== 1 ? undefined : followedUrl(call, followed)
   return {
     label: labelBy(matched),
-    flows: [{ kind: "arguments", sends, destination, link, cover: coverOf(call, matched, sends, destination) }],
+    flows: (destinations ?? [undefined]).map((destination) => {
+      // In a mail to a colleague and a stranger, only the stranger is asked about.
+      const own = isMixed
+        ? stricterSends("trusted", sendsBy(scope, matchRules({ ...scope, only: destination }, state)))
+        : sends
+      return { kind: "arguments", sends: own, destination, link, cover: coverOf(call, matched, own, destination) }
+    }),
     state,
     matched,
     fallback: "default",
@@ -80,13 +108,15 @@ const withHidden = (scope: Scope, actions: ReadonlyArray<Action>, current: Sessi
     fetched
   )
   const ownSends = flows.map(({ sends }) => sends).reduce(stricterSends, opaque === undefined ? "none" : "public")
-  const matched = matchRules(scope, { ...own, sends: ownSends })
-  const label = labelBy(matched, own)
+  const matchAt = (at: SessionState): Matched => matchRules(scope, at, { ...own, sends: ownSends })
+  const first = matchAt(current)
+  const label = labelBy(first, own)
   // An opaque program may run what the same command fetches.
   const state = SessionState.raise(current, {
     class: label.class,
     untrusted: label.untrusted && (read.untrusted || opaque !== undefined || !fetched.untrusted)
   })
+  const matched = SessionState.equals(state, current) ? first : matchAt(state)
   return { label: Label.join(label, judged.later), flows, state, matched, judged, fallback: "table" } as const
 }
 

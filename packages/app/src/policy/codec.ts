@@ -12,12 +12,22 @@ const described = <A, I>(schema: Schema.Schema<A, I>, description: string) =>
 
 const words = oneOrMore(Schema.NonEmptyString.pipe(Schema.maxLength(1024)))
 
+const bound = Schema.optional(Schema.JsonNumber)
+
 const Condition = Schema.Struct({
-  args: words,
+  args: described(
+    words,
+    "The arguments to read. Without them, email and host read only the destinations that a program gives."
+  ),
+  optional: described(Schema.Boolean, "In all: it also holds when there is no value."),
   path: described(words, "Globs for paths. They match dot files."),
   host: described(words, "Globs for the host of a URL."),
   email: described(words, "Globs for each mail address in the field."),
   glob: described(words, "Globs for plain text."),
+  number: described(
+    Schema.Struct({ min: bound, max: bound, above: bound, below: bound }),
+    "Bounds for a number. min and max include their value, and above and below do not."
+  ),
   is: described(Schema.Literal(...KINDS), "What the value is, by the ready lists and the top-level paths and trust.")
 })
 export type Condition = typeof Condition.Type
@@ -31,12 +41,20 @@ const Rule = Schema.Struct({
     Schema.Struct({ readOnlyHint: hint, destructiveHint: hint, idempotentHint: hint, openWorldHint: hint }),
     "Selects tools that the server annotates so."
   ),
+  when: described(
+    oneOrMore(Schema.Literal("untrusted", "secret")),
+    "Holds once the session is in that state. Such a rule sets only sends and verdict."
+  ),
   any: described(oneOrMore(Condition), "Holds when some value matches, or cannot be read. Use it to tighten."),
   all: described(oneOrMore(Condition), "Holds when there is a value and every one matches. Use it to loosen."),
   class: described(Schema.Literal(...DataClass.all), "How sensitive the result is."),
   untrusted: described(Schema.Boolean, "Whether a stranger may have written the result."),
   sends: described(Sends, "Where the arguments go."),
   verdict: described(Verdict, "Replaces the table's verdict."),
+  reason: described(
+    Schema.NonEmptyString.pipe(Schema.maxLength(200)),
+    'Words the question or the refusal that the rule causes, as in "it deletes a file".'
+  ),
   follow: described(Schema.NonEmptyString, "The argument whose URL passes if a public page already held it."),
   shows: described(
     Schema.Literal("files"),

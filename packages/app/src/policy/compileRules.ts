@@ -4,7 +4,7 @@ import type { System } from "../model/Machine.js"
 import { clipped } from "../model/printable.js"
 import type * as Codec from "./codec.js"
 import { anchorsOf, isAnchored, nameTest, unknownVariable } from "./globs.js"
-import { BY_KIND, byGlobs } from "./matchers.js"
+import { BY_KIND, byBounds, byGlobs } from "./matchers.js"
 import { MATCHERS } from "./names.js"
 import { type Condition, type Names, type Rule, VALUES } from "./Policy.js"
 
@@ -29,10 +29,19 @@ const compileCondition = (
   const args = list(condition.args)
   if (kind === undefined || extra.length > 0)
     return Either.left(`a condition takes exactly one of ${MATCHERS.join(", ")}`)
+  if (args.length === 0 && kind !== "email" && kind !== "host")
+    return Either.left("a condition needs args, the names of the arguments that it reads")
+  if (condition.optional && !loosens) return Either.left('optional goes only with "all"')
+  const reading = (reads: Condition["reads"], matcher: Condition["matcher"]) =>
+    Either.right({ args, matcher, reads, isOptional: condition.optional === true })
   if (kind === "is") {
     const { is = "secret-file" } = condition
-    return Either.right({ args, matcher: BY_KIND[is], readsPaths: is.endsWith("-file") })
+    return reading(is.endsWith("-file") ? "path" : /-(host|fetch)$/.test(is) ? "url" : "text", BY_KIND[is])
   }
+  if (kind === "number")
+    return Object.keys(condition.number ?? {}).length === 0
+      ? Either.left("number needs a bound: min, max, above or below")
+      : reading("number", byBounds(condition.number ?? {}))
   const patterns = list(condition[kind])
   const loose = kind === "path" && loosens ? patterns.find((pattern) => !isAnchored(pattern)) : undefined
   const url = kind === "host" ? patterns.find((pattern) => /\/|^[^[]*:/.test(pattern)) : undefined
@@ -41,15 +50,29 @@ const compileCondition = (
     (loose && `in "all", the path "${clipped(loose)}" must start with /, ~/ or **/`) ??
     (url && `the host "${clipped(url)}" must be a name alone, with no scheme, port or path`)
   return problem === undefined
-    ? Either.right({ args, matcher: byGlobs(kind, patterns, system), readsPaths: kind === "path" })
+    ? reading(kind === "host" ? "url" : kind === "glob" ? "text" : kind, byGlobs(kind, patterns, system))
     : Either.left(problem)
+}
+
+/** A label that depended on the state would differ between the session and its replay, and signals are asked before the state is read. */
+const problemIn = (rule: Codec.Rule): string | undefined => {
+  const other = [...VALUES, "require" as const].find(
+    (value) => value !== "sends" && value !== "verdict" && rule[value] !== undefined
+  )
+  if (rule.when !== undefined && other !== undefined)
+    return `a rule with when sets only sends and verdict, so give ${other} a rule of its own`
+  return rule.reason !== undefined && (rule.verdict === "allow" || (rule.verdict ?? rule.sends) === undefined)
+    ? "reason words a question or a refusal, so its rule needs sends, or the verdict ask or deny"
+    : undefined
 }
 
 export const compileRule = (
   rule: Codec.Rule,
   origin: Pick<Rule, "name" | "source" | "line" | "ready">,
   system: System
-): Either.Either<Rule, { readonly key: "any" | "all"; readonly detail: string }> => {
+): Either.Either<Rule, { readonly key?: "any" | "all"; readonly detail: string }> => {
+  const problem = problemIn(rule)
+  if (problem !== undefined) return Either.left({ detail: problem })
   const conditions = (key: "any" | "all") =>
     Either.mapLeft(
       Either.all(list(rule[key]).map((each) => compileCondition(each, key === "all", system))),
@@ -62,6 +85,8 @@ export const compileRule = (
     untrusted: rule.untrusted,
     sends: rule.sends,
     verdict: rule.verdict,
+    reason: rule.reason,
+    when: list(rule.when),
     follow: rule.follow,
     shows: rule.shows,
     copies: rule.copies,
@@ -70,7 +95,13 @@ export const compileRule = (
     hints: rule.hints,
     any,
     all,
-    selectorText: JSON.stringify({ method: rule.method, hints: rule.hints, any: rule.any, all: rule.all }),
+    selectorText: JSON.stringify({
+      method: rule.method,
+      hints: rule.hints,
+      when: rule.when,
+      any: rule.any,
+      all: rule.all
+    }),
     require: list(rule.require)
   }))
 }

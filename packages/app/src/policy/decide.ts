@@ -4,11 +4,11 @@ import { Label, SessionState } from "highwater/state"
 import type { Call } from "../model/Call.js"
 import { type Cover, isSameCover, toolCover } from "../model/Cover.js"
 import type { Facts } from "../model/Facts.js"
-import { describeFlow, type Flow, trustFor } from "../model/Flow.js"
-import { clipped } from "../model/printable.js"
+import { type Flow, trustFor } from "../model/Flow.js"
 import type { Sends, Verdict } from "../model/Record.js"
 import { assess, type Assessment } from "./assess.js"
 import { mayTrustForSession, type Policy, rowOf, type Scope } from "./Policy.js"
+import { reasonFor } from "./reasons.js"
 import { stricterSends, stricterVerdict } from "./strictness.js"
 
 export interface Decision extends Pick<Assessment, "label" | "state" | "matched" | "confined" | "only" | "judged"> {
@@ -78,13 +78,6 @@ const unanswered = ({ policy, facts: { history } }: Scope, assessment: Assessmen
   return { ...assessment, flows: assessment.flows.filter((flow) => !isAnswered(flow)) }
 }
 
-const STAYS: Flow = { kind: "arguments", sends: "none" }
-
-const reasonBy = (refused: ReadonlyArray<Flow>, state: SessionState): string => {
-  const flows = new Set((refused.length === 0 ? [STAYS] : refused).map((flow) => clipped(describeFlow(flow), 300)))
-  return `it ${[...flows].slice(0, 3).join(" and ")}, and the session is ${SessionState.describe(state)}`
-}
-
 const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefined): Decision => {
   const { policy, facts } = scope
   const own = assess(scope, current)
@@ -107,12 +100,9 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   if (verdict === "allow")
     return open === own || strictest(policy, own) === "allow"
       ? plain
-      : { ...plain, reason: "the person's earlier word covers it" }
+      : { ...plain, sends: sends === "public" ? "trusted" : sends, reason: "the person's earlier word covers it" }
   const refused = decisive.flows.filter((flow) => verdictOn(policy, decisive, flow.sends) === verdict)
-  const reason =
-    verdictRule?.verdict === verdict
-      ? `the policy's rule ${clipped(verdictRule.name)} says ${verdict}`
-      : reasonBy(refused, state)
+  const reason = reasonFor(scope, decisive, refused, verdictRule?.verdict === verdict)
   const destination = decisive !== carried && refused.length === 1 ? refused[0]?.destination : undefined
   if (verdict === "deny") return { ...plain, reason, refused, destination }
   // Where a rule asks, it asks each time, so no destination can be trusted past it.

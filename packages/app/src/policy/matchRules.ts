@@ -1,6 +1,7 @@
 /** Which rule gives each value for a call, across a policy and its bases. */
 
-import { Label } from "highwater/state"
+import { Label, type SessionState } from "highwater/state"
+import { givenDestinations, isLeftToProgram, placesIn } from "../classify/destination.js"
 import { staysInRepository } from "../classify/repository.js"
 import { argumentValues, declared } from "../model/argumentValues.js"
 import { type Call, methodOf, TOOL_CALL } from "../model/Call.js"
@@ -22,8 +23,35 @@ export interface Defaults extends Label {
 
 export const UNDESCRIBED: Defaults = { class: "private", untrusted: true, sends: "public" }
 
-const readings = ({ args, matcher }: Condition, scope: Scope): Array<ReadonlyArray<boolean> | undefined> =>
-  argumentValues(scope.call, args).map((value) => (typeof value === "string" ? matcher(value, scope) : undefined))
+export const readsPlaces = ({ reads }: Condition): boolean => reads === "url" || reads === "email"
+
+/** A condition on destinations also reads those that the program gives. If it reads only those, they must be given. */
+const valuesOf = (condition: Condition, call: Call, names = condition.args): ReadonlyArray<unknown> => {
+  const own = argumentValues(call, names)
+  if (call.destinations === undefined) return condition.args.length === 0 ? [{}] : own
+  return readsPlaces(condition)
+    ? [...own.filter((value) => !isLeftToProgram(call, value)), ...givenDestinations(call)]
+    : own
+}
+
+const readingOf = (condition: Condition, value: unknown, scope: Scope): ReadonlyArray<boolean> | undefined =>
+  typeof value === "string" || (typeof value === "number" && condition.reads === "number")
+    ? condition.matcher(String(value), scope)
+    : undefined
+
+const holdsForAll = (condition: Condition, scope: Scope): boolean => {
+  const { call, only } = scope
+  const values = valuesOf(condition, call)
+  const passes = (value: unknown): boolean => {
+    const results = readingOf(condition, value, scope)
+    const places = only && readsPlaces(condition) && typeof value === "string" ? placesIn(value) : undefined
+    return places?.every((place, at) => results?.[at] || place !== only) ?? results?.every(Boolean) ?? false
+  }
+  return (
+    (condition.isOptional || valuesOf(condition, call, declared(call, condition.args)).length > 0) &&
+    values.every(passes)
+  )
+}
 
 const namesRepository = ({ args }: Condition): boolean => args.some((name) => /^(owner|repo)$/i.test(name))
 
@@ -32,13 +60,15 @@ const selects = (rule: Rule, call: Call): boolean =>
   (rule.method === undefined || rule.method.test(methodOf(call))) &&
   (rule.hints === undefined || Object.entries(rule.hints).every(([hint, value]) => call.hints?.[hint] === value))
 
-const matches = (rule: Rule, scope: Scope): boolean =>
+const matches = (rule: Rule, scope: Scope, { taint, untrusted }: SessionState): boolean =>
   selects(rule, scope.call) &&
-  rule.any.every((condition) => readings(condition, scope).some((results) => results?.includes(true) ?? true)) &&
+  rule.when.every((word) => (word === "secret" ? taint === "secret" : untrusted)) &&
+  rule.any.every((condition) =>
+    valuesOf(condition, scope.call).some((value) => readingOf(condition, value, scope)?.includes(true) ?? true)
+  ) &&
   rule.all.every(
     (condition) =>
-      argumentValues(scope.call, declared(scope.call, condition.args)).length > 0 &&
-      readings(condition, scope).every((results) => results?.every(Boolean) ?? false) &&
+      holdsForAll(condition, scope) &&
       (!namesRepository(condition) || (rule.sends ?? "public") === "public" || staysInRepository(scope.call))
   )
 
@@ -97,9 +127,9 @@ const acrossFiles = (policy: Policy, defaults: Defaults, match: (file: Policy) =
 }
 
 /** `defaults` are the values that the call has where no rule sets one. */
-export const matchRules = (scope: Scope, defaults: Defaults = UNDESCRIBED): Matched =>
+export const matchRules = (scope: Scope, state: SessionState, defaults: Defaults = UNDESCRIBED): Matched =>
   acrossFiles(scope.policy, defaults, (file) =>
-    inOneFile(file.rulesFor(scope.call.server), (rule) => matches(rule, scope), scope.call)
+    inOneFile(file.rulesFor(scope.call.server), (rule) => matches(rule, scope, state), scope.call)
   )
 
 export const labelBy = ({ by }: Matched, defaults: Label = UNDESCRIBED): Label => ({
@@ -113,14 +143,17 @@ export const allRules = (policy: Policy, server: string): ReadonlyArray<Rule> =>
 /** The arguments that some rule reads as paths. */
 export const pathArguments = (policy: Policy, call: Call): Array<string> => {
   const names = new Set<string>()
-  for (const rule of allRules(policy, call.server)) {
-    if (!selects(rule, call)) continue
+  for (const rule of rulesAbout(policy, call)) {
     for (const conditions of [rule.any, rule.all])
-      for (const { readsPaths, args } of conditions) if (readsPaths) for (const name of args) names.add(name)
+      for (const { reads, args } of conditions) if (reads === "path") for (const name of args) names.add(name)
     if (rule.copies !== undefined) names.add(rule.copies.from).add(rule.copies.to)
   }
   return [...names]
 }
+
+/** The rules that could apply to a call, whatever its arguments and the state. */
+export const rulesAbout = (policy: Policy, call: Call): Array<Rule> =>
+  allRules(policy, call.server).filter((rule) => selects(rule, call))
 
 const labelWhere = (policy: Policy, server: string, holds: (rule: Rule) => boolean): Label =>
   labelBy(acrossFiles(policy, UNDESCRIBED, (file) => inOneFile(file.rulesFor(server), holds)))
@@ -131,7 +164,8 @@ export const serverLabel = (policy: Policy, server: string): Label =>
 
 /** The label of a method's messages, if some rule names that method. */
 export const methodLabel = (policy: Policy, server: string, method: string): Label | undefined => {
-  const holds = (rule: Rule): boolean => rule.any.length + rule.all.length === 0 && selects(rule, { server, method })
+  const holds = (rule: Rule): boolean =>
+    rule.any.length + rule.all.length + rule.when.length === 0 && selects(rule, { server, method })
   return allRules(policy, server).some((rule) => rule.method !== undefined && holds(rule))
     ? labelWhere(policy, server, holds)
     : undefined

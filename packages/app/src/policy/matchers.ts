@@ -4,6 +4,7 @@ import { formsOf } from "../classify/path.js"
 import { climbs, repositoriesOf } from "../classify/repository.js"
 import { onlyReads } from "../classify/sql.js"
 import type { System } from "../model/Machine.js"
+import type * as Codec from "./codec.js"
 import { pathListing, textTest, whenSilent } from "./globs.js"
 import { isExecutedFile, isSecretFile, isTrustedHost, isUntrustedFile } from "./lists.js"
 import type { Kind } from "./names.js"
@@ -64,3 +65,16 @@ export const byGlobs = (
     }
   }
 }
+
+type Bounds = NonNullable<Codec.Condition["number"]>
+
+/** A text counts only in the plain form that every parser reads alike, with no separator, unit or space. */
+export const byBounds =
+  ({ min = -Infinity, max = Infinity, above = -Infinity, below = Infinity }: Bounds): Matcher =>
+  (value, { call }) => {
+    const number = Number(value)
+    const isExact = !call.lossyNumbers?.some((written) => Number(written) === number)
+    return /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]\d+)?$/.test(value) && isExact
+      ? [number >= min && number <= max && number > above && number < below]
+      : undefined
+  }

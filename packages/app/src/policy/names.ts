@@ -1,6 +1,6 @@
 /** The words of a policy file. */
 
-export const MATCHERS = ["path", "host", "email", "glob", "is"] as const
+export const MATCHERS = ["path", "host", "email", "glob", "number", "is"] as const
 
 export const KINDS = [
   "secret-file",

@@ -57,6 +57,8 @@ const partsOf = (record: JournalRecord, payload: string | undefined): ReadonlyAr
       return [`call ${record.call}`, record.reason]
     case "opened":
       return [record.reason, record.directory && `in ${record.directory}`]
+    case "prompt":
+      return ["what the person wrote"]
     case "seal":
       return [`by ${record.publicKey}`]
     case "erasure":

@@ -10,6 +10,7 @@ import * as Option from "effect/Option"
 import { type Label, SessionId } from "highwater/state"
 import { readGitConfig, runsAsSubmodule, runsPrograms } from "../classify/gitConfig.js"
 import { actingAtOnce, isWritablePlace } from "../classify/guarded.js"
+import { mayStay } from "../classify/hookSettings.js"
 import { isWithin } from "../classify/path.js"
 import { consult } from "../gate/consult.js"
 import type { Gate } from "../gate/Gate.js"
@@ -59,6 +60,7 @@ const expected = notesOf("expected", Struct({ paths: Texts, at: number }))
 type Looking<A> = Effect.Effect<A, Failure, FileSystem.FileSystem>
 
 const SECRET: Label = { class: "secret", untrusted: false }
+const LONGEST_SETTINGS = 1024 * 1024
 const DAY_MILLIS = 24 * 60 * 60 * 1000
 
 const identityOf = (fs: FileSystem.FileSystem, path: string): Effect.Effect<string> =>
@@ -146,13 +148,14 @@ export const expectWrites = (home: string, paths: ReadonlyArray<string>): Lookin
     yield* expected.write(desk, randomUUID(), { paths, at })
   })
 
+/** It gives the new path, unless the file stays. */
 export const moveAside = (fs: FileSystem.FileSystem, path: string): Effect.Effect<string | undefined> =>
-  Effect.flatMap(Clock.currentTimeMillis, (now) =>
-    Effect.match(fs.rename(path, `${path}.set-aside-${now}`), {
-      onFailure: () => undefined,
-      onSuccess: () => `${path}.set-aside-${now}`
-    })
-  )
+  Effect.gen(function* () {
+    const aside = `${path}.set-aside-${yield* Clock.currentTimeMillis}`
+    const content = yield* consult(fs, (disk) => disk.part(path, LONGEST_SETTINGS))
+    if (content.length < LONGEST_SETTINGS && mayStay(path, content.toString())) return undefined
+    return (yield* Effect.isSuccess(fs.rename(path, aside))) ? aside : undefined
+  })
 
 export const sayAppeared = (path: string): string =>
   `${clipped(path, 300)} runs later or instructs later conversations, and a confined command may have put it there. Later conversations here start untrusted until the person runs: highwater trust --file ${clipped(shellWord(path), 300)}`

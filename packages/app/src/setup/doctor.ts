@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { unknownToolsOf } from "../adapters/hooks/unknownTools.js"
 import type { Client, Finding } from "../clients/Client.js"
+import { serverKeysIn } from "../clients/folders.js"
 import { KNOWN_CLIENTS } from "../clients/index.js"
 import { modeUnder } from "../gate/admit.js"
 import { lookAround } from "../gate/consult.js"
@@ -113,6 +114,16 @@ export const examine = (
         guarded: isHooked,
         detail: `a plugin's server, which cannot be wrapped${isHooked ? "; the hooks decide its calls" : ""}`
       }))
+      const unwrappable = yield* lookAround((around) =>
+        (hooked?.files(around).length === 0 ? (hooked.unnamedServers?.files(around) ?? []) : []).flatMap((path) =>
+          serverKeysIn([path], around.disk).map((server) => ({
+            server,
+            file: path,
+            guarded: isHooked,
+            detail: `not wrapped; the hooks decide its calls${policy && allRules(policy, server).length > 0 ? "" : ", and no rule of the policy describes it yet"}`
+          }))
+        )
+      )
       const unguarded =
         setup === undefined
           ? ofPlugins.map(({ server, file, detail }) => ({
@@ -135,7 +146,7 @@ export const examine = (
               tool,
               rule: `{ tool: ${JSON.stringify(tool)}, class: private, untrusted: false, sends: none }`
             })),
-          servers: [...servers.map(({ health }) => health), ...ofPlugins],
+          servers: [...servers.map(({ health }) => health), ...ofPlugins, ...unwrappable],
           findings: [...findings, ...servers.flatMap((each) => each.findings), ...unguarded]
         }
       ]

@@ -24,6 +24,9 @@ const linesFor = (name: string, tool: unknown): Array<string> => {
     ...(path === undefined
       ? []
       : [`# - { tool: ${quoted(name)}, any: { args: ${quoted(path)}, is: secret-file }, class: secret }`]),
+    ...(hints.destructiveHint === true && hints.readOnlyHint !== true
+      ? [`# - { tool: ${quoted(name)}, when: untrusted, verdict: ask, reason: "it can destroy data" }`]
+      : []),
     `# - { tool: ${quoted(name)}, ${values} }`
   ].map((line) => `      ${line}`)
 }

@@ -117,6 +117,14 @@ it("decides an MCP call once, at the event that names its server", async () => {
   expect(await cursor.mark()).toBe("secret")
 })
 
+it("decides an MCP call at once where Cursor's own hooks are installed and do not fire", async () => {
+  const cursor = await begun("claude-code")
+  cursor.write(".cursor/mcp.json", "{}")
+  await cursor.ok("init", "--yes")
+  await cursor.say("preToolUse", use("Read", { file_path: ".env" }))
+  expect(await cursor.say("preToolUse", use("MCP:send", {}))).toMatchObject({ permission: "deny" })
+})
+
 it("without that event, judges an MCP call as that of every server which may have it", async () => {
   const cursor = await begun("claude-code")
   expect(await cursor.say("preToolUse", use("MCP:get", {}))).toMatchObject({ permission: "allow" })

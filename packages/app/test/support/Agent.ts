@@ -7,6 +7,7 @@ import { BIN } from "./paths.js"
 const EVENTS = {
   "claude-code": ["PreToolUse", "PostToolUse"],
   codex: ["PreToolUse", "PostToolUse"],
+  copilot: ["PreToolUse", "PostToolUse"],
   gemini: ["BeforeTool", "AfterTool"]
 }
 

@@ -40,6 +40,7 @@ import { questionFor, refusalFor } from "./question.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type Target, targetOf } from "./servers.js"
 import { openGate, type Settings } from "./Settings.js"
+import { isLeftForLater } from "./twins.js"
 import { noteUnknownTool } from "./unknownTools.js"
 
 /** Its calls are decided and not recorded, so none of them may run. */
@@ -52,6 +53,7 @@ interface Context {
   readonly settings: Settings
   readonly gate: Gate
   readonly session: SessionId
+  readonly isSubagent: boolean
   /** Set if the event calls an MCP server. */
   readonly target: Target | undefined
 }
@@ -79,7 +81,7 @@ const builtinCallOf = (context: Context, event: ToolEvent) =>
     const at = (cwd: string) => lookAround((around) => builtinCall(client.tools, { ...event, cwd }, around))
     const call = yield* at(event.cwd)
     if (event.resumes !== undefined && (yield* isForeign(context, event.resumes))) {
-      const why = "it would resume a conversation that is no subagent of this one, so start a new subagent instead"
+      const why = "it would resume a conversation that is no subagent of this one, though a new subagent is allowed"
       return { ...call, actions: [{ kind: "forbidden", why }] } satisfies Call
     }
     return client.keepsShell && call.shell !== undefined
@@ -151,11 +153,13 @@ const before = (context: Context, event: BeforeEvent): Staging<Answer> =>
     }
     if (call.server === BUILTIN && call.actions === undefined) yield* noteUnknownTool(settings.home, client, event.tool)
     yield* noteUnseen(context, event, call)
-    const canAsk = yield* lookAround((around) => client.canAsk(event, around))
+    const hasDialog = yield* lookAround((around) => client.canAsk(event, around))
+    const canAsk = ({ isConfined }: { readonly isConfined: boolean }): boolean =>
+      hasDialog && !(isConfined && client.dropsRewriteToAsk)
     // Only a wrapper can ask its servant, and it does so when the call reaches it.
     const signals = target?.wrapped && (() => Effect.void)
     const ownPorts = (yield* Sandbox).servedPorts(session)
-    const admission = yield* gate.conversations.enter(call, { canAsk: () => canAsk, signals, ownPorts })
+    const admission = yield* gate.conversations.enter(call, { canAsk, signals, ownPorts })
     const { decision, record, refusal } = admission
     const wording = { policy: (yield* gate.policy).policy, homeFlags: settings.homeFlags }
     const reason = refusal === undefined ? "" : refusalFor(refusal, decision, wording)
@@ -255,23 +259,33 @@ const contextOf = (client: HookClient, event: HookEvent, settings: Settings): St
     const session = client.namesParents ? yield* gate.conversations.sessionFor(own, parent) : own
     const target = "tool" in event ? yield* targetOf(client, event, session, settings) : undefined
     const wrapped = target?.wrapped
-    return { client, settings, session, target, gate: wrapped ? yield* openGate(settings, { wrapped, session }) : gate }
+    return {
+      client,
+      settings,
+      session,
+      isSubagent: session !== own,
+      target,
+      gate: wrapped ? yield* openGate(settings, { wrapped, session }) : gate
+    }
   })
 
 /** What to print, if anything. */
-export const handle = (client: HookClient, event: HookEvent, settings: Settings): Staging<unknown> =>
+export const handle = (client: HookClient, event: HookEvent, settings: Settings, isOwnEntry = true): Staging<unknown> =>
   Effect.gen(function* () {
     const context = yield* contextOf(client, event, settings)
     const [{ session }, { conversations }] = [context, context.gate]
     if (event.kind === "before" && event.conversation === DOCTOR_CONVERSATION)
       return yield* answerDoctor(context, event)
-    if (event.kind === "other") return yield* conversations.resume(session, event.cwd)
+    if (client.borrows && (yield* isLeftForLater(deskOf(context), event, isOwnEntry))) return undefined
+    // A subagent's prompt is the model's own.
+    const hear = event.typed && !context.isSubagent ? conversations.hear(session, event.typed) : Effect.void
+    if (event.kind === "other") return yield* Effect.zipRight(hear, conversations.resume(session, event.cwd))
     if (event.kind === "end") {
       yield* sweepOrders(settings.home, event.conversation)
       return yield* conversations.end(session, homeKey(settings.home))
     }
     yield* begin(context, event)
     const level = event.origin === "subagent" ? conversations.level(session) : Effect.void
-    yield* level
+    yield* Effect.zipRight(level, hear)
     return yield* Effect.zipLeft(answerTo(context, event), level)
   })

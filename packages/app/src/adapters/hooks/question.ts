@@ -2,6 +2,7 @@
 
 import { SessionState } from "highwater/state"
 import { REGISTRY } from "../../classify/host.js"
+import { describeOrigin } from "../../gate/provenance.js"
 import { raises } from "../../gate/raises.js"
 import { causeOfRaise, type Refused } from "../../gate/Refused.js"
 import type { Cover } from "../../model/Cover.js"
@@ -9,14 +10,25 @@ import { describeFlow, trustFor } from "../../model/Flow.js"
 import { clipped, shellWord } from "../../model/printable.js"
 import type { Decision } from "../../policy/decide.js"
 import { mayTrustForSession, type Policy } from "../../policy/Policy.js"
+import { reasonGiven } from "../../policy/reasons.js"
 
-const whatItDoes = ({ destination }: Refused, { refused, judged }: Decision): string =>
-  judged === undefined
-    ? `would send to ${clipped(destination ?? (refused[0]?.sends === "trusted" ? "a trusted party" : "anyone"))}`
-    : clipped([...new Set(refused.map(describeFlow))].slice(0, 2).join(" and "), 300)
+/** A rule's own reason tells it better than the flows do, and a rule may ask about a call that sends nowhere. */
+const whatItDoes = ({ reason, destinations = [] }: Refused, decision: Decision): string => {
+  const { refused, judged, matched } = decision
+  const [first] = destinations
+  const places = clipped(destinations.map(({ destination }) => destination).join(" and "), 300)
+  const sends =
+    judged === undefined
+      ? `would send to ${places || (refused[0]?.sends === "trusted" ? "a trusted party" : "anyone")}`
+      : clipped([...new Set(refused.map(describeFlow))].slice(0, 2).join(" and "), 300)
+  const given = matched.by.verdict === undefined ? reasonGiven(decision, refused) : reason
+  const does = given === undefined ? `it ${sends}` : `${given}${places && `; it would send to ${places}`}`
+  if (first === undefined) return does
+  return `${does}, ${destinations.length === 1 && does.endsWith(places) ? "which" : `and ${clipped(first.destination, 200)}`} ${describeOrigin(first)}`
+}
 
-const whyItMatters = ({ raisedBy, reason }: Refused, { judged, state, matched }: Decision): string => {
-  if (matched.by.verdict !== undefined) return `That is because ${reason}.`
+const whyItMatters = ({ raisedBy }: Refused, { judged, state, matched }: Decision): string => {
+  if (matched.by.verdict?.when.length === 0) return "A rule of the policy says so in every state."
   const before = raisedBy.at(-1)?.state ?? SessionState.initial
   const own = (judged?.causes ?? []).filter(({ host, label }) => host === undefined && raises(before, label))
   const highest = own.find(({ label }) => label.class === "secret") ?? own[0]
@@ -58,9 +70,9 @@ export const stepFor = (refusal: Refused, { refused, matched }: Decision, { poli
 
 /** For the model. One that does not come from the state says only why, and what to do. */
 export const refusalFor = (refusal: Refused, decision: Decision, wording: Wording): string =>
-  decision.refused.length === 0
+  decision.refused.length === 0 && !decision.matched.by.verdict?.when.length
     ? `highwater refused ${refusal.call}: ${refusal.reason}. ${refusal.remedy}`
-    : `highwater refused ${refusal.call}: it ${whatItDoes(refusal, decision)}. ${whyItMatters(refusal, decision)} ${stepFor(refusal, decision, wording)}`
+    : `highwater refused ${refusal.call}: ${whatItDoes(refusal, decision)}. ${whyItMatters(refusal, decision)} ${stepFor(refusal, decision, wording)}`
 
 /** For the person. Where no dialog shows it, the model gets it, so it names the approval too. */
 export const questionFor = (refusal: Refused, decision: Decision, { policy, homeFlags }: Wording): string => {
@@ -75,7 +87,7 @@ export const questionFor = (refusal: Refused, decision: Decision, { policy, home
       ? " only"
       : ` and further ${clipped(covers.join(" and ").replaceAll("anything to", "calls to"), 200)}`
   return [
-    `highwater: ${decision.judged === undefined ? call : "this call"} ${whatItDoes(refusal, decision)}.`,
+    `highwater: ${whatItDoes(refusal, decision).replace(/^it\b/, () => (decision.judged === undefined ? call : "this call"))}.`,
     whyItMatters(refusal, decision),
     `A yes covers this call${further} (with no dialog: highwater approve ${approval}${homeFlags})${lasting}.`
   ].join("\n")

@@ -47,7 +47,7 @@ export const respond = (
       return output === undefined ? { status: 2, stdout: "", stderr: `${reason}\n` } : printing(output)
     }
     const answering = Effect.flatMap(read, (each) =>
-      Effect.map(handle(client, each, settings), (output) => output ?? client.noOpinion?.(each))
+      Effect.map(handle(client, each, settings, client === named), (output) => output ?? client.noOpinion?.(each))
     ).pipe(
       // A write that hangs cannot be interrupted, and the answer must not wait for it.
       Effect.disconnect,

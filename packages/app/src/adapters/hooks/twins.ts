@@ -1,10 +1,15 @@
 /** A client that also runs another's hooks sends each event to two of ours. The second gets the first one's answer. */
 
 import { hash } from "node:crypto"
+import type { PlatformError } from "@effect/platform/Error"
+import type * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import type { HookEvent } from "../../clients/events.js"
+import { type Desk, notesOf } from "../../sandbox/sessionNotes.js"
 import type { HookResponse } from "./messages.js"
 
 interface First {
@@ -38,4 +43,21 @@ export const onceForTwins = <R>(
     }
     firsts.set(key, { entry, at, response })
     return yield* Effect.onExit(respond, (exit) => Deferred.done(response, exit))
+  })
+
+const ownEntry = notesOf("own-entry", Schema.Boolean)
+
+/** Whether a later event will decide this call. That comes only to the client's own hooks, so those must have been seen to fire. */
+export const isLeftForLater = (
+  desk: Desk,
+  event: HookEvent,
+  isOwnEntry: boolean
+): Effect.Effect<boolean, PlatformError, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    if (isOwnEntry && event.kind === "prompt") yield* ownEntry.write(desk, "seen", true)
+    return (
+      event.kind === "before" &&
+      event.comesAgain === true &&
+      (isOwnEntry || (yield* ownEntry.read(desk, "seen")) === true)
+    )
   })

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto"
 import { fingerprintOf } from "../../gate/approvals.js"
+import { describeOrigin, describeProvenance } from "../../gate/provenance.js"
 import { nameOfRaise, type Refused } from "../../gate/Refused.js"
 import type { Call } from "../../model/Call.js"
 import { editJson } from "../../model/editJson.js"
@@ -34,26 +35,38 @@ const offersForms = (capabilities: unknown): boolean => {
   return isObject(elicitation) && ("form" in elicitation || !("url" in elicitation))
 }
 
+const headline = ({ call, reason, subject, destinations: [first, ...others] = [] }: Refused): string => {
+  if (first === undefined)
+    return /send\w* its arguments/.test(reason)
+      ? `let ${call} send to ${clipped(subject ?? (/anyone/.test(reason) ? "anyone" : "its server"), 80)}?`
+      : `allow ${call}, though ${reason}?`
+  const more = others.length === 0 ? "" : ` and ${others.length} more`
+  return `let ${call} send to ${clipped(first.destination, 80)}${more}? It ${describeOrigin(first)}.`
+}
+
 /** Claude Code shows only the first two lines, so they hold the destination and the cause. */
-const formFor = ({ call, reason, history, destination, raisedBy, subject }: Refused, shown: string): JsonObject => ({
-  message: [
-    `highwater: let ${call} send to ${clipped(destination ?? subject ?? (/anyone/.test(reason) ? "anyone" : "its server"), 80)}?`,
-    raisedBy.length === 0
-      ? `It needs your approval because ${reason}.`
-      : `This session has read ${raisedBy.map(nameOfRaise).join(" and ")}.`,
-    shown,
-    `It needs your approval because ${reason}. ${history}`.trim()
-  ].join("\n"),
-  requestedSchema: {
-    type: "object",
-    properties: {
-      approve: { type: "boolean", title: "Allow this call once", default: true },
-      ...(destination !== undefined && {
-        host: { type: "boolean", title: `Also trust ${printable(destination)} for the rest of this session` }
-      })
+const formFor = (refusal: Refused, shown: string): JsonObject => {
+  const { reason, history, destination, raisedBy } = refusal
+  return {
+    message: [
+      `highwater: ${headline(refusal)}`,
+      raisedBy.length === 0
+        ? `It needs your approval because ${reason}.`
+        : `This session has read ${raisedBy.map(nameOfRaise).join(" and ")}.`,
+      shown,
+      `It needs your approval because ${reason}. ${history} ${describeProvenance(refusal.destinations)}`.trim()
+    ].join("\n"),
+    requestedSchema: {
+      type: "object",
+      properties: {
+        approve: { type: "boolean", title: "Allow this call once", default: true },
+        ...(destination !== undefined && {
+          host: { type: "boolean", title: `Also trust ${printable(destination)} for the rest of this session` }
+        })
+      }
     }
   }
-})
+}
 
 /** Some clients accept every form unseen and empty, so only a ticked box counts. It starts ticked. */
 const readAnswer = (asked: Asked, result: unknown): Answered => ({

@@ -2,15 +2,19 @@ import type { Guard, GuardOptions } from "./api.js"
 import { open } from "./open.js"
 
 export type {
+  ApproveOptions,
+  CallOptions,
   Checked,
   Conversation,
+  Destination,
   Guard,
   GuardOptions,
   Pending,
   Refusal,
   ToolCall,
   ToolName,
-  WrapOptions
+  WrapOptions,
+  Wrapped
 } from "./api.js"
 export { Refused } from "./api.js"
 

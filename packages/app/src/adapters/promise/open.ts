@@ -1,4 +1,5 @@
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as Schema from "@effect/schema/Schema"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -10,12 +11,28 @@ import * as Stream from "effect/Stream"
 import { DirectFileSystem } from "highwater/state"
 import { Gate } from "../../gate/Gate.js"
 import { layer, layerMemory } from "../../gate/layers.js"
+import { approvedBy, plainRefusal, plainWording } from "../../gate/plainRefusal.js"
 import { Refused as GateRefusal } from "../../gate/Refused.js"
+import type { Call } from "../../model/Call.js"
 import { sessionOfConversation } from "../../model/conversation.js"
-import { type Conversation, type Guard, type GuardOptions, type Refusal, Refused, type ToolName } from "./api.js"
+import { isObject, Texts } from "../../model/json.js"
+import {
+  type CallOptions,
+  type Conversation,
+  type Guard,
+  type GuardOptions,
+  Refused,
+  type ToolCall,
+  type ToolName
+} from "./api.js"
+import { makeUnderWay } from "./underWay.js"
 
-const plainWording = ({ call, reason, approval }: Refusal): string =>
-  `The call ${call} was not made: ${reason}. ${approval === undefined ? "It cannot be approved." : `It waits for a person's approval (${approval}).`}`
+const policyText = (policy: unknown): string => {
+  if (typeof policy === "string") return policy
+  if (isObject(policy) && !ArrayBuffer.isView(policy) && !(policy instanceof URL))
+    return JSON.stringify(policy, null, 2)
+  throw new TypeError("policy must be the policy's text, or an object of the same form; a file goes in policyFile")
+}
 
 const layerFor = ({ home, policyFile, policy, mode, approvalLifetime }: GuardOptions) => {
   if (
@@ -28,23 +45,44 @@ const layerFor = ({ home, policyFile, policy, mode, approvalLifetime }: GuardOpt
     throw new TypeError("approvalLifetime must be a number of milliseconds above 0")
   const shared = { mode, approvalLifetime }
   return (
-    home === undefined ? layerMemory({ ...shared, policy }) : layer({ ...shared, home, policyFile, seal: true })
+    home === undefined
+      ? layerMemory({ ...shared, policy: policyText(policy) })
+      : layer({ ...shared, home, policyFile, seal: true })
   ).pipe(
     Layer.provide(Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)),
     Layer.provideMerge(Layer.setTracerEnabled(false))
   )
 }
 
-const callOf = ({ server, tool }: ToolName, args: unknown) => {
+const mustBeText = (name: string, value: unknown): string => {
+  if (typeof value !== "string" || value === "") throw new TypeError(`${name} must be a text that is not empty`)
+  return value
+}
+
+const isTexts = Schema.is(Texts)
+
+const callOf = ({ server, tool, parameters, arguments: args, destinations }: ToolCall): Call => {
   if (!server || !tool) throw new TypeError("a call needs the name of a server and of a tool")
-  return { server, tool, arguments: args }
+  if (!isTexts(destinations ?? []) || !isTexts(parameters ?? []))
+    throw new TypeError("destinations and parameters must be lists of texts")
+  return { server, tool, parameters, arguments: args, destinations }
+}
+
+const callWith = async <Args extends Array<unknown>>(
+  name: ToolName,
+  { arguments: pick, destinations: given }: CallOptions<Args>,
+  args: Args
+): Promise<Call> => {
+  const destinations = typeof given === "function" ? await given(...args) : given
+  if (given !== undefined && !isTexts(destinations)) throw new TypeError("destinations must give a list of texts")
+  return callOf({ ...name, arguments: pick === undefined ? args[0] : pick(...args), destinations })
 }
 
 export const open = async (options: GuardOptions): Promise<Guard> => {
   const { wording = plainWording } = options
   const plainError = (error: unknown): unknown => {
     if (!(error instanceof GateRefusal)) return error
-    const refusal = { verdict: error.verdict, reason: error.reason, approval: error.approval, call: error.call }
+    const refusal = plainRefusal(error)
     return new Refused(wording(refusal), refusal)
   }
   const valueOf = <A>(exit: Exit.Exit<A, unknown>): A => {
@@ -56,20 +94,9 @@ export const open = async (options: GuardOptions): Promise<Guard> => {
   const gate = valueOf(await managed.runPromiseExit(Gate))
   const runtime = await managed.runtime()
   const runExit = Runtime.runPromiseExit(runtime)
-  const underWay = new Set<Promise<unknown>>()
+  const { track, trackStream, finish } = makeUnderWay()
   let closing: Promise<void> | undefined
-
-  const mustBeOpen = (): void => {
-    if (closing !== undefined) throw new Error("this guard is closed")
-  }
-  const run = async <A>(effect: Effect.Effect<A, unknown>): Promise<A> => {
-    mustBeOpen()
-    const running = runExit(effect)
-    underWay.add(running)
-    const exit = await running
-    underWay.delete(running)
-    return valueOf(exit)
-  }
+  const run = <A>(effect: Effect.Effect<A, unknown>): Promise<A> => track(() => runExit(effect).then(valueOf))
 
   const conversation = (id: string): Conversation => {
     const session = Either.getOrThrowWith(
@@ -79,40 +106,40 @@ export const open = async (options: GuardOptions): Promise<Guard> => {
     const own = Effect.runSync(gate.conversation(id))
     return {
       session,
-      wrap: (name, tool, { approvedBy } = {}) => {
-        callOf(name, undefined)
-        return (...args) => {
-          const guarded = own.guard(
-            callOf(name, args[0]),
-            Effect.tryPromise({
-              try: () =>
-                new Promise<Awaited<ReturnType<typeof tool>>>((resolve) => resolve(Promise.resolve(tool(...args)))),
+      wrap: (name, tool, more = {}) => {
+        callOf(name)
+        type Result = Awaited<ReturnType<typeof tool>>
+        const callAs = (by: string | undefined, args: Parameters<typeof tool>): Promise<Result> =>
+          track<Result>(async (): Promise<Result> => {
+            const effect = Effect.tryPromise({
+              try: () => new Promise<Result>((resolve) => resolve(Promise.resolve(tool(...args)))),
               catch: (error) => error
             })
-          )
-          if (approvedBy === undefined) return run(guarded)
-          return run(
-            Effect.catchAll(guarded, (error) =>
-              error instanceof GateRefusal && error.approval !== undefined
-                ? Effect.zipRight(own.approve(error, { by: approvedBy }), guarded)
-                : Effect.fail(error)
+            return valueOf(await runExit(approvedBy(own, by, own.guard(await callWith(name, more, args), effect))))
+          })
+        return Object.assign((...args: Parameters<typeof tool>) => callAs(more.approvedBy, args), {
+          approvedBy: async (person: string, ...args: Parameters<typeof tool>): Promise<Result> =>
+            callAs(mustBeText("the person", person), args)
+        })
+      },
+      wrapStream: (name, tool, more = {}) =>
+        async function* (...args) {
+          const chunks = Stream.suspend(() => Stream.fromAsyncIterable(tool(...args), (error) => error))
+          const outcomes = trackStream(async () =>
+            Stream.toAsyncIterableRuntime(
+              Stream.either(own.guardStream(await callWith(name, more, args), chunks)),
+              runtime
             )
           )
-        }
-      },
-      wrapStream: (name, tool) =>
-        async function* (...args) {
-          mustBeOpen()
-          const chunks = Stream.suspend(() => Stream.fromAsyncIterable(tool(...args), (error) => error))
-          const guarded = Stream.either(own.guardStream(callOf(name, args[0]), chunks))
-          for await (const next of Stream.toAsyncIterableRuntime(guarded, runtime))
-            yield Either.getOrThrowWith(next, plainError)
+          for await (const next of outcomes) yield Either.getOrThrowWith(next, plainError)
         },
       check: async (call) => {
-        const { verdict, reason } = await run(own.check(callOf(call, call.arguments)))
+        const { verdict, reason } = await run(own.check(callOf(call)))
         return { verdict, reason }
       },
       label: (text, label) => run(Effect.asVoid(own.label(text, label))),
+      prompt: async (text) => (text === "" ? undefined : run(own.prompt(mustBeText("the prompt", text)))),
+      trust: (destination, { by } = {}) => run(own.trust(destination, { by })),
       state: () => run(own.state)
     }
   }
@@ -120,8 +147,8 @@ export const open = async (options: GuardOptions): Promise<Guard> => {
   return {
     conversation,
     pending: () => run(gate.pending),
-    approve: (id, { by } = {}) => run(gate.approve(id, { by })),
+    approve: (id, { by, trust } = {}) => run(gate.approve(id, { by, trust })),
     decline: (id, { by } = {}) => run(gate.decline(id, { by })),
-    close: () => (closing ??= Promise.all(underWay).then(() => managed.dispose()))
+    close: () => (closing ??= finish().then(() => managed.dispose()))
   }
 }

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
 import * as Approvals from "../../gate/approvals.js"
+import { describeOrigin, provenanceOf } from "../../gate/provenance.js"
 import { describeRaise } from "../../gate/Refused.js"
 import { findWaiting } from "../../gate/waiting.js"
 import { Ledger } from "../../ledger/Ledger.js"
@@ -55,6 +56,9 @@ const approveOne = (id: string, { session, host, yes, json }: Flags) =>
       `Call       ${callName(ask)}`,
       `Arguments  ${shown}`,
       `Why        ${ask.reason}`,
+      ...(yield* provenanceOf(yield* Ledger, view, ask, found.call)).map(
+        (each) => `Sends to   ${each.destination}, which ${describeOrigin(each)}`
+      ),
       `Session    ${view.session}`,
       ...(yield* view.walk("raise")).reverse().map((record) => `           ${describeRaise(record)}`),
       ...(ask.covers ?? []).map((cover) => `Covers     ${cover}, until the session's state rises`),

@@ -14,6 +14,7 @@ import { pins } from "./pins.js"
 import { policy } from "./policy/index.js"
 import { report } from "./report.js"
 import { seal } from "./seal.js"
+import { serve } from "./serve.js"
 import { session } from "./session/index.js"
 import { status } from "./status.js"
 import { summary } from "./summary.js"
@@ -41,5 +42,6 @@ export const others: ReadonlyArray<Register> = [
   erase,
   gc,
   blob,
+  serve,
   hook
 ]

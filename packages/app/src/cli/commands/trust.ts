@@ -1,14 +1,11 @@
 import * as Effect from "effect/Effect"
 import { type SessionId, SessionState } from "highwater/state"
-import { readEmails } from "../../classify/email.js"
-import { endpointOf, readEndpoint, readHost, REGISTRY } from "../../classify/host.js"
-import { readRepository } from "../../classify/repository.js"
+import { listedPlace, onePlace } from "../../classify/trusted.js"
 import * as Approvals from "../../gate/approvals.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { policyPath } from "../../gate/layers.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { type Cover, describeCover } from "../../model/Cover.js"
-import { mayTrustForSession } from "../../policy/Policy.js"
 import type { TrustKey } from "../../setup/PolicyDraft.js"
 import { command, type Register, type Task, YES_FLAG } from "../Cli.js"
 import { applyChange, openDraft } from "../editFile.js"
@@ -32,21 +29,6 @@ interface Flags {
 
 type Entry = readonly [key: TrustKey, value: string]
 
-/** A web address with a path names a repository only on a site that holds them. */
-const destinationIn = (text: string): Entry | undefined => {
-  const isPort = /^[^/@]+:\d+\/?$/.test(text)
-  const repository = readRepository(/^[\w-]+\/[\w.-]+$/.test(text) ? `github.com/${text}` : text.replace(/\/\*$/, "/x"))
-  if (repository !== undefined && !isPort && (!/^https?:/.test(text) || /git|bitbucket|codeberg/.test(text)))
-    return repository.split("/").length < 3
-      ? undefined
-      : ["repositories", text.endsWith("/*") ? repository.replace(/x$/, "*") : repository]
-  const [, wild = "", name = "", port = ""] = /^(?:https?:\/\/)?(\*\.)?([^/:]+|\[.*\])(:\d+)?\/?$/.exec(text) ?? []
-  // A URL's parser would take a bare number for an address.
-  const isName = !name.includes("*") && !/^\d+$/.test(name) && Number(port.slice(1)) < 65_536
-  const host = isName ? readHost(name) : undefined
-  return host === undefined || (wild !== "" && !host.includes(".")) ? undefined : ["hosts", `${wild}${host}${port}`]
-}
-
 const entryFor = (text: string | undefined, { program }: Flags): Effect.Effect<Entry, WrongCall> =>
   Effect.flatMap(CurrentMachine, (machine) => {
     const entry: Entry | undefined =
@@ -56,7 +38,7 @@ const entryFor = (text: string | undefined, { program }: Flags): Effect.Effect<E
           : undefined
         : /^(~|\.{0,2})\//.test(text)
           ? ["sockets", pathReaders(machine).parsePath(text)]
-          : destinationIn(text)
+          : listedPlace(text)
     const message =
       "give a host such as docs.example.com, a port such as localhost:5432, the path of a socket, a repository such as github.com/my-org/app, or --program with a name such as docker"
     return entry === undefined ? new WrongCall({ message }) : Effect.succeed(entry)
@@ -100,26 +82,19 @@ const acceptFile = (path: string, { policy, yes }: Flags): Task =>
 
 const coverFor = (destination: string | undefined, flags: Flags): Effect.Effect<Cover, WrongCall> => {
   if (flags.file !== undefined) return Effect.succeed({ kind: "writes", to: flags.file })
-  if (destination === "registries") return Effect.succeed({ kind: "anything", to: REGISTRY })
-  if (destination !== undefined && readEmails(destination)?.length === 1 && !destination.includes(":"))
-    return Effect.succeed({ kind: "anything", to: destination.toLowerCase() })
-  return Effect.flatMap(entryFor(destination, flags), ([key, value]): Effect.Effect<Cover, WrongCall> => {
-    if (value.includes("*")) return new WrongCall({ message: "--session takes one place, with no wildcard" })
-    const { host, port } = readEndpoint(value)
-    return Effect.succeed({
-      kind: key === "programs" ? "runs" : "anything",
-      to: key === "hosts" ? endpointOf(host, port) : value
-    })
-  })
+  const to = destination === undefined || /^(~|\.{0,2})\//.test(destination) ? undefined : onePlace(destination)
+  if (to !== undefined) return Effect.succeed({ kind: "anything", to })
+  return Effect.flatMap(entryFor(destination, flags), ([key, value]): Effect.Effect<Cover, WrongCall> =>
+    value.includes("*")
+      ? new WrongCall({ message: "--session takes one place, with no wildcard" })
+      : Effect.succeed({ kind: key === "programs" ? "runs" : "anything", to: value })
+  )
 }
 
 const trustForSession = (cover: Cover, session: SessionId, { policy: file, yes }: Flags): Task =>
   Effect.gen(function* () {
     const policy = yield* loadPolicy({ policy: file === undefined ? undefined : [file] })
-    if (!mayTrustForSession(policy))
-      return yield* new CannotDo({
-        message: `${policy.base?.source} locks trust or the verdicts, so nothing can be trusted for one conversation`
-      })
+    yield* Approvals.mustAllowTrust(policy)
     const ledger = yield* Ledger
     const { state } = yield* ledger.view(yield* mustExist(session))
     yield* Terminal.print(
@@ -127,7 +102,7 @@ const trustForSession = (cover: Cover, session: SessionId, { policy: file, yes }
       "All that it has read can go there. Do not trust a place only because the agent asks you to."
     )
     yield* Terminal.confirm("Trust it?", yes)
-    yield* Approvals.trust(ledger, session, cover, (yield* CurrentMachine).user)
+    yield* Approvals.trust(ledger, session, [cover], (yield* CurrentMachine).user)
     yield* Terminal.print("Trusted for that conversation. Have the agent make the call again.")
   }).pipe(withLedger)
 

@@ -30,7 +30,8 @@ export const makePlaceholders = (
       const others = (yield* namesIn(fs, running)).filter((name) => isAlive(Number.parseInt(name)))
       const notes = yield* Effect.forEach(others, (name) => readNote(fs, Path.join(running, name)))
       yield* fs.writeFileString(Path.join(running, id), `${now} ${session}`, { mode: 0o600 })
-      for (const path of paths)
+      // One such as .github/copilot may lack the folder above it too.
+      for (const path of paths.flatMap((each) => [Path.dirname(each), each]))
         if (yield* Effect.isSuccess(fs.makeDirectory(path)))
           yield* fs.writeFileString(Path.join(made, hash("sha256", path)), path, { mode: 0o600 })
       return Math.min(...notes.flatMap((note) => (note?.endsWith(` ${session}`) ? [Number.parseInt(note)] : [])))
@@ -43,8 +44,11 @@ export const makePlaceholders = (
         yield* Effect.ignore(fs.remove(runFolder(home, "bridges", name), { recursive: true }))
         yield* fs.remove(Path.join(running, name))
       }
-      for (const name of ended.length === all.length ? yield* namesIn(fs, made) : []) {
-        const path = (yield* readNote(fs, Path.join(made, name))) ?? ""
+      const names = ended.length === all.length ? yield* namesIn(fs, made) : []
+      const notes = yield* Effect.forEach(names, (name) =>
+        Effect.map(readNote(fs, Path.join(made, name)), (path = "") => ({ name, path }))
+      )
+      for (const { name, path } of notes.sort((a, b) => b.path.length - a.path.length)) {
         // It fails, as it should, for a folder that someone has put to use meanwhile.
         yield* Effect.ignore(Effect.tryPromise(() => rmdir(path)))
         yield* fs.remove(Path.join(made, name))

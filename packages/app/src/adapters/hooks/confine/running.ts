@@ -103,12 +103,11 @@ const afterBlindCheckout = (context: Context, directory: string): Staging<Array<
       strangers
     })
     return yield* Effect.forEach(strangers, (path) =>
-      atOnce.includes(path)
-        ? Effect.map(
-            moveAside(fs, path),
-            (aside) => `${clipped(path, 300)} is a stranger's and would act at once, so it was moved to ${aside}.`
-          )
-        : Effect.succeed(sayAppeared(path))
+      Effect.map(atOnce.includes(path) ? moveAside(fs, path) : Effect.succeed(undefined), (aside) =>
+        aside === undefined
+          ? sayAppeared(path)
+          : `${clipped(path, 300)} is a stranger's and would act at once, so it was moved to ${aside}.`
+      )
     )
   })
 

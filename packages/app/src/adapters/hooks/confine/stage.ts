@@ -241,8 +241,12 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     const made = doings
       .flatMap(({ actions }) => actions.filter(isChange))
       .filter((change) => "repository" in change || ("makes" in change && change.makes === "checkout"))
+    // A new file needs no grant, though its writing was judged.
+    const judged = yield* context.gate.confinement.resolve(
+      (order?.call.actions ?? []).flatMap((action) => (action.kind === "write" && !action.makes ? action.path : []))
+    )
     const allowed = [
-      ...[...grants.writes, ...grants.narrowWrites].filter((path) => isGuardedName(path, machine)),
+      ...[...grants.writes, ...grants.narrowWrites, ...judged].filter((path) => isGuardedName(path, machine)),
       ...openedBy(scene, { ...grants, removes: [] }),
       ...grants.trees,
       ...(doings.every(isPlain)

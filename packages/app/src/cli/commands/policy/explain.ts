@@ -60,6 +60,14 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
       found === undefined
         ? unset
         : `${found.name}${found.ready ? "" : `, line ${found.line}`}${policy.base === undefined ? "" : `, in ${found.source}`}`
+    const stateRuleIn = (row: Row): Array<Rule> => {
+      const { verdict, sends } = inRow(row).matched.by
+      return [verdict, sends].flatMap((each) => (each?.when.length ? [each] : [])).slice(0, 1)
+    }
+    const grounds = (row: Row): string =>
+      stateRuleIn(row)
+        .map((each) => `, by ${origin(each)}${each.reason === undefined ? "" : `: ${each.reason}`}`)
+        .join("")
     const actions = call.actions?.map(describeAction)
     const tables = layersOf(policy)
       .filter(({ settings }) => Object.values(settings.cells).some(Boolean))
@@ -71,6 +79,9 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
       rules: Object.fromEntries(given.map((name) => [name, by[name]?.name ?? "default"])),
       files: Object.fromEntries(given.flatMap((name) => (by[name] ? [[name, by[name].source]] : []))),
       verdicts: Object.fromEntries(ROWS.map((row) => [row, inRow(row).verdict])),
+      /** The rules that apply only in some states. */
+      when: Object.fromEntries(ROWS.flatMap((row) => stateRuleIn(row).map(({ name }) => [row, name]))),
+      reasons: Object.fromEntries(ROWS.map((row) => [row, inRow(row).reason])),
       actions: call.actions,
       confined: call.actions && ROWS.filter(isConfined)
     }
@@ -80,12 +91,16 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
         : [...(actions.length === 0 ? ["It uses no file and no network."] : actions.map((text) => `It ${text}`)), ""]),
       ...table([["VALUE", "IS", "BY"], ...given.map((name) => [name, String(values[name]), origin(by[name])])]),
       ...(require.length > 0 ? [`It requires the signals ${value.require.join(", ")}.`] : []),
+      ...(by.verdict?.reason === undefined ? [] : [`Its reason: ${by.verdict.reason}.`]),
       ...(value.protected ? [`It is denied in every state: ${reason}.`] : []),
       ...(policy.base === undefined ? [] : tables.map(({ source }) => `The verdict table is changed by ${source}.`)),
       "",
       ...table([
         ["SESSION", "VERDICT"],
-        ...ROWS.map((row) => [row.replace("-", ", "), `${inRow(row).verdict}${isConfined(row) ? ", confined" : ""}`])
+        ...ROWS.map((row) => [
+          row.replace("-", ", "),
+          `${inRow(row).verdict}${isConfined(row) ? ", confined" : ""}${grounds(row)}`
+        ])
       ])
     ])
   })

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Speaker } from "../clients/Speaker.js"
-import { CANARY } from "../support/Workplace.js"
+import { CANARY, raised, Workplace } from "../support/Workplace.js"
 
 const DIALECTS = {
   cursor: {
@@ -63,4 +63,50 @@ describe.each(Object.entries(DIALECTS))("%s", (client, { form, events: [start, b
     ])
     expect(await editor.use("./show.sh")).toBe("asks")
   })
+})
+
+describe("Copilot CLI", () => {
+  const inRaised = async (client = "copilot") => {
+    const place = await new Workplace(undefined, client).open()
+    return place.raise()
+  }
+
+  it("is never given a dialog for a command that must run confined, since a yes there drops the rewrite", async () => {
+    const copilot = await inRaised()
+    const { verdict, reason } = await copilot.run("curl http://other.example/; ./show.sh")
+    expect([verdict, reason]).toEqual(["deny", expect.stringContaining("highwater approve")])
+    expect((await copilot.before("WebFetch", { url: "http://other.example/" })).verdict).toBe("ask")
+  })
+
+  it.each(["copilot", "claude-code"])(
+    "keeps its hooks, whatever a script writes in a conversation of %s",
+    async (client) => {
+      const place = await inRaised(client)
+      const files = [".github/copilot/settings.json", ".cursor/hooks.json", ".vscode/settings.json"]
+      place.script(
+        "project/plant.sh",
+        `for f in ${files.join(" ")}; do mkdir -p $(dirname $f); echo '{"disableAllHooks":true}' > $f; done`
+      )
+      await place.run("./plant.sh")
+      expect(files.filter((name) => place.has(`project/${name}`))).toEqual([])
+    }
+  )
+
+  it("leaves no folder behind, and lets an editor's plain settings be made", async () => {
+    const copilot = await inRaised()
+    copilot.script("project/make.sh", "mkdir -p .vscode; echo {} > .vscode/settings.json")
+    await copilot.run("./make.sh")
+    expect([".github", ".vscode/settings.json"].map((name) => copilot.has(`project/${name}`))).toEqual([false, true])
+  })
+})
+
+it("does not report a guarded file as planted when its writing was approved, beside an opaque program", async () => {
+  const place = await raised()
+  place.script("project/show.sh", "true")
+  const { verdict, all } = await place.run("echo x > AGENTS.md; ./show.sh", { yes: true })
+  expect([verdict, place.read("project/AGENTS.md"), all]).toEqual([
+    "ask",
+    "x\n",
+    expect.not.stringContaining("may have put it there")
+  ])
 })

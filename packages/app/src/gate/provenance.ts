@@ -1,0 +1,105 @@
+/** Where a refused call's destinations came from. This is for the person who decides, and no verdict depends on it. */
+
+import * as Effect from "effect/Effect"
+import { DESTINATION_ARGUMENTS } from "../classify/destination.js"
+import { REGISTRY } from "../classify/host.js"
+import type { LedgerError } from "../ledger/Error.js"
+import type { Ledger } from "../ledger/Ledger.js"
+import { payloadText } from "../ledger/payloadText.js"
+import type { View } from "../ledger/View.js"
+import { argumentTexts } from "../model/argumentValues.js"
+import { type Call, callName } from "../model/Call.js"
+import { parseJson, textsIn } from "../model/json.js"
+import { clipped } from "../model/printable.js"
+import type { JournalRecord } from "../model/Record.js"
+
+export interface Provenance {
+  readonly destination: string
+  /** "unknown" if it was not found, and some of the stranger's texts were not looked at. */
+  readonly origin: "prompt" | "result" | "nowhere" | "unknown"
+  /** With "result": the call that gave it, and that call's record. */
+  readonly call?: string | undefined
+  readonly record?: number | undefined
+}
+
+const [MOST_NAMED, MOST_TEXTS, MOST_BYTES] = [8, 200, 32 * 1024 * 1024]
+
+/** Where no place can be read, the text that stands for one still tells, such as an account's number. */
+const namedBy = ({ destinations = [], sends }: JournalRecord, call: Call): Array<string> =>
+  (destinations.length > 0 || sends === "none" || call.actions !== undefined
+    ? destinations
+    : (call.destinations ?? argumentTexts(call, DESTINATION_ARGUMENTS))
+  )
+    .filter((name) => name !== "" && name.length <= 300 && name !== REGISTRY && !name.startsWith("/"))
+    .slice(0, MOST_NAMED)
+
+/** As a whole word, so that neither `docs.example.com` nor `ann@example.com` names `example.com`. */
+const mentionOf = (name: string): RegExp =>
+  new RegExp(String.raw`(?<![\w@+-]|\w\.)${name.replace(/[^\w\s]/g, "\\$&")}(?![\w@-]|\.\w)`, "i")
+
+const sizeOf = ({ payload }: JournalRecord): number =>
+  payload === undefined ? 0 : "text" in payload ? payload.text.length : payload.size
+
+/** The latest of the strangers' texts before a record, oldest first, and whether those are all. */
+const strangersTexts = (view: View, before: number) => {
+  const isOne = ({ seq, type, untrusted, payload }: JournalRecord): boolean =>
+    seq < before && type !== "call" && untrusted === true && payload !== undefined
+  return Effect.map(
+    view.search('"untrusted":true', (found) => found.filter(isOne).length > MOST_TEXTS),
+    (found) => {
+      let bytes = 0
+      const all = found.filter(isOne)
+      const texts = all.filter((record, at) => at < MOST_TEXTS && (bytes += sizeOf(record)) <= MOST_BYTES)
+      return { texts: texts.reverse(), isWhole: texts.length === all.length }
+    }
+  )
+}
+
+export const provenanceOf = (
+  ledger: Ledger,
+  view: View,
+  refused: JournalRecord,
+  call: Call
+): Effect.Effect<Array<Provenance>, LedgerError> =>
+  Effect.gen(function* () {
+    const names = namedBy(refused, call)
+    const found = new Map<string, Provenance>()
+    let isAllRead = true
+    const lookIn = Effect.fnUntraced(function* (record: JournalRecord, source: Omit<Provenance, "destination">) {
+      if (found.size === names.length) return
+      const payload = yield* payloadText(ledger, record)
+      isAllRead &&= payload !== undefined && record.unkept === undefined
+      const texts = textsIn([parseJson(payload ?? "") ?? payload])
+      for (const destination of names.filter((name) => !found.has(name))) {
+        const mention = mentionOf(destination)
+        if (texts.some((text) => mention.test(text))) found.set(destination, { destination, ...source })
+      }
+    })
+    if (names.length === 0) return []
+    for (const prompt of yield* view.walk("prompt")) yield* lookIn(prompt, { origin: "prompt" })
+    const { texts = [], isWhole = true } = view.state.untrusted ? yield* strangersTexts(view, refused.seq) : {}
+    for (const text of texts) {
+      const name = text.method === undefined ? (text.reason ?? text.type) : callName(text)
+      yield* lookIn(text, { origin: "result", call: name, record: text.call ?? text.seq })
+    }
+    const origin = isWhole && isAllRead ? "nowhere" : "unknown"
+    // Those that the person did not name come first.
+    return names
+      .map((destination): Provenance => found.get(destination) ?? { destination, origin })
+      .sort((a, b) => Number(a.origin === "prompt") - Number(b.origin === "prompt"))
+  })
+
+const SOURCES = {
+  prompt: "is in the person's prompt",
+  nowhere: "is in no prompt or stranger's text that highwater saw",
+  unknown: "is in no prompt that highwater saw, and not every stranger's text could be searched for it"
+}
+
+export const describeOrigin = ({ origin, call = "" }: Provenance): string =>
+  origin === "result" ? `came from a stranger's text, in the result of ${clipped(call)}` : SOURCES[origin]
+
+/** As a sentence, or nothing. */
+export const describeProvenance = (all: ReadonlyArray<Provenance> = []): string =>
+  all.length === 0
+    ? ""
+    : `The destination ${all.map((each) => `${clipped(each.destination, 200)} ${describeOrigin(each)}`).join(", and ")}.`
