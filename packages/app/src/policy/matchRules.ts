@@ -42,10 +42,13 @@ const readingOf = (condition: Condition, value: unknown, scope: Scope): Readonly
 const holdsForAll = (condition: Condition, scope: Scope): boolean => {
   const { call, only } = scope
   const values = valuesOf(condition, call)
+  const placesOf = (value: unknown) =>
+    only && readsPlaces(condition) && typeof value === "string" ? placesIn(value) : undefined
+  // A condition says nothing of a place that it does not read.
+  if (only && readsPlaces(condition) && !values.some((value) => placesOf(value)?.includes(only))) return false
   const passes = (value: unknown): boolean => {
     const results = readingOf(condition, value, scope)
-    const places = only && readsPlaces(condition) && typeof value === "string" ? placesIn(value) : undefined
-    return places?.every((place, at) => results?.[at] || place !== only) ?? results?.every(Boolean) ?? false
+    return placesOf(value)?.every((place, at) => results?.[at] || place !== only) ?? results?.every(Boolean) ?? false
   }
   return (
     (condition.isOptional || valuesOf(condition, call, declared(call, condition.args)).length > 0) &&

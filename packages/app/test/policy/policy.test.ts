@@ -2,7 +2,7 @@ import { expect, it } from "@effect/vitest"
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import * as Yaml from "yaml"
-import { destinationOf } from "../../src/classify/destination.js"
+import { destinationsOf } from "../../src/classify/destination.js"
 import { decided, load } from "../support/deciding.js"
 
 const links = { "/work/out": "/elsewhere", "/work/notes": "/work/.env", "/work/loop": "loop" }
@@ -136,7 +136,7 @@ it.each([
   expect(!reached.startsWith("/repos/acme/app/")).toBe(leaves)
   const trusting = "{ use: github, rules: [{ all: { args: owner, glob: acme }, sends: trusted }] }"
   expect(ruling(trusting, "create_or_update_file", args).verdict).toBe(leaves ? "deny" : "allow")
-  expect(destinationOf({ server: "s", tool: "t", arguments: args })).toBe(leaves ? undefined : "acme/app")
+  expect(destinationsOf({ server: "s", tool: "t", arguments: args }, [])?.join()).toBe(leaves ? undefined : "acme/app")
 })
 
 const CLEAN =

@@ -105,11 +105,10 @@ const ranAsItWas = (
 ): Staging<boolean> => {
   const { client } = conversation
   if (call.sandbox?.by !== "highwater" || !call.sandbox.rewrites) return Effect.succeed(false)
-  const shown = client.isUntried ? undefined : textField(event.input, call.shell ?? "command")
-  if (shown !== undefined && withoutLauncher(shown)?.trim() !== command.trim()) return Effect.succeed(true)
-  // A client shows what it ran. With the launcher there, a command that never started has failed for another cause.
-  const isInDoubt = (client.isUntried || shown === withoutLauncher(shown)) && !client.isPartial?.(event)
-  return isInDoubt ? Effect.negate(hasStarted(conversation, record.seq)) : Effect.succeed(false)
+  if (client.isUntried)
+    return client.isPartial?.(event) ? Effect.succeed(false) : Effect.negate(hasStarted(conversation, record.seq))
+  const ran = withoutLauncher(textField(event.input, call.shell ?? "command"))
+  return Effect.succeed(ran !== undefined && ran.trim() !== command.trim())
 }
 
 /** What the model should be told of a confined command that has ended. */
