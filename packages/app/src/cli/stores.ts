@@ -9,6 +9,7 @@ import { BlobStore, S3Backend } from "highwater/blobs"
 import { HIDDEN_HOME } from "../adapters/hooks/terms.js"
 import type { Stores } from "../gate/layers.js"
 import * as FileStore from "../ledger/file/FileStore.js"
+import { spendReserveIfFull } from "../ledger/file/reserve.js"
 import * as Ledger from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import { Failed, type Failure } from "../model/causes.js"
@@ -60,3 +61,10 @@ export const withLedger = <A>(
   action: Effect.Effect<A, Failure, Ledger.Ledger | Stores | FileSystem.FileSystem | Locations>
 ): Effect.Effect<A, Failure, FileSystem.FileSystem | Locations> =>
   Effect.provide(action, Layer.provideMerge(Ledger.layer(), layerStores))
+
+/** For a command that frees space, and so must work on a full disk. */
+export const withRoom: typeof withLedger = (action) =>
+  Effect.zipRight(
+    Effect.flatMap(Locations, ({ home }) => spendReserveIfFull(home)),
+    withLedger(action)
+  )

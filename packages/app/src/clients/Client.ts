@@ -67,6 +67,8 @@ export interface HookClient extends Client {
   readonly keepsShell?: boolean
   /** Set if its rewrites have never been seen to work, so that each machine has to see that for itself. */
   readonly isUntried?: boolean
+  /** The keys under which a call's result repeats a whole file that the model was not shown. */
+  readonly wholeFileKeys?: (tool: string) => ReadonlyArray<string>
   /** Whether the model can get more of a call's output than this event has, as from a file or a background job. */
   readonly isPartial?: (event: AfterEvent) => boolean
   /** Set if a subagent has an id of its own, and some event names its parent. */

@@ -267,6 +267,10 @@ export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
       listField(parseJson(around.disk.text(file)), "permissions", "additionalDirectories").map(String)
     )
   ],
+  wholeFileKeys: (tool) =>
+    /^(Write|(Multi|Notebook)?Edit)$/.test(tool)
+      ? ["content", "originalFile", "originalFileContents", "original_file", "updated_file"]
+      : [],
   isPartial: ({ tool, input, result }) =>
     tool === "Monitor" ||
     input.run_in_background === true ||

@@ -275,6 +275,7 @@ export const gemini: HookClient = {
       listField(parseJson(around.disk.text(file)), "context", "includeDirectories").map(String)
     )
   ],
+  wholeFileKeys: (tool) => (/^(replace|write_file)$/.test(tool) ? ["originalContent", "newContent"] : []),
   isPartial: ({ input }) => input.is_background === true,
   // A file never replaces a variable that is set, and these three always are.
   projectVariables: (around) =>

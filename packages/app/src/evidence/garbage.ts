@@ -1,7 +1,10 @@
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { BlobStore, Digest } from "highwater/blobs"
+import { DurableFile } from "highwater/state"
 import type { Stores } from "../gate/layers.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import type { Failure } from "../model/causes.js"
@@ -42,3 +45,14 @@ export const findGarbage: Effect.Effect<Garbage, Failure, Stores> = Effect.gen(f
     store.withoutBlobWriters(Effect.tap(stillUnused(batch), Effect.forEach(blobs.remove)))
   return { digests, collect: Effect.map(Effect.forEach(Arr.chunksOf(digests, BATCH), removeBatch), Arr.flatten) }
 })
+
+/** Only this home's journals can be counted, so only its own blobs may be judged by them. */
+export const ownsBlobs = (home: string, blobs: string): Effect.Effect<boolean, Failure, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    if (blobs !== Path.join(home, "blobs")) return false
+    const fs = yield* FileSystem.FileSystem
+    const real = (path: string) =>
+      Effect.catchIf(fs.realPath(path), DurableFile.isNotFound, () => Effect.succeed(undefined))
+    const [realHome, realBlobs] = [yield* real(home), yield* real(blobs)]
+    return realBlobs === undefined || Path.dirname(realBlobs) === realHome
+  })

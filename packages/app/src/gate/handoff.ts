@@ -30,7 +30,9 @@ const Wrapped = Schema.Struct({
   policies: Texts,
   use: Texts,
   directories: Texts,
-  mode: Schema.optional(Mode)
+  mode: Schema.optional(Mode),
+  /** Set if it uses one session, and follows no client's. */
+  session: Schema.optional(Schema.String)
 })
 export type Wrapped = typeof Wrapped.Type
 

@@ -19,6 +19,7 @@ import { makeFileLabels } from "./fileLabels.js"
 import type { Gate, ObserveOptions, Options, PendingApproval } from "./Gate.js"
 import { makeGuards } from "./guard.js"
 import { decideOn, makeJudge } from "./judge.js"
+import { keeping } from "./keeping.js"
 import * as PinKeeper from "./PinKeeper.js"
 import { toolsOf } from "./Pins.js"
 import { PolicySource } from "./policyFiles.js"
@@ -45,7 +46,8 @@ export const make = (
   options: Options = {}
 ): Effect.Effect<Gate, never, Ledger | LedgerStore | PolicySource | Symlinks> =>
   Effect.gen(function* () {
-    const [ledger, store, { current: policy }] = [yield* Ledger, yield* LedgerStore, yield* PolicySource]
+    const store = yield* LedgerStore
+    const { ledger, policy } = yield* keeping(yield* Ledger, (yield* PolicySource).current)
     const pointed = Pointers.current(store, options.client ?? Pointers.DEFAULT_CLIENT)
     const fs = Option.getOrUndefined(yield* Effect.serviceOption(FileSystem.FileSystem))
     const labels = makeFileLabels(store.documents, fs)

@@ -83,6 +83,8 @@ const LATER_FIELDS = {
   destinations: Texts,
   shows: text,
   unkept: text,
+  /** With `digest`, it stands for a payload that the policy does not keep. */
+  size: count,
   client: text,
   directory: text,
   folders: Texts,
@@ -140,7 +142,7 @@ export type CallEntry = typeof CallEntry.Type
 
 const KnownEntry = Schema.Union(
   CallEntry,
-  entry(["result"], ["call", ...LABEL], [...NAME, "id", "callSession", "links", "unkept", "cause"]),
+  entry(["result"], ["call", ...LABEL], [...NAME, "id", "callSession", "links", "unkept", "digest", "size", "cause"]),
   entry(["unanswered"], ["call", "reason"], [...NAME, "id"]),
   entry(["approval"], ["call", "approval"], [...NAME, ...QUESTION, "spent", "event", "by"]),
   entry(["trust"], ["coverage"], ["covers", "by"]),

@@ -3,6 +3,7 @@ import type { Call } from "../model/Call.js"
 import type { Facts } from "../model/Facts.js"
 import type { System } from "../model/Machine.js"
 import type { Mode, Sends, Verdict } from "../model/Record.js"
+import type { PolicyFile } from "./codec.js"
 import type { Lockable } from "./names.js"
 
 /** What a matcher may look at besides the value. */
@@ -108,6 +109,7 @@ export interface Settings {
   readonly covers?: "destination" | "call" | undefined
   readonly registries?: boolean | undefined
   readonly maxFollows?: number | undefined
+  readonly keep?: PolicyFile["keep"]
   /** By `<row> <sends>`. */
   readonly cells: Readonly<Record<string, Verdict | undefined>>
 }

@@ -110,6 +110,10 @@ export const PolicyFile = Schema.Struct({
     section({ covers: Schema.optional(Schema.Literal("destination", "call")) }),
     "What a yes covers."
   ),
+  keep: described(
+    section({ days: Schema.optional(Schema.Int.pipe(Schema.positive())), secrets: Schema.optional(Schema.Boolean) }),
+    "Sessions are removed so many days after their last record. With secrets: false, a result that may hold a secret is recorded by its digest and size only."
+  ),
   servers: described(
     Schema.NullOr(Schema.Record({ key: Schema.String, value: Schema.NullOr(Server) })),
     "By the name of each server, or a glob. A client's own tools are builtin."

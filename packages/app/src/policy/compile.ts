@@ -134,6 +134,8 @@ const joinSettings = (file: PolicyFile, { base, mode }: Options): Settings => {
     covers: join(stricter(ORDER.covers), below.covers, file.approvals?.covers),
     registries: join(stricter<boolean>(ORDER.trusted), below.registries, file.trust?.registries, under("trust", false)),
     maxFollows: join(Math.min, below.maxFollows, file.maxFollows, under("verdicts", DEFAULT_MAX_FOLLOWS)),
+    // A team may need the evidence, or need it gone, so neither value is the stricter.
+    keep: base?.locked.has("keep") ? below.keep : { ...below.keep, ...file.keep },
     cells: Object.fromEntries(ROWS.flatMap((row) => ORDER.sends.map((sends) => cell(row, sends))))
   }
 }

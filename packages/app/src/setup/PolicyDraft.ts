@@ -42,6 +42,13 @@ trust:
   # This lets installs from npm, PyPI, crates.io and the like run unasked. The risk is that a confined program with a
   # stranger's token could publish a package that holds your private data. Set it to false to be asked instead.
   registries: true
+keep:
+  # A session's records are removed this long after its last one, and are then no longer evidence. Take the line out to
+  # keep them for good.
+  days: 30
+  # A result that may hold a secret, such as the content of .env, is recorded by its digest and size only. You then
+  # cannot read what the agent saw from that point on.
+  secrets: false
 `
 
 const UNDESCRIBED = ` Not described: its results count as private and untrusted, and its calls as sending to anyone.

@@ -1,6 +1,6 @@
 /** Looks at what really guards each client here, and tries it. */
 
-import * as FileSystem from "@effect/platform/FileSystem"
+import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -18,8 +18,9 @@ import type { Mode } from "../model/Record.js"
 import { allRules } from "../policy/matchRules.js"
 import type { Sandbox } from "../sandbox/Sandbox.js"
 import { cureForConfinement, whyConfinementFails } from "./checkConfinement.js"
+import { checkHome, type HomeHealth } from "./checkHome.js"
 import { checkHooks, type HookHealth } from "./checkHooks.js"
-import { type Configs, isThere, readConfigs, serversIn } from "./configFiles.js"
+import { type Configs, readConfigs, serversIn } from "./configFiles.js"
 import { entriesIn, flagOf, wrappingOf } from "./entries.js"
 import { pluginServers } from "./pluginServers.js"
 import { presentClients } from "./survey.js"
@@ -47,6 +48,7 @@ export interface ClientHealth {
 export interface Health {
   readonly ok: boolean
   readonly policy: { readonly file: string; readonly loads: boolean; readonly mode: Mode | undefined }
+  readonly home: HomeHealth
   /** Absent if no client has hooks. */
   readonly confinement: { readonly works: boolean } | undefined
   readonly clients: ReadonlyArray<ClientHealth>
@@ -154,8 +156,9 @@ export const examine = (
     const clients: Array<ClientHealth> = (yield* Effect.forEach([...KNOWN_CLIENTS, undefined], examineClient)).flat()
 
     const why = wantsConfinement ? yield* whyConfinementFails : undefined
-    const isWritable = yield* Effect.isSuccess((yield* FileSystem.FileSystem).access(home, { writable: true }))
+    const ofHome = yield* checkHome(home, policy?.settings.keep, homeFlags)
     const general: Array<Finding | false> = [
+      ...ofHome.findings,
       ...[...unreadable, ...Arr.getLefts(configs.map(entriesIn))].map(({ message, file }) => ({
         problem: message,
         mend: `mend ${file}, and run \`${init}\``
@@ -165,11 +168,6 @@ export const examine = (
         mend:
           detail === "there is no such file" && source === file ? init : `highwater policy check ${shellWord(source)}`
       })),
-      !isWritable &&
-        (yield* isThere(home)) && {
-          problem: `the home ${home} cannot be written, so every call is refused`,
-          mend: `chmod u+rwx ${shellWord(home)}`
-        },
       why !== undefined && {
         problem: `commands cannot be confined, so each opaque one counts as sending to anyone: ${why}`,
         mend: yield* lookAround((around) => cureForConfinement(why, file, around))
@@ -181,6 +179,7 @@ export const examine = (
     return {
       ok: findings.length === 0,
       policy: { file, loads: policy !== undefined, mode: policy && modeUnder(policy, undefined) },
+      home: ofHome.health,
       confinement,
       clients,
       findings

@@ -31,6 +31,7 @@ import { noteCommits } from "../../sandbox/gitChanges.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { sweepSessionNotes } from "../../sandbox/sessionNotes.js"
 import { checkSession, expectWrites } from "../../sandbox/watch.js"
+import { noteLive } from "../upkeep.js"
 import { afterCommand, confinerFor, trialFor, withUnwritten } from "./aroundCommands.js"
 import { leaveNotices, takeNotices } from "./confine/running.js"
 import { deskOf, type Staging } from "./confine/stage.js"
@@ -175,10 +176,20 @@ const before = (context: Context, event: BeforeEvent): Staging<Answer> =>
         }
   })
 
+/** The call's own record has the change, so a copy of the whole file would only make each edit as large as the file. */
+const resultBytes = ({ wholeFileKeys }: HookClient, { tool, result }: AfterEvent): Buffer => {
+  const keys = wholeFileKeys?.(tool) ?? []
+  const leftOut = (key: string, value: unknown): unknown =>
+    keys.includes(key) && typeof value === "string"
+      ? { unkept: "the whole file", digest: hash("sha256", value), size: Buffer.byteLength(value) }
+      : value
+  return Buffer.from(keys.length === 0 ? JSON.stringify(result) : JSON.stringify(result, leftOut))
+}
+
 const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>) =>
   Effect.gen(function* () {
     const { client, gate, session } = context
-    const [payload, label] = [Buffer.from(JSON.stringify(event.result)), claimedLabel(event.result)]
+    const [payload, label] = [resultBytes(client, event), claimedLabel(event.result)]
     const record = yield* gate.conversations.conclude(session, {
       id: idOf(context, event),
       payload,
@@ -277,6 +288,7 @@ export const handle = (client: HookClient, event: HookEvent, settings: Settings,
     if (event.kind === "before" && event.conversation === DOCTOR_CONVERSATION)
       return yield* answerDoctor(context, event)
     if (client.borrows && (yield* isLeftForLater(deskOf(context), event, isOwnEntry))) return undefined
+    if (!("tool" in event) && event.kind !== "end") yield* noteLive(deskOf(context))
     // A subagent's prompt is the model's own.
     const hear = event.typed && !context.isSubagent ? conversations.hear(session, event.typed) : Effect.void
     if (event.kind === "other") return yield* Effect.zipRight(hear, conversations.resume(session, event.cwd))

@@ -109,7 +109,8 @@ export const wrap = (
       policies,
       use,
       directories,
-      mode: options.mode
+      mode: options.mode,
+      session: options.session
     })
     const wrapper = { server: name, gate, traffic: new Traffic() }
     const seenAt = { command: yield* commandOf(fs, target, cwd), directory: cwd }

@@ -1,3 +1,4 @@
+import * as Path from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Cause from "effect/Cause"
@@ -16,6 +17,7 @@ import { Refused as GateRefusal } from "../../gate/Refused.js"
 import type { Call } from "../../model/Call.js"
 import { sessionOfConversation } from "../../model/conversation.js"
 import { isObject, Texts } from "../../model/json.js"
+import { keepUpHourly } from "../upkeep.js"
 import {
   type CallOptions,
   type Conversation,
@@ -34,6 +36,13 @@ const policyText = (policy: unknown): string => {
   throw new TypeError("policy must be the policy's text, or an object of the same form; a file goes in policyFile")
 }
 
+const upkeepOf = (home: string) =>
+  Layer.scopedDiscard(
+    Effect.flatMap(Gate, ({ policy }) =>
+      Effect.forkScoped(keepUpHourly({ home, blobs: Path.join(home, "blobs"), policy }))
+    )
+  )
+
 const layerFor = ({ home, policyFile, policy, mode, approvalLifetime }: GuardOptions) => {
   if (
     (home === undefined) === (policy === undefined) ||
@@ -47,7 +56,7 @@ const layerFor = ({ home, policyFile, policy, mode, approvalLifetime }: GuardOpt
   return (
     home === undefined
       ? layerMemory({ ...shared, policy: policyText(policy) })
-      : layer({ ...shared, home, policyFile, seal: true })
+      : Layer.provideMerge(upkeepOf(Path.resolve(home)), layer({ ...shared, home, policyFile, seal: true }))
   ).pipe(
     Layer.provide(Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)),
     Layer.provideMerge(Layer.setTracerEnabled(false))

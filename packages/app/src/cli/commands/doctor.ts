@@ -39,9 +39,13 @@ const describeClient = ({ client, hooks, servers, limits, unknownTools }: Client
   ].map((line) => `  ${line}`)
 ]
 
-export const describeHealth = ({ clients, policy, confinement, findings }: Health): Array<string> => [
+const describeHome = ({ path, bytes, keep }: Health["home"]): string =>
+  `The home ${path} holds ${(bytes / 1e6).toFixed(1)} MB. It keeps records ${keep?.days === undefined ? "for good" : `for ${counted(keep.days, "day")}`}, ${keep?.secrets === false ? "without" : "with"} secret results.`
+
+export const describeHealth = ({ clients, home, policy, confinement, findings }: Health): Array<string> => [
   ...clients.flatMap(describeClient),
   `The policy ${policy.file} ${policy.loads ? "loads" : "does NOT load"}.${policy.mode === "observe" ? " It only observes, so nothing is stopped." : ""}`,
+  describeHome(home),
   ...(confinement === undefined ? [] : [confinement.works ? "Confinement works." : "Confinement does NOT work."]),
   ...(findings.length === 0 ? [] : ["", `${counted(findings.length, "thing")} to mend:`]),
   ...findings.flatMap(({ problem, mend }) => [`- ${problem}`, `  To mend it: ${mend}`])

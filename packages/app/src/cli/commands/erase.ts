@@ -9,7 +9,7 @@ import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { command, KEY_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { CannotDo, WrongCall } from "../Error.js"
 import { Locations } from "../Locations.js"
-import { withLedger } from "../stores.js"
+import { withRoom } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { parseDigest } from "../values.js"
 
@@ -55,4 +55,4 @@ export const erase: Register = ({ program, act, parsePath }) =>
     .requiredOption("--reason <text>", "why, for the record")
     .option(...KEY_FLAG, parsePath)
     .option(...YES_FLAG)
-    .action((digest, flags) => act(withLedger(eraseOne(digest, flags))))
+    .action((digest, flags) => act(withRoom(eraseOne(digest, flags))))

@@ -2,27 +2,21 @@ import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { DurableFile } from "highwater/state"
-import { findGarbage } from "../../evidence/garbage.js"
+import { findGarbage, ownsBlobs } from "../../evidence/garbage.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { counted } from "../../model/printable.js"
 import { command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { CannotDo } from "../Error.js"
 import { Locations } from "../Locations.js"
-import { withLedger } from "../stores.js"
+import { withRoom } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 
-/** Only this home's journals can be counted, so only its own blobs may be judged by them. */
 const ownStore = Effect.gen(function* () {
-  const fs = yield* FileSystem.FileSystem
   const { home, blobs, store } = yield* Locations
-  const real = (path: string) =>
-    Effect.catchIf(fs.realPath(path), DurableFile.isNotFound, () => Effect.succeed(undefined))
-  const shared = new CannotDo({
+  if (store === undefined && (yield* ownsBlobs(home, blobs))) return blobs
+  return yield* new CannotDo({
     message: `other homes may share the blob store ${blobs}, so gc cannot know what is unused there`
   })
-  if (store !== undefined || blobs !== Path.join(home, "blobs")) return yield* shared
-  const [realHome, realBlobs] = [yield* real(home), yield* real(blobs)]
-  return realBlobs === undefined || Path.dirname(realBlobs) === realHome ? blobs : yield* shared
 })
 
 /** What a put left behind when its process was killed. */
@@ -63,4 +57,4 @@ export const gc: Register = ({ program, act }) =>
     .option("--dry-run", "only show what would go")
     .option(...YES_FLAG)
     .option(...JSON_FLAG)
-    .action((flags) => act(Effect.flatMap(ownStore, (directory) => withLedger(collect(directory, flags)))))
+    .action((flags) => act(Effect.flatMap(ownStore, (directory) => withRoom(collect(directory, flags)))))

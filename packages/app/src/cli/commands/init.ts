@@ -5,6 +5,7 @@ import { DurableFile, SessionId, SessionState } from "highwater/state"
 import { prefixPath } from "../../adapters/hooks/orders.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { policyPath } from "../../gate/layers.js"
+import { keepReserve } from "../../ledger/file/reserve.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import * as Pointers from "../../ledger/pointers.js"
@@ -125,7 +126,11 @@ const setUp = (
         ...(policyChanges
           ? [
               ofPolicy.file,
-              ...(ofPolicy.before === undefined ? ["  a new policy, which trusts the package registries"] : []),
+              ...(ofPolicy.before === undefined
+                ? [
+                    "  a new policy, which trusts the package registries, and keeps records for 30 days and no secret results"
+                  ]
+                : []),
               ...(mode === undefined ? [] : [`  mode: ${mode}`])
             ]
           : []),
@@ -148,6 +153,7 @@ const setUp = (
       if (policyChanges) yield* applyChange(ofPolicy)
       if (found.prefix !== undefined) yield* DurableFile.replace(fs, prefixPath(home), Buffer.from(found.prefix), 0o700)
       yield* withLedger(carryState(found))
+      if (!undo) yield* keepReserve(home)
       for (const change of found.changes)
         yield* undo
           ? Effect.zipRight(

@@ -24,6 +24,7 @@ import { type Task, command, KEY_FLAG, POLICY_FLAG, type Register } from "../Cli
 import { WrongCall } from "../Error.js"
 import { guardedBy, Locations } from "../Locations.js"
 import { type RemoteFlags, remoteFrom } from "../remoteFlags.js"
+import { startUpkeep } from "../startUpkeep.js"
 import { layerStores, unlessGiven } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { parseBytes, parseClient, parseReady, parseServerName, parseSessionId, repeated } from "../values.js"
@@ -109,6 +110,7 @@ const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<str
     const options = {
       name,
       entry,
+      session,
       client,
       policies,
       use,
@@ -121,7 +123,9 @@ const start = ([first, ...more]: ReadonlyArray<string>, stray: ReadonlyArray<str
       note: Terminal.note
     }
     return yield* Effect.gen(function* () {
-      yield* keepSealed(key === undefined ? homeKey(home) : Effect.succeed(yield* readPrivateKey(key)))
+      const signer = key === undefined ? homeKey(home) : Effect.succeed(yield* readPrivateKey(key))
+      yield* keepSealed(signer)
+      yield* startUpkeep(place, signer)
       return yield* wrap(target, { ...options, stdio: Connection.fromStreams(stdin, stdout) })
     }).pipe(
       Effect.scoped,

@@ -5,6 +5,7 @@ import { serve as serveOn } from "../../adapters/serve/serve.js"
 import { layerWithStores } from "../../gate/layers.js"
 import { command, POLICY_FLAG, type Register } from "../Cli.js"
 import { guardedBy, Locations } from "../Locations.js"
+import { startUpkeep } from "../startUpkeep.js"
 import { layerStores } from "../stores.js"
 import { Terminal } from "../Terminal.js"
 
@@ -22,7 +23,10 @@ export const serve: Register = ({ program, act, parsePaths }) =>
             protect: guardedBy(place),
             seal: true
           })
-          yield* Effect.provide(serveOn(Connection.fromStreams(stdin, stdout)), Layer.provide(gate, layerStores))
+          yield* Effect.zipRight(startUpkeep(place), serveOn(Connection.fromStreams(stdin, stdout))).pipe(
+            Effect.scoped,
+            Effect.provide(Layer.provideMerge(gate, layerStores))
+          )
         })
       )
     )

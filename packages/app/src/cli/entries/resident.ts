@@ -14,6 +14,7 @@ import { syncParents } from "../../ledger/file/syncParents.js"
 import { describeCause } from "../../model/causes.js"
 import { layerForPlatform } from "../../sandbox/forPlatform.js"
 import { invocationsIn } from "../commands/hook.js"
+import { withUpkeep } from "../startUpkeep.js"
 
 const [home = "", address = ""] = process.argv.slice(2)
 
@@ -24,11 +25,14 @@ process.stderr.on("error", () => {})
 
 // The home is read directly, which is quicker. A project may be on a slow disk, where one wait must not stall the rest.
 const stores = Layer.provide(FileStore.layer(home), DirectFileSystem.layer)
-const services = Layer.merge(Layer.provide(Gates.layer, [stores, Symlinks.layerWaiting]), layerForPlatform(home))
+const services = Layer.merge(
+  Layer.provideMerge(Gates.layer, Layer.merge(stores, Symlinks.layerWaiting)),
+  layerForPlatform(home)
+)
 
 Effect.gen(function* () {
   yield* syncParents(home)
-  yield* serve(yield* openDoor(home, address), invocationsIn(home))
+  yield* serve(yield* openDoor(home, address), yield* withUpkeep(invocationsIn(home)))
 })
   .pipe(
     Effect.scoped,

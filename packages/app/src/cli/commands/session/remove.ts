@@ -4,12 +4,12 @@ import { SessionId, SessionState } from "highwater/state"
 import { signingKey } from "../../../journal/signingKey.js"
 import { Ledger } from "../../../ledger/Ledger.js"
 import { LedgerStore } from "../../../ledger/LedgerStore.js"
-import { retire } from "../../../ledger/retire.js"
+import { oldSessions, retire } from "../../../ledger/retire.js"
 import { clipped, counted } from "../../../model/printable.js"
 import type { Task } from "../../Cli.js"
 import { WrongCall } from "../../Error.js"
 import { Locations } from "../../Locations.js"
-import { withLedger } from "../../stores.js"
+import { withRoom } from "../../stores.js"
 import * as Terminal from "../../Terminal.js"
 import { mustExist } from "../../whichSession.js"
 
@@ -33,14 +33,10 @@ const removeOne = (id: SessionId, { key, yes }: Flags) =>
 
 const removeOld = (before: number, { key, yes }: Flags) =>
   Effect.gen(function* () {
-    const [store, ledger] = [yield* LedgerStore, yield* Ledger]
-    const isOld = (id: SessionId) =>
-      Effect.map(ledger.view(id), ({ head }) => head !== undefined && Date.parse(head.record.ts) < before)
-    const [damage, found] = yield* Effect.partition(yield* store.sessions, (id) =>
-      Effect.map(isOld(id), (old) => (old ? [id] : []))
-    )
+    const store = yield* LedgerStore
+    const { old, damage } = yield* oldSessions(store, before)
     yield* Effect.forEach(damage, ({ message }) => Terminal.note(`kept, since ${message}`))
-    const [old, moment] = [found.flat(), new Date(before).toISOString()]
+    const moment = new Date(before).toISOString()
     const status = damage.length === 0 ? 0 : 1
     if (old.length === 0)
       return yield* Effect.as(Terminal.print(`No session's last record is from before ${moment}.`), status)
@@ -51,14 +47,14 @@ const removeOld = (before: number, { key, yes }: Flags) =>
     yield* Terminal.confirm("Remove them?", yes)
     const signer = yield* signingKey((yield* Locations).home, key)
     // One may have been resumed while the question stood.
-    for (const id of old) yield* Effect.whenEffect(retire(store, id, signer), isOld(id))
+    for (const id of old) yield* retire(store, id, signer, before)
     return status
   })
 
 export const removeSessions = (id: SessionId | undefined, flags: Flags): Task => {
   const { olderThan } = flags
-  if (id !== undefined && olderThan === undefined) return withLedger(removeOne(id, flags))
+  if (id !== undefined && olderThan === undefined) return withRoom(removeOne(id, flags))
   if (id !== undefined || olderThan === undefined)
     return new WrongCall({ message: "name one session, or give --older-than" })
-  return withLedger(Effect.flatMap(Clock.currentTimeMillis, (now) => removeOld(olderThan(now), flags)))
+  return withRoom(Effect.flatMap(Clock.currentTimeMillis, (now) => removeOld(olderThan(now), flags)))
 }

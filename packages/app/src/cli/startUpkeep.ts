@@ -1,0 +1,55 @@
+import type * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import type * as Scope from "effect/Scope"
+import { BlobStore } from "highwater/blobs"
+import type { ReadInvocation } from "../adapters/hooks/resident.js"
+import { openGate, type Settings } from "../adapters/hooks/Settings.js"
+import { type Home, keepUp, keepUpHourly } from "../adapters/upkeep.js"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { Gate } from "../gate/Gate.js"
+import type { Gates } from "../gate/Gates.js"
+import type { Stores } from "../gate/layers.js"
+import type { LedgerStore } from "../ledger/LedgerStore.js"
+import type { Machine } from "../model/Machine.js"
+import type { Locations } from "./Locations.js"
+import * as Terminal from "./Terminal.js"
+
+/** One host cannot tell which sessions of a shared store are live on another. */
+export const startUpkeep = (
+  { home, blobs, store }: Locations,
+  key?: Home["key"]
+): Effect.Effect<void, never, Gate | Stores | FileSystem.FileSystem | Scope.Scope> =>
+  Effect.gen(function* () {
+    const { policy } = yield* Gate
+    if (store === undefined) yield* Effect.forkScoped(keepUpHourly({ home, blobs, policy, ...(key && { key }) }))
+    else if ((yield* policy).policy.settings.keep?.days !== undefined)
+      yield* Terminal.note(
+        "keep.days does not apply to a shared store; run `highwater session remove --older-than` there"
+      )
+  })
+
+const REST = "5 minutes"
+
+/** The resident has no settings of its own, so it keeps its home up under those of the requests that it reads. */
+export const withUpkeep = (
+  read: ReadInvocation
+): Effect.Effect<ReadInvocation, never, Gates | LedgerStore | FileSystem.FileSystem | Scope.Scope> =>
+  Effect.gen(function* () {
+    const latest = yield* Queue.sliding<readonly [Settings, Machine]>(1)
+    const once = Effect.gen(function* () {
+      const [settings, machine] = yield* Queue.take(latest)
+      // The request goes first, since it may resume a session that is due.
+      yield* Effect.sleep("1 second")
+      const { policy } = yield* Effect.provideService(openGate(settings), CurrentMachine, machine)
+      // The resident waits for this before it ends, or a large home would never be looked through.
+      yield* Effect.uninterruptible(
+        Effect.provide(keepUp({ ...settings, policy }), BlobStore.layerFileSystem(settings.blobs))
+      )
+    })
+    yield* Effect.forkScoped(Effect.forever(Effect.zipRight(once, Effect.sleep(REST))))
+    return (argv) =>
+      Effect.tap(read(argv), (settings) =>
+        Effect.flatMap(CurrentMachine, (machine) => Queue.offer(latest, [settings, machine]))
+      )
+  })
