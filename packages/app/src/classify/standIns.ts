@@ -5,8 +5,11 @@ import { namesCredential } from "./shell/variables.js"
 
 export const STAND_IN = "highwater-stand-in"
 
-const CREDENTIAL_FORM =
-  /\b(gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}|[sr]k[-_][\w-]{16}|xox[a-z]-[\w-]{10}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30}|(npm|hf)_\w{30}|eyJ[\w-]{8,}\.eyJ)|PRIVATE KEY-----|:\/\/[^/\s@]*:[^/\s@]+@/
+/** How the tokens of well-known services begin. */
+export const TOKEN_FORM =
+  /\b(gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}|[sr]k[-_][\w-]{16}|xox[a-z]-[\w-]{10}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30}|(npm|hf)_\w{30}|eyJ[\w-]{8,}\.eyJ)/
+
+const CREDENTIAL_FORM = new RegExp(String.raw`${TOKEN_FORM.source}|PRIVATE KEY-----|:\/\/[^/\s@]*:[^/\s@]+@`)
 
 const isOfLoopback = (value: string): boolean =>
   /^([\w+:]+:\/\/([^/@\s]*@)?)?(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:\d+)?(\/\S*)?$/.test(value)
