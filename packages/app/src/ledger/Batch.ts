@@ -6,6 +6,8 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { type BlobStore, Digest } from "highwater/blobs"
 import { Label, type SessionId, SessionState } from "highwater/state"
+import { TOKEN_FORM } from "../classify/standIns.js"
+import { withoutCredentials } from "../classify/withoutCredentials.js"
 import * as Line from "../journal/Line.js"
 import { sign } from "../journal/Signature.js"
 import { type Entry, type JournalRecord, type Payload, threadsAfter } from "../model/Record.js"
@@ -59,6 +61,10 @@ interface Circumstances {
 
 const stateAfter = (line: Line.Line | undefined): SessionState => line?.record.state ?? SessionState.initial
 
+/** Only a blob can be erased. Results are long, and the whole search would double the time that one takes. */
+const holdsCredential = ({ type }: Entry, text: string): boolean =>
+  type === "result" ? TOKEN_FORM.test(text) : withoutCredentials(text) !== text
+
 /** The target's own fields stay. Undefined ones are left out, since they would make a record twice as slow to encode. */
 const fillIn = <Fields extends object>(target: Fields, source: Fields): void => {
   for (const key in source) if (source[key] !== undefined && !(key in target)) target[key] = source[key]
@@ -96,9 +102,10 @@ export const open = (
   let labelled = false
   let uploads: Uploads | undefined
 
-  const place = (bytes: Uint8Array, secret: boolean): Effect.Effect<Payload, LedgerError> => {
+  const place = (bytes: Uint8Array, entry: Entry, secret: boolean): Effect.Effect<Payload, LedgerError> => {
     if (!secret && inlineMax > 0 && bytes.length <= inlineMax && isUtf8(bytes)) {
-      return Effect.succeed({ text: Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString() })
+      const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString()
+      if (!holdsCredential(entry, text)) return Effect.succeed({ text })
     }
     return Effect.gen(function* () {
       const digest = uploads && Digest.of(bytes)
@@ -131,7 +138,7 @@ export const open = (
           last: threadsAfter(head?.record)
         }
         fillIn<Entry>(record, entry)
-        Object.assign(record, { payload })
+        Object.assign(record, entry.cause && { cause: withoutCredentials(entry.cause) }, { payload })
         const line = Line.encode(signWith === undefined ? record : sign(record, signWith))
         if (line.bytes.length >= Line.MAX_LINE_BYTES)
           return new RecordTooLarge({ size: Line.recordBytes(line.bytes).length })
@@ -141,7 +148,7 @@ export const open = (
       }
       return bytes === undefined
         ? add()
-        : Effect.flatMap(place(bytes, state.taint === "secret" || entry.class === "secret"), add)
+        : Effect.flatMap(place(bytes, entry, state.taint === "secret" || entry.class === "secret"), add)
     })
 
   const { walk, search } = readers(store, session, lines, known)

@@ -108,7 +108,7 @@ describe("days", () => {
       true,
       2
     ])
-    await agent.ok("verify", "--public-key", agent.file("home/seal.pub"))
+    await agent.ok("verify", "claude-code-old", "--public-key", agent.file("home/seal.pub"))
     await agent.begin("old", "resume")
     expect(await agent.mark()).toBe("secret, untrusted")
   })
