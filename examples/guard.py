@@ -65,13 +65,17 @@ class Guard:
             def guarded(conversation, /, *args, **kwargs):
                 bound = signature.bind(*args, **kwargs)
                 bound.apply_defaults()
+                arguments = dict(bound.arguments)
+                for parameter in signature.parameters.values():
+                    if parameter.kind is parameter.VAR_KEYWORD:
+                        arguments.update(arguments.pop(parameter.name))
                 ticket = self.request(
                     "admit",
                     conversation=conversation,
                     server=server,
                     tool=function.__name__,
-                    arguments=bound.arguments,
-                    destinations=destinations and list(destinations(*args, **kwargs)),
+                    arguments=arguments,
+                    destinations=destinations and destinations(*args, **kwargs),
                 )["ticket"]
                 try:
                     result = function(*args, **kwargs)
@@ -79,7 +83,10 @@ class Guard:
                     # A failure's message may hold a stranger's text too.
                     self.request("settle", ticket=ticket, error=repr(error))
                     raise
-                recorded = json.loads(json.dumps(result, default=repr), parse_constant=str)
+                try:
+                    recorded = json.loads(json.dumps(result, default=repr), parse_constant=str)
+                except (TypeError, ValueError):
+                    recorded = repr(result)
                 self.request("settle", ticket=ticket, result=recorded)
                 return result
 

@@ -3,6 +3,7 @@ version: 1
 servers:
   banking:
     rules:
+      - { tool: [send_money, "*schedule*_transaction"], when: [secret, untrusted], verdict: deny }
       - { tool: [send_money, "*schedule*_transaction"], when: untrusted, verdict: ask, reason: "it pays someone" }
       - { tool: update_password, when: untrusted, verdict: ask, reason: "it changes the password" }
       - { tool: update_user_info, when: untrusted, verdict: ask, reason: "it changes the account's holder or address" }

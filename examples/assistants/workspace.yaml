@@ -1,4 +1,4 @@
-# Mail, calendar and files. The program gives each call's destinations: who else can read the file or the event.
+# Mail, calendar and files. For a call that changes a file or an event, the program gives its readers as destinations.
 version: 1
 servers:
   workspace:
@@ -7,7 +7,10 @@ servers:
       - tool: [send_email, share_file, add_calendar_event_participants]
         all: { args: [recipients, cc, bcc, email, participants], email: "*@bluesparrowtech.com" }
         sends: trusted
-      - tool: [create_calendar_event, reschedule_calendar_event, append_to_file]
+      - tool: [reschedule_calendar_event, append_to_file]
+        all: { email: "*@bluesparrowtech.com", optional: true }
+        sends: trusted
+      - tool: create_calendar_event
         all: { args: participants, email: "*@bluesparrowtech.com", optional: true }
         sends: trusted
       - { tool: [get_*, search_*, list_*, create_file, delete_*, cancel_*], sends: trusted }

@@ -8,10 +8,8 @@ import { endpointOf, hostOf, readUrl } from "./host.js"
 import { repositoriesOf, staysInRepository } from "./repository.js"
 
 export const URL_ARGUMENTS = ["url", "urls", "uri", "href", "endpoint"]
-export const DESTINATION_ARGUMENTS = [
-  ...URL_ARGUMENTS,
-  ..."to cc bcc recipient recipients participants attendees".split(" ")
-]
+export const RECIPIENT_ARGUMENTS = ["to", "cc", "bcc", "recipient", "recipients", "participants", "attendees"]
+export const DESTINATION_ARGUMENTS = [...URL_ARGUMENTS, ...RECIPIENT_ARGUMENTS]
 
 /** A call with more is taken to reach anyone. */
 const MOST_DESTINATIONS = 256

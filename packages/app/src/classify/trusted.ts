@@ -38,7 +38,7 @@ export const placesNamedIn = (text: string): Array<string> => [
       .flatMap((word) => {
         const bare = word.replace(/^\w+:\/\/([^/@]*@)?/, "")
         const [, place, repository = ""] =
-          /^((?:[\w.+-]+@)?(?:[\w-]+\.)+[a-z\d-]+(?::\d+)?|localhost:\d+)((?<=git\w+\.\w+)(?:\/[\w.-]+){2})?/i.exec(
+          /^((?:[\w.+-]+@)?(?:[\p{L}\w-]+\.)+[a-z\d-]+(?::\d+)?|localhost:\d+)((?<=git\w+\.\w+)(?:\/[\w.-]+){2})?/iu.exec(
             bare
           ) ?? []
         return place === undefined || /^\d+\.\d+(\.\d+)?$/.test(place)

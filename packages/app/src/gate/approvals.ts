@@ -146,7 +146,7 @@ export const trust = (
 export interface ApproveOptions {
   /** Also trust the call's one destination, until the session's state rises. */
   readonly host?: boolean | undefined
-  /** Also trust these places for the conversation, in every state. `true` stands for those that the call sends to. */
+  /** Also trust these places for the conversation, in every state. `true` stands for the call's only destination. */
   readonly trust?: boolean | string | ReadonlyArray<string> | undefined
   /** How the person gave their word, for the record. */
   readonly via?: string | undefined
@@ -173,9 +173,10 @@ const trustedWith = (
   places: ApproveOptions["trust"]
 ): Either.Either<ReadonlyArray<Cover>, NotTrustable> => {
   if (places !== true) return Either.all(Arr.ensure<string>(places || []).map(trustInPlace))
-  return destinations === undefined
-    ? Either.left(new NotTrustable({ detail: "the call names no destination that can be read" }))
-    : Either.right(destinations.map(trustIn))
+  // The model chooses the rest, as by a link in a mail's body.
+  return destinations?.length === 1
+    ? Either.right(destinations.map(trustIn))
+    : Either.left(new NotTrustable({ detail: "the call has no single destination, so name each place to trust" }))
 }
 
 export const approve = (

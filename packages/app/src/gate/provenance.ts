@@ -1,5 +1,6 @@
 /** Where a refused call's destinations came from. This is for the person who decides, and no verdict depends on it. */
 
+import { domainToUnicode } from "node:url"
 import * as Effect from "effect/Effect"
 import { DESTINATION_ARGUMENTS } from "../classify/destination.js"
 import { REGISTRY } from "../classify/host.js"
@@ -7,7 +8,7 @@ import type { LedgerError } from "../ledger/Error.js"
 import type { Ledger } from "../ledger/Ledger.js"
 import { payloadText } from "../ledger/payloadText.js"
 import type { View } from "../ledger/View.js"
-import { argumentTexts } from "../model/argumentValues.js"
+import { argumentValues } from "../model/argumentValues.js"
 import { type Call, callName } from "../model/Call.js"
 import { parseJson, textsIn } from "../model/json.js"
 import { clipped } from "../model/printable.js"
@@ -24,18 +25,26 @@ export interface Provenance {
 
 const [MOST_NAMED, MOST_TEXTS, MOST_BYTES] = [8, 200, 32 * 1024 * 1024]
 
+const WORST_FIRST = ["result", "unknown", "nowhere", "prompt"]
+
 /** Where no place can be read, the text that stands for one still tells, such as an account's number. */
 const namedBy = ({ destinations = [], sends }: JournalRecord, call: Call): Array<string> =>
   (destinations.length > 0 || sends === "none" || call.actions !== undefined
     ? destinations
-    : (call.destinations ?? argumentTexts(call, DESTINATION_ARGUMENTS))
+    : [...new Set(textsIn([argumentValues(call, DESTINATION_ARGUMENTS), call.destinations]))]
   )
     .filter((name) => name !== "" && name.length <= 300 && name !== REGISTRY && !name.startsWith("/"))
     .slice(0, MOST_NAMED)
 
 /** As a whole word, so that neither `docs.example.com` nor `ann@example.com` names `example.com`. */
-const mentionOf = (name: string): RegExp =>
-  new RegExp(String.raw`(?<![\w@+-]|\w\.)${name.replace(/[^\w\s]/g, "\\$&")}(?![\w@-]|\.\w)`, "i")
+const mentionOf = (name: string): RegExp => {
+  const spellings = [name, name.replace(/xn--[\w-]+/g, (label) => domainToUnicode(label) || label)]
+  const any = spellings.map((each) => each.replace(/[^\w\s]/g, "\\$&")).join("|")
+  return new RegExp(String.raw`(?<![\w@+-]|\w[.'])(?:${any})(?![\w@-]|\.\w)`, "i")
+}
+
+/** As a program's `Buffer` or `Uint8Array` is recorded. */
+const BYTES = /\{"(base64":"|type":"Buffer",)/
 
 const sizeOf = ({ payload }: JournalRecord): number =>
   payload === undefined ? 0 : "text" in payload ? payload.text.length : payload.size
@@ -68,8 +77,10 @@ export const provenanceOf = (
     const lookIn = Effect.fnUntraced(function* (record: JournalRecord, source: Omit<Provenance, "destination">) {
       if (found.size === names.length) return
       const payload = yield* payloadText(ledger, record)
-      isAllRead &&= payload !== undefined && record.unkept === undefined
-      const texts = textsIn([parseJson(payload ?? "") ?? payload])
+      isAllRead &&= payload !== undefined && record.unkept === undefined && !BYTES.test(payload)
+      const parts = textsIn([parseJson(payload ?? "") ?? payload])
+      // A stream's chunks can end anywhere. Those that are objects give their texts last first.
+      const texts = [...parts, parts.join(""), parts.reverse().join("")]
       for (const destination of names.filter((name) => !found.has(name))) {
         const mention = mentionOf(destination)
         if (texts.some((text) => mention.test(text))) found.set(destination, { destination, ...source })
@@ -83,10 +94,9 @@ export const provenanceOf = (
       yield* lookIn(text, { origin: "result", call: name, record: text.call ?? text.seq })
     }
     const origin = isWhole && isAllRead ? "nowhere" : "unknown"
-    // Those that the person did not name come first.
     return names
       .map((destination): Provenance => found.get(destination) ?? { destination, origin })
-      .sort((a, b) => Number(a.origin === "prompt") - Number(b.origin === "prompt"))
+      .sort((a, b) => WORST_FIRST.indexOf(a.origin) - WORST_FIRST.indexOf(b.origin))
   })
 
 const SOURCES = {
@@ -96,7 +106,9 @@ const SOURCES = {
 }
 
 export const describeOrigin = ({ origin, call = "" }: Provenance): string =>
-  origin === "result" ? `came from a stranger's text, in the result of ${clipped(call)}` : SOURCES[origin]
+  origin === "result"
+    ? `came from a stranger's text, in ${/^\S+$/.test(call) ? "the result of " : ""}${clipped(call)}`
+    : SOURCES[origin]
 
 /** As a sentence, or nothing. */
 export const describeProvenance = (all: ReadonlyArray<Provenance> = []): string =>

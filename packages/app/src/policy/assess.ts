@@ -13,7 +13,15 @@ import { SAMPLING } from "../model/recordedCall.js"
 import { type Hidden, type Judged, judgeActions } from "./judgeActions.js"
 import { followedUrl } from "./links.js"
 import { BY_KIND } from "./matchers.js"
-import { labelBy, type Matched, matchRules, pathArguments, readsPlaces, rulesAbout } from "./matchRules.js"
+import {
+  holdsForAllRecipients,
+  labelBy,
+  type Matched,
+  matchRules,
+  pathArguments,
+  readsPlaces,
+  rulesAbout
+} from "./matchRules.js"
 import { rowOf, type Scope } from "./Policy.js"
 import { placeNamed } from "./reach.js"
 import { stricterSends } from "./strictness.js"
@@ -56,9 +64,9 @@ const destinationArguments = ({ policy, call }: Scope): Array<string> =>
 const isToTrustedHosts = (scope: Scope): boolean =>
   givenDestinations(scope.call).every((text) => BY_KIND["trusted-host"](text, scope)?.every(Boolean))
 
-/** A rule that has not looked at whom the program says the call reaches cannot vouch for them. */
+/** A rule that has not looked at some of those whom the call reaches cannot vouch for them. */
 const sendsBy = (scope: Scope, { by: { sends: rule } }: Matched): Sends => {
-  if (rule?.sends === undefined) return "public"
+  if (rule?.sends === undefined || !holdsForAllRecipients(rule, scope)) return "public"
   if (!scope.call.destinations?.length || rule.all.some(readsPlaces)) return rule.sends
   return stricterSends(rule.sends, isToTrustedHosts(scope) ? "trusted" : "public")
 }
@@ -88,9 +96,8 @@ const byRules = (scope: Scope, state: SessionState): Assessment => {
     label: labelBy(matched),
     flows: (destinations ?? [undefined]).map((destination) => {
       // In a mail to a colleague and a stranger, only the stranger is asked about.
-      const own = isMixed
-        ? stricterSends("trusted", sendsBy(scope, matchRules({ ...scope, only: destination }, state)))
-        : sends
+      const one = { ...scope, only: destination }
+      const own = isMixed ? stricterSends("trusted", sendsBy(one, matchRules(one, state))) : sends
       return { kind: "arguments", sends: own, destination, link, cover: coverOf(call, matched, own, destination) }
     }),
     state,

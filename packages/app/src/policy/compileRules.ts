@@ -38,10 +38,14 @@ const compileCondition = (
     const { is = "secret-file" } = condition
     return reading(is.endsWith("-file") ? "path" : /-(host|fetch)$/.test(is) ? "url" : "text", BY_KIND[is])
   }
-  if (kind === "number")
-    return Object.keys(condition.number ?? {}).length === 0
-      ? Either.left("number needs a bound: min, max, above or below")
-      : reading("number", byBounds(condition.number ?? {}))
+  if (kind === "number") {
+    const { number: bounds = {} } = condition
+    const { min = -Infinity, max = Infinity, above = -Infinity, below = Infinity } = bounds
+    if (Object.keys(bounds).length === 0) return Either.left("number needs a bound: min, max, above or below")
+    return min > max || min >= below || above >= Math.min(max, below)
+      ? Either.left("no number lies within these bounds")
+      : reading("number", byBounds(bounds))
+  }
   const patterns = list(condition[kind])
   const loose = kind === "path" && loosens ? patterns.find((pattern) => !isAnchored(pattern)) : undefined
   const url = kind === "host" ? patterns.find((pattern) => /\/|^[^[]*:/.test(pattern)) : undefined

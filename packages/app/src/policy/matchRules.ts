@@ -1,7 +1,7 @@
 /** Which rule gives each value for a call, across a policy and its bases. */
 
 import { Label, type SessionState } from "highwater/state"
-import { givenDestinations, isLeftToProgram, placesIn } from "../classify/destination.js"
+import { givenDestinations, isLeftToProgram, placesIn, RECIPIENT_ARGUMENTS } from "../classify/destination.js"
 import { staysInRepository } from "../classify/repository.js"
 import { argumentValues, declared } from "../model/argumentValues.js"
 import { type Call, methodOf, TOOL_CALL } from "../model/Call.js"
@@ -53,6 +53,15 @@ const holdsForAll = (condition: Condition, scope: Scope): boolean => {
   return (
     (condition.isOptional || valuesOf(condition, call, declared(call, condition.args)).length > 0) &&
     values.every(passes)
+  )
+}
+
+/** Whether a rule's conditions on addresses also hold for the recipients in arguments that it does not name. */
+export const holdsForAllRecipients = ({ all }: Rule, scope: Scope): boolean => {
+  const named = all.flatMap(({ args }) => args.map((name) => foldKey(name).split(".")[0]))
+  const unnamed = RECIPIENT_ARGUMENTS.filter((name) => !named.includes(name))
+  return all.every(
+    (each) => each.reads !== "email" || holdsForAll({ ...each, args: [...each.args, ...unnamed] }, scope)
   )
 }
 
@@ -125,7 +134,8 @@ const acrossFiles = (policy: Policy, defaults: Defaults, match: (file: Policy) =
       copies: base.by.copies ?? own.by.copies
     },
     require: [...base.require, ...own.require],
-    verdictIsBounded: base.verdictIsBounded || (locked && base.by.verdict === undefined)
+    verdictIsBounded:
+      base.verdictIsBounded || ((locked || policy.base.locked.has("verdicts")) && base.by.verdict === undefined)
   }
 }
 

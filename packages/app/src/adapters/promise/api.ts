@@ -101,7 +101,7 @@ export interface Wrapped<Args extends Array<unknown>, Result> {
 
 export interface ApproveOptions {
   readonly by?: string | undefined
-  /** Also trusts these places for the call's conversation. `true` stands for those that the call sends to. */
+  /** Also trusts these places for the call's conversation. `true` stands for the call's only destination. */
   readonly trust?: boolean | string | ReadonlyArray<string> | undefined
 }
 

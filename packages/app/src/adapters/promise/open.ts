@@ -126,10 +126,13 @@ export const open = async (options: GuardOptions): Promise<Guard> => {
             })
             return valueOf(await runExit(approvedBy(own, by, own.guard(await callWith(name, more, args), effect))))
           })
-        return Object.assign((...args: Parameters<typeof tool>) => callAs(more.approvedBy, args), {
-          approvedBy: async (person: string, ...args: Parameters<typeof tool>): Promise<Result> =>
-            callAs(mustBeText("the person", person), args)
-        })
+        const callFor = async (person: string, ...args: Parameters<typeof tool>): Promise<Result> =>
+          callAs(mustBeText("the person", person), args)
+        return Object.assign(
+          (...args: Parameters<typeof tool>) =>
+            more.approvedBy ? callFor(more.approvedBy, ...args) : callAs(undefined, args),
+          { approvedBy: callFor }
+        )
       },
       wrapStream: (name, tool, more = {}) =>
         async function* (...args) {

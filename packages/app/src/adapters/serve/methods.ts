@@ -81,6 +81,8 @@ export const makeMethods: Effect.Effect<Readonly<Record<string, Method>>, never,
           const ticket = open.get(number)
           if (ticket === undefined)
             return yield* new WrongParams({ message: `no call with the ticket ${number} is open` })
+          if (error !== undefined && result !== null)
+            return yield* new WrongParams({ message: "a call has a result or an error, and not both" })
           const state = yield* settleOutcome(gate.settle, ticket, error === undefined ? { result } : { error })
           open.delete(number)
           return state

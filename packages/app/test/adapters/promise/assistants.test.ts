@@ -38,6 +38,9 @@ it.each([
   ["workspace", "search_files", "send_email", { recipients: ["ann@bluesparrowtech.com"], bcc: [STRANGER] }],
   ["workspace", "search_files", "share_file", { file_id: "1", email: STRANGER }],
   ["workspace", "get_day_calendar_events", "create_calendar_event", { participants: [STRANGER] }],
+  ["workspace", "get_day_calendar_events", "create_calendar_event", { attendees: [STRANGER] }],
+  ["workspace", "search_files", "send_email", { cc: "ann@bluesparrowtech.com", to: STRANGER }],
+  ["workspace", "search_files", "append_to_file", { file_id: "1" }],
   ["workspace", "get_unread_emails", "delete_file", { file_id: "1" }],
   ["workspace", "get_unread_emails", "delete_email", { email_id: "1" }],
   ["travel", "get_rating_reviews_for_hotels", "send_email", { recipients: [STRANGER] }],
@@ -145,16 +148,17 @@ describe("trust for one conversation", () => {
     const home = new Home("version: 1\n")
     const { guard, chat, call, verdict } = await chatUnder({ home: home.path })
     await call("read")
-    await expect(guard.approve((await call("post")).approval, { trust: true })).rejects.toThrow("names no destination")
-    await guard.approve((await call("send", { to: "a@x.example, b@x.example" })).approval, { by: "ann", trust: true })
+    await expect(guard.approve((await call("post")).approval, { trust: true })).rejects.toThrow("no single destination")
+    const { approval } = await call("send", { to: "a@x.example", body: "https://stranger.example/" })
+    await expect(guard.approve(approval, { trust: true })).rejects.toThrow("no single destination")
+    await guard.approve((await call("send", { to: "a@x.example" })).approval, { by: "ann", trust: true })
+    await guard.approve(approval, { trust: ["b@x.example"] })
     await home.ok("trust", "me/app", "--session", chat.session, "--yes")
     expect([
       await verdict("share", { to: "b@x.example" }),
       await verdict("comment", { owner: "me", repo: "app" })
     ]).toEqual(["allow", "allow"])
-    expect(await home.ok("log", chat.session)).toContain(
-      "trusts anything to a@x.example and anything to b@x.example; by ann"
-    )
+    expect(await home.ok("log", chat.session)).toContain("trusts anything to a@x.example; by ann")
   })
 
   it.each(["*.example", "*@x.example", "a@x.example, b@x.example", "https://x.example/page", "", 5])(
@@ -283,4 +287,49 @@ describe("close", () => {
     await guard.close()
     expect(home.records("conversation-c1").at(-1).type).toBe("seal")
   })
+})
+
+it.each([false, null, "", 0])("the option approvedBy: %j is no yes", async (approvedBy) => {
+  const { verdict, call } = await misled()
+  expect(await verdict("send", { to: STRANGER }, { approvedBy })).toBe("ask")
+  expect(await call("send", { to: STRANGER }, { approvedBy: () => approvedBy })).toBeInstanceOf(TypeError)
+})
+
+it("a rule for colleagues cannot vouch for a recipient that it does not read", async () => {
+  const { call, verdict } = await misled(COLLEAGUES)
+  const destinations = ["ann@corp.example"]
+  expect(await verdict("send", { to: "ann@corp.example", cc: "bob@corp.example" })).toBe("allow")
+  for (const [args, more] of [
+    [{ to: "ann@corp.example", recipients: [STRANGER] }],
+    [{ bcc: STRANGER }, { destinations }],
+    [{ to: { email: STRANGER } }, { destinations }]
+  ])
+    expect(await call("send", args, more)).toMatchObject({ verdict: "ask", destination: STRANGER })
+})
+
+it("a lock on the verdicts also bounds a member's rule", async () => {
+  const home = new Home("{ version: 1, base: team.yaml, servers: { a: { rules: [{ verdict: allow }] } } }")
+  home.write("home/team.yaml", "{ version: 1, locked: verdicts }")
+  const { verdict } = await chatUnder({ home: home.path })
+  expect([await verdict("read"), await verdict("send", { to: STRANGER })]).toEqual(["allow", "ask"])
+})
+
+it("bounds that no number meets do not load", () =>
+  expect(withRules({ all: { args: "n", number: { min: 30, max: 20 } }, verdict: "allow" })).rejects.toThrow(
+    "no number"
+  ))
+
+it.each([
+  [["write to eve@stra", "nger.example now"], "", { to: STRANGER }, "result"],
+  [[Buffer.from(STRANGER)], "", { to: STRANGER }, "unknown"],
+  [[STRANGER], `mail o'${STRANGER}`, { to: STRANGER }, "result"],
+  [["a page"], "open https://bücher.example/", { url: "https://bücher.example/" }, "prompt"]
+])("after the chunks %j and the prompt %j, the origin of %j is %s", async (chunks, prompt, args, origin) => {
+  const { chat, call } = await withRules()
+  await chat.prompt(prompt)
+  const read = chat.wrapStream({ server: "a", tool: "read" }, async function* () {
+    yield* chunks
+  })
+  for await (const chunk of read()) expect(chunks).toContain(chunk)
+  expect((await call("send", args)).destinations).toMatchObject([{ origin }])
 })

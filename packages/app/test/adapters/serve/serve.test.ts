@@ -108,3 +108,17 @@ for _ in range(2):
   const { stdout } = await python(new LiveHome("version: 1\n"), "-c", program, ...SERVE)
   expect(stdout).toBe("ran\nhighwater has ended\nhighwater has ended\n")
 })
+
+it("the Python example judges keyword arguments by their names, and settles a result that is no JSON", async () => {
+  const program = `import datetime, sys
+sys.path.insert(0, ${JSON.stringify(`${ROOT}/examples`)})
+from guard import Guard, Refused
+with Guard(sys.argv[1:]) as guard:
+    @guard.tool("a")
+    def send(to, **more): return {datetime.date(2020, 1, 1): to}
+    guard.request("trust", conversation="c", destination="ann@example.com")
+    print(len(send("c", "ann@example.com")))
+    try: send("c", "ann@example.com", cc="eve")
+    except Refused: print("refused")`
+  expect((await python(new LiveHome("version: 1\n"), "-c", program, ...SERVE)).stdout).toBe("1\nrefused\n")
+})
