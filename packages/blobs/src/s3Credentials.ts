@@ -28,8 +28,12 @@ const Served = Schema.Struct({
   Token: Schema.optional(Schema.String)
 })
 
+const RELATIVE_URI = "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"
+const FULL_URI = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
+const ECS_AGENT = "http://169.254.170.2"
+
 /** The protocol by which ECS, EKS and local helpers hand out temporary keys. */
-const fromEndpoint = (address: string): Effect.Effect<Credentials, Error, FileSystem.FileSystem> =>
+const fromEndpoint = (name: string, address: string): Effect.Effect<Credentials, Error, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const file = yield* variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
     const authorization =
@@ -46,7 +50,7 @@ const fromEndpoint = (address: string): Effect.Effect<Credentials, Error, FileSy
     }).pipe(
       Effect.timeout("10 seconds"),
       // The decoder's own message would quote the keys.
-      Effect.mapError(() => new Error("AWS_CONTAINER_CREDENTIALS_FULL_URI gave no credentials"))
+      Effect.mapError(() => new Error(`${name} gave no credentials`))
     )
     return {
       accessKeyId: served.AccessKeyId,
@@ -67,10 +71,13 @@ export const fromVariables: Effect.Effect<Credentials, Error, FileSystem.FileSys
       secretAccessKey: Redacted.make(secret),
       sessionToken: token === undefined ? undefined : Redacted.make(token)
     }
-  const address = yield* variable("AWS_CONTAINER_CREDENTIALS_FULL_URI")
-  return yield* address === undefined
-    ? Effect.fail(
-        new Error("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set, or AWS_CONTAINER_CREDENTIALS_FULL_URI")
-      )
-    : fromEndpoint(address)
+  const [path, address] = yield* Effect.all([variable(RELATIVE_URI), variable(FULL_URI)])
+  // Only a slash ends the host: "@a.example" or ".a.example" would name another.
+  if (path?.startsWith("/") === false)
+    return yield* Effect.fail(new Error(`${RELATIVE_URI} must be a path that starts with /`))
+  if (path !== undefined) return yield* fromEndpoint(RELATIVE_URI, `${ECS_AGENT}${path}`)
+  if (address !== undefined) return yield* fromEndpoint(FULL_URI, address)
+  return yield* Effect.fail(
+    new Error(`AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set, or ${RELATIVE_URI} or ${FULL_URI}`)
+  )
 })
