@@ -224,7 +224,14 @@ it("a URL means what it means to psql, or is refused by name, and never gets wea
   const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
   await home.exec(["openssl", ...request.split(" "), "-keyout", key, "-out", certificate])
   await home.exec(["chown", `--reference=${server.data}`, key])
+  const ca = ["openssl", "ca", "-keyfile", key, "-cert", certificate, "-md", "sha256", "-config"]
+  ca.push(home.write("ca.cnf", `[ca]\ndefault_ca = own\n[own]\ndatabase = ${home.write("index.txt", "")}\n`))
+  await home.exec([...ca, "-gencrl", "-crldays", "1", "-out", "empty.crl"])
+  await home.exec([...ca, "-revoke", certificate])
+  await home.exec([...ca, "-gencrl", "-crldays", "1", "-out", "revoked.crl"])
+  const verified = `sslmode=verify-full&sslrootcert=${certificate}&host=localhost`
   await query(server.url(), "ALTER SYSTEM SET ssl = on")
+  await query(server.url(), "ALTER SYSTEM SET ssl_max_protocol_version = 'TLSv1.2'")
   writeFileSync(join(server.data, "pg_hba.conf"), "hostssl all all 127.0.0.1/32 trust\n")
   server.stop()
   server.start()
@@ -234,12 +241,15 @@ it("a URL means what it means to psql, or is refused by name, and never gets wea
     ["sslmode=prefer", 0, /does not verify the server's certificate/],
     ["sslmode=require", 0, /does not verify the server's certificate/],
     [`sslmode=verify-ca&sslrootcert=${certificate}`, 0, /does not verify the server's name/],
-    [`sslmode=verify-full&sslrootcert=${certificate}&host=localhost`, 0, /^$/],
+    [verified, 0, /^$/],
+    [`${verified}&sslcrl=empty.crl`, 0, /^$/],
+    [`${verified}&sslcrl=revoked.crl`, 1, /certificate revoked/],
+    [`${verified}&ssl_min_protocol_version=TLSv1.3`, 1, /protocol version/],
     [`sslmode=verify-full&sslrootcert=${certificate}`, 1, /altnames/],
     ["sslrootcert=system", 1, /self.signed/],
     ["sslmode=disable", 1, /no encryption/],
     ["channel_binding=require", 1, /channel_binding=require is not supported/],
-    ["sslcrl=a.crl", 1, /sslcrl is not supported/]
+    ["sslcrldir=lists", 1, /sslcrldir is not supported/]
   ])
     expect(
       await home.cli("session", "list", "--blobs", "blobs", "--store", `${server.url()}?${parameters}`),
