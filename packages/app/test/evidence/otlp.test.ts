@@ -1,0 +1,100 @@
+import { once } from "node:events"
+import * as Http from "node:http"
+import { json } from "node:stream/consumers"
+import { expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
+import { onTestFinished } from "vitest"
+import { otlpSender } from "../../src/evidence/otlp.js"
+import { Home } from "../support/Home.js"
+
+/** Answers 200 with its `answer`, and keeps the attributes of each request's records. */
+const startCollector = async (answer = {}) => {
+  const collector = { answer, requests: [] }
+  const server = Http.createServer(async (request, response) => {
+    const { logRecords } = (await json(request)).resourceLogs[0].scopeLogs[0]
+    collector.requests.push(
+      logRecords.map(({ attributes }) =>
+        Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]))
+      )
+    )
+    response.end(typeof collector.answer === "string" ? collector.answer : JSON.stringify(collector.answer))
+  })
+  await once(server.listen(0, "127.0.0.1"), "listening")
+  onTestFinished(() => server.close().closeAllConnections())
+  return Object.assign(collector, { url: `http://127.0.0.1:${server.address().port}` })
+}
+
+const RECORD = { ts: "2025-01-01T00:00:00.000Z", session: "s", seq: 0, type: "call" }
+const REJECTION = { partialSuccess: { rejectedLogRecords: "2", errorMessage: "too old\u001b[2J" } }
+
+const feedOfOneCall = async (answer) => {
+  const [home, collector] = [new Home(), await startCollector(answer)]
+  await home.play(["x"])
+  const log = (...flags) => home.cli("log", "--all", "--cursor", "cursor.json", ...flags)
+  return { collector, log, send: (...flags) => log("--otlp", collector.url, ...flags) }
+}
+
+it("rejected records end the feed with status 1, and the next run has them again", async () => {
+  const { collector, send } = await feedOfOneCall(REJECTION)
+  expect(await send()).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/rejected 2 of 3 records \(0 to 2 of session \S+\): too old\\u001b.*run this again/)
+  })
+  collector.answer = {}
+  expect([(await send()).status, (await send()).status]).toEqual([0, 0])
+  expect(collector.requests).toEqual([collector.requests[0], collector.requests[0]])
+})
+
+it("--metadata saves what a collector will never take, and the feed goes on", async () => {
+  const { collector, log, send } = await feedOfOneCall(REJECTION)
+  expect((await send()).status).toBe(1)
+  expect((await log("--metadata")).stdout.trim().split("\n")).toHaveLength(3)
+  expect([(await send()).status, collector.requests.length]).toEqual([0, 1])
+})
+
+it.each([
+  [{ partialSuccess: { rejectedLogRecords: "0", errorMessage: "slow down" } }, /warns: slow down/],
+  [{ partialSuccess: { errorMessage: "slow down" } }, /warns: slow down/],
+  [{ partialSuccess: {} }, /^$/],
+  ["", /^$/],
+  ["OK", /did not answer in JSON/]
+])("the answer %j is no failure, and the cursor moves", async (answer, said) => {
+  const { collector, send } = await feedOfOneCall(answer)
+  expect(await send()).toMatchObject({ status: 0, stderr: expect.stringMatching(said) })
+  expect([(await send()).status, collector.requests.length]).toEqual([0, 1])
+})
+
+it.each([
+  [{ partialSuccess: { rejectedLogRecords: 1 } }, "rejected 1 of 1 record"],
+  [{ partial_success: { rejected_log_records: "1", error_message: "why" } }, "): why."],
+  [{ partialSuccess: { rejectedLogRecords: "many" } }, "rejected some of"]
+])("the answer %j is a rejection", async (answer, said) => {
+  const { url } = await startCollector(answer)
+  expect(await Effect.runPromise(Effect.flip(otlpSender(new URL(url))([RECORD])))).toMatchObject({
+    _tag: "Rejected",
+    message: expect.stringContaining(said)
+  })
+})
+
+it("the conventions' attributes stand beside ours, only where they are true", async () => {
+  const { url, requests } = await startCollector()
+  const records = [
+    { server: "mail", method: "tools/call", tool: "send" },
+    { server: "builtin", method: "tools/call", tool: "Bash" },
+    { server: "files", method: "resources/read" },
+    { server: "builtin", method: "tools/call", tool: "connect" },
+    { type: "seal" }
+  ]
+  await Effect.runPromise(otlpSender(new URL(url))(records.map((fields) => ({ ...RECORD, ...fields }))))
+  const session = { "gen_ai.conversation.id": "s" }
+  const tool = (name) => ({ ...session, "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name })
+  const conventional = (all) => Object.fromEntries(Object.entries(all).filter(([key]) => !key.startsWith("highwater.")))
+  expect(requests[0].map(conventional)).toEqual([
+    { ...tool("send"), "mcp.method.name": "tools/call" },
+    tool("Bash"),
+    { ...session, "mcp.method.name": "resources/read" },
+    session,
+    session
+  ])
+  expect(requests[0][0]).toMatchObject({ "highwater.tool": "send", "highwater.session": "s" })
+})
