@@ -224,11 +224,12 @@ it("a URL means what it means to psql, or is refused by name, and never gets wea
   const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
   await home.exec(["openssl", ...request.split(" "), "-keyout", key, "-out", certificate])
   await home.exec(["chown", `--reference=${server.data}`, key])
+  const [empty, revoked] = ["empty", "revoked"].map((name) => join(server.data, `${name}.crl`))
   const ca = ["openssl", "ca", "-keyfile", key, "-cert", certificate, "-md", "sha256", "-config"]
   ca.push(home.write("ca.cnf", `[ca]\ndefault_ca = own\n[own]\ndatabase = ${home.write("index.txt", "")}\n`))
-  await home.exec([...ca, "-gencrl", "-crldays", "1", "-out", "empty.crl"])
+  await home.exec([...ca, "-gencrl", "-crldays", "1", "-out", empty])
   await home.exec([...ca, "-revoke", certificate])
-  await home.exec([...ca, "-gencrl", "-crldays", "1", "-out", "revoked.crl"])
+  await home.exec([...ca, "-gencrl", "-crldays", "1", "-out", revoked])
   const verified = `sslmode=verify-full&sslrootcert=${certificate}&host=localhost`
   await query(server.url(), "ALTER SYSTEM SET ssl = on")
   await query(server.url(), "ALTER SYSTEM SET ssl_max_protocol_version = 'TLSv1.2'")
@@ -242,8 +243,8 @@ it("a URL means what it means to psql, or is refused by name, and never gets wea
     ["sslmode=require", 0, /does not verify the server's certificate/],
     [`sslmode=verify-ca&sslrootcert=${certificate}`, 0, /does not verify the server's name/],
     [verified, 0, /^$/],
-    [`${verified}&sslcrl=empty.crl`, 0, /^$/],
-    [`${verified}&sslcrl=revoked.crl`, 1, /certificate revoked/],
+    [`${verified}&sslcrl=${empty}`, 0, /^$/],
+    [`${verified}&sslcrl=${revoked}`, 1, /certificate revoked/],
     [`${verified}&ssl_min_protocol_version=TLSv1.3`, 1, /protocol version/],
     [`sslmode=verify-full&sslrootcert=${certificate}`, 1, /altnames/],
     ["sslrootcert=system", 1, /self.signed/],
