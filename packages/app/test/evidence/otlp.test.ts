@@ -45,6 +45,12 @@ it("rejected records end the feed with status 1, and the next run has them again
   expect(collector.requests).toEqual([collector.requests[0], collector.requests[0]])
 })
 
+it("a follower does not try a rejected request again", async () => {
+  const { collector, send } = await feedOfOneCall(REJECTION)
+  expect(await send("--follow")).toMatchObject({ status: 1, stderr: expect.not.stringContaining("trying again") })
+  expect(collector.requests).toHaveLength(1)
+})
+
 it("--metadata saves what a collector will never take, and the feed goes on", async () => {
   const { collector, log, send } = await feedOfOneCall(REJECTION)
   expect((await send()).status).toBe(1)

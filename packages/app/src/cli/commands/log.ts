@@ -70,8 +70,8 @@ const outputFor = ({ otlp, metadata, json, follow, all = false }: Flags): Effect
         const sending = send(lines.map(metadataOf))
         if (!follow) return sending
         return Effect.retry(
-          Effect.tapError(sending, ({ message }) => Terminal.note(`${message}; trying again`)),
-          WHILE_COLLECTOR_IS_DOWN
+          Effect.tapErrorTag(sending, "Failed", ({ message }) => Terminal.note(`${message}; trying again`)),
+          { schedule: WHILE_COLLECTOR_IS_DOWN, while: ({ _tag }) => _tag === "Failed" }
         )
       }
     }
