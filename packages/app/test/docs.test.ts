@@ -2,23 +2,15 @@ import { execFile } from "node:child_process"
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { promisify } from "node:util"
-import { expect, it } from "@effect/vitest"
+import { describe, expect, it } from "@effect/vitest"
 import * as Arr from "effect/Array"
 import { transform } from "esbuild"
+import { Agent } from "./support/Agent.js"
 import { Home } from "./support/Home.js"
-import { BIN, ROOT } from "./support/paths.js"
+import { blocksIn, inShell, pages, shellExample, textOf } from "./support/manual.js"
+import { ROOT } from "./support/paths.js"
 
-const pages = [
-  "README.md",
-  ...readdirSync(join(ROOT, "docs"))
-    .filter((name) => name.endsWith(".md"))
-    .map((name) => `docs/${name}`)
-]
-const textOf = (page) => readFileSync(join(ROOT, page), "utf8")
-const blocks = (language) =>
-  pages.flatMap((page) =>
-    [...textOf(page).matchAll(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, "g"))].map(([, text]) => text)
-  )
+const blocks = (language) => pages.flatMap((page) => blocksIn(page, language))
 const anchorsOf = (page) =>
   [...textOf(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
     title
@@ -67,12 +59,9 @@ it.each(pages.filter((page) => textOf(page).includes("```console")))(
   async (page) => {
     const home = new Home(null)
     home.write(".claude/settings.json", "{}")
-    const lines = [...textOf(page).matchAll(/```console\n([^]*?)```/g)].flatMap(([, block]) =>
-      block.trimEnd().split("\n")
-    )
+    const lines = blocksIn(page, "console").flatMap((block) => block.trimEnd().split("\n"))
     const [shown, typed] = Arr.partition(lines, (line) => /^[$>] /.test(line))
-    const script = [`highwater() { "${process.execPath}" "${BIN}" "$@"; }`, ...typed.map((line) => line.slice(2))]
-    const { status, stdout, stderr } = await home.exec(["bash", "-e", "-o", "pipefail", "-c", script.join("\n")])
+    const { status, stdout, stderr } = await home.exec(inShell(typed.map((line) => line.slice(2)).join("\n")))
     expect(status, stderr).toBe(0)
     let at = 0
     for (const piece of shown.flatMap((line) => line.split("…"))) {
@@ -81,6 +70,84 @@ it.each(pages.filter((page) => textOf(page).includes("```console")))(
     }
   }
 )
+
+const sourcesIn = (folder) =>
+  readdirSync(join(ROOT, folder), { recursive: true })
+    .filter((name) => /\.(ts|sh)$/.test(name))
+    .map((name) => textOf(join(folder, name)))
+    .join("\n")
+
+it("some test runs each of the other shell examples", () => {
+  const tests = sourcesIn("packages/app/test")
+  const all = pages.flatMap((page) => blocksIn(page, "sh").map((_, index) => `shellExample("${page}", ${index})`))
+  expect(all.filter((example) => !tests.includes(example))).toEqual([])
+})
+
+it("the policy's page trusts a place, a program and a file for one conversation", async () => {
+  const agent = await new Agent().begin("7f3a")
+  const script = shellExample("docs/policy.md", 0).replaceAll("\n", " --yes\n")
+  expect(await agent.exec(inShell(script))).toMatchObject({ status: 0 })
+  expect(await agent.ok("status", "claude-code-7f3a")).toMatch(/CLAUDE\.md[^]*docker[^]*docs\.example\.com/)
+})
+
+it("each message on the page about blocks is one that highwater gives", () => {
+  const source = sourcesIn("packages/app/src")
+  const quoted = textOf("docs/blocked.md").match(/(?<=^\| "|, or ")[^"]+/gm)
+  expect(quoted.length).toBeGreaterThan(30)
+  expect(quoted.filter((words) => !source.includes(words))).toEqual([])
+})
+
+describe("a command within a sentence or a table", () => {
+  const FLAGS = JSON.parse(textOf("packages/app/test/surface.json")).flags
+  const SAMPLES = {
+    AGE: "7d",
+    C: "default",
+    CLIENT: "codex",
+    "COMMAND…": "true",
+    DESTINATION: "docs.example.com",
+    DIGEST: "0".repeat(64),
+    FILE: "draft.yaml",
+    HASH: "0".repeat(64),
+    ID: "claude-code-7f3a",
+    N: "a",
+    NAME: "a",
+    PATH: "CLAUDE.md",
+    SEQ: "0",
+    TEXT: "ls",
+    TOOL: "x",
+    "…": "docs.example.com"
+  }
+  const written = new Set(
+    pages
+      .flatMap((page) => [
+        ...textOf(page)
+          .replace(/```[^]*?```/g, "")
+          .matchAll(/`([^`]+)`/g)
+      ])
+      .map(([, span]) => span.replace(/\s+/g, " "))
+      .filter(
+        (span) => span.startsWith("highwater ") || (span.includes(" ") && `highwater ${span.split(" ")[0]}` in FLAGS)
+      )
+      .map((span) => span.replace(/^highwater /, ""))
+  )
+
+  it.each([...written])("%s is taken as it is written", async (span) => {
+    const words = span.replace(/ \[.*?\]/g, "").split(" ")
+    const command = [2, 1, 0]
+      .map((count) => words.slice(0, count))
+      .find((each) => ["highwater", ...each].join(" ") in FLAGS)
+    const home = await new Agent().begin("7f3a")
+    home.write("draft.yaml", "version: 1\n")
+    home.env.BROWSER = "true"
+    const help = await home.ok(...command, "--help")
+    for (const flag of span.match(/--[a-z-]+/g) ?? []) expect(help).toContain(flag)
+    // A sentence may only name a command or a flag, with no value after it.
+    if (words.length === command.length || help.includes(`${words.at(-1)} <`)) return
+    const yes = help.includes("--yes") ? ["--yes"] : []
+    const { status, stderr } = await home.cli(...words.map((word) => SAMPLES[word] ?? word), ...yes)
+    expect([0, 1], stderr).toContain(status)
+  })
+})
 
 it("each promise of the threat model names tests that exist", () => {
   const rows = /## What holds([^]*?)\n## /

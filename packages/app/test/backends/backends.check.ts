@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto"
 import { once } from "node:events"
-import { readFileSync, writeFileSync } from "node:fs"
+import { writeFileSync } from "node:fs"
 import * as Net from "node:net"
 import { join } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
@@ -19,6 +19,7 @@ import { startPostgres } from "../../../../scripts/servers/postgresServer.js"
 import { startSeaweed } from "../../../../scripts/servers/seaweedServer.js"
 import { checks } from "../ledger/ledgerConformance.js"
 import { Home } from "../support/Home.js"
+import { blocksIn, inShell, shellExample } from "../support/manual.js"
 import { ROOT } from "../support/paths.js"
 
 let postgres, seaweed
@@ -108,6 +109,7 @@ describe("blobs on S3", () => {
 
 it("hosts share a session, its approvals and its pins, and its export verifies with neither server", async () => {
   const [one, two, admin] = await team(3)
+  one.write("tools.json", JSON.stringify({ pages: [["x", "web", "secret"].map((name) => ({ name }))] }))
   const [reader, sender] = [one.wrap("a"), two.wrap("b")]
   expect(await Promise.all([reader.verdict("x"), sender.verdict("send")])).toEqual(["allow", "allow"])
   await reader.call("web")
@@ -180,7 +182,7 @@ it("the grants in the docs are enough for a wrapper, and do not let it rewrite t
   const database = await newDatabase()
   const [admin] = await team(1, postgres.url(database))
   await admin.ok("session", "list")
-  const [, grants] = /```sql\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/deployment.md"), "utf8"))
+  const [grants] = blocksIn("docs/deployment.md", "sql")
   await query(postgres.url(database), grants)
   const url = postgres.url(database, "highwater_wrapper")
   const [host] = await team(1, url)
@@ -199,6 +201,19 @@ it("the grants in the docs are enough for a wrapper, and do not let it rewrite t
   expect((await host.wrap().call("x")).text).toContain("broker-state-damaged")
   await admin.ok("session", "recover", "shared", "--yes")
   expect(await host.wrap().verdict("send")).toBe("deny")
+})
+
+it("the manual's example keeps a session in both servers", async () => {
+  const [home] = await team(1)
+  const script = shellExample("docs/deployment.md", 2)
+    .replace(/postgres:[^']+/, home.env.HIGHWATER_STORE)
+    .replace("/srv/docs", home.root)
+  const unset = { HIGHWATER_STORE: "", HIGHWATER_BLOBS: "", PATH: `${ROOT}/node_modules/.bin:${home.env.PATH}` }
+  const peer = home.start(inShell(script, "exec"), unset)
+  await peer.initialize()
+  await peer.call("read_text_file", { path: home.write("long.txt", "x".repeat(100_000)) })
+  expect(await peer.end(), peer.stderr).toBe(0)
+  expect(await home.ok("verify", "ticket-4711", "--blobs", "s3://evidence/highwater")).toContain("ticket-4711: ok")
 })
 
 it("a newer schema is refused, and no error shows the password", async () => {

@@ -6,6 +6,8 @@ import * as Effect from "effect/Effect"
 import { onTestFinished } from "vitest"
 import { otlpSender } from "../../src/evidence/otlp.js"
 import { Home } from "../support/Home.js"
+import { inShell, shellExample } from "../support/manual.js"
+import { until } from "../support/Peer.js"
 
 /** Answers 200 with its `answer`, and keeps the attributes of each request's records. */
 const startCollector = async (answer = {}) => {
@@ -103,4 +105,19 @@ it("the conventions' attributes stand beside ours, only where they are true", as
     session
   ])
   expect(requests[0][0]).toMatchObject({ "highwater.tool": "send", "highwater.session": "s" })
+})
+
+it("the manual's two feeds follow a home", async () => {
+  const [home, collector] = [new Home(), await startCollector()]
+  home.write(".highwater/policy.yaml", "version: 1\n")
+  const [printing, sending] = shellExample("docs/teams.md", 0)
+    .replace("http://localhost:4318", collector.url)
+    .trim()
+    .split("\n")
+    .map((line) => home.start(inShell(line, "exec")))
+  let printed = ""
+  printing.child.stdout.on("data", (chunk) => (printed += chunk))
+  await home.play(["x"])
+  await until(() => printed.includes('"verdict":"allow"') && collector.requests.length > 0)
+  expect([printing.stderr, sending.stderr]).toEqual(["", ""])
 })

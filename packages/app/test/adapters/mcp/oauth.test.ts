@@ -4,6 +4,7 @@ import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Home } from "../../support/Home.js"
 import { answerTo, freePort, listen, sendJson } from "../../support/listen.js"
+import { shellExample } from "../../support/manual.js"
 import { BIN, ROOT } from "../../support/paths.js"
 import { until } from "../../support/Peer.js"
 
@@ -169,4 +170,16 @@ it.each([
   const { url, requests } = await listen((_, response) => response.writeHead(404).end())
   const { stderr } = await new Home().cli("login", "--url", url, ...flags)
   expect([stderr, stderr.includes("s3cr3t"), requests]).toEqual([expect.stringContaining(cause), false, []])
+})
+
+it("the manual's example signs in to a server by its name", async () => {
+  const [{ url, asked }, home] = [await oauthServer("1234.5678:s3cr3t"), new Home()]
+  home.write(".gemini/settings.json", JSON.stringify({ mcpServers: { slack: { httpUrl: url } } }))
+  await home.ok("init", "--yes", "--no-hooks")
+  const words = shellExample("docs/deployment.md", 1)
+    .replace("3118", await freePort())
+    .trim()
+    .split(" ")
+  await login(home, url, words.slice(2), { SLACK_SECRET: "s3cr3t" })
+  expect(asked).toMatchObject([{ client_id: "1234.5678" }])
 })

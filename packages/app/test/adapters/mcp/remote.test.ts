@@ -6,6 +6,7 @@ import { createMcpHandler } from "@modelcontextprotocol/server"
 import { makeServer } from "../../servers/modernTools.mjs"
 import { Home } from "../../support/Home.js"
 import { listen } from "../../support/listen.js"
+import { inShell, shellExample } from "../../support/manual.js"
 import { BIN } from "../../support/paths.js"
 import { until } from "../../support/Peer.js"
 import { connectSdk } from "../../support/sdkClients.js"
@@ -164,4 +165,12 @@ it.each([
 ])("%j is a wrong call that repeats no credential", async (flags, cause) => {
   const { status, stderr } = await new Home().cli("run", "--name", "a", ...flags)
   expect([status, stderr.includes(cause), stderr.includes("s3cr3t")]).toEqual([2, true, false])
+})
+
+it("the manual's example sends the token from its variable", async () => {
+  const [home, server] = [new Home(), await legacyServer()]
+  const script = shellExample("docs/deployment.md", 0).replace(/https:\S+/, server.url)
+  const peer = home.start(inShell(script, "exec"), { GITHUB_TOKEN: "t0ken" })
+  await peer.initialize()
+  expect(server.requests[0].headers.authorization).toBe("Bearer t0ken")
 })
