@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Verifies an unpacked bundle from docs/formats.md alone, with sha256sum, jq and openssl.
-# Usage: verify.sh DIRECTORY [SESSION]. Every seal and erasure must be signed by DIRECTORY/seal.pub.
+# Usage: verify.sh DIRECTORY [SESSION]. Every seal, erasure and omission must be signed by DIRECTORY/seal.pub.
 set -euo pipefail
 export LC_ALL=C
 cd "$1"
@@ -13,7 +13,7 @@ field() { jq -rc "$1 // empty" <<<"$record"; }
 
 work=$(mktemp -d) && trap 'rm -r "$work"' EXIT
 declare -A absent=()
-seq=0 prev=$(printf '%064d' 0) state='{"taint":"private","untrusted":false}' type=
+seq=0 prev=$(printf '%064d' 0) state='{"taint":"private","untrusted":false}' type= omitting= omitted=
 
 while IFS= read -r line; do
   record=${line:84:-1}
@@ -23,12 +23,19 @@ while IFS= read -r line; do
   covers "$(field .state)" "$state" || fail "record $seq lowers the state"
 
   type=$(field .type)
-  if [[ $type == seal || $type == erasure ]]; then
+  if [[ $type == seal || $type == erasure || $type == omission ]]; then
     printf '%s}' "${record%,\"signature\":*}" >"$work/message"
     field .signature | openssl base64 -d -A >"$work/signature"
     openssl pkeyutl -verify -pubin -inkey seal.pub -rawin -in "$work/message" -sigfile "$work/signature" >/dev/null ||
       fail "record $seq is not signed by seal.pub"
   fi
+
+  # Only the omissions just before the last seal count.
+  case $type in
+    omission) omitting+=" $(field '.digests | join(" ")')" ;;
+    seal) omitted=$omitting omitting= ;;
+    *) omitting= ;;
+  esac
 
   digest=$(field .digest) blob=$(field .payload.blob)
   [[ $digest$blob =~ ^[0-9a-f]*$ ]] || fail "record $seq names no digest"
@@ -42,6 +49,7 @@ while IFS= read -r line; do
 done <"journal/$session.jsonl"
 
 [[ $type == seal ]] || fail "the journal does not end with a seal"
+for blob in "${!absent[@]}"; do if [[ $omitted == *"$blob"* ]]; then unset "absent[$blob]"; fi; done
 ((${#absent[@]} == 0)) || fail "missing, and not erased: ${!absent[*]}"
 covers "$(<"broker/sessions/$session.json")" "$state" || fail "the state is lower than the journal's"
 echo "ok: $seq records, head $prev"

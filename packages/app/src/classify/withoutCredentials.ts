@@ -1,5 +1,5 @@
 /**
- * Hides what looks like a credential in a text. The text may be JSON, which stays valid, so a quote may come escaped
+ * Hides what looks like a credential in a text. The text may be JSON, so a quote may come escaped,
  * and no value runs over one. Each pattern starts only where a word does, or is bounded, so the time is linear.
  */
 
@@ -9,6 +9,8 @@ import { TOKEN_FORM } from "./standIns.js"
 const HIDDEN = "…"
 
 const QUOTE = String.raw`\\{0,7}["']`
+/** Not the quote that ends a string of JSON. */
+const OPENING = String.raw`(?:\\(?:\\\\){0,3}["']|'|"(?![,:}\]]))`
 /** A line break or a tab as JSON writes it, which ends a word though it ends in a letter. */
 const WORD_START = String.raw`(?:(?<![\w\\-])|(?<=\\[nrt])|(?<=\\)(?![nrtubf]))`
 const NAME = String.raw`${WORD_START}[\w-]{1,80}`
@@ -48,17 +50,17 @@ const LEADS: ReadonlyArray<Lead> = [
     value: REST_OF_LINE
   }),
   // A field of JSON, or a quoted setting.
-  lead(String.raw`(${NAME})(?:${QUOTE} ?:|:| =) ?${QUOTE}(?![,:}\]])(?:(?:bearer|basic|token) )?`, {
+  lead(String.raw`(${NAME})(?:${QUOTE} ?:|:| =) ?${OPENING}(?:(?:bearer|basic|token) )?`, {
     names: (name) => isOfHeaders(name) || isCredential(name),
     value: QUOTED_VALUE
   }),
   // A variable, an option or a URL's parameter.
-  lead(String.raw`(${NAME})=(?!=)(?:${QUOTE}(?![,}\]]))?`, { names: isCredential }),
+  lead(String.raw`(${NAME})=(?!=)${OPENING}?`, { names: isCredential }),
   lead(String.raw`[?&](?:key|auth|sig|(?:x-\w{1,8}-)?signature)=`),
-  lead(String.raw`(?=--)(${NAME})(?: {1,8}(?:${QUOTE}(?![,}\]]))?|${QUOTE}, ?${QUOTE})(?!-)`, { names: isCredential }),
+  lead(String.raw`(?=--)(${NAME})(?: {1,8}${OPENING}?|${QUOTE}, ?${QUOTE})(?!-)`, { names: isCredential }),
   lead(String.raw`\bbearer (?=[\w.~+/=-]{16})`),
-  lead(String.raw`\bcurl\b[^\n|;]{0,400}? (?:-u ?|--(?:proxy-)?user[ =])(?:${QUOTE})?[^\s:"'\\]{0,200}:`),
-  lead(String.raw`\b(?:(?:mysql\w{0,8}|mariadb)\b[^\n|;]{0,200}? -p|sshpass -p ?)(?:${QUOTE}(?![,}\]]))?`)
+  lead(String.raw`\bcurl\b[^\n|;]{0,400}? (?:-u ?|--(?:proxy-)?user[ =])${OPENING}?[^\s:"'\\]{0,200}:`),
+  lead(String.raw`\b(?:(?:mysql\w{0,8}|mariadb)\b[^\n|;]{0,200}? -p|sshpass -p ?)${OPENING}?`)
 ]
 
 const hideAfter = (text: string, { pattern, names, value }: Lead): string => {

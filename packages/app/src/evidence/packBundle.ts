@@ -6,11 +6,13 @@ import * as Arr from "effect/Array"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { identity } from "effect/Function"
 import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
 import { BlobStore, Digest } from "highwater/blobs"
 import { SessionId } from "highwater/state"
 import * as Tar from "tar-stream"
+import { withoutCredentials } from "../classify/withoutCredentials.js"
 import type { Stores } from "../gate/layers.js"
 import * as Line from "../journal/Line.js"
 import { publicKeyText, toPem } from "../journal/Signature.js"
@@ -19,8 +21,11 @@ import { LedgerStore } from "../ledger/LedgerStore.js"
 import { appendSeal, seal } from "../ledger/seals.js"
 import { asFailed, type Failure } from "../model/causes.js"
 import { blobOf, isSecret } from "../model/Record.js"
+import { makeCopier } from "./journalCopy.js"
 import { makeReader } from "./Reader.js"
 import { storedEvidence, verifyEvidence } from "./verify.js"
+import type { IsKnownName } from "./withheld.js"
+
 export class NotSound extends Data.TaggedError("NotSound")<{ readonly session: SessionId; readonly detail: string }> {
   override get message(): string {
     return `session ${this.session} does not verify, so it was not exported: ${this.detail}`
@@ -70,15 +75,24 @@ const tar = (members: ReadonlyArray<Member>, mtime: Date): Stream.Stream<Uint8Ar
 /** So many digests fit in one record. */
 const OMISSIONS_PER_RECORD = 10_000
 
+/** One that is absent was erased, since the session has verified. */
+const holdsCredential = (blobs: BlobStore.BlobStore, digest: Digest): Effect.Effect<boolean, Failure> =>
+  blobs.get(digest).pipe(
+    Effect.map((bytes) => Buffer.from(bytes).toString()),
+    Effect.map((text) => withoutCredentials(text) !== text),
+    Effect.catchTag("NotFound", () => Effect.succeed(false))
+  )
+
 /** Says which blobs are secret, and seals that. */
-const sealWithOmissions = (session: SessionId, key: KeyObject) =>
+const sealWithOmissions = (session: SessionId, key: KeyObject, secret: Set<Digest>) =>
   Effect.gen(function* () {
-    const secret = new Set<Digest>()
+    const blobs = yield* BlobStore.BlobStore
     const reader = makeReader(yield* LedgerStore, session, { required: [], local: undefined }, () => {})
-    const catchUp = Stream.runForEach(Stream.flattenIterables(reader.fresh), ({ record }) =>
-      Effect.sync(() => {
+    const catchUp = Stream.runForEach(
+      Stream.flattenIterables(reader.fresh),
+      Effect.fnUntraced(function* ({ record }) {
         const digest = blobOf(record)
-        if (digest !== undefined && isSecret(record)) secret.add(digest)
+        if (digest !== undefined && (isSecret(record) || (yield* holdsCredential(blobs, digest)))) secret.add(digest)
       })
     )
     // The first seal stores whatever repair was owed, and the long read then happens outside the lock.
@@ -94,16 +108,21 @@ const sealWithOmissions = (session: SessionId, key: KeyObject) =>
     )
   })
 
+export interface Bundle {
+  /** The last line of the bundle's journal. */
+  readonly head: Line.Line
+  /** The last line of the session's own. It differs from `head` if the bundle holds a copy. */
+  readonly original: Line.Line
+  readonly omitted: number
+  readonly archive: Stream.Stream<Uint8Array, Failure>
+}
+
 /** Verifies a session, seals it, and gives the archive of everything up to that seal. */
 export const packBundle = (
   session: SessionId,
   key: KeyObject,
-  withoutSecrets = false
-): Effect.Effect<
-  { readonly head: Line.Line; readonly omitted: number; readonly archive: Stream.Stream<Uint8Array, Failure> },
-  Failure,
-  Ledger | Stores
-> =>
+  withoutSecrets?: { readonly isKnownName: IsKnownName }
+): Effect.Effect<Bundle, Failure, Ledger | Stores> =>
   Effect.gen(function* () {
     const [store, blobs] = [yield* LedgerStore, yield* BlobStore.BlobStore]
     const trust = { required: [], local: publicKeyText(key) }
@@ -114,22 +133,31 @@ export const packBundle = (
     if (finding !== undefined || removed)
       return yield* new NotSound({ session, detail: finding?.message ?? "its records were removed" })
 
-    const head = yield* withoutSecrets ? sealWithOmissions(session, key) : seal(session, key)
-    const lines = store.lines(session).pipe(
-      Stream.map((batch) => batch.filter((line) => (Line.claimedSeq(line) ?? Infinity) <= head.record.seq)),
-      Stream.takeWhile((batch) => batch.length > 0)
-    )
-    const sizes = new Map<Digest, number>()
     const omitted = new Set<Digest>()
-    let size = 0
+    const original = yield* withoutSecrets ? sealWithOmissions(session, key, omitted) : seal(session, key)
+    const lastSeq = original.record.seq
+    const lines = Stream.suspend(() => {
+      const copy = withoutSecrets ? makeCopier(withoutSecrets.isKnownName, key, lastSeq) : identity<Line.Line>
+      return store.lines(session).pipe(
+        Stream.map((batch) => batch.filter((line) => (Line.claimedSeq(line) ?? Infinity) <= lastSeq)),
+        Stream.takeWhile((batch) => batch.length > 0),
+        Stream.mapEffect((batch) =>
+          Either.mapBoth(Either.all(batch.map(Line.decode)), {
+            onLeft: (problem) => new NotSound({ session, detail: `a record ${problem}` }),
+            onRight: (decoded) => decoded.map(copy)
+          })
+        )
+      )
+    })
+    const sizes = new Map<Digest, number>()
+    let [size, head] = [0, original]
     yield* Stream.runForEach(lines, (batch) =>
       Effect.sync(() => {
-        for (const line of batch) {
-          size += line.length + 1
-          const record = Either.getOrUndefined(Line.decode(line))?.record
-          if (record?.payload === undefined || !("blob" in record.payload)) continue
-          sizes.set(record.payload.blob, record.payload.size)
-          if (withoutSecrets && isSecret(record)) omitted.add(record.payload.blob)
+        head = batch.at(-1) ?? head
+        for (const { bytes, record } of batch) {
+          size += bytes.length + 1
+          if (record.payload !== undefined && "blob" in record.payload)
+            sizes.set(record.payload.blob, record.payload.size)
         }
       })
     )
@@ -143,7 +171,7 @@ export const packBundle = (
       {
         name: `journal/${session}.jsonl`,
         size,
-        bytes: Stream.map(lines, (batch) => Buffer.concat(batch.flatMap((line) => [line, NEWLINE])))
+        bytes: Stream.map(lines, (batch) => Buffer.concat(batch.flatMap(({ bytes }) => [bytes, NEWLINE])))
       },
       ...present.map(([digest, size]) => ({
         name: `blobs/${digest.slice(0, 2)}/${digest}`,
@@ -151,5 +179,5 @@ export const packBundle = (
         bytes: blobs.getStream(digest)
       }))
     ]
-    return { head, omitted: omitted.size, archive: tar(members, new Date(head.record.ts)) }
+    return { head, original, omitted: omitted.size, archive: tar(members, new Date(head.record.ts)) }
   })

@@ -16,6 +16,7 @@ import * as Line from "../journal/Line.js"
 import { publicKeyText } from "../journal/Signature.js"
 import { parseKey } from "../journal/signingKey.js"
 import { asFailed, causeText, Failed, type Failure } from "../model/causes.js"
+import { textField } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 import { bytesOf } from "./packBundle.js"
 import { type Evidence, type Report, verifyEvidence, type VerifyOptions } from "./verify.js"
@@ -109,10 +110,15 @@ const linesOf = (bytes: Stream.Stream<Uint8Array, Failure>): Stream.Stream<Array
     })
   )
 
+export interface BundleReport extends Report {
+  /** If the journal is a copy without secrets: the head that the session had, by the word of the bundle's signer. */
+  readonly original?: string | undefined
+}
+
 export const verifyBundle = (
   path: string,
   options: VerifyOptions
-): Effect.Effect<Report, NotABundle, FileSystem.FileSystem> =>
+): Effect.Effect<BundleReport, NotABundle, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const members = membersOf(yield* FileSystem.FileSystem, path)
     const { session, hashes, small, strays } = yield* Effect.mapError(
@@ -142,7 +148,12 @@ export const verifyBundle = (
       reset: Effect.succeed(undefined),
       mayOmit: true
     }
-    const report = yield* verifyEvidence(evidence, { ...options, trust: { ...options.trust, local } })
+    let original: string | undefined
+    const onLine = (line: Line.Line): void => {
+      original = textField(line.record, "original")
+      options.onLine?.(line)
+    }
+    const report = yield* verifyEvidence(evidence, { ...options, onLine, trust: { ...options.trust, local } })
 
     const unnamed = report.ok
       ? [...hashes.keys()].filter((digest) => !named.has(digest)).map((digest) => `blob ${digest}`)
@@ -155,5 +166,5 @@ export const verifyBundle = (
     if (local === undefined || !report.signers.includes(local)) {
       findings.push({ kind: "signature", message: "the bundle's seal.pub is missing, or signed nothing in it" })
     }
-    return { ...report, ok: report.ok && findings.length === 0, findings: [...report.findings, ...findings] }
+    return { ...report, original, ok: report.ok && findings.length === 0, findings: [...report.findings, ...findings] }
   })

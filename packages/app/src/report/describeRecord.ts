@@ -1,20 +1,24 @@
+import { WITHHELD } from "../evidence/withheld.js"
 import { BUILTIN, subjectOf } from "../model/Call.js"
 import { clipped, counted } from "../model/printable.js"
 import { type CallRecord, isKnown, isSecret, type JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 
+/** Makes a text safe to show, and cuts it to a length. */
+type Clip = (text: string, length: number) => string
+
 const labelOf = ({ class: dataClass, untrusted }: JournalRecord): string =>
   dataClass === undefined ? "" : `${dataClass}${untrusted ? ", untrusted" : ""}`
 
 /** Of a secret call, only the command, URL or file. */
-const argumentsOf = (record: JournalRecord, payload: string | undefined): string | undefined => {
+const argumentsOf = (record: JournalRecord, payload: string | undefined, clip: Clip): string | undefined => {
   if (payload === undefined) return undefined
   const call = recordedCall(record, payload)
   const subject = subjectOf(call)
-  if (isSecret(record) || (record.server === BUILTIN && subject !== undefined)) return subject && clipped(subject, 200)
+  if (isSecret(record) || (record.server === BUILTIN && subject !== undefined)) return subject && clip(subject, 200)
   const all = JSON.stringify(call.arguments ?? {})
-  const shown = clipped(all, 100)
-  return subject === undefined || all.length <= 100 ? shown : `${clipped(subject, 200)} ${shown}`
+  const shown = clip(all, 100)
+  return subject === undefined || all.length <= 100 ? shown : `${clip(subject, 200)} ${shown}`
 }
 
 const outcomeOf = ({ verdict, forwarded, dialog, approval, reason, rule, confined, only }: CallRecord): string => {
@@ -27,13 +31,13 @@ const outcomeOf = ({ verdict, forwarded, dialog, approval, reason, rule, confine
   return `REFUSED (${verdict}${approval === undefined ? "" : ` ${approval}`})${grounds}`
 }
 
-const partsOf = (record: JournalRecord, payload: string | undefined): ReadonlyArray<string | undefined> => {
+const partsOf = (record: JournalRecord, payload: string | undefined, clip: Clip): ReadonlyArray<string | undefined> => {
   const general = [record.event, record.reason, record.raised ? undefined : labelOf(record)]
   if (!isKnown(record)) return general
   switch (record.type) {
     case "call":
       return [
-        argumentsOf(record, payload),
+        argumentsOf(record, payload, clip),
         record.call === undefined ? undefined : `during ${record.call}`,
         outcomeOf(record)
       ]
@@ -50,7 +54,7 @@ const partsOf = (record: JournalRecord, payload: string | undefined): ReadonlyAr
         record.destination && `trusts ${record.destination}`
       ]
     case "trust":
-      return [`trusts ${record.covers?.join(" and ")}`, record.by && `by ${record.by}`]
+      return [`trusts ${record.covers?.join(" and ") ?? WITHHELD}`, record.by && `by ${record.by}`]
     case "declined":
       return [`declines ${record.call} (${record.approval})`, record.by && `by ${record.by}`]
     case "unanswered":
@@ -71,5 +75,5 @@ const partsOf = (record: JournalRecord, payload: string | undefined): ReadonlyAr
 }
 
 /** What a record says, besides its type and its call's name, for a person. */
-export const describeRecord = (record: JournalRecord, payload?: string): string =>
-  clipped(partsOf(record, payload).filter(Boolean).join("; "), 900)
+export const describeRecord = (record: JournalRecord, payload?: string, clip: Clip = clipped): string =>
+  clip(partsOf(record, payload, clip).filter(Boolean).join("; "), 900)

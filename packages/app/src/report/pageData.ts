@@ -1,7 +1,10 @@
 import * as Effect from "effect/Effect"
+import { identity } from "effect/Function"
 import * as Option from "effect/Option"
 import { SessionId, SessionState } from "highwater/state"
+import { withoutCredentials } from "../classify/withoutCredentials.js"
 import { type Report, storedEvidence, verifyEvidence } from "../evidence/verify.js"
+import { type IsKnownName, makeWithholder } from "../evidence/withheld.js"
 import type { Stores } from "../gate/layers.js"
 import type { Finding, Trust } from "../journal/Chain.js"
 import type * as Line from "../journal/Line.js"
@@ -9,16 +12,18 @@ import { Ledger } from "../ledger/Ledger.js"
 import { describeAction } from "../model/Action.js"
 import { BUILTIN, callName } from "../model/Call.js"
 import { Failed, type Failure } from "../model/causes.js"
-import { clipped, counted, printable, printableLines } from "../model/printable.js"
+import { clipped, counted, printable } from "../model/printable.js"
 import { isSecret, type JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 import { describeRecord } from "./describeRecord.js"
+import { legible, legibleLine } from "./legible.js"
 import { LEVELS, type Outcome, type PageData, type Row } from "./page/data.js"
 import { readable } from "./readable.js"
 
 const PAYLOAD_BYTES = 64 * 1024
 const ALL_PAYLOADS_BYTES = 8 * 1024 * 1024
 const MAX_ROWS = 200_000
+const MAX_ACTIONS = 50
 
 const levelOf = (state: SessionState): number => LEVELS.indexOf(SessionState.describe(state))
 
@@ -27,18 +32,25 @@ const outcomeOf = ({ verdict, forwarded, dialog }: JournalRecord): Outcome | und
   return forwarded ? "observed" : dialog ? "asked" : "refused"
 }
 
-/** Where a call sends to, and why, is worked out from its arguments, and so is as secret as they are. */
-const withoutArguments = (record: JournalRecord): JournalRecord => ({
-  ...record,
-  destination: undefined,
-  reason: record.type === "call" ? undefined : record.reason
-})
+/** The record's own texts may repeat a credential of its call. They are searched before anything is cut short. */
+const withTextsChanged = (record: JournalRecord, change: (text: string) => string): JournalRecord => {
+  const { reason, cause, destination, covers, unkept } = record
+  return {
+    ...record,
+    reason: reason && change(reason),
+    cause: cause && change(cause),
+    destination: destination && change(destination),
+    covers: covers?.map(change),
+    unkept: unkept && change(unkept)
+  }
+}
 
 const toRow = (record: JournalRecord, summary: string): Row => ({
+  id: `r${record.seq}`,
   seq: record.seq,
   ts: printable(record.ts),
   type: clipped(record.type),
-  server: record.server && clipped(record.server),
+  server: record.server && clipped(record.server, 400),
   name: callName(record),
   summary,
   verdict: record.verdict,
@@ -46,7 +58,8 @@ const toRow = (record: JournalRecord, summary: string): Row => ({
   byState: record.reason?.includes(", and the session is ") || undefined,
   level: levelOf(record.state),
   raised: record.raised,
-  cause: record.raised && record.cause ? clipped(record.cause, 200) : undefined,
+  cause: record.raised && record.cause ? legibleLine(record.cause, 200) : undefined,
+  approval: record.approval,
   call: record.callSession === undefined ? record.call : undefined
 })
 
@@ -74,12 +87,25 @@ const withinBudget = (records: ReadonlyArray<JournalRecord>): Set<JournalRecord>
   return new Set(records.toSorted((a, b) => rank(b) - rank(a) || b.seq - a.seq).filter(fits))
 }
 
+const idOfFinding = (index: number): string => `f${index}`
+
 /** Each record that cannot be believed gets a row where it stood. */
 const withFindings = (rows: ReadonlyArray<Row>, findings: ReadonlyArray<Finding>): Array<Row> => {
-  const flagged = findings.flatMap(({ seq, message }): Array<Row> => {
+  const flagged = findings.flatMap(({ seq, message }, index): Array<Row> => {
     if (seq === undefined) return []
     const { ts = "", level = 0 } = rows.findLast((row) => row.seq <= seq) ?? {}
-    return [{ seq, ts, level, type: "finding", outcome: "damaged", name: "", summary: printable(message) }]
+    return [
+      {
+        id: idOfFinding(index),
+        seq,
+        ts,
+        level,
+        type: "finding",
+        outcome: "damaged",
+        name: "",
+        summary: printable(message)
+      }
+    ]
   })
   return flagged.length === 0 ? [...rows] : [...flagged, ...rows].sort((a, b) => a.seq - b.seq)
 }
@@ -88,7 +114,7 @@ const withFindings = (rows: ReadonlyArray<Row>, findings: ReadonlyArray<Finding>
 export const pageData = (
   session: SessionId,
   trust: Trust,
-  withSecrets: boolean
+  withoutSecrets: { readonly isKnownName: IsKnownName } | undefined
 ): Effect.Effect<PageData, Failure, Ledger | Stores> =>
   Effect.gen(function* () {
     const ledger = yield* Ledger
@@ -98,7 +124,10 @@ export const pageData = (
       })
     }
     const records: Array<JournalRecord> = []
-    const onLine = ({ record }: Line.Line): void => void records.push(record)
+    const withSecrets = withoutSecrets === undefined
+    const withhold = withSecrets ? identity<JournalRecord> : makeWithholder(withoutSecrets.isKnownName)
+    const masked = withSecrets ? identity<string> : withoutCredentials
+    const onLine = ({ record }: Line.Line): void => void records.push(withTextsChanged(withhold(record), masked))
     const evidence = yield* storedEvidence(session)
     const report = yield* verifyEvidence(evidence, { trust, onLine })
     const isHidden = (record: JournalRecord): boolean => !withSecrets && isSecret(record)
@@ -107,15 +136,21 @@ export const pageData = (
     const rowOf = (record: JournalRecord): Effect.Effect<Row> => {
       const { payload, seq } = record
       const plain = (note?: string, text?: string): Row => ({
-        ...toRow(record, describeRecord(isHidden(record) ? withoutArguments(record) : record, text)),
+        ...toRow(record, describeRecord(record, text, legibleLine)),
         note
       })
       const whole = `highwater log ${session} --show ${seq}`
       if (payload === undefined) return Effect.succeed(plain())
       if (isHidden(record))
-        return Effect.succeed(plain("The payload is secret. `highwater report --include-secrets` includes it."))
+        return Effect.succeed(
+          plain(
+            `The payload is secret. To include it: highwater report ${session} --include-secrets --out secrets.html`
+          )
+        )
       if (!held.has(record))
-        return Effect.succeed(plain(`The page is full. See: ${whole}`, "text" in payload ? payload.text : undefined))
+        return Effect.succeed(
+          plain(`The page is full. See: ${whole}`, "text" in payload ? masked(payload.text) : undefined)
+        )
       return Effect.match(ledger.read(payload), {
         onFailure: (error) =>
           plain(
@@ -124,20 +159,20 @@ export const pageData = (
               : error.message
           ),
         onSuccess: (bytes) => {
-          const text = bytes.toString()
-          const shown = readable(text)
+          const text = masked(bytes.toString())
+          const { actions = [] } = record.server === BUILTIN && record.type === "call" ? recordedCall(record, text) : {}
+          // JSON's escapes can hide a credential from the first search.
+          const shown = masked(readable(text, actions.length > 0 && actions.length <= MAX_ACTIONS ? ["actions"] : []))
           return {
             ...plain(
               shown.length > PAYLOAD_BYTES ? `Cut short. For all ${bytes.length} bytes: ${whole}` : undefined,
               text
             ),
-            payload: printableLines(shown.slice(0, PAYLOAD_BYTES)),
+            payload: legible(shown.slice(0, PAYLOAD_BYTES)),
             actions:
-              record.server === BUILTIN && record.type === "call"
-                ? recordedCall(record, text)
-                    .actions?.slice(0, 50)
-                    .map((action) => clipped(describeAction(action), 300))
-                : undefined
+              actions.length === 0
+                ? undefined
+                : actions.slice(0, MAX_ACTIONS).map((action) => legibleLine(describeAction(action), 300))
           }
         }
       })
@@ -151,13 +186,27 @@ export const pageData = (
       report.removal?.state ?? SessionState.initial
     ]
     const highest = SessionState.describe(known.reduce((a, b) => SessionState.raise(a, SessionState.toLabel(b))))
+    // A session that goes on after a removal or a recovery numbers its records anew.
+    const isFirstChain = yield* Effect.match(evidence.reset, {
+      onFailure: () => false,
+      onSuccess: (reset) => reset?.kind === undefined
+    })
     return {
       session,
+      withSecrets,
+      isWhole: report.ok && isFirstChain,
+      began: isFirstChain && records[0]?.seq === 0 ? printable(records[0].ts) : undefined,
       ok: report.ok,
       removed: report.removed,
       mark: report.ok ? highest : `${highest}, at least`,
       facts: factsOf(report),
-      findings: report.findings.map(({ message }) => printable(message)),
+      findings: [
+        ...report.findings.map(({ seq, message }, index) => ({
+          text: printable(message),
+          id: seq === undefined ? undefined : idOfFinding(index)
+        })),
+        ...(report.moreFindings === 0 ? [] : [{ text: `and ${counted(report.moreFindings, "more finding")}` }])
+      ],
       rows: withFindings(yield* Effect.forEach(records, rowOf), report.findings)
     }
   })

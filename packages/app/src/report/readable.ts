@@ -1,8 +1,7 @@
 /** A payload as a person reads it: texts as text, under the names of their fields. */
 
-import { isObject, lossyNumbers, parseJson } from "../model/json.js"
+import { lossyNumbers, parseJson } from "../model/json.js"
 
-const ENVELOPE = new Set(["jsonrpc", "id", "actions", "sandbox"])
 const DEEPEST = 12
 
 const linesOf = (name: string, value: unknown, depth: number): Array<string> => {
@@ -13,10 +12,13 @@ const linesOf = (name: string, value: unknown, depth: number): Array<string> => 
   return entries.flatMap(([key, inner]) => linesOf(`${name}.${key}`, inner, depth + 1))
 }
 
-export const readable = (payload: string): string => {
+/** `shownElsewhere` names the fields to leave out. */
+export const readable = (payload: string, shownElsewhere: ReadonlyArray<string>): string => {
   const json = parseJson(payload)
-  if (!isObject(json) || lossyNumbers(payload).length > 0) return payload
+  if (typeof json === "string") return json
+  if (typeof json !== "object" || json === null || Object.keys(json).length === 0 || lossyNumbers(payload).length > 0)
+    return payload
   return Object.entries(json)
-    .flatMap(([key, value]) => (ENVELOPE.has(key) ? [] : linesOf(key, value, 0)))
+    .flatMap(([key, value]) => (shownElsewhere.includes(key) ? [] : linesOf(key, value, 0)))
     .join("\n")
 }

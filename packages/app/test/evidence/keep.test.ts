@@ -6,6 +6,7 @@ import { openGuard } from "highwater/promise"
 import { onTestFinished, vi } from "vitest"
 import { Agent, LiveAgent } from "../support/Agent.js"
 import { Home } from "../support/Home.js"
+import { ROOT } from "../support/paths.js"
 
 const KEY = "canary0123456789"
 const holds = (home, text) => Object.values(home.snapshot()).some((content) => content.includes(text))
@@ -63,14 +64,18 @@ it("an edit's record does not grow with its file", async () => {
   expect([sizeOf(agent) - before < 20_000, holds(agent, "+new")]).toEqual([true, true])
 })
 
-it("a payload that holds a token goes where it can be erased", async () => {
+it("a payload that holds a token goes where it can be erased, and stays out of a bundle without secrets", async () => {
   const [agent, token] = [await new Agent().begin(), `ghp_${"a1B2".repeat(9)}`]
   await agent.shell(
     `curl -H "Authorization: Bearer ${token}" "https://api.example/?token=${token}"`,
     `you are ${token}`
   )
-  for (const { payload } of agent.records(agent.session).slice(1))
-    await agent.ok("erase", payload.blob, "--reason", "a token", "--yes")
+  const [, ...records] = agent.records(agent.session)
+  await agent.ok("export", agent.session, "--without-secrets", "--out", agent.file("bundle.tar"))
+  expect(agent.read("bundle.tar")).not.toContain(token)
+  await agent.exec(["bash", "-c", "mkdir unpacked && tar -xf bundle.tar -C unpacked"])
+  expect((await agent.exec(["bash", `${ROOT}/examples/verify.sh`, "unpacked"])).stdout).toMatch(/^ok/)
+  for (const { payload } of records) await agent.ok("erase", payload.blob, "--reason", "a token", "--yes")
   expect(holds(agent, token)).toBe(false)
 })
 

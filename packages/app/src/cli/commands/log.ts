@@ -4,7 +4,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schedule from "effect/Schedule"
 import { SessionId, SessionState } from "highwater/state"
-import { metadataOf } from "../../evidence/metadata.js"
+import { makeMetadata, type Metadata } from "../../evidence/metadata.js"
+import type { IsKnownName } from "../../evidence/withheld.js"
 import * as Line from "../../journal/Line.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
@@ -12,12 +13,13 @@ import { payloadText } from "../../ledger/payloadText.js"
 import { lineAt } from "../../ledger/View.js"
 import { callName } from "../../model/Call.js"
 import type { Failure } from "../../model/causes.js"
-import { blobOf, type JournalRecord, type Verdict } from "../../model/Record.js"
+import { blobOf, isSecret, type JournalRecord, type Verdict } from "../../model/Record.js"
 import { describeRecord } from "../../report/describeRecord.js"
 import { CLIENT_FLAG, command, type Register, SESSION_ARGUMENT } from "../Cli.js"
 import { CannotDo, WrongCall } from "../Error.js"
 import { explainMissingBlob } from "../explainMissingBlob.js"
 import { feed } from "../feed.js"
+import { knownNames } from "../knownNames.js"
 import { withLedger } from "../stores.js"
 import { table } from "../table.js"
 import * as Terminal from "../Terminal.js"
@@ -59,27 +61,50 @@ const asText = (ledger: Ledger, record: JournalRecord, withSession: boolean): Ef
   )
 }
 
-type Output = (lines: ReadonlyArray<Line.Line>) => Effect.Effect<void, Failure>
+/** Every line is looked at, since what a record may show depends on those before it. */
+const metadataWhere = (wanted: (line: Line.Line) => boolean) => {
+  let isKnownName: IsKnownName = () => false
+  const metadataOf = makeMetadata((server, tool) => isKnownName(server, tool))
+  return Effect.fnUntraced(function* (lines: ReadonlyArray<Line.Line>) {
+    // A feed outlives changes to the pins and the policy.
+    if (lines.some(({ record }) => isSecret(record))) isKnownName = yield* knownNames
+    return lines.flatMap((line): Array<Metadata> => [metadataOf(line)].filter(() => wanted(line)))
+  })
+}
 
-const outputFor = ({ otlp, metadata, json, follow, all = false }: Flags): Effect.Effect<Output, never, Ledger> =>
+type Output = (
+  lines: ReadonlyArray<Line.Line>
+) => Effect.Effect<void, Failure, Effect.Effect.Context<typeof knownNames>>
+
+const outputFor = (
+  { otlp, metadata, json, follow, all = false }: Flags,
+  wanted: (line: Line.Line) => boolean
+): Effect.Effect<Output, never, Ledger> =>
   Effect.gen(function* () {
-    const ledger = yield* Ledger
+    const [ledger, metadataIn] = [yield* Ledger, metadataWhere(wanted)]
     if (otlp !== undefined) {
       const send = (yield* Effect.promise(() => import("../../evidence/otlp.js"))).otlpSender(otlp)
-      return (lines) => {
-        const sending = send(lines.map(metadataOf))
-        if (!follow) return sending
-        return Effect.retry(
-          Effect.tapErrorTag(sending, "Failed", ({ message }) => Terminal.note(`${message}; trying again`)),
-          { schedule: WHILE_COLLECTOR_IS_DOWN, while: ({ _tag }) => _tag === "Failed" }
-        )
-      }
+      return (lines) =>
+        Effect.flatMap(metadataIn(lines), (records) => {
+          const sending = send(records)
+          if (!follow) return sending
+          return Effect.retry(
+            Effect.tapErrorTag(sending, "Failed", ({ message }) => Terminal.note(`${message}; trying again`)),
+            { schedule: WHILE_COLLECTOR_IS_DOWN, while: ({ _tag }) => _tag === "Failed" }
+          )
+        })
     }
-    if (metadata) return (lines) => Terminal.printJsonLines(lines.map((line) => JSON.stringify(metadataOf(line))))
-    if (json) return (lines) => Terminal.printJsonLines(lines.map(({ bytes }) => Line.recordBytes(bytes).toString()))
+    if (metadata)
+      return (lines) =>
+        Effect.flatMap(metadataIn(lines), (records) =>
+          Terminal.printJsonLines(records.map((each) => JSON.stringify(each)))
+        )
+    if (json)
+      return (lines) =>
+        Terminal.printJsonLines(lines.filter(wanted).map(({ bytes }) => Line.recordBytes(bytes).toString()))
     return (lines) =>
       Effect.flatMap(
-        Effect.forEach(lines, ({ record }) => asText(ledger, record, all)),
+        Effect.forEach(lines.filter(wanted), ({ record }) => asText(ledger, record, all)),
         Terminal.printAll
       )
   })
@@ -94,8 +119,7 @@ const timeline = (session: SessionId | undefined, flags: Flags) =>
       (verdict === undefined || record.verdict === verdict) &&
       (since === undefined || Date.parse(record.ts) >= from)
     if (session !== undefined && !follow) yield* mustExist(session)
-    const output = yield* outputFor(flags)
-    return yield* feed({ session, from, follow, cursor }, (lines) => output(lines.filter(wanted)))
+    return yield* feed({ session, from, follow, cursor }, yield* outputFor(flags, wanted))
   })
 
 const showOne = (id: SessionId, seq: number, json: boolean | undefined) =>
@@ -129,7 +153,7 @@ export const log: Register = ({ program, act, parsePath }) =>
     .option("--since <when>", "only from this time, or this long ago: 30m, 2h, 7d", parseSince)
     .option("--show <seq>", "print one record, with its verified payload", parseCount)
     .option(...CLIENT_FLAG)
-    .option("--json", "print the records, one a line")
+    .option("--json", "print the whole records, one a line")
     .option("--metadata", "print JSON with the decisions alone, and no payloads")
     .option("--otlp <url>", "send that metadata to an OpenTelemetry collector", parseWebAddress)
     .option("--cursor <file>", "note there how far it got, and go on from there the next time", parsePath)

@@ -11,6 +11,7 @@ import { pageData } from "../../report/pageData.js"
 import { renderPage } from "../../report/renderPage.js"
 import { CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
 import { WrongCall } from "../Error.js"
+import { knownNames } from "../knownNames.js"
 import { Locations } from "../Locations.js"
 import { openInBrowser } from "../openInBrowser.js"
 import { withLedger } from "../stores.js"
@@ -26,7 +27,7 @@ const write = (
     const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
     const session = yield* mustExist(yield* whichSession(given, flags.client))
     const trust = { required: [], local: yield* homePublicKey((yield* Locations).home) }
-    const data = yield* pageData(session, trust, flags.includeSecrets ?? false)
+    const data = yield* pageData(session, trust, flags.includeSecrets ? undefined : { isKnownName: yield* knownNames })
     const page = renderPage(
       data,
       yield* fs.readFileString(inPackage(machine, "dist/page/page.js")),
@@ -36,7 +37,8 @@ const write = (
     yield* writeOut(out, Stream.make(Buffer.from(page)))
     const standing = data.removed ? "has had its records removed" : "verifies"
     yield* Terminal.show(flags.json, { session, out, ok: data.ok }, [
-      `Wrote ${out}. Session ${session} ${data.ok ? standing : "does NOT verify; the page says why"}.`
+      `Wrote ${out}. Session ${session} ${data.ok ? standing : "does NOT verify; the page says why"}.`,
+      ...(data.withSecrets ? ["The page includes secrets, so do not pass it on."] : [])
     ])
     if (flags.open) yield* openInBrowser(pathToFileURL(out))
     return data.ok ? 0 : 1
@@ -47,7 +49,7 @@ export const report: Register = ({ program, act, parsePath }) =>
     .argument(...SESSION_ARGUMENT)
     .option("--out <file>", "the page to write", parsePath)
     .option("--open", "open the page in a browser; without --out, it goes to a temporary folder")
-    .option("--include-secrets", "include secret payloads")
+    .option("--include-secrets", "include secret payloads, what a secret session chose, and credentials")
     .option(...CLIENT_FLAG)
     .option(...JSON_FLAG)
     .action((id, flags) =>

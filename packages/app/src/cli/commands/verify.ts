@@ -2,8 +2,8 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { Digest } from "highwater/blobs"
 import { SessionId } from "highwater/state"
-import { type Report, storedEvidence, verifyEvidence, type VerifyOptions } from "../../evidence/verify.js"
-import { verifyBundle } from "../../evidence/verifyBundle.js"
+import { storedEvidence, verifyEvidence, type VerifyOptions } from "../../evidence/verify.js"
+import { type BundleReport, verifyBundle } from "../../evidence/verifyBundle.js"
 import * as Line from "../../journal/Line.js"
 import { homePublicKey, readPublicKey } from "../../journal/signingKey.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
@@ -24,7 +24,7 @@ interface Flags {
   readonly json?: boolean
 }
 
-const describe = (report: Report, ownKey: string | undefined): Array<string> => {
+const describe = (report: BundleReport, ownKey: string | undefined): Array<string> => {
   const { session, records, seals, unsealed, tornBytes, moreFindings } = report
   if (report.removal !== null && report.ok) {
     const { signer, head } = report.removal
@@ -47,6 +47,9 @@ const describe = (report: Report, ownKey: string | undefined): Array<string> => 
       ),
       ...report.erased.map((digest) => `blob ${digest} was erased, by a signed record`),
       ...report.omitted.map((digest) => `blob ${digest} is secret and was left out, by a signed record`),
+      ...(report.original === undefined
+        ? []
+        : [`its journal is a copy without secrets; by its signer's word, the session's head was ${report.original}`]),
       ...(tornBytes > 0
         ? [`${counted(tornBytes, "byte")} of a torn append follow the last record; the next writer repairs that`]
         : [])

@@ -4,6 +4,8 @@
 export type Outcome = "refused" | "asked" | "observed" | "damaged"
 
 export interface Row {
+  /** Its place in the page's address. A finding may have the seq of a record. */
+  readonly id: string
   readonly seq: number
   readonly ts: string
   readonly type: string
@@ -23,6 +25,8 @@ export interface Row {
   readonly actions?: ReadonlyArray<string> | undefined
   /** The seq of the call that it belongs to. */
   readonly call?: number | undefined
+  /** The id that a question, its repeats and their answer share. */
+  readonly approval?: string | undefined
   readonly payload?: string | undefined
   /** Why the payload is absent or cut short. */
   readonly note?: string | undefined
@@ -32,11 +36,17 @@ export interface PageData {
   readonly session: string
   readonly ok: boolean
   readonly removed: boolean
+  /** False if the session may have had records that the page lacks. */
+  readonly isWhole: boolean
+  /** When it began, if its first record is there. */
+  readonly began?: string | undefined
+  readonly withSecrets: boolean
   /** The highest state that anything shows. */
   readonly mark: string
   /** Lines on the seals, the head and the signers. */
   readonly facts: ReadonlyArray<string>
-  readonly findings: ReadonlyArray<string>
+  /** Each with the id of its row, if it has one. */
+  readonly findings: ReadonlyArray<{ readonly text: string; readonly id?: string | undefined }>
   readonly rows: ReadonlyArray<Row>
 }
 

@@ -3,26 +3,79 @@ import { html } from "./elements.js"
 
 export interface Context {
   readonly raises: ReadonlyArray<Row>
-  /** The records that belong to each call: its answer, its result and its connections. */
-  readonly belonging: ReadonlyMap<number, ReadonlyArray<Row>>
+  /** The connections that each call made. */
+  readonly connections: ReadonlyMap<number, ReadonlyArray<Row>>
+  /** The answer to each question, by the id that its repeats share. */
+  readonly answers: ReadonlyMap<string | undefined, Row>
 }
+
+export const contextOf = (rows: ReadonlyArray<Row>): Context => {
+  const [connections, answers] = [new Map<number, Array<Row>>(), new Map<string, Row>()]
+  for (const row of rows) {
+    const { type, call, approval } = row
+    if (type === "call" && call !== undefined) connections.set(call, [...(connections.get(call) ?? []), row])
+    if ((type === "approval" || type === "declined") && approval !== undefined && !answers.has(approval))
+      answers.set(approval, row)
+  }
+  return { raises: rows.filter(({ raised }) => raised), connections, answers }
+}
+
+/** A text, or one that is set apart because it came from outside, and that may lead to a record. */
+type Phrase = string | { readonly text: string; readonly seq?: number }
 
 const link = (seq: number, text: string): HTMLElement => html("a", { href: `#r${seq}` }, html("bdi", {}, text))
 
-const answerTo = (row: Row, belonging: ReadonlyArray<Row>): Array<HTMLElement> => {
-  if (row.verdict !== "ask" || row.outcome === "observed") return []
-  const answer = belonging.find(({ type }) => type === "approval" || type === "declined")
-  const text =
-    answer === undefined
-      ? "No yes is recorded for it."
-      : link(answer.seq, `${answer.type === "approval" ? "Approved" : "Declined"} (${answer.seq})`)
-  return [html("p", { class: "answer" }, text)]
+const drawn = (phrase: Phrase): Node | string => {
+  if (typeof phrase === "string") return phrase
+  return phrase.seq === undefined ? html("bdi", {}, phrase.text) : link(phrase.seq, phrase.text)
 }
 
-const contentOf = (row: Row, belonging: ReadonlyArray<Row>): Array<HTMLElement> => {
+const causesOf = (row: Row, { raises }: Context): Array<Array<Phrase>> =>
+  (row.outcome !== undefined && row.byState ? raises.filter(({ seq }) => seq < row.seq) : []).map((raise) => [
+    "After ",
+    { seq: raise.call ?? raise.seq, text: `${raise.name || raise.type} (${raise.call ?? raise.seq})` },
+    raise.cause === undefined ? "" : { text: `, with ${raise.cause},` },
+    ` made the session ${LEVELS[raise.level]}`
+  ])
+
+const answerTo = (row: Row, { answers }: Context): Array<Phrase> => {
+  if (row.verdict !== "ask" || row.outcome === "observed") return []
+  const answer = answers.get(row.approval)
+  return answer === undefined
+    ? ["No yes is recorded for it."]
+    : [{ seq: answer.seq, text: `${answer.type === "approval" ? "Approved" : "Declined"} (${answer.seq})` }]
+}
+
+const timeOf = ({ ts }: Row): string => ts.slice(0, 19).replace("T", " ")
+const kindOf = ({ outcome, verdict, type }: Row): string =>
+  outcome === "observed" ? `would ${verdict}` : (outcome ?? type)
+const riseOf = ({ raised, level }: Row): string => (raised ? `now ${LEVELS[level]}` : "")
+
+/** What Find searches: all that an item says of its record, open or not. */
+export const textOf = (row: Row, context: Context): string => {
+  const sentences = [...causesOf(row, context), answerTo(row, context)].map((phrases) =>
+    phrases.map((phrase) => (typeof phrase === "string" ? phrase : phrase.text)).join("")
+  )
+  const { seq, type, name, summary, cause, actions, payload, note } = row
+  return [
+    type,
+    seq,
+    timeOf(row),
+    kindOf(row),
+    name,
+    summary,
+    riseOf(row),
+    ...sentences,
+    cause,
+    actions,
+    payload,
+    note
+  ].join(" ")
+}
+
+const contentOf = (row: Row, connections: ReadonlyArray<Row>): Array<HTMLElement> => {
   const list = (title: string, items: ReadonlyArray<Node | string>): Array<HTMLElement> =>
     items.length === 0 ? [] : [html("p", {}, title), html("ul", {}, ...items.map((item) => html("li", {}, item)))]
-  const connections = belonging.filter(({ type }) => type === "call")
   return [
     ...(row.call === undefined ? [] : [html("p", {}, "Belongs to ", link(row.call, `call ${row.call}`), ".")]),
     ...list(
@@ -37,39 +90,34 @@ const contentOf = (row: Row, belonging: ReadonlyArray<Row>): Array<HTMLElement> 
     ...(row.note !== undefined || row.payload === undefined
       ? [html("p", {}, row.note ?? "This record has no payload.")]
       : []),
-    html("p", {}, link(row.seq, "Link to this record"))
+    html("p", {}, html("a", { href: `#${row.id}` }, "Link to this record"))
   ]
 }
 
-export const item = (row: Row, { raises, belonging }: Context): HTMLElement => {
+export const item = (row: Row, context: Context): HTMLElement => {
   const summary = html(
     "summary",
     {},
     html("span", { class: "seq" }, String(row.seq)),
-    html("time", { title: row.ts }, row.ts.slice(0, 19).replace("T", " ")),
-    html("span", { class: "type" }, row.outcome === "observed" ? `would ${row.verdict}` : (row.outcome ?? row.type)),
+    html("time", { title: row.ts }, timeOf(row)),
+    html("span", { class: "type" }, kindOf(row)),
     html(
       "span",
       { class: "what" },
       html("b", {}, html("bdi", {}, row.name)),
       " ",
       ...row.summary.split(/(?<=; )/).map((part) => html("bdi", { dir: "ltr" }, part)),
-      row.raised ? html("mark", {}, `now ${LEVELS[row.level]}`) : ""
+      row.raised ? html("mark", {}, riseOf(row)) : ""
     )
   )
-  const own = belonging.get(row.seq) ?? []
+  const own = context.connections.get(row.seq) ?? []
   const details = html("details", {}, summary)
   details.addEventListener("toggle", () => details.append(...contentOf(row, own)), { once: true })
-  const causes = (row.outcome !== undefined && row.byState ? raises.filter(({ seq }) => seq < row.seq) : []).map(
-    (raise) =>
-      html(
-        "p",
-        { class: "cause" },
-        "After ",
-        link(raise.call ?? raise.seq, `${raise.name || raise.type} (${raise.call ?? raise.seq})`),
-        raise.cause === undefined ? "" : html("bdi", {}, `, with ${raise.cause},`),
-        ` made the session ${LEVELS[raise.level]}`
-      )
+  return html(
+    "li",
+    { id: row.id, class: row.outcome ?? "" },
+    details,
+    ...causesOf(row, context).map((cause) => html("p", { class: "cause" }, ...cause.map(drawn))),
+    ...answerTo(row, context).map((answer) => html("p", { class: "answer" }, drawn(answer)))
   )
-  return html("li", { id: `r${row.seq}`, class: row.outcome ?? "" }, details, ...causes, ...answerTo(row, own))
 }

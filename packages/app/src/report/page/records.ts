@@ -1,6 +1,6 @@
 import type { Row } from "./data.js"
 import { html } from "./elements.js"
-import { item } from "./item.js"
+import { contextOf, item, textOf } from "./item.js"
 
 const PAGE_ROWS = 200
 
@@ -12,29 +12,27 @@ const choice = (id: string, values: ReadonlyArray<string>): HTMLSelectElement =>
     ...values.map((value) => html("option", { value }, value))
   )
 
+const comparable = (text: string): string => text.toLowerCase().replace(/\s+/g, " ").trim()
+
 export interface Records {
   readonly element: HTMLElement
-  readonly reveal: (seq: number) => void
+  readonly reveal: (id: string) => void
   /** Brings back the filters and the page of this entry in the browser's history, if it has any. */
   readonly restore: () => boolean
 }
 
 /** The records, filtered and a page at a time. `reveal` brings one into view, whatever the filters were. */
 export const records = (rows: ReadonlyArray<Row>): Records => {
-  const belonging = new Map<number, Array<Row>>()
-  for (const row of rows) if (row.call !== undefined) belonging.set(row.call, [...(belonging.get(row.call) ?? []), row])
-  const context = { raises: rows.filter(({ raised }) => raised), belonging }
+  const context = contextOf(rows)
   const searched = new Map<Row, string>()
-  const textOf = (row: Row): string => {
-    const text =
-      searched.get(row) ??
-      [row.type, row.name, row.summary, row.cause, row.actions, row.payload].join(" ").toLowerCase()
+  const searchedText = (row: Row): string => {
+    const text = searched.get(row) ?? comparable(textOf(row, context))
     searched.set(row, text)
     return text
   }
   const partial = rows.filter(({ note }) => note !== undefined).length
   const server = choice("server", [...new Set(rows.flatMap((row) => row.server ?? []))])
-  const verdict = choice("verdict", ["allow", "ask", "deny"])
+  const verdict = choice("verdict", ["allow", "ask", "deny", ...new Set(rows.flatMap((row) => row.outcome ?? []))])
   const search = html("input", { id: "search", type: "search" })
   const [earlier, later] = [html("button", {}, "Earlier"), html("button", {}, "Later")]
   const count = html("output", { id: "count" })
@@ -52,12 +50,12 @@ export const records = (rows: ReadonlyArray<Row>): Records => {
     later.disabled = start + PAGE_ROWS >= shown.length
   }
   const filter = (from: number): void => {
-    const wanted = search.value.toLowerCase()
+    const wanted = comparable(search.value)
     shown = rows.filter(
       (row) =>
         (server.value === "" || row.server === server.value) &&
-        (verdict.value === "" || row.verdict === verdict.value) &&
-        (wanted === "" || textOf(row).includes(wanted))
+        (verdict.value === "" || row.verdict === verdict.value || row.outcome === verdict.value) &&
+        (wanted === "" || searchedText(row).includes(wanted))
     )
     draw(from)
   }
@@ -76,13 +74,15 @@ export const records = (rows: ReadonlyArray<Row>): Records => {
   earlier.addEventListener("click", () => choose(start - PAGE_ROWS))
   later.addEventListener("click", () => choose(start + PAGE_ROWS))
 
-  const reveal = (seq: number): void => {
-    const index = rows.findIndex((row) => row.seq === seq)
-    if (index < 0) return
+  const reveal = (id: string): void => {
+    // Where a record cannot be believed, its finding stands in for it.
+    const found = rows.find((row) => row.id === id) ?? rows.find(({ seq }) => `r${seq}` === id)
+    if (found === undefined) return
+    const index = rows.indexOf(found)
     server.value = verdict.value = search.value = ""
     shown = rows
     draw(index - (index % PAGE_ROWS))
-    const details = list.querySelector(`#r${seq} details`)
+    const details = list.querySelector(`#${found.id} details`)
     details?.setAttribute("open", "")
     details?.querySelector("summary")?.focus()
   }

@@ -2,17 +2,42 @@ import { LEVELS, type Row } from "./data.js"
 import { svg } from "./elements.js"
 
 const LEFT = 130
-const [STEP, LANE] = [20, 34]
+const [STEP, LANE] = [20, 44]
 /** Calls that are closer than this share a mark, so that a long session draws no more than a short one. */
 const MARK_SPACING = 5
+
+/** A name that is longer than this stands above its lane, in lines that are so high and whose letters are about so wide. */
+const [LONGEST_BESIDE, LINE, LETTER] = [13, 18, 9]
+const DAMAGE = "damage"
 
 const WEIGHT = { allowed: 0, raising: 1, asked: 2, observed: 2, refused: 3, damaged: 3 }
 type Kind = keyof typeof WEIGHT
 
-const label = (y: number, text: string, kind: string): SVGElement =>
-  svg("text", { x: LEFT - 12, y: y + 4, class: kind }, text.length > 18 ? `${text.slice(0, 16)}…` : text)
+interface Mark {
+  readonly row: Row
+  readonly kind: Kind
+  readonly x: number
+  readonly y: number
+}
 
-const mark = (row: Row, kind: Kind, x: number, y: number): SVGElement => {
+const label = (y: number, text: string, kind: string): SVGElement =>
+  svg("text", { x: LEFT - 12, y: y + 4, class: kind }, text)
+
+const linesAbove = (name: string, width: number): Array<string> =>
+  name.length <= LONGEST_BESIDE
+    ? []
+    : (name.match(new RegExp(`.{1,${Math.max(LONGEST_BESIDE, Math.floor(width / LETTER))}}`, "gu")) ?? [])
+
+/** A mark takes a finger's width. It shares that with its neighbours, but not with an allowed call if it is more. */
+const target = ({ kind, x, y }: Mark, all: ReadonlyArray<Mark>): SVGElement => {
+  const rivals = all.filter((other) => other.y === y && (other.kind !== "allowed" || kind === "allowed"))
+  const reach = (side: number): number =>
+    Math.min(LANE / 2, ...rivals.map((other) => (side * (other.x - x)) / 2).filter((half) => half > 0))
+  return svg("rect", { x: x - reach(-1), y: y - LANE / 2, width: reach(-1) + reach(1), height: LANE })
+}
+
+const draw = (mark: Mark, all: ReadonlyArray<Mark>): SVGElement => {
+  const { row, kind, x, y } = mark
   const diamond = `M${x} ${y - 7}l7 7l-7 7l-7 -7z`
   const cross = `M${x - 6} ${y - 6}l12 12m0 -12l-12 12`
   const outlines = {
@@ -20,23 +45,38 @@ const mark = (row: Row, kind: Kind, x: number, y: number): SVGElement => {
     asked: diamond,
     observed: diamond,
     refused: cross,
-    damaged: cross
+    damaged: `M${x - 7} ${y - 7}h14v14h-14z`
   }
   const shape = kind === "allowed" ? svg("circle", { cx: x, cy: y, r: 5 }) : svg("path", { d: outlines[kind] })
-  const title = svg("title", {}, `${row.seq} ${row.name}: ${kind}`)
+  const title = svg("title", {}, `${row.seq} ${row.name || row.summary}: ${kind}`)
   // Every call can be reached in the list, so the keyboard stops only at those that matter here.
-  return svg("a", { href: `#r${row.seq}`, class: `mark ${kind}`, tabindex: kind === "raising" ? 0 : -1 }, title, shape)
+  return svg(
+    "a",
+    { href: `#${row.id}`, class: `mark ${kind}`, tabindex: kind === "allowed" ? -1 : 0 },
+    title,
+    target(mark, all),
+    shape
+  )
 }
 
 /** A lane for each server, with the high-water mark rising across them. */
 export const timeline = (rows: ReadonlyArray<Row>, width: number): SVGElement => {
   const right = width - 10
-  const servers = [...new Set(rows.flatMap(({ server }) => server ?? []))]
   const top = STEP * LEVELS.length + 12
-  const height = top + LANE * servers.length + 4
+  // Findings have no server, and a lane of their own.
+  const servers = [
+    ...new Set(rows.flatMap(({ server, outcome }) => (outcome === "damaged" ? [undefined] : (server ?? []))))
+  ]
+  let height = top
+  const lanes = new Map(
+    servers.map((server) => {
+      const above = linesAbove(server ?? DAMAGE, width)
+      height += LINE * above.length + LANE
+      return [server, { above, y: height - LANE / 2 }]
+    })
+  )
   const xOf = (index: number): number => LEFT + ((index + 0.5) / rows.length) * (right - LEFT)
   const levelY = (level: number): number => STEP * (LEVELS.length - level) - 8
-  const laneY = (server: string): number => top + LANE * (servers.indexOf(server) + 0.5)
 
   const rises = rows.flatMap((row, index) =>
     row.level === (rows[index - 1]?.level ?? 0) ? [] : [{ x: xOf(index), level: row.level }]
@@ -44,13 +84,16 @@ export const timeline = (rows: ReadonlyArray<Row>, width: number): SVGElement =>
   const line = `M${LEFT} ${levelY(0)}${rises.map(({ x, level }) => `H${x}V${levelY(level)}`).join("")}H${right}`
 
   const raisers = new Set(rows.filter(({ raised }) => raised).map(({ call, seq }) => call ?? seq))
-  const marks = new Map<string, { row: Row; kind: Kind; x: number; y: number }>()
+  const marks = new Map<string, Mark>()
   rows.forEach((row, index) => {
-    if (row.server === undefined || (row.type !== "call" && !raisers.has(row.seq))) return
+    const isMarked = row.server === undefined ? row.outcome === "damaged" : row.type === "call" || raisers.has(row.seq)
+    const y = lanes.get(row.server)?.y
+    if (!isMarked || y === undefined) return
     const kind = row.outcome ?? (raisers.has(row.seq) ? "raising" : "allowed")
-    const place = `${row.server} ${Math.round(xOf(index) / MARK_SPACING)} ${kind}`
-    if (!marks.has(place)) marks.set(place, { row, kind, x: xOf(index), y: laneY(row.server) })
+    const place = `${y} ${Math.round(xOf(index) / MARK_SPACING)} ${kind}`
+    if (!marks.has(place)) marks.set(place, { row, kind, x: xOf(index), y })
   })
+  const drawn = [...marks.values()].sort((a, b) => WEIGHT[a.kind] - WEIGHT[b.kind])
 
   return svg(
     "svg",
@@ -66,16 +109,17 @@ export const timeline = (rows: ReadonlyArray<Row>, width: number): SVGElement =>
       svg("path", { d: `M${LEFT} ${levelY(level)}H${right}`, class: "grid" })
     ]),
     svg("path", { d: line, class: "waterline" }),
-    ...servers.map((name) =>
+    ...[...lanes].map(([server, { above, y }]) =>
       svg(
         "g",
-        { class: "lane" },
-        label(laneY(name), name, "server"),
-        svg("path", { d: `M${LEFT} ${laneY(name)}H${right}` })
+        { class: server === undefined ? "lane failed" : "lane" },
+        ...(above.length === 0 ? [label(y, server ?? DAMAGE, "server")] : []),
+        ...above.map((text, index) =>
+          svg("text", { x: 0, y: y - LANE / 2 - LINE * (above.length - index - 1), class: "server above" }, text)
+        ),
+        svg("path", { d: `M${LEFT} ${y}H${right}` })
       )
     ),
-    ...[...marks.values()]
-      .sort((a, b) => WEIGHT[a.kind] - WEIGHT[b.kind])
-      .map(({ row, kind, x, y }) => mark(row, kind, x, y))
+    ...drawn.map((mark) => draw(mark, drawn))
   )
 }
