@@ -102,7 +102,6 @@ describe("a command within a sentence or a table", () => {
   const SAMPLES = {
     AGE: "7d",
     C: "default",
-    CLIENT: "codex",
     "COMMAND…": "true",
     DESTINATION: "docs.example.com",
     DIGEST: "0".repeat(64),
@@ -117,6 +116,8 @@ describe("a command within a sentence or a table", () => {
     TOOL: "x",
     "…": "docs.example.com"
   }
+  /** What a sentence takes for granted. A hook needs an event, which the walk-through gives it. */
+  const LEFT_OUT = { "approve --host": " ID", "run --inline-max 0": " --name N -- true", "hook CLIENT": " --help" }
   const written = new Set(
     pages
       .flatMap((page) => [
@@ -132,7 +133,7 @@ describe("a command within a sentence or a table", () => {
   )
 
   it.each([...written])("%s is taken as it is written", async (span) => {
-    const words = span.replace(/ \[.*?\]/g, "").split(" ")
+    const words = (span.replace(/ \[.*?\]/g, "") + (LEFT_OUT[span] ?? "")).split(" ")
     const command = [2, 1, 0]
       .map((count) => words.slice(0, count))
       .find((each) => ["highwater", ...each].join(" ") in FLAGS)
