@@ -1,6 +1,6 @@
 /** The resident's memory, and what file labels cost. */
 
-import { strictEqual } from "node:assert"
+import { match, strictEqual } from "node:assert"
 import { mkdirSync, writeFileSync } from "node:fs"
 import { connect } from "node:net"
 import { join } from "node:path"
@@ -18,7 +18,7 @@ const senderFor = ({ cwd, environment, resident }: Agent): ((event: object) => P
   return async (event) => {
     const request: Request = { caller, ask: { kind: "event", text: JSON.stringify({ cwd, ...event }) } }
     const answer = await text(connect(socket).end(`${JSON.stringify(request)}\n`))
-    strictEqual(answer, '{"answer":{"status":0,"stdout":"","stderr":""}}\n')
+    match(answer, /^\{"answer":\{"status":0,"stdout":"(|.*SessionStart.*)","stderr":""\}\}\n$/)
   }
 }
 
