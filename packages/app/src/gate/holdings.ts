@@ -9,7 +9,7 @@ import type { Below } from "../model/Action.js"
 import { textTest } from "../policy/globs.js"
 import { isSecretFile } from "../policy/lists.js"
 import type { Question, Sources } from "./lookUp.js"
-import { walk } from "./walk.js"
+import { MOST_FOLDERS, walk } from "./walk.js"
 
 /**
  * The files below a real path that may have a label, as they are reached from it. If it is too large to look through, or
@@ -35,7 +35,7 @@ export const holdingsOf = (
       const [target, link] = isWithin(path, root) ? [] : ([...reached].find(([each]) => isWithin(path, each)) ?? [])
       return target === undefined ? path : link + path.slice(target.length)
     }
-    let holdsHome = false
+    let [holdsHome, linkCount] = [false, 0]
     const isWhole = yield* walk(symlinks, root, {
       skips: (path) => !hidden && Path.basename(path).startsWith("."),
       visit: (folder, entries) => {
@@ -46,7 +46,9 @@ export const holdingsOf = (
           if (type === "link") links.push(path)
           if (type !== "folder" && isLabelled(path) && isWanted(name)) found.push(asReached(path))
         }
-        if (links.length === 0) return undefined
+        linkCount += links.length
+        // A link costs as much as a folder, so past the limit none is followed.
+        if (links.length === 0 || linkCount > MOST_FOLDERS) return undefined
         // Many programs can follow links, and what one leads to is judged under the link's name.
         return Effect.map(symlinks.resolve(links), (targets) =>
           links.flatMap((link, at) => {
@@ -59,5 +61,5 @@ export const holdingsOf = (
         )
       }
     })
-    return isWhole && !holdsHome ? found : [...found, root]
+    return isWhole && linkCount <= MOST_FOLDERS && !holdsHome ? found : [...found, root]
   })
