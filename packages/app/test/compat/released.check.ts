@@ -20,6 +20,7 @@ beforeAll(() => {
     mkdirSync(released)
     run(ROOT, "git", "archive", "--output", join(released, "source.tar"), release)
     run(released, "tar", "-xf", "source.tar")
+    // So what only a release imports, such as its OTLP exporter, stays among the devDependencies.
     symlinkSync(join(ROOT, "node_modules"), join(released, "node_modules"))
     run(released, "npm", "run", "build")
   }
