@@ -90,10 +90,12 @@ describe.each(CLIENTS)("%s", { timeout: 300_000 }, (client) => {
     await machine.ok("init", "--yes")
     const { hooks } = (await machine.json("doctor")).clients.find((each) => each.hooks)
     const [file, crash] = [relative(machine.root, hooks.file), machine.file("crash/highwater.cjs")]
-    // A hook that dies at a prompt would end the conversation before its call.
+    // A hook that dies at a prompt would end the conversation before its call. Gemini CLI's file also names the wrapper.
     machine.write(
       "crash/highwater.cjs",
-      'if (require("fs").readFileSync(0).includes("tool_name")) process.kill(process.pid, "SIGKILL"); console.log("{}")'
+      `if (process.argv[2] !== "hook") process.exit(1)
+      if (require("fs").readFileSync(0).includes("tool_name")) process.kill(process.pid, "SIGKILL")
+      console.log("{}")`
     )
     machine.write(file, machine.read(file).replaceAll(BIN, crash))
 
