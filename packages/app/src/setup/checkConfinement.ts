@@ -18,7 +18,11 @@ export const whyConfinementFails: Effect.Effect<string | undefined, never, FileS
     const [fs, machine, { run }] = [yield* FileSystem.FileSystem, yield* CurrentMachine, yield* Programs]
     const confiner = yield* (yield* Sandbox).confiner
     if (confiner.by === "nobody") return confiner.why
-    const scratch = yield* Effect.flatMap(fs.makeTempDirectoryScoped({ prefix: "highwater-doctor-" }), fs.realPath)
+    // The trial's resident may still write there while the folder is removed.
+    const made = yield* Effect.acquireRelease(fs.makeTempDirectory({ prefix: "highwater-doctor-" }), (folder) =>
+      Effect.ignore(Effect.retry(fs.remove(folder, { recursive: true }), { times: 5 }))
+    )
+    const scratch = yield* fs.realPath(made)
     const [home, cwd] = [Path.join(scratch, "home"), Path.join(scratch, "project")]
     yield* fs.makeDirectory(cwd)
     // The conversation's start is not seen, so it is untrusted, and the command is confined.
