@@ -89,3 +89,5 @@ export const withoutCredentials = (text: string): string =>
     .replace(PRIVATE_KEY, `$1${HIDDEN}`)
     .replace(IN_URL, `$1$2${HIDDEN}@`)
     .replace(LONG_WORD, (word) => (TOKEN.test(word) ? HIDDEN : word))
+
+export const showsCredential = (text: string): boolean => withoutCredentials(text) !== text

@@ -12,7 +12,7 @@ import * as Stream from "effect/Stream"
 import { BlobStore, Digest } from "highwater/blobs"
 import { SessionId } from "highwater/state"
 import * as Tar from "tar-stream"
-import { withoutCredentials } from "../classify/withoutCredentials.js"
+import { showsCredential } from "../classify/withoutCredentials.js"
 import type { Stores } from "../gate/layers.js"
 import * as Line from "../journal/Line.js"
 import { publicKeyText, toPem } from "../journal/Signature.js"
@@ -78,8 +78,7 @@ const OMISSIONS_PER_RECORD = 10_000
 /** One that is absent was erased, since the session has verified. */
 const holdsCredential = (blobs: BlobStore.BlobStore, digest: Digest): Effect.Effect<boolean, Failure> =>
   blobs.get(digest).pipe(
-    Effect.map((bytes) => Buffer.from(bytes).toString()),
-    Effect.map((text) => withoutCredentials(text) !== text),
+    Effect.map((bytes) => showsCredential(Buffer.from(bytes).toString())),
     Effect.catchTag("NotFound", () => Effect.succeed(false))
   )
 

@@ -26,19 +26,19 @@ export const oldSessions = (
 
 /**
  * Removes a session's records and leaves its state, so that its id can never come back clean. With `before`, it
- * stays unless its last record is older than that, and this says which it was.
+ * stays unless its last record is older than that.
  */
 export const retire = (
   store: LedgerStore,
   session: SessionId,
   key: KeyObject,
   before?: number
-): Effect.Effect<boolean, LedgerError> =>
+): Effect.Effect<void, LedgerError> =>
   store.locked(session)(
     Effect.gen(function* () {
       // This fails on a lowered state, whose only witness is the journal that is about to go.
       const { state, head } = yield* load(store, session)
-      if (before !== undefined && !isOlder(head, before)) return false
+      if (before !== undefined && !isOlder(head, before)) return
       yield* store.raise(session, state, Label.lowest)
       const earlier = yield* lastReset(store, session)
       // Signing again would lose the head that the first removal named.
@@ -49,6 +49,6 @@ export const retire = (
         const removal = sign({ v: 1, seq, prev, session, ts, type: "removal", state, head: prev }, key)
         yield* noteReset(store, session, "removed", Line.encode(removal))
       }
-      return yield* Effect.as(store.removeJournals(session), true)
+      yield* store.removeJournals(session)
     })
   )

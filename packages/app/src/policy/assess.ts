@@ -88,7 +88,7 @@ const byRules = (scope: Scope, state: SessionState): Assessment => {
     )
   const sends = onShare ? "public" : sendsBy(scope, matched)
   const destinations = sends === "none" ? undefined : destinationsOf(call, destinationArguments(scope))
-  const { length: count = 0 } = destinations ?? {}
+  const count = destinations?.length ?? 0
   const isMixed = sends === "public" && !onShare && count > 1 && count <= MOST_TOLD_APART
   const followed = matched.by.follow?.follow
   const link = followed === undefined || count !== 1 ? undefined : followedUrl(call, followed)

@@ -57,13 +57,13 @@ const holdsForAll = (condition: Condition, scope: Scope): boolean => {
 }
 
 /** Whether a rule's conditions on addresses also hold for the recipients in arguments that it does not name. */
-export const holdsForAllRecipients = ({ all }: Rule, scope: Scope): boolean => {
-  const named = all.flatMap(({ args }) => args.map((name) => foldKey(name).split(".")[0]))
-  const unnamed = RECIPIENT_ARGUMENTS.filter((name) => !named.includes(name))
-  return all.every(
-    (each) => each.reads !== "email" || holdsForAll({ ...each, args: [...each.args, ...unnamed] }, scope)
-  )
-}
+export const holdsForAllRecipients = ({ all }: Rule, scope: Scope): boolean =>
+  all.every((each) => {
+    if (each.reads !== "email") return true
+    const named = all.flatMap(({ args }) => args.map((name) => foldKey(name).split(".")[0]))
+    const unnamed = RECIPIENT_ARGUMENTS.filter((name) => !named.includes(name))
+    return holdsForAll({ ...each, args: [...each.args, ...unnamed] }, scope)
+  })
 
 const namesRepository = ({ args }: Condition): boolean => args.some((name) => /^(owner|repo)$/i.test(name))
 
