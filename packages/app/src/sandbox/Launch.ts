@@ -10,8 +10,16 @@ interface Common {
   readonly bridge: string
 }
 
+export interface Mounting {
+  readonly words: ReadonlyArray<string>
+  /** What it hides. If that is gone by the start, the mount is left out. */
+  readonly covers?: string
+}
+
 export interface BubblewrapLaunch extends Common {
   readonly kind: "bubblewrap"
+  /** These come before the options. */
+  readonly mounts: ReadonlyArray<Mounting>
   /** The ports inside that lead out, and so are not the command's own. With none, it has no way out at all. */
   readonly ways: ReadonlyArray<number>
   /** The sockets of this machine that it finds in their places, though each leads to `relay<index>.sock` in the bridge. */

@@ -85,6 +85,7 @@ export const layerTest = (
             return {
               kind: "bubblewrap",
               program: "false",
+              mounts: [],
               options: [],
               argv,
               variables,

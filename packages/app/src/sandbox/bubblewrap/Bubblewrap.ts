@@ -18,9 +18,10 @@ import { shellWord } from "../../model/printable.js"
 import { isSystems } from "../findProgram.js"
 import { furnish, makeBridge } from "../furnish.js"
 import { inquiryVariables, outputOf } from "../inquiry.js"
+import type { Mounting } from "../Launch.js"
 import { type Job, Sandbox } from "../Sandbox.js"
 import { BRIDGE, firstScript, PROXY_PORT } from "./firstProcess.js"
-import { DAEMONS, mountArguments } from "./mounts.js"
+import { DAEMONS, mountsFor } from "./mounts.js"
 import { makePlaceholders } from "./placeholders.js"
 import { portsToBridge } from "./ports.js"
 import { findPrograms } from "./programs.js"
@@ -97,10 +98,10 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         const daemons = [...DAEMONS, ...(runtime === undefined ? [] : [runtime])]
         const { sockets, folders } = yield* servedOutside({ view, socat: programs.socat, daemons, ownSince })
         const relays = hasNetwork ? sockets.slice(0, MOST_RELAYED) : []
-        const mounts = yield* withLookUps<Array<string>, string | undefined>((find) => {
+        const mounts = yield* withLookUps<Array<Mounting>, string | undefined>((find) => {
           const realOf = (name: string): string =>
             Path.join(find(cacheAt(name.replace(/\/.*/, ""), machine)) ?? "/", name.replace(/^[^/]*/, ""))
-          return mountArguments(
+          return mountsFor(
             { ...view, hidden: [...view.hidden, ...folders] },
             {
               runtime,
@@ -124,7 +125,8 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         return {
           kind: "bubblewrap" as const,
           program: programs.bwrap,
-          options: ["--new-session", "--die-with-parent", ...mounts, ...ours, ...ISOLATION],
+          mounts,
+          options: ["--new-session", "--die-with-parent", ...ours, ...ISOLATION],
           argv: [
             programs.bash,
             "-p",

@@ -22,16 +22,16 @@ settle() {
 }
 for port in ${ways.join(" ")}; do listen $port; done
 settle
-(trap '' TERM HUP; while read -r verb port address <&6; do case $verb in
+(trap '' TERM HUP; while read -r verb port address; do case $verb in
   dial) ${socat} -t 30 "UNIX-CONNECT:${BRIDGE}/$port.sock" "$address" & ;;
   listen) listen $port; settle ;;
   drop) kill -KILL \${listeners[$port]} ;;
-esac; done) 3<&- 4>&- 5>&- 2>/dev/null &`
+esac; done) <&0 3<&- 4>&- 5>&- 6>&- 2>/dev/null &`
 
 /**
  * The script of the sandbox's first process, which takes a directory and a command as its arguments. The command's own
- * streams are 3 to 5, and 6 carries lines both ways: what to do about a port comes in, and the command's start goes out,
- * and then its status with the last process number in use. A process that outlives its parent becomes a child of process 1.
+ * streams are 3 to 5. What to do about a port comes in on 0. The command's start goes out on 6, and then its status with
+ * the last process number in use. A process that outlives its parent becomes a child of process 1.
  */
 export const firstScript = (socat: string, ways: ReadonlyArray<number>, firstPid = 0): string => `
 ${ways.length === 0 ? "" : network(shellWord(socat), ways)}

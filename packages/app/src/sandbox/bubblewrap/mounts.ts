@@ -1,6 +1,7 @@
 /** A view as bubblewrap's mounts. */
 
 import * as Path from "node:path"
+import type { Mounting } from "../Launch.js"
 import type { View } from "../Sandbox.js"
 
 type Mount = "write" | "read" | "hide" | { readonly from: string; readonly isWritable?: boolean }
@@ -20,7 +21,15 @@ export interface Extras {
   readonly find: (path: string) => string | undefined
 }
 
-export const mountArguments = (view: View, { runtime, replaced, own, find }: Extras): Array<string> => {
+const mounting = (path: string, mount: Mount): Mounting => {
+  if (mount === "hide") return { words: ["--tmpfs", path], covers: path }
+  if (typeof mount === "string") return { words: [mount === "write" ? "--bind-try" : "--ro-bind-try", path, path] }
+  return mount.isWritable
+    ? { words: ["--bind", mount.from, path] }
+    : { words: ["--ro-bind", mount.from, path], covers: path }
+}
+
+export const mountsFor = (view: View, { runtime, replaced, own, find }: Extras): Array<Mounting> => {
   const mounts = new Map<string, Mount>()
   const real = (paths: ReadonlyArray<string | undefined>): Array<string> =>
     paths
@@ -56,14 +65,11 @@ export const mountArguments = (view: View, { runtime, replaced, own, find }: Ext
       if (!mounts.has(folder) && above(folder) === "write" && find(folder) !== undefined) mounts.set(folder, "write")
 
   return [
-    "--ro-bind",
-    "/",
-    "/",
-    ...shallowFirst().flatMap(([path, mount]) => {
-      if (typeof mount === "object") return [mount.isWritable ? "--bind" : "--ro-bind", mount.from, path]
-      return mount === "hide" ? ["--tmpfs", path] : [mount === "write" ? "--bind-try" : "--ro-bind-try", path, path]
-    }),
+    { words: ["--ro-bind", "/", "/"] },
+    ...shallowFirst().map(([path, mount]) => mounting(path, mount)),
     // So that a write there fails, and does not seem to work.
-    ...hidden.filter((path) => mounts.get(path) === "hide").flatMap((path) => ["--remount-ro", path])
+    ...hidden
+      .filter((path) => mounts.get(path) === "hide")
+      .map((path) => ({ words: ["--remount-ro", path], covers: path }))
   ]
 }

@@ -102,7 +102,11 @@ export const startJob = async (
   run.lines.forEach(tell)
   const surround = { session: ordered.session, environment: caller.environment, stdio, admit }
   const starting = launch.kind === "seatbelt" ? startSeatbelt(launch, surround) : startBubblewrap(launch, surround)
-  const running = await starting.catch((error: unknown) => release().then(() => Promise.reject(error)))
+  const running = await starting.catch(async (error: unknown) => {
+    await parts?.close()
+    await release()
+    throw error
+  })
   const polling = setInterval(async () => {
     // A program of its own line is looked at when it ends.
     const why = parts?.isBusy() && asksAs === "shell" ? undefined : await whyStop()
