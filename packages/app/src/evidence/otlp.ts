@@ -17,8 +17,21 @@ const BATCH = 512
 const INFO = { severityNumber: 9, severityText: "INFO" }
 const WARN = { severityNumber: 13, severityText: "WARN" }
 
-/** The collector turned down some records of a request. OTLP forbids trying that request again. */
+/** The collector turned down a request, or some of its records. OTLP forbids trying that request again. */
 export class Rejected extends Data.TaggedError("Rejected")<{ readonly message: string }> {}
+
+const rejection = (host: string, records: ReadonlyArray<Metadata>, howMany: number | string, why: string): Rejected => {
+  const [first, last] = [records[0], records.at(-1)]
+  return new Rejected({
+    message: `the collector at ${host} rejected ${howMany} of ${counted(records.length, "record")} (${first?.seq} to ${last?.seq} of session ${first?.session}): ${why}. The feed stops before them. Mend the collector and run this again, or save them with --metadata in place of --otlp`
+  })
+}
+
+/** The exporter gives an HTTP status only where that is not one to try again. */
+const failureOf = (error: Error | undefined, host: string, records: ReadonlyArray<Metadata>): Failed | Rejected =>
+  typeof field(error, "code") === "number"
+    ? rejection(host, records, "all", `it answered ${String(field(error, "code"))} ${clipped(error?.message ?? "")}`)
+    : new Failed({ message: `the collector at ${host} took no records: ${error?.message ?? "it refused them"}` })
 
 /** Ours, and those of the semantic conventions that mean the same. Our session is not `mcp.session.id`, the transport's. */
 const attributesOf = (fields: Metadata): Metadata => {
@@ -44,10 +57,7 @@ const heed = (answer: unknown, host: string, records: ReadonlyArray<Metadata>): 
   // In JSON an int64 is a string or a number, and a zero may be left out.
   const rejected = Number(field(partial, "rejectedLogRecords") ?? field(partial, "rejected_log_records") ?? 0)
   if (rejected === 0) return said === "" ? Effect.void : Effect.logWarning(`${collector} took all, and warns: ${said}`)
-  const [first, last] = [records[0], records.at(-1)]
-  return new Rejected({
-    message: `${collector} rejected ${rejected > 0 ? rejected : "some"} of ${counted(records.length, "record")} (${first?.seq} to ${last?.seq} of session ${first?.session}): ${said || "it gave no reason"}. The feed stops before them. Mend the collector and run this again, or save them with --metadata in place of --otlp`
-  })
+  return rejection(host, records, rejected > 0 ? rejected : "some", said || "it gave no reason")
 }
 
 type Send = (records: ReadonlyArray<Metadata>) => Effect.Effect<void, Failed | Rejected>
@@ -88,11 +98,7 @@ export const otlpSender = (address: URL): Send => {
       }
       exporter.export(emitted.splice(0), ({ code, error }) =>
         resume(
-          Number(code) === 0
-            ? heed(answers.pop(), address.host, records)
-            : new Failed({
-                message: `the collector at ${address.host} took no records: ${error?.message ?? "it refused them"}`
-              })
+          Number(code) === 0 ? heed(answers.pop(), address.host, records) : failureOf(error, address.host, records)
         )
       )
     })

@@ -1,29 +1,25 @@
-import { once } from "node:events"
-import * as Http from "node:http"
-import { json } from "node:stream/consumers"
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
-import { onTestFinished } from "vitest"
 import { otlpSender } from "../../src/evidence/otlp.js"
 import { Home } from "../support/Home.js"
+import { listen } from "../support/listen.js"
 import { inShell, shellExample } from "../support/manual.js"
 import { until } from "../support/Peer.js"
 
-/** Answers 200 with its `answer`, and keeps the attributes of each request's records. */
+/** Gives its `answer`, which is a status or a body, and keeps the attributes of each request's records. */
 const startCollector = async (answer = {}) => {
   const collector = { answer, requests: [] }
-  const server = Http.createServer(async (request, response) => {
-    const { logRecords } = (await json(request)).resourceLogs[0].scopeLogs[0]
+  const { url } = await listen((_, response, message) => {
+    const { logRecords } = message.resourceLogs[0].scopeLogs[0]
     collector.requests.push(
       logRecords.map(({ attributes }) =>
         Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]))
       )
     )
-    response.end(typeof collector.answer === "string" ? collector.answer : JSON.stringify(collector.answer))
+    if (typeof collector.answer === "number") response.writeHead(collector.answer).end()
+    else response.end(typeof collector.answer === "string" ? collector.answer : JSON.stringify(collector.answer))
   })
-  await once(server.listen(0, "127.0.0.1"), "listening")
-  onTestFinished(() => server.close().closeAllConnections())
-  return Object.assign(collector, { url: `http://127.0.0.1:${server.address().port}` })
+  return Object.assign(collector, { url: new URL(url).origin })
 }
 
 const RECORD = { ts: "2025-01-01T00:00:00.000Z", session: "s", seq: 0, type: "call" }
@@ -47,8 +43,8 @@ it("rejected records end the feed with status 1, and the next run has them again
   expect(collector.requests).toEqual([collector.requests[0], collector.requests[0]])
 })
 
-it("a follower does not try a rejected request again", async () => {
-  const { collector, send } = await feedOfOneCall(REJECTION)
+it.each([REJECTION, 400, 500])("a follower does not try a request again after %j", async (answer) => {
+  const { collector, send } = await feedOfOneCall(answer)
   expect(await send("--follow")).toMatchObject({ status: 1, stderr: expect.not.stringContaining("trying again") })
   expect(collector.requests).toHaveLength(1)
 })
@@ -82,6 +78,11 @@ it.each([
     _tag: "Rejected",
     message: expect.stringContaining(said)
   })
+})
+
+it("a collector that is too busy has rejected nothing", async () => {
+  const { url } = await startCollector(503)
+  expect(await Effect.runPromise(Effect.flip(otlpSender(new URL(url))([RECORD])))).toMatchObject({ _tag: "Failed" })
 })
 
 it("the conventions' attributes stand beside ours, only where they are true", async () => {
