@@ -53,10 +53,12 @@ export const whichSession = (
 
 /** For a command that would otherwise answer a mistyped id with silence. */
 export const mustExist = (id: SessionId): Effect.Effect<SessionId, Failure, LedgerStore> =>
-  Effect.flatMap(LedgerStore, (store) =>
-    Effect.flatMap(sessionExists(store, id), (exists) =>
-      exists
-        ? Effect.succeed(id)
-        : new CannotDo({ message: `session ${id} has no records; \`highwater session list\` shows those that have` })
-    )
-  )
+  Effect.gen(function* () {
+    const store = yield* LedgerStore
+    if (yield* sessionExists(store, id)) return id
+    const step =
+      (yield* store.sessions).length === 0
+        ? ", and no other has any yet; start a conversation in a client that `highwater init` has set up"
+        : "; `highwater session list` shows those that have"
+    return yield* new CannotDo({ message: `session ${id} has no records${step}` })
+  })

@@ -9,6 +9,7 @@ import type { Surroundings } from "../model/Disk.js"
 import { parseJson, textField } from "../model/json.js"
 import { binOf } from "../model/Machine.js"
 import { clipped, shellWord } from "../model/printable.js"
+import { findProgram } from "../sandbox/findProgram.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
 import { Programs } from "./Programs.js"
 
@@ -46,11 +47,13 @@ export const whyConfinementFails: Effect.Effect<string | undefined, never, FileS
   )
 
 /** What makes commands confinable on this machine. */
-export const cureForConfinement = (why: string, policyFile: string, { machine, disk }: Surroundings): string => {
+export const cureForConfinement = (policyFile: string, around: Surroundings): string => {
+  const { machine, disk } = around
   if (machine.platform === "darwin")
     return `Seatbelt does not nest, so run highwater doctor outside any sandbox. If it fails there too, report its output as a bug, and put "confine: never" into ${policyFile} to accept that meanwhile`
   if (machine.platform !== "linux") return `put "confine: never" into ${policyFile}, to accept that`
-  if (why.includes("not both installed")) return "sudo apt-get install bubblewrap socat"
+  if (["bwrap", "socat"].map((name) => findProgram(name, around)).includes(undefined))
+    return "sudo apt-get install bubblewrap socat"
   if (["/.dockerenv", "/run/.containerenv"].filter(disk.exists).length > 0)
     return "start this container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined, which let it make namespaces"
   if (disk.text("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").trim() === "1")

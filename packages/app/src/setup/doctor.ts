@@ -170,7 +170,7 @@ export const examine = (
       })),
       why !== undefined && {
         problem: `commands cannot be confined, so each opaque one counts as sending to anyone: ${why}`,
-        mend: yield* lookAround((around) => cureForConfinement(why, file, around))
+        mend: yield* lookAround((around) => cureForConfinement(file, around))
       },
       clients.length === 0 && { problem: "no client was found, so nothing is guarded", mend: "highwater init FILE" }
     ]

@@ -207,18 +207,21 @@ it("doctor names a variable in a project's .env that would stop Gemini CLI's hoo
   expect(await home.ok("init", "--yes")).toContain(`take BASH_ENV out of ${home.file(".env")}`)
 })
 
+const INSTALLED = { "/usr/bin/bwrap": "", "/usr/bin/socat": "" }
+
 it.each([
-  ["on Ubuntu 24.04", { "/proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n" }, "apparmor_parser"],
-  ["in a container", { "/.dockerenv": "" }, "--security-opt"],
-  ["elsewhere", {}, "sysctl"]
-])("the cure for forbidden namespaces %s is named", (_, files, cure) => {
+  ["without socat", { "/usr/bin/bwrap": "", "/.dockerenv": "" }, "apt-get install"],
+  [
+    "on Ubuntu 24.04",
+    { ...INSTALLED, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n" },
+    "apparmor_parser"
+  ],
+  ["in a container", { ...INSTALLED, "/.dockerenv": "" }, "--security-opt"],
+  ["elsewhere", INSTALLED, "sysctl"]
+])("the cure for a sandbox that cannot start %s is named", (_, files, cure) => {
   const disk = { exists: (path) => path in files, text: (path) => files[path] ?? "" }
-  expect(
-    cureForConfinement("bwrap: setting up uid map: Permission denied", "policy.yaml", {
-      disk,
-      machine: { platform: "linux" }
-    })
-  ).toContain(cure)
+  const machine = { platform: "linux", environment: { PATH: "/usr/bin" } }
+  expect(cureForConfinement("policy.yaml", { disk, machine })).toContain(cure)
 })
 
 const installedHooks = async (change) => {

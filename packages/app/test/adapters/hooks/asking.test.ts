@@ -68,6 +68,23 @@ it("the agent cannot trust a place for itself, and nobody can where a base locks
   expect(await refusal(agent, "curl https://docs.example/")).not.toContain("--session")
 })
 
+it.each([
+  ["bash: CLAUDE.md: Read-only file system", "trust --file"],
+  ["Error: getaddrinfo EAI_AGAIN db.example", "trust --program"]
+])("after %j, the hint names trust for the conversation only where a base allows that", async (stderr, step) => {
+  const agent = await after([PAGE, "cat .env"])
+  agent.write("project/CLAUDE.md", "ours")
+  const hintAfter = async (line) => {
+    const { id, command } = await agent.before("Bash", { command: line })
+    return (await agent.after("Bash", { command }, id, { stdout: "", stderr })).stdout
+  }
+  expect(await hintAfter("./first.sh")).toContain(step)
+  agent.write("home/base.yaml", "version: 1\nlocked: [trust]\n")
+  agent.write("home/policy.yaml", "version: 1\nbase: base.yaml\n")
+  const locked = await hintAfter("./second.sh")
+  expect([locked.includes(step), locked.includes("start a new conversation")]).toEqual([false, true])
+})
+
 it("a guarded file is asked about once, and so is a skill", async () => {
   const agent = await after([PAGE])
   const names = ["CLAUDE.md", "CLAUDE.md", "AGENTS.md", ".claude/skills/a/SKILL.md", ".claude/skills/a/more/notes.md"]

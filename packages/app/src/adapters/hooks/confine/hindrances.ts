@@ -13,9 +13,10 @@ import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import { onlyLooks } from "../../../gate/readCommand.js"
 import { isOpaque } from "../../../model/Action.js"
 import type { Call } from "../../../model/Call.js"
+import type { Cover } from "../../../model/Cover.js"
 import { Texts } from "../../../model/json.js"
 import { clipped } from "../../../model/printable.js"
-import { rowOf } from "../../../policy/Policy.js"
+import { mayTrustForSession, rowOf } from "../../../policy/Policy.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
 import { SOME_PROGRAM, trustCommand } from "../question.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
@@ -35,6 +36,14 @@ const maySendToAnyone = ({ gate, session }: Conversation): Staging<boolean> =>
     ({ policy }, state) => policy.verdicts[rowOf(state)].public !== "deny"
   )
 
+/** The step where no question is left. */
+const onceTrusted = ({ gate, session, settings }: Conversation, cover: Cover): Staging<string> =>
+  Effect.map(gate.policy, ({ policy }) =>
+    mayTrustForSession(policy)
+      ? `Run the same command again once the person has run: ${trustCommand(cover, session, settings.homeFlags)}`
+      : "The team's policy lets nobody trust that for one conversation. The person can run it themselves, or start a new conversation."
+  )
+
 /** Running the command again then asks about these. What was said of it before is not said again. */
 export const noteBlocked = (
   conversation: Conversation,
@@ -48,7 +57,7 @@ export const noteBlocked = (
     yield* blocked.write(deskOf(conversation), fingerprintOf(call), [...new Set([...earlier, ...paths])])
     const step = (yield* maySendToAnyone(conversation))
       ? "Run the same command again, and the person is asked about it."
-      : `Run the same command again once the person has run: ${trustCommand({ kind: "writes", to: first }, conversation.session, conversation.settings.homeFlags)}`
+      : yield* onceTrusted(conversation, { kind: "writes", to: first })
     const others = paths.length === 1 ? "is" : `and ${paths.length - 1} more are`
     return [`${clipped(first, 300)} ${others} read-only to a confined command. ${step}`]
   })
@@ -121,11 +130,11 @@ export const sayHindered = (conversation: Conversation, call: Call, output: stri
     const port = platform === "darwin" ? refusedPort(output) : undefined
     if (port !== undefined)
       return [
-        `localhost:${port} is served outside the sandbox, and closed to it. Run the command again once the person has run: ${trustCommand({ kind: "anything", to: `localhost:${port}` }, conversation.session, conversation.settings.homeFlags)}`
+        `localhost:${port} is served outside the sandbox, and closed to it. ${yield* onceTrusted(conversation, { kind: "anything", to: `localhost:${port}` })}`
       ]
     if (!lacksNetwork(output, platform)) return []
     const step = (yield* maySendToAnyone(conversation))
       ? "Put HIGHWATER_UNCONFINED=1 before it, and the person is asked."
-      : `Only the person can let its program out, with: ${trustCommand(SOME_PROGRAM, conversation.session, conversation.settings.homeFlags)}`
+      : yield* onceTrusted(conversation, SOME_PROGRAM)
     return [`a confined command reaches the network only through HTTP_PROXY, and this one did not use that. ${step}`]
   })
