@@ -5,6 +5,7 @@ const project = (name: string, include: string): object => ({
   test: {
     name,
     include: [include],
+    globalSetup: name === "clients" ? ["packages/app/test/clients/install.ts"] : [],
     setupFiles: ["packages/app/test/support/breathe.ts"],
     testTimeout: 120_000,
     hookTimeout: 180_000

@@ -1,27 +1,12 @@
 import { execFileSync } from "node:child_process"
-import { existsSync, mkdirSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect } from "@effect/vitest"
 import { Home } from "../support/Home.js"
 import { APART } from "../support/namespaces.js"
 import { ROOT, testServer } from "../support/paths.js"
+import { FOLDER } from "./install.js"
 
 export const KEY = "sk0123456789abcdef"
-
-const PACKAGES = [
-  "@anthropic-ai/claude-code@2.1.358",
-  "@openai/codex@0.177.3",
-  "@google/gemini-cli@0.72.0",
-  "@github/copilot@1.0.102",
-  "opencode-ai@1.19.5"
-]
-const FOLDER = process.env.CLIENTS ?? join(ROOT, "node_modules/.cache/clients")
-
-export const installClients = () => {
-  if (existsSync(join(FOLDER, "node_modules/.bin/opencode"))) return
-  mkdirSync(FOLDER, { recursive: true })
-  execFileSync("npm", ["install", "--no-audit", "--ignore-scripts", "--prefix", FOLDER, ...PACKAGES])
-}
 
 /** Their packages would link these with an install script. */
 const BINS = {

@@ -1,13 +1,11 @@
 import { readdirSync } from "node:fs"
 import { join, relative } from "node:path"
-import { beforeAll, describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "@effect/vitest"
 import * as Either from "effect/Either"
 import { HOOK_CLIENTS } from "../../src/clients/index.js"
 import { toolIn } from "../../src/clients/tools.js"
 import { BIN, ROOT, testServer } from "../support/paths.js"
-import { CLIENTS, installClients, KEY, Machine, TOOLS } from "./Machine.js"
-
-beforeAll(installClients, 600_000)
+import { CLIENTS, KEY, Machine, TOOLS } from "./Machine.js"
 
 const COPILOTS_HOOK_NAMES = {
   bash: "Bash",

@@ -1,11 +1,9 @@
 import { execFileSync } from "node:child_process"
 import { chmodSync, cpSync, existsSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
-import { beforeAll, expect, it } from "@effect/vitest"
+import { expect, it } from "@effect/vitest"
 import { ROOT } from "../support/paths.js"
-import { installClients, KEY, Machine, TOOLS } from "./Machine.js"
-
-beforeAll(installClients, 600_000)
+import { KEY, Machine, TOOLS } from "./Machine.js"
 
 const { shell, read, write } = TOOLS.claude
 const SLOW = { timeout: 400_000 }
