@@ -135,7 +135,7 @@ it("a collector gets each decision and no payload, and what it did not take is s
   const send = () =>
     home.cli("log", "--all", "--cursor", "cursor.json", "--otlp", `http://127.0.0.1:${collector.address().port}`)
   await home.play([["web", { text: "PAYLOAD" }], "send", "forbidden"])
-  expect(await send()).toMatchObject({ status: 1, stderr: expect.stringContaining("took no records") })
+  expect(await send()).toMatchObject({ status: 1, stderr: expect.stringContaining("rejected all of 5 records") })
   status = 200
   expect([(await send()).status, (await send()).status]).toEqual([0, 0])
 
