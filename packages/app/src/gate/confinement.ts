@@ -107,6 +107,9 @@ const isAmong = (recorded: ReadonlyArray<Action>): ((action: Action) => boolean)
     keys.has(keyOf(action)) || ("to" in action && keys.has(keyOf({ kind: action.kind, to: { service: "anyone" } })))
 }
 
+/** A yes in the client's dialog is on record only once the command has ended. */
+const wasAnswered = ({ record }: Order): boolean => record.approval !== undefined || record.follow !== undefined
+
 export const makeConfinement = (workings: Workings, { enter }: Conversations, { check }: Admitter): Confinement => {
   const { ledger, store, sources } = workings
   const { labels, symlinks } = sources
@@ -122,9 +125,10 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     const isShared =
       order?.record.hosts?.some((each) => each === place || (each === REGISTRY && REGISTRY_HOSTS.includes(place))) ===
       true
-    const isGranted =
-      granted.includes(place) ||
-      (!place.startsWith("localhost:") && !place.startsWith("/") && (granted.includes(host) || granted.includes("*")))
+    // A port may have needed no yes only because nobody served it then.
+    const isGranted = place.startsWith("localhost:")
+      ? granted.includes(place) && order !== undefined && wasAnswered(order)
+      : granted.includes(place) || (!place.startsWith("/") && (granted.includes(host) || granted.includes("*")))
     if (!isOwn && !isShared && !isGranted) return Effect.succeed(false)
     const reason = isOwn
       ? "a connection to this session's own server"
@@ -175,11 +179,9 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
       const [state, isRecorded] = [yield* stateOf(session), actions.every(isAmong(order.call.actions ?? []))]
       const call = { server: BUILTIN, tool: "grant", session, cwd, arguments: { command: order.command }, actions }
       const { verdict, reason, label, judged } = yield* check(call, { ownPorts })
-      // A yes in the client's dialog is on record only once the command has ended.
-      const wasAnswered = record.approval !== undefined || record.follow !== undefined
       if (
         verdict === "ask" &&
-        wasAnswered &&
+        wasAnswered(order) &&
         isRecorded &&
         SessionState.equals(state, record.state) &&
         !raises(state, label)

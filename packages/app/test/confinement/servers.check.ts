@@ -3,6 +3,7 @@ import { once } from "node:events"
 import { linkSync, mkdirSync, rmSync } from "node:fs"
 import { describe, expect, it } from "@effect/vitest"
 import { onTestFinished } from "vitest"
+import { freePort } from "../support/listen.js"
 import { until } from "../support/Peer.js"
 import { raised } from "../support/Workplace.js"
 
@@ -63,6 +64,24 @@ describe("a server of this machine", () => {
     await until(() => place.has("project/done"))
     place.write("project/stop", "")
     expect(place.read("project/got")).toBe("served")
+  })
+
+  it("that starts after curl was let through to its empty port gets nothing unasked", async () => {
+    const [place, port] = [await raised(), await freePort()]
+    await place.run("cat .env")
+    // Beside git, curl has a sandbox and grants of its own.
+    const retrying = place.run(
+      `git switch -qc other; curl -sS --retry 30 --retry-delay 1 --retry-connrefused localhost:${port} 2>tries`
+    )
+    await until(() => place.has("project/tries") && place.read("project/tries") !== "")
+    await serveFrom(place.file("elsewhere"), String(port))
+    expect(await retrying).toMatchObject({ verdict: "allow", stdout: "", stderr: expect.stringContaining("was cut") })
+  })
+
+  it("that is not there when a connection is decided is not dialled afterwards", async () => {
+    const [place, port] = [await raised(), await freePort()]
+    place.script("project/get.sh", `curl -s --noproxy '' -x $HTTP_PROXY localhost:${port}`)
+    expect((await place.run("./get.sh")).stderr).toContain("was cut: no server is there")
   })
 
   it("on a socket is cut, however the socket got its name, and is asked about when the command is run again", async () => {
