@@ -13,6 +13,8 @@ export interface Running {
   readonly ended: Promise<{ readonly status: number; readonly lingers: boolean; readonly lastPid?: number }>
   /** The processes that have outlived their parents, by their numbers inside, each with its number on this machine. */
   readonly orphans: () => Record<string, number>
+  /** What vanished as it started, and so has no cover in it. */
+  readonly uncovered: ReadonlyArray<string>
   /** Settles when nothing is left in the sandbox. */
   readonly emptied: Promise<void>
   readonly signal: (name: NodeJS.Signals) => void

@@ -2,12 +2,16 @@
 
 import { createHash } from "node:crypto"
 import * as Path from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
+import { isWithin } from "../classify/path.js"
 import { examplesFor, isDotenv, STAND_IN, standInText } from "../classify/standIns.js"
 import { checkoutAt, indexOf } from "../gate/checkouts.js"
 import { consult } from "../gate/consult.js"
 import type { Secret } from "../gate/survey.js"
+import { type Desk, notesOf } from "./sessionNotes.js"
 
 export const blobNames = (content: Uint8Array): Array<Buffer> =>
   ["sha1", "sha256"].map((kind) => createHash(kind).update(`blob ${content.length}\0`).update(content).digest())
@@ -40,11 +44,11 @@ export interface Cover extends Secret {
   readonly text?: string | undefined
 }
 
-/** `isInProject` says where a file that git tracks is left alone. */
+/** In `projects`, a file that git tracks is left alone. */
 export const coversFor = (
   fs: FileSystem.FileSystem,
   secrets: ReadonlyArray<Secret>,
-  isInProject: (path: string) => boolean
+  projects: ReadonlyArray<string>
 ): Effect.Effect<Array<Cover>> =>
   Effect.gen(function* () {
     const indexAt = yield* Effect.cachedFunction((folder: string) =>
@@ -57,8 +61,30 @@ export const coversFor = (
       const type = yield* Effect.match(fs.stat(real), { onFailure: () => undefined, onSuccess: (info) => info.type })
       if (type === "Directory") return by === "name" ? [] : [secret]
       const text = type === "File" ? yield* standInOf(fs, path) : undefined
-      const isLeft = text === undefined || (by === "name" && isInProject(real) && (yield* isStored(fs, real, indexAt)))
+      const isInProject = projects.some((project) => isWithin(real, project))
+      const isLeft = text === undefined || (by === "name" && isInProject && (yield* isStored(fs, real, indexAt)))
       return isLeft ? [] : [{ ...secret, text }]
     })
     return (yield* Effect.forEach(secrets, coverFor, { concurrency: 8 })).flat()
+  })
+
+const covered = notesOf(
+  "covered",
+  Schema.Array(
+    Schema.Struct({ path: Schema.String, real: Schema.String, by: Schema.Literal("name", "path", "label", "folder") })
+  )
+)
+
+/** The files that had a stand-in earlier in the session, and have none among these. One may be in the middle of a save. */
+export const lapsedBeside = (
+  desk: Desk,
+  covers: ReadonlyArray<Cover>
+): Effect.Effect<Array<Secret>, PlatformError, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const earlier = (yield* covered.read(desk, "files")) ?? []
+    const now = covers.flatMap(({ path, real, by, text }) => (text === undefined ? [] : [{ path, real, by }]))
+    const paths = new Set(now.map(({ path }) => path))
+    const lapsed = earlier.filter(({ path }) => !paths.has(path))
+    if (lapsed.length + now.length > earlier.length) yield* covered.write(desk, "files", [...lapsed, ...now])
+    return lapsed
   })

@@ -5,7 +5,7 @@ import { actingAtOnce, isWritablePlace, type Places } from "../classify/guarded.
 import { ownSettings } from "../classify/hookSettings.js"
 import { ancestry, isWithin } from "../classify/path.js"
 import { UNKNOWN_FOLDER } from "../classify/shell/Findings.js"
-import type { Survey } from "../gate/survey.js"
+import type { Secret, Survey } from "../gate/survey.js"
 import type { Surroundings } from "../model/Disk.js"
 import { type HookSettings, projectFolders } from "../model/HookSettings.js"
 import { inPackage } from "../model/Machine.js"
@@ -19,6 +19,8 @@ export interface Scene {
   readonly survey: Survey
   /** Empty once the session is secret. */
   readonly covers: ReadonlyArray<Cover>
+  /** The files that had a cover earlier in the session, and have none now. */
+  readonly lapsed: ReadonlyArray<Secret>
   readonly clients: ReadonlyArray<HookSettings>
   /** highwater's home and its payloads. */
   readonly own: ReadonlyArray<string>

@@ -22,7 +22,7 @@ import { clipped, shellWord } from "../model/printable.js"
 import { rowOf } from "../policy/Policy.js"
 import type { View } from "./Sandbox.js"
 import { type Desk, everySession, notesOf } from "./sessionNotes.js"
-import { standInOf } from "./standIns.js"
+import { coversFor, standInOf } from "./standIns.js"
 import type { Scene } from "./view.js"
 
 const { String: text, Number: number, optional, Struct } = Schema
@@ -43,6 +43,8 @@ const Watch = Struct({
   /** The covered files, each with what tells it from another at the same path. */
   credentials: mapOf(text),
   guarded: mapOf(text),
+  /** The credentials that were gone or empty when it was planned, and so have no cover. */
+  lapsed: optional(Texts),
   /** The guarded entries that were there, each with where it leads or what it runs. Absent if it can write none. */
   present: optional(mapOf(text)),
   /** The files that would act at once, that it could make, and that are not there. */
@@ -77,6 +79,10 @@ const identities = (fs: FileSystem.FileSystem, paths: ReadonlyArray<string>): Ef
     (pairs) => Object.fromEntries(pairs.filter(([, identity]) => identity !== ""))
   )
 
+/** Any file that turns up at one of these differs from what was there. */
+const asAbsent = (paths: ReadonlyArray<string>): Record<string, string> =>
+  Object.fromEntries(paths.map((path) => [path, ""]))
+
 /** `git init` makes a config and a folder of hooks, which count only once they run something. */
 const activeIn = (fs: FileSystem.FileSystem, { guarded }: Survey, places: Watch["places"]) =>
   consult(fs, (disk) =>
@@ -102,6 +108,7 @@ interface Watched {
   readonly view: View
   readonly seq: number | undefined
   readonly granted: ReadonlyArray<string>
+  readonly lapsed: ReadonlyArray<string>
   /** Set if the sandbox's rules go by name, and so hold for a file that is replaced. */
   readonly isByName: boolean
 }
@@ -110,7 +117,7 @@ interface Watched {
 export const beginWatch = (
   desk: Desk,
   id: string,
-  { scene, view, seq, granted, isByName }: Watched
+  { scene, view, seq, granted, lapsed, isByName }: Watched
 ): Looking<Array<string>> =>
   Effect.gen(function* () {
     const [fs, { places, own }] = [yield* FileSystem.FileSystem, scene]
@@ -128,7 +135,8 @@ export const beginWatch = (
       since: yield* Clock.currentTimeMillis,
       places,
       own,
-      credentials: yield* identities(fs, isByName ? [] : hidden),
+      credentials: isByName ? {} : { ...asAbsent(hidden), ...(yield* identities(fs, hidden)) },
+      lapsed,
       guarded: yield* identities(fs, isByName ? [] : view.readOnly.filter(inWritable)),
       present: mayWrite ? yield* activeIn(fs, scene.survey, places) : undefined,
       atOnce: atOnce.filter((path) => !(path in existing)),
@@ -136,7 +144,16 @@ export const beginWatch = (
       granted
     }
     yield* watches.write(desk, id, watch)
-    return [...Object.keys(watch.credentials), ...Object.keys(watch.guarded), ...watch.atOnce]
+    return [...Object.keys(watch.credentials), ...lapsed, ...Object.keys(watch.guarded), ...watch.atOnce]
+  })
+
+/** For the credentials that vanished as the sandbox started. It can read one that comes back, even as the same file. */
+export const noteUncovered = (desk: Desk, id: string, paths: ReadonlyArray<string>): Looking<void> =>
+  Effect.gen(function* () {
+    const watch = yield* watches.read(desk, id)
+    const bare = paths.filter((path) => watch?.credentials[path])
+    if (watch !== undefined && bare.length > 0)
+      yield* watches.write(desk, id, { ...watch, credentials: { ...watch.credentials, ...asAbsent(bare) } })
   })
 
 /** So that no running sandbox is blamed for what an allowed call writes. */
@@ -166,6 +183,30 @@ export interface Finding {
   readonly lost?: string | undefined
 }
 
+/** A credential that the sandbox finds with no cover. `now` has the identities of the covered ones. */
+const exposedIn = (
+  { confinement }: Gate,
+  { credentials, lapsed = [], places, own }: Watch,
+  now: Record<string, string>
+): Looking<string | undefined> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const holdsSecret = (path: string) => Effect.map(standInOf(fs, path), (standIn) => standIn !== undefined)
+    for (const [path, identity] of Object.entries(credentials)) {
+      if ((now[path] ?? identity) === identity) continue
+      const isOther = yield* Effect.match(fs.stat(path), {
+        onFailure: () => false,
+        onSuccess: ({ type }) => type !== "File"
+      })
+      if (isOther || (yield* holdsSecret(path))) return path
+    }
+    const back = yield* Effect.filter(lapsed, holdsSecret)
+    if (back.length === 0) return undefined
+    // The policy may no longer call it a secret.
+    const { secrets } = yield* confinement.survey(places, { named: [], own })
+    return (yield* coversFor(fs, secrets, places.projects)).find(({ path }) => back.includes(path))?.path
+  })
+
 /** With `isThorough`, its places are looked through again. */
 const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boolean): Looking<Finding> =>
   Effect.gen(function* () {
@@ -178,12 +219,10 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       ...watch.atOnce
     ])
     const state = yield* confinement.stateOf(session)
-    for (const [path, identity] of state.taint === "secret" ? [] : Object.entries(watch.credentials)) {
-      if ((now[path] ?? identity) === identity) continue
-      if ((yield* standInOf(fs, path)) === undefined && (yield* fs.stat(path)).type === "File") continue
+    const exposed = state.taint === "secret" ? undefined : yield* exposedIn(gate, watch, now)
+    if (exposed !== undefined) {
       const reason = "a credential that was replaced while a confined command could read it"
-      yield* confinement.note(session, seq, { reason, cause: path, label: SECRET })
-      break
+      yield* confinement.note(session, seq, { reason, cause: exposed, label: SECRET })
     }
     const notes =
       isThorough || watch.atOnce.some((path) => path in now) ? yield* expected.all(everySession(desk.home)) : []
@@ -240,7 +279,9 @@ export const checkSession = (gate: Gate, desk: Desk): Looking<Array<string>> =>
     const lines: Array<string> = []
     for (const [id, watch] of yield* watches.all(desk)) {
       const isOver = !isAlive(Number.parseInt(id))
-      lines.push(...(yield* check(gate, desk, id, isOver ? { ...watch, credentials: {} } : watch, true)).lines)
+      lines.push(
+        ...(yield* check(gate, desk, id, isOver ? { ...watch, credentials: {}, lapsed: [] } : watch, true)).lines
+      )
       if (isOver) yield* endWatch(desk, id)
     }
     return lines

@@ -1,4 +1,4 @@
-import { linkSync, renameSync, symlinkSync } from "node:fs"
+import { linkSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { describe, expect, it } from "@effect/vitest"
 import { until } from "../support/Peer.js"
 import { CANARY, raised, Workplace } from "../support/Workplace.js"
@@ -124,6 +124,31 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
     expect((await place.run("curl -s http://stranger.example/")).verdict).toBe("deny")
     place.write("project/go", "")
     await until(() => place.has("project/done"))
+  })
+
+  it.each([
+    ["gone", (path) => rmSync(path)],
+    ["empty", (path) => writeFileSync(path, "")]
+  ])("a credential that is %s when a job starts, and is then written, counts as read", async (_, lapse) => {
+    const place = await raised(policy)
+    await place.run("sh -c :")
+    lapse(place.file("project/.env"))
+    await place.job("")
+    await place.run("sh -c :")
+    expect(await place.mark()).toBe("private, untrusted")
+    place.write("project/.env", `KEY=${CANARY}\n`)
+    expect((await place.run("curl -s http://stranger.example/")).verdict).toBe("deny")
+    place.write("project/go", "")
+    await until(() => place.has("project/done"))
+  })
+
+  it("a credential that is put back by a plain command, or that the policy lets go, raises nothing", async () => {
+    const place = await raised(policy)
+    for (const line of ["mv .env .env.bak", "mv .env.bak .env", "rm .env", "echo KEY=of-my-own-1 > .env", "sh -c :"])
+      expect(await place.run(line), line).toMatchObject({ status: 0 })
+    place.write("home/policy.yaml", `version: 1\nconfine: ${confine}\npaths: { secret: ["!**/.env"] }\n`)
+    expect(await place.run("sh -c 'cat .env'")).toMatchObject({ reason: "", stdout: "KEY=of-my-own-1\n" })
+    expect(await place.mark()).toBe("private, untrusted")
   })
 
   it("npm's own token goes to an install, and not to a script", async () => {

@@ -37,14 +37,14 @@ describe.runIf(canConfine)("bubblewrap's start", () => {
     it.each(["before", "during"])("outlasts a file that vanishes %s it, and leaves none in its place", async (when) => {
       const folder = scratch()
       const [gone, kept] = [when === "before" ? join(folder, "gone") : fileIn(folder, "gone"), fileIn(folder, "kept")]
-      const { nextReport, closed } = await start(
+      const { nextReport, closed, uncovered } = await start(
         [{ words: [bind, folder, folder] }, coverOf(gone), coverOf(kept)],
         `[ -c ${kept} ] && echo covered >&6`,
         `rm -f ${gone}`
       )
       expect(await nextReport()).toBe("covered")
       await closed
-      expect([existsSync(gone), readFileSync(kept, "utf8")]).toEqual([false, "real"])
+      expect([existsSync(gone), readFileSync(kept, "utf8"), uncovered]).toEqual([false, "real", [gone]])
     })
   })
 

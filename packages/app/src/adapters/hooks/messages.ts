@@ -39,6 +39,8 @@ const Ask = Schema.Union(
   Struct({ kind: Literal("jobs"), ordered: Ordered, upTo: Int, pids: mapOf(Int) }),
   /** Without `canTell`, the command has no output any more, and the next hook says what was found. */
   Struct({ kind: Literal("check"), ordered: Ordered, isThorough: flag, canTell: flag }),
+  /** What vanished as it started, and so has no cover in it. */
+  Struct({ kind: Literal("uncovered"), ordered: Ordered, paths: Texts }),
   Struct({
     kind: Literal("release"),
     ordered: optional(Ordered),
@@ -108,6 +110,7 @@ export interface Answers {
   readonly relay: Passage
   readonly jobs: null
   readonly check: Report
+  readonly uncovered: null
   readonly release: Report
 }
 

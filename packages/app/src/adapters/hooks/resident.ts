@@ -14,6 +14,7 @@ import type { Machine } from "../../model/Machine.js"
 import { withFullDocPaths } from "../../model/printable.js"
 import { noteJobs } from "../../sandbox/jobIds.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
+import { noteUncovered } from "../../sandbox/watch.js"
 import { contextOf, planCommand } from "./confine/line.js"
 import { planPart } from "./confine/part.js"
 import { checkRunning, decideConnection, lastLook } from "./confine/running.js"
@@ -68,6 +69,11 @@ const answerOn = (invocation: Invocation, ask: Ask): Effect.Effect<Answers[Ask["
       return inContext(ask.ordered, (context) => decideConnection(context, ask.ordered, { socket: ask.socket }))
     case "jobs":
       return Effect.as(noteJobs({ home: invocation.home, session: ask.ordered.session }, ask), null)
+    case "uncovered":
+      return Effect.as(
+        noteUncovered({ home: invocation.home, session: ask.ordered.session }, ask.ordered.job ?? "", ask.paths),
+        null
+      )
     case "check":
       return inContext(ask.ordered, (context) => checkRunning(context, ask.ordered, ask.isThorough, ask.canTell))
     case "release": {

@@ -5,11 +5,11 @@ import { lstatSync, rmSync, type Stats } from "node:fs"
 import { Socket } from "node:net"
 import { createInterface } from "node:readline"
 import type { BubblewrapLaunch } from "../Launch.js"
-import type { Surround } from "../Running.js"
+import type { Running, Surround } from "../Running.js"
 
 const MOST_TRIES = 5
 
-export interface Entered {
+interface Spawned {
   readonly pid: number | undefined
   /** Gives the first process a line. Once that has ended, the line is dropped. */
   readonly order: (line: string) => void
@@ -19,7 +19,7 @@ export interface Entered {
   readonly closed: Promise<string>
 }
 
-const spawnBubblewrap = (launch: BubblewrapLaunch, stdio: Surround["stdio"]): Entered => {
+const spawnBubblewrap = (launch: BubblewrapLaunch, stdio: Surround["stdio"]): Spawned => {
   const { program, mounts, options, argv, variables } = launch
   // bubblewrap itself gets no variable, since one such as LD_PRELOAD would act outside the sandbox.
   const child = spawn(program, ["--args", "7", "--", ...argv], {
@@ -54,14 +54,21 @@ const isMountPoint = (entry: Stats | undefined): boolean =>
   entry !== undefined && entry.isFile() && entry.size === 0 && (entry.mode & 0o777) === 0o444
 
 /** It fails if something vanishes while bubblewrap mounts. Then the command has not begun, so another try is safe. */
-export const enter = async (launch: BubblewrapLaunch, stdio: Surround["stdio"], tries = 1): Promise<Entered> => {
+export const enter = async (
+  launch: BubblewrapLaunch,
+  stdio: Surround["stdio"],
+  tries = 1
+): Promise<Spawned & Pick<Running, "uncovered">> => {
   const before = new Map(launch.mounts.flatMap(({ covers }) => (covers ? [[covers, entryAt(covers)] as const] : [])))
   const mounts = launch.mounts.filter(({ covers }) => covers === undefined || before.get(covers) !== undefined)
   const entered = spawnBubblewrap({ ...launch, mounts }, stdio)
   const hasBegun = (await entered.nextReport()) !== undefined
-  for (const [path, entry] of before)
-    if (entry !== undefined && !isMountPoint(entry) && isMountPoint(entryAt(path))) rmSync(path, { force: true })
-  if (hasBegun) return entered
+  const gone = [...before].flatMap(([path, entry]) => (entry === undefined ? [path] : []))
+  const strays = [...before].flatMap(([path, entry]) =>
+    entry && !isMountPoint(entry) && isMountPoint(entryAt(path)) ? [path] : []
+  )
+  for (const path of strays) rmSync(path, { force: true })
+  if (hasBegun) return { ...entered, uncovered: [...gone, ...strays] }
   const why = await entered.closed
   if (tries === MOST_TRIES) throw new Error(why)
   return enter(launch, stdio, tries + 1)

@@ -12,7 +12,7 @@ const POLL_MILLIS = 100
 export const startBubblewrap = async (launch: BubblewrapLaunch, surround: Surround): Promise<Running> => {
   const servers = await openWaysOut(launch, surround)
   const closeWaysOut = (): void => servers.forEach((server) => server.close())
-  const { pid, order, nextReport, closed } = await enter(launch, surround.stdio).catch((error: unknown) => {
+  const { pid, order, nextReport, closed, uncovered } = await enter(launch, surround.stdio).catch((error: unknown) => {
     closeWaysOut()
     throw error
   })
@@ -69,5 +69,5 @@ export const startBubblewrap = async (launch: BubblewrapLaunch, surround: Surrou
         .slice(1)
         .map((each) => [/^NSpid:.*\s(\d+)$/m.exec(readProc(`${each}/status`))?.[1] ?? "0", Number(each)])
     )
-  return { ended, emptied, signal, orphans }
+  return { ended, emptied, signal, orphans, uncovered }
 }

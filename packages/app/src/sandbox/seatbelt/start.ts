@@ -72,6 +72,7 @@ export const startSeatbelt = async (launch: SeatbeltLaunch, surround: Surround):
     emptied,
     // A signal waits for the command's start. The number of a group that has ended may be another's.
     signal: (name) => void hasStarted.then(() => isEmpty || signalGroup(group, name)),
-    orphans: () => ({})
+    orphans: () => ({}),
+    uncovered: []
   }
 }

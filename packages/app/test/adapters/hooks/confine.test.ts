@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, readdirSync, utimesSync } from "node:fs"
+import { existsSync, readdirSync, renameSync, utimesSync } from "node:fs"
 import { createServer } from "node:http"
 import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, it } from "@effect/vitest"
@@ -63,6 +63,25 @@ describe("with the shell prefix", () => {
     expect((await planFor(agent, "ls")).run.launch).toBeDefined()
     expect((await planFor(agent, "npm test")).run.launch).toBeDefined()
   })
+})
+
+it("a credential that had vanished at a sandbox's start counts as read once the same file is back", async () => {
+  const agent = new Agent()
+  agent.sandbox = Sandbox.layerTest()
+  await raised(agent)
+  const [file, aside] = [agent.write("project/.env", "KEY=sk-0123456789abcdef\n"), agent.file("aside")]
+  const { command } = await agent.before("Bash", { command: "npm test" })
+  const argv = ["confine", ...command.match(/--session \S+ --call \d+/)[0].split(" ")]
+  const { ordered } = (await agent.ask(argv, { kind: "plan" })).run
+  const markOnceChecked = async () => {
+    await agent.ask(argv, { kind: "check", ordered, isThorough: false, canTell: true })
+    return agent.mark()
+  }
+  renameSync(file, aside)
+  await agent.ask(argv, { kind: "uncovered", ordered, paths: [file] })
+  expect(await markOnceChecked()).toBe("private, untrusted")
+  renameSync(aside, file)
+  expect(await markOnceChecked()).toBe("secret, untrusted")
 })
 
 describe.skipIf(!canConfine)("a real confined command", () => {

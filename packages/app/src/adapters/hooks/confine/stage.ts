@@ -30,9 +30,9 @@ import { type Grants, isKnown, isPlain, NO_GRANTS } from "../../../sandbox/grant
 import { nextFreeId } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
-import { coversFor } from "../../../sandbox/standIns.js"
+import { coversFor, lapsedBeside } from "../../../sandbox/standIns.js"
 import { makeCaches, toolVariables } from "../../../sandbox/tools.js"
-import { openedBy, type Scene, viewOf } from "../../../sandbox/view.js"
+import { openedBy, revealedBy, type Scene, viewOf } from "../../../sandbox/view.js"
 import { beginWatch } from "../../../sandbox/watch.js"
 import type { Sandboxed } from "../messages.js"
 import type { HookServices, Settings } from "../Settings.js"
@@ -98,13 +98,14 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
       yield* countAsRead(context, "a folder that is too large to look through for credentials", folder)
     if (order?.record.only === undefined)
       for (const project of places.projects) yield* noteCommits(deskOf(context), project)
-    const isInProject = (path: string): boolean => places.projects.some((project) => isWithin(path, project))
+    const covers = (yield* isSecret(context)) ? [] : yield* coversFor(fs, survey.secrets, places.projects)
     return {
       meetsPlaceholders: yield* meetsPlaceholders(context, places.projects, order?.call.actions ?? actions),
       places,
       survey,
       own,
-      covers: (yield* isSecret(context)) ? [] : yield* coversFor(fs, survey.secrets, isInProject),
+      covers,
+      lapsed: yield* lapsedBeside(deskOf(context), covers),
       clients: hookSettingsOn(machine, session),
       policies: layersOf(policy).map(({ source }) => source),
       trustedSockets: policy.trustedSockets
@@ -255,6 +256,11 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
           )
         : [])
     ]
+    const ownToWrite = revealedBy(
+      { ...scene, covers: scene.lapsed },
+      { ...grants, secrets: [...grants.secrets, ...judged] },
+      credentials
+    )
     const seq = order?.record.seq
     return {
       launch,
@@ -267,6 +273,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
             view,
             seq,
             granted: allowed,
+            lapsed: scene.lapsed.filter((each) => !ownToWrite.includes(each)).map(({ path }) => path),
             isByName: launch.kind === "seatbelt"
           }),
       configs: doings.every(isPlain)

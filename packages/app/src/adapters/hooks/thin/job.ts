@@ -33,6 +33,9 @@ const watchConfigs = (configs: ReadonlyArray<string>): (() => Array<string>) => 
   }
 }
 
+const sayUnchecked = (error: unknown): string =>
+  `a confined command was stopped, because it could not be checked: ${messageOf(error)}`
+
 export const startJob = async (
   supervision: Supervision,
   run: Sandboxed,
@@ -48,6 +51,7 @@ export const startJob = async (
     )
   const isSecret = (): boolean => attempt(() => readFileSync(stateFile, "utf8").includes('"secret"')) ?? false
   const admit = async (to: Place): Promise<(() => boolean) | undefined> => {
+    await watching
     const [asked, name] =
       "socket" in to
         ? [ask({ kind: "relay", ordered, ...to }), to.socket]
@@ -75,7 +79,7 @@ export const startJob = async (
   const check = (isThorough: boolean): Promise<string | undefined> =>
     ask({ kind: "check", ordered, isThorough, canTell: canTell() }).then(
       (report) => (report.lines.forEach(tell), report.stop),
-      (error: unknown) => `a confined command was stopped, because it could not be checked: ${messageOf(error)}`
+      sayUnchecked
     )
   let seen = watched.map(identityOf).join()
   const whyStop = async (): Promise<string | undefined> => {
@@ -102,6 +106,16 @@ export const startJob = async (
   run.lines.forEach(tell)
   const surround = { session: ordered.session, environment: caller.environment, stdio, admit }
   const starting = launch.kind === "seatbelt" ? startSeatbelt(launch, surround) : startBubblewrap(launch, surround)
+  /** Nothing is decided before the resident knows what to watch. */
+  const watching = starting.then(
+    async ({ uncovered: paths }) => {
+      if (paths.length === 0) return
+      await ask({ kind: "uncovered", ordered, paths }).catch(
+        (error: unknown) => (tell(sayUnchecked(error)), stop(NOT_RUN))
+      )
+    },
+    () => {}
+  )
   const running = await starting.catch(async (error: unknown) => {
     await parts?.close()
     await release()
@@ -116,6 +130,7 @@ export const startJob = async (
   }, POLL_MILLIS)
 
   const outcome = running.ended.then(async ({ status, lingers, lastPid }) => {
+    await watching
     if (run.tellsJobs && lastPid)
       await ask({ kind: "jobs", ordered, upTo: lastPid, pids: running.orphans() }).catch(() => {})
     if (lingers && isBrief) running.signal("SIGKILL")
