@@ -1,5 +1,6 @@
 import { match } from "node:assert"
-import { writeFileSync } from "node:fs"
+import { randomUUID } from "node:crypto"
+import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import * as Line from "../packages/app/src/journal/Line.js"
 import { type Agent, allowedRead, newAgent } from "./Agent.js"
@@ -22,6 +23,7 @@ const agentAmong = (sessions: number): Agent => {
     })
     writeFileSync(join(agent.home, `journal/${session}.jsonl`), `${bytes.toString()}\n`)
     writeFileSync(join(agent.home, `broker/sessions/${session}.json`), `${JSON.stringify(state)}\n`)
+    mkdirSync(join(agent.home, "run/sessions", session))
   }
   agent.before("WebFetch", { url: "https://stranger.example/" })
   return agent
@@ -36,11 +38,14 @@ export const manySessions = async (): Promise<void> => {
       /approve (\w+)/.exec(agent.before("Bash", { command: `curl -d x https://a.example/${performance.now()}` })) ?? []
     return cli(agent, /Approved/, "approve", id, "--yes")
   }
+  const starting = (agent: Agent) => () =>
+    timed(1, () => agent.hook({ hook_event_name: "SessionStart", source: "startup", session_id: randomUUID() }))
   for (const [work, measure, bound] of [
     ["A hook among 10,000 sessions, beside ten", allowedRead, 1.1],
     ["`approve ID`, likewise", approving, 1.1],
     ["`log`, likewise", (agent: Agent) => () => cli(agent, /WebFetch/, "log"), 1.1],
-    ["`session list`, likewise", (agent: Agent) => () => cli(agent, /claude-code-c/, "session", "list"), 2]
+    ["`session list`, likewise", (agent: Agent) => () => cli(agent, /claude-code-c/, "session", "list"), 2],
+    ["A conversation's start, likewise", starting, 1.1]
   ] as const)
     reportRatio(work, "ms", await interleaved(11, measure(many), measure(few)), ["≤", bound])
 }

@@ -12,6 +12,7 @@ import type { Gates } from "../gate/Gates.js"
 import type { Stores } from "../gate/layers.js"
 import type { LedgerStore } from "../ledger/LedgerStore.js"
 import type { Machine } from "../model/Machine.js"
+import { sweepSessionNotes } from "../sandbox/sessionNotes.js"
 import type { Locations } from "./Locations.js"
 import * as Terminal from "./Terminal.js"
 
@@ -46,6 +47,7 @@ export const withUpkeep = (
       yield* Effect.uninterruptible(
         Effect.provide(keepUp({ ...settings, policy }), BlobStore.layerFileSystem(settings.blobs))
       )
+      yield* sweepSessionNotes(settings.home)
     })
     yield* Effect.forkScoped(Effect.forever(Effect.zipRight(once, Effect.sleep(REST))))
     return (argv) =>

@@ -49,16 +49,17 @@ export const notesOf = <A, I>(kind: string, schema: Schema.Schema<A, I>): Notes<
 
 const KEPT_MILLIS = 30 * 24 * 60 * 60 * 1000
 
+/** Removes the notes of each session that has left none for a month. It looks at every session, so no hook waits for it. */
 export const sweepSessionNotes = (home: string): Step<void> =>
   Effect.gen(function* () {
-    const [fs, now, folder] = [
-      yield* FileSystem.FileSystem,
-      yield* Clock.currentTimeMillis,
-      runFolder(home, "sessions")
-    ]
-    for (const name of yield* namesIn(fs, folder)) {
-      const { mtime } = yield* fs.stat(Path.join(folder, name))
-      if (Option.exists(mtime, (at) => now - at.getTime() > KEPT_MILLIS))
-        yield* fs.remove(Path.join(folder, name), { recursive: true })
+    const [fs, now] = [yield* FileSystem.FileSystem, yield* Clock.currentTimeMillis]
+    const isOld = (path: string) =>
+      Effect.map(fs.stat(path), ({ mtime }) => Option.exists(mtime, (at) => now - at.getTime() > KEPT_MILLIS))
+    for (const session of yield* namesIn(fs, runFolder(home, "sessions"))) {
+      const folder = runFolder(home, "sessions", session)
+      // A new note changes only the folder of its kind.
+      const kinds = (yield* isOld(folder)) ? yield* namesIn(fs, folder) : undefined
+      if (kinds && (yield* Effect.every(kinds, (kind) => isOld(Path.join(folder, kind)))))
+        yield* fs.remove(folder, { recursive: true })
     }
   }).pipe(Effect.ignore)

@@ -29,7 +29,6 @@ import type { Machine } from "../../model/Machine.js"
 import { printable } from "../../model/printable.js"
 import { noteCommits } from "../../sandbox/gitChanges.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
-import { sweepSessionNotes } from "../../sandbox/sessionNotes.js"
 import { checkSession, expectWrites } from "../../sandbox/watch.js"
 import { noteLive } from "../upkeep.js"
 import { afterCommand, confinerFor, trialFor, withUnwritten } from "./aroundCommands.js"
@@ -244,7 +243,6 @@ const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "o
     switch (event.kind) {
       case "start":
         yield* sweepOrders(settings.home)
-        yield* sweepSessionNotes(settings.home)
         yield* gate.conversations.resume(session, cwd)
         return (yield* (yield* Sandbox).confiner).by === "highwater"
           ? tell(context, event, onStandIns(yield* CurrentMachine), false)
