@@ -29,8 +29,14 @@ export const readNote = (fs: FileSystem.FileSystem, path: string): Effect.Effect
 
 const DAY_MILLIS = 24 * 60 * 60 * 1000
 
+export const isDaysOld = (
+  fs: FileSystem.FileSystem,
+  path: string,
+  days: number
+): Effect.Effect<boolean, PlatformError> =>
+  Effect.zipWith(Clock.currentTimeMillis, fs.stat(path), (now, { mtime }) =>
+    Option.exists(mtime, (at) => now - at.getTime() > days * DAY_MILLIS)
+  )
+
 export const removeIfDayOld = (fs: FileSystem.FileSystem, path: string): Effect.Effect<void> =>
-  Effect.gen(function* () {
-    const [now, { mtime }] = [yield* Clock.currentTimeMillis, yield* fs.stat(path)]
-    if (Option.exists(mtime, (at) => now - at.getTime() > DAY_MILLIS)) yield* fs.remove(path)
-  }).pipe(Effect.ignore)
+  Effect.ignore(Effect.whenEffect(fs.remove(path), isDaysOld(fs, path, 1)))

@@ -1,6 +1,7 @@
 /** What a sandbox has to cover: the credentials, the guarded files and the sockets in and around its places. */
 
 import * as Path from "node:path"
+import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { DEPENDENCIES, isCredential, needsLook } from "../classify/files.js"
 import { CACHES, isGuardedLink, isGuardedName, type Places } from "../classify/guarded.js"
@@ -14,15 +15,15 @@ import type { FolderEntry } from "./Symlinks.js"
 import { walk } from "./walk.js"
 
 /** An entry under its name, and where it really is. */
-export interface Spot {
-  readonly path: string
-  readonly real: string
-}
+const Spot = Schema.Struct({ path: Schema.String, real: Schema.String })
+type Spot = typeof Spot.Type
 
-export interface Secret extends Spot {
+export const Secret = Schema.Struct({
+  ...Spot.fields,
   /** "name" is for a file of the ready lists, which stays one wherever it is moved. */
-  readonly by: "name" | "path" | "label" | "folder"
-}
+  by: Schema.Literal("name", "path", "label", "folder")
+})
+export type Secret = typeof Secret.Type
 
 export interface Survey {
   readonly secrets: ReadonlyArray<Secret>

@@ -4,10 +4,8 @@ import * as Path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
-import { leaveNote, namesIn, readNote, runFolder } from "../gate/notes.js"
+import { isDaysOld, leaveNote, namesIn, readNote, runFolder } from "../gate/notes.js"
 import { jsonReaderOf } from "../model/json.js"
 
 /** A home and one of its sessions. */
@@ -47,14 +45,13 @@ export const notesOf = <A, I>(kind: string, schema: Schema.Schema<A, I>): Notes<
   }
 }
 
-const KEPT_MILLIS = 30 * 24 * 60 * 60 * 1000
+const KEPT_DAYS = 30
 
 /** Removes the notes of each session that has left none for a month. It looks at every session, so no hook waits for it. */
 export const sweepSessionNotes = (home: string): Step<void> =>
   Effect.gen(function* () {
-    const [fs, now] = [yield* FileSystem.FileSystem, yield* Clock.currentTimeMillis]
-    const isOld = (path: string) =>
-      Effect.map(fs.stat(path), ({ mtime }) => Option.exists(mtime, (at) => now - at.getTime() > KEPT_MILLIS))
+    const fs = yield* FileSystem.FileSystem
+    const isOld = (path: string) => isDaysOld(fs, path, KEPT_DAYS)
     for (const session of yield* namesIn(fs, runFolder(home, "sessions"))) {
       const folder = runFolder(home, "sessions", session)
       // A new note changes only the folder of its kind.

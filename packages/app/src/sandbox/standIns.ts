@@ -10,7 +10,7 @@ import { isWithin } from "../classify/path.js"
 import { examplesFor, isDotenv, STAND_IN, standInText } from "../classify/standIns.js"
 import { checkoutAt, indexOf } from "../gate/checkouts.js"
 import { consult } from "../gate/consult.js"
-import type { Secret } from "../gate/survey.js"
+import { Secret } from "../gate/survey.js"
 import { type Desk, notesOf } from "./sessionNotes.js"
 
 export const blobNames = (content: Uint8Array): Array<Buffer> =>
@@ -68,12 +68,7 @@ export const coversFor = (
     return (yield* Effect.forEach(secrets, coverFor, { concurrency: 8 })).flat()
   })
 
-const covered = notesOf(
-  "covered",
-  Schema.Array(
-    Schema.Struct({ path: Schema.String, real: Schema.String, by: Schema.Literal("name", "path", "label", "folder") })
-  )
-)
+const covered = notesOf("covered", Schema.Array(Secret))
 
 /** The files that had a stand-in earlier in the session, and have none among these. One may be in the middle of a save. */
 export const lapsedBeside = (

@@ -1,13 +1,10 @@
-import { once } from "node:events"
-import * as Http from "node:http"
-import { json } from "node:stream/consumers"
 import { expect, it } from "@effect/vitest"
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
-import { onTestFinished } from "vitest"
 import { Agent } from "../support/Agent.js"
 import { decided, load, STATES } from "../support/deciding.js"
 import { Home, POLICY } from "../support/Home.js"
+import { listen } from "../support/listen.js"
 import { BIN } from "../support/paths.js"
 import { until } from "../support/Peer.js"
 import { inRounds, scaled, seeded } from "../support/seeded.js"
@@ -125,15 +122,11 @@ it("the feed holds no payload, follows new sessions, and resumes where it stoppe
 it("a collector gets each decision and no payload, and what it did not take is sent again", async () => {
   const [home, bodies] = [new Home(), []]
   let status = 400
-  const collector = Http.createServer(async (request, response) => {
-    const body = await json(request)
+  const collector = await listen((request, response, body) => {
     if (status === 200 && request.url === "/v1/logs") bodies.push(body)
     response.writeHead(status).end("{}")
   })
-  await once(collector.listen(0, "127.0.0.1"), "listening")
-  onTestFinished(() => collector.close())
-  const send = () =>
-    home.cli("log", "--all", "--cursor", "cursor.json", "--otlp", `http://127.0.0.1:${collector.address().port}`)
+  const send = () => home.cli("log", "--all", "--cursor", "cursor.json", "--otlp", new URL(collector.url).origin)
   await home.play([["web", { text: "PAYLOAD" }], "send", "forbidden"])
   expect(await send()).toMatchObject({ status: 1, stderr: expect.stringContaining("rejected all of 5 records") })
   status = 200

@@ -14,6 +14,7 @@ import type { Machine } from "../../model/Machine.js"
 import { withFullDocPaths } from "../../model/printable.js"
 import { noteJobs } from "../../sandbox/jobIds.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
+import type { Desk } from "../../sandbox/sessionNotes.js"
 import { noteUncovered } from "../../sandbox/watch.js"
 import { contextOf, planCommand } from "./confine/line.js"
 import { planPart } from "./confine/part.js"
@@ -58,6 +59,7 @@ const answerOn = (invocation: Invocation, ask: Ask): Effect.Effect<Answers[Ask["
       Effect.flatMap(openGate(invocation, { session }), (gate) => contextOf(gate, invocation, session, seq)),
       use
     )
+  const deskFor = ({ session }: Ordered): Desk => ({ home: invocation.home, session })
   switch (ask.kind) {
     case "part":
       return inContext(ask.ordered, (context) => planPart(context, ask))
@@ -68,12 +70,9 @@ const answerOn = (invocation: Invocation, ask: Ask): Effect.Effect<Answers[Ask["
     case "relay":
       return inContext(ask.ordered, (context) => decideConnection(context, ask.ordered, { socket: ask.socket }))
     case "jobs":
-      return Effect.as(noteJobs({ home: invocation.home, session: ask.ordered.session }, ask), null)
+      return Effect.as(noteJobs(deskFor(ask.ordered), ask), null)
     case "uncovered":
-      return Effect.as(
-        noteUncovered({ home: invocation.home, session: ask.ordered.session }, ask.ordered.job ?? "", ask.paths),
-        null
-      )
+      return Effect.as(noteUncovered(deskFor(ask.ordered), ask.ordered.job ?? "", ask.paths), null)
     case "check":
       return inContext(ask.ordered, (context) => checkRunning(context, ask.ordered, ask.isThorough, ask.canTell))
     case "release": {

@@ -73,10 +73,13 @@ export const decideConnection = (
     const wasSecret = (yield* gate.confinement.stateOf(session)).taint === "secret"
     const admission = yield* gate.confinement.connect({ session, order, to, granted: hosts, ownPorts })
     const isOwn = "port" in to && to.host === "localhost" && ownPorts.includes(to.port)
-    // It was allowed as going to nobody, and a server that starts now must not get it.
-    if (admission?.refusal === undefined && admission?.decision.judged?.flows.length === 0)
-      return { passes: false, why: "no server is there." }
-    if (admission?.refusal === undefined) return { passes: true, untilSecret: !wasSecret && !isOwn }
+    if (admission?.refusal === undefined) {
+      // If it was allowed as going to nobody, a server that starts now must not get it.
+      const isToNobody = admission?.decision.judged?.flows.length === 0
+      return isToNobody
+        ? { passes: false, why: "no server is there." }
+        : { passes: true, untilSecret: !wasSecret && !isOwn }
+    }
     const { refusal, decision } = admission
     const next =
       refusal.verdict === "ask"

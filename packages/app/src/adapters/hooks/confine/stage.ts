@@ -98,14 +98,15 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
       yield* countAsRead(context, "a folder that is too large to look through for credentials", folder)
     if (order?.record.only === undefined)
       for (const project of places.projects) yield* noteCommits(deskOf(context), project)
-    const covers = (yield* isSecret(context)) ? [] : yield* coversFor(fs, survey.secrets, places.projects)
+    const hasSecrets = yield* isSecret(context)
+    const covers = hasSecrets ? [] : yield* coversFor(fs, survey.secrets, places.projects)
     return {
       meetsPlaceholders: yield* meetsPlaceholders(context, places.projects, order?.call.actions ?? actions),
       places,
       survey,
       own,
       covers,
-      lapsed: yield* lapsedBeside(deskOf(context), covers),
+      lapsed: hasSecrets ? [] : yield* lapsedBeside(deskOf(context), covers),
       clients: hookSettingsOn(machine, session),
       policies: layersOf(policy).map(({ source }) => source),
       trustedSockets: policy.trustedSockets
