@@ -10,16 +10,20 @@ import { DurableFile } from "highwater/state"
 
 export const runFolder = (home: string, ...names: ReadonlyArray<string>): string => Path.join(home, "run", ...names)
 
-export const leaveNote = (
-  fs: FileSystem.FileSystem,
-  path: string,
-  value: unknown
-): Effect.Effect<void, PlatformError> => {
-  const write = fs.writeFile(path, Buffer.from(JSON.stringify(value)), { mode: 0o600 })
-  return Effect.catchIf(write, DurableFile.isNotFound, () =>
-    Effect.zipRight(DurableFile.makeDirectory(fs, Path.dirname(path)), write)
+type Step = Effect.Effect<void, PlatformError>
+
+/** Runs a step that makes this file, and makes its folder if the step needs that. */
+export const inItsFolder = (fs: FileSystem.FileSystem, path: string, step: Step): Step =>
+  Effect.catchIf(step, DurableFile.isNotFound, () =>
+    Effect.zipRight(DurableFile.makeDirectory(fs, Path.dirname(path)), step)
   )
-}
+
+export const leaveNote = (fs: FileSystem.FileSystem, path: string, value: unknown): Step =>
+  inItsFolder(fs, path, fs.writeFile(path, Buffer.from(JSON.stringify(value)), { mode: 0o600 }))
+
+/** For a look on which a guard depends. Only a file that is not there gives undefined. */
+export const ifThere = <A>(look: Effect.Effect<A, PlatformError>): Effect.Effect<A | undefined, PlatformError> =>
+  Effect.catchIf(look, DurableFile.isNotFound, () => Effect.succeed(undefined))
 
 export const namesIn = (fs: FileSystem.FileSystem, folder: string): Effect.Effect<Array<string>> =>
   Effect.orElseSucceed(fs.readDirectory(folder), () => [])

@@ -63,16 +63,15 @@ export const noteCommits = (desk: Desk, folder: string): Asking<void> =>
     const name = nameOf(checkout?.common ?? Path.join(folder, ".git"))
     if ((yield* known.read(desk, name)) !== undefined) return
     const tips = checkout === undefined ? "" : yield* (yield* Sandbox).inquire(TIPS, [], checkout.root)
-    yield* known.write(desk, name, { commits: hashesIn(tips), blobs: [] })
+    // A command beside this one may have noted them meanwhile, and its sandbox may have added commits since.
+    yield* known.update(desk, name, (before) => (before ? undefined : { commits: hashesIn(tips), blobs: [] }))
   })
 
 const extend = (desk: Desk, { common }: Checkout, more: Partial<typeof Known.Type>) =>
-  Effect.flatMap(known.read(desk, nameOf(common)), (before) =>
-    known.write(desk, nameOf(common), {
-      commits: [...new Set([...(before?.commits ?? []), ...(more.commits ?? [])])],
-      blobs: [...new Set([...(before?.blobs ?? []), ...(more.blobs ?? [])])]
-    })
-  )
+  known.update(desk, nameOf(common), (before) => ({
+    commits: [...new Set([...(before?.commits ?? []), ...(more.commits ?? [])])],
+    blobs: [...new Set([...(before?.blobs ?? []), ...(more.blobs ?? [])])]
+  }))
 
 /** The branches and tags that git has just fetched from the project's own remote are the person's too. */
 export const noteFetched = (desk: Desk, directory: string): Asking<void> =>

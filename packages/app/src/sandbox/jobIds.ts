@@ -3,30 +3,27 @@
  * such a number must reach that job, or nothing.
  */
 
-import type { PlatformError } from "@effect/platform/Error"
-import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { lookAround } from "../gate/consult.js"
 import { mapOf } from "../model/json.js"
-import { type Desk, notesOf } from "./sessionNotes.js"
+import { type Desk, notesOf, type Noting } from "./sessionNotes.js"
 
 const Jobs = Schema.Struct({ upTo: Schema.Int, pids: mapOf(Schema.Int) })
 const jobs = notesOf("jobs", Jobs)
-
-type Step<A, E = never> = Effect.Effect<A, E, FileSystem.FileSystem>
 
 /** Above Linux's highest, so no process has it. */
 const NO_PROCESS = 4_194_305
 /** Each number that is skipped costs a fork. */
 const MOST_SKIPPED = 500
 
-export const noteJobs = (desk: Desk, { upTo, pids }: typeof Jobs.Type): Step<void, PlatformError> =>
-  Effect.flatMap(jobs.read(desk, "all"), (before) =>
-    jobs.write(desk, "all", { upTo: Math.max(upTo, before?.upTo ?? 0), pids: { ...before?.pids, ...pids } })
-  )
+export const noteJobs = (desk: Desk, { upTo, pids }: typeof Jobs.Type): Noting<void> =>
+  jobs.update(desk, "all", (before) => ({
+    upTo: Math.max(upTo, before?.upTo ?? 0),
+    pids: { ...before?.pids, ...pids }
+  }))
 
-const runningJobs = (desk: Desk): Step<{ readonly upTo: number; readonly pids: ReadonlyMap<string, number> }> =>
+const runningJobs = (desk: Desk): Noting<{ readonly upTo: number; readonly pids: ReadonlyMap<string, number> }> =>
   Effect.flatMap(jobs.read(desk, "all"), (known) =>
     lookAround(({ disk }) => {
       const isStill = ([inner, pid]: [string, number]): boolean =>
@@ -36,7 +33,7 @@ const runningJobs = (desk: Desk): Step<{ readonly upTo: number; readonly pids: R
   )
 
 /** Where a new sandbox starts to count, so that none of its jobs has the number of one that still runs. */
-export const nextFreeId = (desk: Desk): Step<number> =>
+export const nextFreeId = (desk: Desk): Noting<number> =>
   Effect.map(
     runningJobs(desk),
     ({ pids }) => Math.max(0, ...[...pids.keys()].map(Number).filter((id) => id < MOST_SKIPPED)) + 1
@@ -44,11 +41,11 @@ export const nextFreeId = (desk: Desk): Step<number> =>
 
 const isOfSandbox = (word: string, upTo: number): boolean => /^[1-9]\d*$/.test(word) && Number(word) <= upTo
 
-export const namesJob = (desk: Desk, words: ReadonlyArray<string>): Step<boolean> =>
+export const namesJob = (desk: Desk, words: ReadonlyArray<string>): Noting<boolean> =>
   Effect.map(jobs.read(desk, "all"), (known) => words.some((word) => isOfSandbox(word, known?.upTo ?? 0)))
 
 /** The words of a `kill` or a `ps`, with this machine's numbers. The number after -s or -n is a signal's. */
-export const withRealIds = (desk: Desk, argv: ReadonlyArray<string>): Step<Array<string>> =>
+export const withRealIds = (desk: Desk, argv: ReadonlyArray<string>): Noting<Array<string>> =>
   Effect.map(runningJobs(desk), ({ upTo, pids }) =>
     argv.map((word, at) =>
       isOfSandbox(word, upTo) && /^(kill|ps)$/.test(argv[0] ?? "") && !/^-[snlu]$/.test(argv[at - 1] ?? "")

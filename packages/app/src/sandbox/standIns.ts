@@ -2,8 +2,7 @@
 
 import { createHash } from "node:crypto"
 import * as Path from "node:path"
-import type { PlatformError } from "@effect/platform/Error"
-import * as FileSystem from "@effect/platform/FileSystem"
+import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { isWithin } from "../classify/path.js"
@@ -11,7 +10,7 @@ import { examplesFor, isDotenv, STAND_IN, standInText } from "../classify/standI
 import { checkoutAt, indexOf } from "../gate/checkouts.js"
 import { consult } from "../gate/consult.js"
 import { Secret } from "../gate/survey.js"
-import { type Desk, notesOf } from "./sessionNotes.js"
+import { type Desk, notesOf, type Noting } from "./sessionNotes.js"
 
 export const blobNames = (content: Uint8Array): Array<Buffer> =>
   ["sha1", "sha256"].map((kind) => createHash(kind).update(`blob ${content.length}\0`).update(content).digest())
@@ -71,15 +70,13 @@ export const coversFor = (
 const covered = notesOf("covered", Schema.Array(Secret))
 
 /** The files that had a stand-in earlier in the session, and have none among these. One may be in the middle of a save. */
-export const lapsedBeside = (
-  desk: Desk,
-  covers: ReadonlyArray<Cover>
-): Effect.Effect<Array<Secret>, PlatformError, FileSystem.FileSystem> =>
-  Effect.gen(function* () {
-    const earlier = (yield* covered.read(desk, "files")) ?? []
-    const now = covers.flatMap(({ path, real, by, text }) => (text === undefined ? [] : [{ path, real, by }]))
-    const paths = new Set(now.map(({ path }) => path))
-    const lapsed = earlier.filter(({ path }) => !paths.has(path))
-    if (lapsed.length + now.length > earlier.length) yield* covered.write(desk, "files", [...lapsed, ...now])
-    return lapsed
-  })
+export const lapsedBeside = (desk: Desk, covers: ReadonlyArray<Cover>): Noting<Array<Secret>> => {
+  const now = covers.flatMap(({ path, real, by, text }) => (text === undefined ? [] : [{ path, real, by }]))
+  const paths = new Set(now.map(({ path }) => path))
+  const lapsedOf = (earlier: ReadonlyArray<Secret> = []) => earlier.filter(({ path }) => !paths.has(path))
+  const withNew = (earlier: ReadonlyArray<Secret> = []) => {
+    const all = [...lapsedOf(earlier), ...now]
+    return all.length > earlier.length ? all : undefined
+  }
+  return Effect.map(covered.update(desk, "files", withNew), lapsedOf)
+}

@@ -149,12 +149,15 @@ export const beginWatch = (
 
 /** For the credentials that vanished as the sandbox started. It can read one that comes back, even as the same file. */
 export const noteUncovered = (desk: Desk, id: string, paths: ReadonlyArray<string>): Looking<void> =>
-  Effect.gen(function* () {
-    const watch = yield* watches.read(desk, id)
-    const bare = paths.filter((path) => watch?.credentials[path])
-    if (watch !== undefined && bare.length > 0)
-      yield* watches.write(desk, id, { ...watch, credentials: { ...watch.credentials, ...asAbsent(bare) } })
-  })
+  watches.update(
+    desk,
+    id,
+    (watch) =>
+      watch && {
+        ...watch,
+        credentials: { ...watch.credentials, ...asAbsent(paths.filter((path) => path in watch.credentials)) }
+      }
+  )
 
 /** So that no running sandbox is blamed for what an allowed call writes. */
 export const expectWrites = (home: string, paths: ReadonlyArray<string>): Looking<void> =>
@@ -250,7 +253,7 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
         })
       lines.push(...strangers.map(sayAppeared))
       if (appeared.some(isAllowed)) yield* expectWrites(desk.home, appeared.filter(isAllowed))
-      if (appeared.length > 0) yield* watches.write(desk, id, { ...watch, present })
+      if (appeared.length > 0) yield* watches.update(desk, id, (latest) => latest && { ...latest, present })
     }
     // A guarded file that is gone can only be made anew, and that is reported. A client's folder would act at once.
     const isLost = ([path, identity]: [string, string]): boolean =>

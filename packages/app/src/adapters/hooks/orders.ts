@@ -12,7 +12,7 @@ import * as Effect from "effect/Effect"
 import { findAncestor } from "../../clients/ancestors.js"
 import type { HookClient, ShellPrefix } from "../../clients/Client.js"
 import { lookAround } from "../../gate/consult.js"
-import { leaveNote, namesIn, readNote, removeIfDayOld, runFolder } from "../../gate/notes.js"
+import { ifThere, leaveNote, namesIn, removeIfDayOld, runFolder } from "../../gate/notes.js"
 import { Processes } from "../../gate/Processes.js"
 import type { Ticket } from "../../gate/Ticket.js"
 import { type Call, commandOf } from "../../model/Call.js"
@@ -131,7 +131,7 @@ const readOrderNote = jsonReaderOf(Schema.Struct({ session: Schema.String, seq: 
 
 export interface OrderNote {
   readonly path: string
-  /** Absent if the note cannot be read. */
+  /** Absent if the note is garbled. */
   readonly session?: string
   readonly seq?: number
 }
@@ -140,13 +140,15 @@ export interface OrderNote {
 export const dueOrders = (
   home: string,
   conversation: string
-): Effect.Effect<Array<OrderNote>, never, FileSystem.FileSystem> =>
+): Effect.Effect<Array<OrderNote>, PlatformError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const [fs, folder] = [yield* FileSystem.FileSystem, runFolder(home, "orders")]
     const notes: Array<OrderNote> = []
-    for (const name of (yield* namesIn(fs, folder)).filter((each) => each.includes(`${conversation}.`))) {
+    for (const name of ((yield* ifThere(fs.readDirectory(folder))) ?? []).filter((each) =>
+      each.includes(`${conversation}.`)
+    )) {
       const path = Path.join(folder, name)
-      const text = yield* readNote(fs, path)
+      const text = yield* ifThere(fs.readFileString(path))
       if (text !== undefined) notes.push({ path, ...readOrderNote(text) })
     }
     return notes.sort((a, b) => (b.seq ?? 0) - (a.seq ?? 0))

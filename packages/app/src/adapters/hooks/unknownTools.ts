@@ -15,8 +15,9 @@ const seen = (client: HookClient) => notesOf(`unknown-${client.name}`, Schema.St
 export const noteUnknownTool = (home: string, client: HookClient, tool: string): Step<void> =>
   Effect.ignore(seen(client).write(everySession(home), hash("sha256", tool), tool))
 
-/** An upgrade may have added some to the table since. */
+/** An upgrade may have added some to the table since. A home that cannot be read is another of `doctor`'s findings. */
 export const unknownToolsOf = (home: string, client: HookClient): Step<Array<string>> =>
-  Effect.map(seen(client).all(everySession(home)), (all) =>
-    all.flatMap(([, tool]) => (toolIn(client.tools, tool) === undefined ? [tool] : [])).sort()
-  )
+  Effect.match(seen(client).all(everySession(home)), {
+    onFailure: () => [],
+    onSuccess: (all) => all.flatMap(([, tool]) => (toolIn(client.tools, tool) === undefined ? [tool] : [])).sort()
+  })

@@ -51,10 +51,11 @@ export const noteBlocked = (
   paths: ReadonlyArray<string>
 ): Staging<Array<string>> =>
   Effect.gen(function* () {
-    const earlier = yield* blockedBefore(deskOf(conversation), call)
-    const [first] = paths.filter((path) => !earlier.includes(path))
+    const earlier = yield* blocked.update(deskOf(conversation), fingerprintOf(call), (before = []) =>
+      paths.length === 0 ? undefined : [...new Set([...before, ...paths])]
+    )
+    const first = paths.find((path) => !earlier?.includes(path))
     if (first === undefined) return []
-    yield* blocked.write(deskOf(conversation), fingerprintOf(call), [...new Set([...earlier, ...paths])])
     const step = (yield* maySendToAnyone(conversation))
       ? "Run the same command again, and the person is asked about it."
       : yield* onceTrusted(conversation, { kind: "writes", to: first })
