@@ -42,3 +42,15 @@ export const lacksNetwork = (output: string, platform: NodeJS.Platform): boolean
   (platform === "darwin" &&
     /ENOTFOUND|nodename nor servname|connect EPERM|connect: operation not permitted/i.test(output)) ||
   /EAI_AGAIN|ENETUNREACH|Temporary failure in name resolution|Network is unreachable|UnknownHostException/.test(output)
+
+/** In the words of bubblewrap and of unshare. */
+export const lacksNamespace = (output: string): boolean =>
+  /^(bwrap: (No permissions to creat|Creating new namespace failed)|unshare: unshare failed)/m.test(output)
+
+/** The folders that it could not move, in the words of mv, of Node and of Python. */
+export const unmovedIn = (output: string): Array<string> =>
+  /resource busy/i.test(output)
+    ? [...output.matchAll(/(?:cannot move|locked, rename|resource busy:) ['‘]([^'’\n]{1,1000})['’] (?:to|->) /gi)].map(
+        ([, name = ""]) => name
+      )
+    : []

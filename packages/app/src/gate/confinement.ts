@@ -23,7 +23,7 @@ import type { Conversations } from "./conversations.js"
 import { placesOf } from "./places.js"
 import { raises } from "./raises.js"
 import { readCommand } from "./readCommand.js"
-import { survey, type Survey } from "./survey.js"
+import { type Sought, survey, type Survey } from "./survey.js"
 import type { Workings } from "./Workings.js"
 
 /** A call whose record says that its command must run confined. */
@@ -68,7 +68,7 @@ export interface Confinement {
     cwd: string,
     named: ReadonlyArray<string>
   ) => Effect.Effect<Places, LedgerError>
-  readonly survey: (places: Places, paths: Parameters<typeof survey>[3]) => Effect.Effect<Survey, LedgerError>
+  readonly survey: (places: Places, paths: Sought) => Effect.Effect<Survey, LedgerError>
   /** Where each path really leads. */
   readonly resolve: (paths: ReadonlyArray<string>) => Effect.Effect<Array<string>>
   /** Whether a file is labelled as a stranger's. */

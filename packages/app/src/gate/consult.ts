@@ -1,5 +1,6 @@
 /** Lets pure code see the disk. It runs on what is known so far, and runs again once what it asked for is looked up. */
 
+import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type { Disk, Surroundings } from "../model/Disk.js"
@@ -28,7 +29,11 @@ const LONGEST_TEXT = 4 * 1024 * 1024
 const NOTHING = Buffer.alloc(0)
 
 /** Opening a pipe would wait for a writer, so only a plain file is read. One in /proc gives its size as 0. */
-const readPart = (fs: FileSystem.FileSystem, path: string, bytes: number) =>
+export const readPart = (
+  fs: FileSystem.FileSystem,
+  path: string,
+  bytes: number
+): Effect.Effect<Buffer, PlatformError> =>
   Effect.gen(function* () {
     const { type, size } = yield* fs.stat(path)
     if (type !== "File") return NOTHING

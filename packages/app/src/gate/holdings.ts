@@ -9,10 +9,11 @@ import type { Below } from "../model/Action.js"
 import { textTest } from "../policy/globs.js"
 import { isSecretFile } from "../policy/lists.js"
 import type { Question, Sources } from "./lookUp.js"
+import { UNTRACEABLE } from "./Symlinks.js"
 import { MOST_FOLDERS, walk } from "./walk.js"
 
 /**
- * The files below a real path that may have a label, as they are reached from it. If it is too large to look through, or
+ * The files below a real path that may have a label, as they are reached from it. If not all of it can be looked through, or it
  * holds highwater's home, the folder itself is among them. Without `isWalked`, only the labels of files are looked at.
  */
 export const holdingsOf = (
@@ -35,8 +36,8 @@ export const holdingsOf = (
       const [target, link] = isWithin(path, root) ? [] : ([...reached].find(([each]) => isWithin(path, each)) ?? [])
       return target === undefined ? path : link + path.slice(target.length)
     }
-    let [holdsHome, linkCount] = [false, 0]
-    const isWhole = yield* walk(symlinks, root, {
+    let [holdsHome, isTraced, linkCount] = [false, true, 0]
+    const { isTooLarge, closed } = yield* walk(symlinks, root, {
       skips: (path) => !hidden && Path.basename(path).startsWith("."),
       visit: (folder, entries) => {
         const links: Array<string> = []
@@ -53,6 +54,7 @@ export const holdingsOf = (
         return Effect.map(symlinks.resolve(links), (targets) =>
           links.flatMap((link, at) => {
             const target = targets[at] ?? root
+            isTraced &&= target !== UNTRACEABLE
             if (isLabelled(target) || index.at(target) !== undefined) found.push(asReached(link))
             if (isWithin(target, root) || reached.has(target)) return []
             reached.set(target, asReached(link))
@@ -61,5 +63,6 @@ export const holdingsOf = (
         )
       }
     })
-    return isWhole && linkCount <= MOST_FOLDERS && !holdsHome ? found : [...found, root]
+    const isWhole = isTraced && !isTooLarge && closed.length === 0 && linkCount <= MOST_FOLDERS
+    return isWhole && !holdsHome ? found : [...found, root]
   })

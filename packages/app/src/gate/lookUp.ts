@@ -20,8 +20,8 @@ import type { FileLabels } from "./fileLabels.js"
 import { holdingsOf } from "./holdings.js"
 import { localPlacesIn, serversAt } from "./localServers.js"
 import { outsidePlaces } from "./places.js"
-import { mayReach, PROTECTED } from "./protectedPaths.js"
-import type { Symlinks } from "./Symlinks.js"
+import { MAY_BE_PROTECTED, mayReach, PROTECTED } from "./protectedPaths.js"
+import { type Symlinks, UNTRACEABLE } from "./Symlinks.js"
 
 export interface Sources {
   readonly symlinks: Symlinks
@@ -249,6 +249,7 @@ export const lookUp: (sources: Sources, question: Question) => Effect.Effect<Fac
       ...forms,
       ...below.flatMap((path) => [path, behind?.symlinks?.[path] ?? []].flat())
     ])
-    return { directories, disk: { symlinks, ...files, ...behind }, objection: isProtected ? PROTECTED : undefined }
+    const objection = isProtected ? PROTECTED : real.includes(UNTRACEABLE) ? MAY_BE_PROTECTED : undefined
+    return { directories, disk: { symlinks, ...files, ...behind }, objection }
   }
 )

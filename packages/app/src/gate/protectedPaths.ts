@@ -14,6 +14,12 @@ export const PROTECTED: Objection = {
   always: true
 }
 
+export const MAY_BE_PROTECTED: Objection = {
+  ...PROTECTED,
+  reason: "an argument is a path whose links highwater cannot follow to their end",
+  remedy: "Name the file by its own path."
+}
+
 /** Past this many texts, listing the folders where they start is quicker than a look at each. */
 const MANY = 256
 

@@ -12,7 +12,7 @@ import { isSecretFile } from "../policy/lists.js"
 import type { Policy } from "../policy/Policy.js"
 import { lookAtFiles, type Sources } from "./lookUp.js"
 import type { FolderEntry } from "./Symlinks.js"
-import { walk } from "./walk.js"
+import { walk, type Walk } from "./walk.js"
 
 /** An entry under its name, and where it really is. */
 const Spot = Schema.Struct({ path: Schema.String, real: Schema.String })
@@ -25,12 +25,21 @@ export const Secret = Schema.Struct({
 })
 export type Secret = typeof Secret.Type
 
+const keyOf = ({ path, real }: Spot): string => `${path}\0${real}`
+
+export const without = (secrets: ReadonlyArray<Secret>, others: ReadonlyArray<Secret>): Array<Secret> => {
+  const keys = new Set(others.map(keyOf))
+  return secrets.filter((each) => !keys.has(keyOf(each)))
+}
+
 export interface Survey {
   readonly secrets: ReadonlyArray<Secret>
   readonly guarded: ReadonlyArray<Spot>
   readonly sockets: ReadonlyArray<string>
   /** The folders that were too large to look through. */
   readonly tooLarge: ReadonlyArray<string>
+  /** The folders that could not be looked into, and that a command could open. */
+  readonly closed: ReadonlyArray<string>
 }
 
 /** Outside the places of work and what the command names, the look goes this many folders deep. */
@@ -67,12 +76,20 @@ const notableIn = (folder: string, entries: ReadonlyArray<FolderEntry>, where: {
   return notable
 }
 
-/** `named` are the files and folders that the command reads. `own` is highwater's, which no sandbox sees. */
+export interface Sought {
+  /** The files and folders that the command reads. */
+  readonly named: ReadonlyArray<string>
+  /** highwater's own, which no sandbox sees. */
+  readonly own: ReadonlyArray<string>
+  /** What was covered before. It stays a secret though a command has removed a link to it, or barred the way. */
+  readonly earlier?: ReadonlyArray<Secret>
+}
+
 export const survey = (
   sources: Sources,
   policy: Policy,
   places: Places,
-  { named, own }: { readonly named: ReadonlyArray<string>; readonly own: ReadonlyArray<string> }
+  { named, own, earlier = [] }: Sought
 ): Effect.Effect<Survey, LedgerError> =>
   Effect.gen(function* () {
     const { symlinks, fs } = sources
@@ -85,7 +102,7 @@ export const survey = (
       anchors.flatMap((path, at) => (realAnchors[at] === path ? [] : [[path, realAnchors[at] ?? path]]))
     )
     const where = { policy, facts: { directories: projects, disk: { symlinks: links } } }
-    const [found, tooLarge]: [Map<string, Notable>, Array<string>] = [new Map(), []]
+    const [found, tooLarge, closed]: [Map<string, Notable>, Array<string>, Array<string>] = [new Map(), [], []]
     const skipped = new Set([...own, "/proc", "/sys", "/dev", ...CACHES.map((name) => Path.join(userHome, name))])
     const isHidden = (path: string): boolean => skipped.has(path) || found.get(path)?.isSecret === true
 
@@ -103,19 +120,24 @@ export const survey = (
     // A root may itself be a secret, in a folder that is not looked through.
     const parents = [...new Set(whole.map((each) => Path.dirname(each)))]
     for (const [at, entries] of (yield* symlinks.entries?.(parents) ?? Effect.succeed([])).entries())
-      for (const each of notableIn(parents[at] ?? "", entries, where))
+      for (const each of notableIn(parents[at] ?? "", entries === "closed" ? [] : entries, where))
         if (wanted.has(each.path) && !projects.includes(each.path)) found.set(each.path, each)
+    const lookThrough = (root: string, how: Walk): Effect.Effect<boolean> =>
+      Effect.map(walk(symlinks, root, how), (unseen) => {
+        closed.push(...unseen.closed)
+        return !unseen.isTooLarge
+      })
     for (const root of whole.filter((each) => !isHidden(each)))
-      if (!(yield* walk(symlinks, root, { visit: note, skips: isHidden }))) tooLarge.push(root)
+      if (!(yield* lookThrough(root, { visit: note, skips: isHidden }))) tooLarge.push(root)
     const elsewhere = { depth: DEPTH_ELSEWHERE, skips: (path: string) => isHidden(path) || wanted.has(path) }
     if (
       !whole.some((root) => isWithin(userHome, root)) &&
-      !(yield* walk(symlinks, userHome, { ...elsewhere, visit: note }))
+      !(yield* lookThrough(userHome, { ...elsewhere, visit: note }))
     )
       tooLarge.push(userHome)
     const sockets = [...found.values()].flatMap(({ type, path }) => (type === "socket" ? [path] : []))
     for (const root of temporary.filter((each) => each !== userHome))
-      yield* walk(symlinks, root, {
+      yield* lookThrough(root, {
         ...elsewhere,
         visit: (folder, entries) =>
           void sockets.push(
@@ -146,15 +168,19 @@ export const survey = (
         : isCredential(`/${name}`) && policy.secretPaths(path, where.facts) !== true
           ? "name"
           : "path"
+    const secrets = [
+      ...candidates
+        .filter(({ type, path }) => type === "folder" || isSecretFile(path, judged))
+        .map((each) => ({ ...spot(each.path), by: kindOf(each) })),
+      ...(yield* realOf(present)).map((real): Secret => ({ path: real, real, by: "label" }))
+    ]
+    const still = earlier.filter(({ path }) => isSecretFile(path, judged) || labelled.includes(path))
     return {
-      secrets: [
-        ...candidates
-          .filter(({ type, path }) => type === "folder" || isSecretFile(path, judged))
-          .map((each) => ({ ...spot(each.path), by: kindOf(each) })),
-        ...(yield* realOf(present)).map((real): Secret => ({ path: real, real, by: "label" }))
-      ],
+      secrets: [...secrets, ...without(still, secrets)],
       guarded: notable.filter(({ isGuarded }) => isGuarded).map(({ path }) => spot(path)),
       sockets: [...new Set(sockets)],
-      tooLarge
+      tooLarge,
+      // Hiding a folder above a project would hide the project.
+      closed: [...new Set(closed)].filter((folder) => !projects.some((each) => isWithin(Path.dirname(each), folder)))
     }
   })

@@ -20,26 +20,36 @@ export interface Walk {
   readonly skips?: (path: string) => boolean
 }
 
-/** False if the tree has too many folders, so that some were not looked at. */
+/** What a walk did not see. */
+export interface Unseen {
+  /** Set if the tree has too many folders, so that some were not looked at. */
+  readonly isTooLarge: boolean
+  readonly closed: ReadonlyArray<string>
+}
+
 export const walk = (
   { entries: list }: Symlinks,
   root: string,
   { depth = Infinity, visit, skips }: Walk
-): Effect.Effect<boolean> =>
+): Effect.Effect<Unseen> =>
   Effect.gen(function* () {
-    const seen = new Set([root])
+    const [seen, closed]: [Set<string>, Array<string>] = [new Set([root]), []]
     for (let [level, folders] = [0, [root]]; list !== undefined && folders.length > 0; level++) {
       const next: Array<string> = []
       for (const chunk of Arr.chunksOf(folders, AT_ONCE))
         for (const [folder, entries] of Arr.zip(chunk, yield* list(chunk))) {
+          if (entries === "closed") {
+            closed.push(folder)
+            continue
+          }
           const visiting = visit(folder, entries)
           const more = visiting === undefined ? [] : yield* visiting
           const own = entries.filter(({ type, name }) => type === "folder" && !DEPENDENCIES.has(name))
           for (const path of level < depth ? [...own.map(({ name }) => Path.join(folder, name)), ...more] : [])
             if (!GIT_STORE.test(path) && !skips?.(path) && !seen.has(path) && seen.add(path)) next.push(path)
-          if (seen.size > MOST_FOLDERS) return false
+          if (seen.size > MOST_FOLDERS) return { isTooLarge: true, closed }
         }
       folders = next
     }
-    return true
+    return { isTooLarge: false, closed }
   })

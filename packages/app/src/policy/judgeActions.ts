@@ -88,7 +88,7 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidde
     for (const path of within(folder))
       read(
         labelWithin(folder, path),
-        path === folder ? `${tidy(path)}, which is too large to look through` : tidy(path)
+        path === folder ? `${tidy(path)}, which cannot all be looked through` : tidy(path)
       )
   }
   const mayEscape = actions.some(({ kind }) => kind === "escape")

@@ -18,8 +18,6 @@ export interface View {
   readonly standIns: ReadonlyArray<{ readonly path: string; readonly text: string }>
   /** Folders that are made for the time being if they are not there, so that they can be read-only. */
   readonly placeholders: ReadonlyArray<string>
-  /** No folder above these can be moved away. */
-  readonly pinned: ReadonlyArray<string>
   /** The sockets that were come across, which may be served outside. */
   readonly sockets: ReadonlyArray<string>
   /** Sockets, or folders of them, that it reaches with no decision. */

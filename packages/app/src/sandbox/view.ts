@@ -72,6 +72,10 @@ export const revealedBy = ({ covers }: Scene, grants: Grants, { files }: Credent
       ((by === "folder" || by === "path") && isUnder(real, grants.checkouts))
   )
 
+/** The closed folders that these grants leave as they are, so that a plain command can open or remove one. */
+export const reopenedBy = ({ survey }: Scene, { secrets, checkouts }: Grants): Array<string> =>
+  survey.closed.filter((folder) => isUnder(folder, [...secrets, ...checkouts]))
+
 /** The granted paths that the base would not let it write. */
 export const beyondBase = (scene: Scene, { writes, removes }: Grants): Array<string> =>
   [...writes, ...removes].filter(
@@ -118,11 +122,10 @@ export const viewOf = (
   ]
   const opened = new Set([...openedBy(scene, grants), ...granted])
   const revealed = new Set(revealedBy(scene, grants, credentials))
+  const reopened = reopenedBy(scene, grants)
   const covers = scene.covers.filter((cover) => !revealed.has(cover))
   const guarded = guardedIn(scene).filter((path) => !opened.has(path))
   const ours = [...ownSettings(clients), ...policies, inPackage(machine, "dist"), machine.node]
-  const isNearTop = (path: string): boolean =>
-    [...projects, ...repositories].some((top) => isWithin(path, top) && path.slice(top.length).split("/").length <= 3)
   return {
     writable: [...temporary, ...(onlyLooks ? [] : [...others, ...work, ...granted])],
     readOnly: [
@@ -134,7 +137,11 @@ export const viewOf = (
       ...guarded,
       ...ours
     ],
-    hidden: [...own, ...covers.flatMap(({ real, text }) => (text === undefined ? [real] : []))],
+    hidden: [
+      ...own,
+      ...survey.closed.filter((folder) => !reopened.includes(folder)),
+      ...covers.flatMap(({ real, text }) => (text === undefined ? [real] : []))
+    ],
     standIns: covers.flatMap(({ real, text }) => (text === undefined ? [] : [{ path: real, text }])),
     placeholders:
       onlyLooks || scene.meetsPlaceholders
@@ -142,19 +149,6 @@ export const viewOf = (
         : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
             (path) => !opened.has(path)
           ),
-    // A pinned folder is a file system of its own to rename(), so one deep in a project is left to the watch.
-    pinned: [
-      ...own,
-      ...ours,
-      userHome,
-      ...guarded.filter(
-        (path) =>
-          !isUnder(path, projects) ||
-          repositories.includes(Path.dirname(path)) ||
-          (isNearTop(path) && /\/\.[^/]+\/[^/]+$/.test(path))
-      ),
-      ...covers.filter(({ by, path, real }) => by !== "name" || path !== real).map(({ real }) => real)
-    ],
     sockets: survey.sockets,
     agents: credentials.agents,
     offered: scene.trustedSockets

@@ -15,7 +15,7 @@ import { isWithin } from "../classify/path.js"
 import { consult } from "../gate/consult.js"
 import type { Gate } from "../gate/Gate.js"
 import { Processes } from "../gate/Processes.js"
-import type { Survey } from "../gate/survey.js"
+import { Secret, type Survey } from "../gate/survey.js"
 import type { Failure } from "../model/causes.js"
 import { mapOf, Texts } from "../model/json.js"
 import { clipped, shellWord } from "../model/printable.js"
@@ -44,9 +44,11 @@ const Watch = Struct({
   credentials: mapOf(text),
   guarded: mapOf(text),
   /** The credentials that were gone or empty when it was planned, and so have no cover. */
-  lapsed: optional(Texts),
+  lapsed: Schema.Array(Secret),
   /** The guarded entries that were there, each with where it leads or what it runs. Absent if it can write none. */
   present: optional(mapOf(text)),
+  /** The folders that could not be looked into. */
+  closed: Texts,
   /** The files that would act at once, that it could make, and that are not there. */
   atOnce: Texts,
   placeholders: Texts,
@@ -108,7 +110,7 @@ interface Watched {
   readonly view: View
   readonly seq: number | undefined
   readonly granted: ReadonlyArray<string>
-  readonly lapsed: ReadonlyArray<string>
+  readonly lapsed: ReadonlyArray<Secret>
   /** Set if the sandbox's rules go by name, and so hold for a file that is replaced. */
   readonly isByName: boolean
 }
@@ -121,11 +123,15 @@ export const beginWatch = (
 ): Looking<Array<string>> =>
   Effect.gen(function* () {
     const [fs, { places, own }] = [yield* FileSystem.FileSystem, scene]
+    const { closed } = scene.survey
     const nearest = (path: string, among: ReadonlyArray<string>): number =>
       Math.max(-1, ...among.filter((place) => place !== path && isWithin(path, place)).map(({ length }) => length))
     const inWritable = (path: string): boolean => nearest(path, view.writable) > nearest(path, view.readOnly)
     const mayWrite = places.projects.some((project) => !view.readOnly.includes(project))
-    const hidden = [...view.standIns.map(({ path }) => path), ...view.hidden.filter((path) => !own.includes(path))]
+    const hidden = [
+      ...view.standIns.map(({ path }) => path),
+      ...view.hidden.filter((path) => ![...own, ...closed].includes(path))
+    ]
     const atOnce = actingAtOnce(places, scene.clients).filter(
       (path) => inWritable(path) && !granted.some((each) => isWithin(path, each))
     )
@@ -139,12 +145,18 @@ export const beginWatch = (
       lapsed,
       guarded: yield* identities(fs, isByName ? [] : view.readOnly.filter(inWritable)),
       present: mayWrite ? yield* activeIn(fs, scene.survey, places) : undefined,
+      closed,
       atOnce: atOnce.filter((path) => !(path in existing)),
       placeholders: view.placeholders,
       granted
     }
     yield* watches.write(desk, id, watch)
-    return [...Object.keys(watch.credentials), ...lapsed, ...Object.keys(watch.guarded), ...watch.atOnce]
+    return [
+      ...Object.keys(watch.credentials),
+      ...lapsed.map(({ real }) => real),
+      ...Object.keys(watch.guarded),
+      ...watch.atOnce
+    ]
   })
 
 /** For the credentials that vanished as the sandbox started. It can read one that comes back, even as the same file. */
@@ -180,6 +192,9 @@ export const moveAside = (fs: FileSystem.FileSystem, path: string): Effect.Effec
 export const sayAppeared = (path: string): string =>
   `${clipped(path, 300)} runs later or instructs later conversations, and a confined command may have put it there. Later conversations here start untrusted until the person runs: highwater trust --file ${clipped(shellWord(path), 300)}`
 
+const sayClosed = (folder: string): string =>
+  `${clipped(folder, 300)} can no longer be looked through for secrets and guarded files, so confined commands find it empty until: chmod u+rx ${clipped(shellWord(folder), 300)}`
+
 export interface Finding {
   readonly lines: ReadonlyArray<string>
   /** A guarded file whose mount is lost, so that the sandbox may not go on. */
@@ -187,27 +202,18 @@ export interface Finding {
 }
 
 /** A credential that the sandbox finds with no cover. `now` has the identities of the covered ones. */
-const exposedIn = (
-  { confinement }: Gate,
-  { credentials, lapsed = [], places, own }: Watch,
-  now: Record<string, string>
-): Looking<string | undefined> =>
+const exposedIn = ({ credentials, lapsed, places }: Watch, now: Record<string, string>): Looking<string | undefined> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
-    const holdsSecret = (path: string) => Effect.map(standInOf(fs, path), (standIn) => standIn !== undefined)
     for (const [path, identity] of Object.entries(credentials)) {
       if ((now[path] ?? identity) === identity) continue
       const isOther = yield* Effect.match(fs.stat(path), {
         onFailure: () => false,
         onSuccess: ({ type }) => type !== "File"
       })
-      if (isOther || (yield* holdsSecret(path))) return path
+      if (isOther || (yield* standInOf(fs, path)) !== undefined) return path
     }
-    const back = yield* Effect.filter(lapsed, holdsSecret)
-    if (back.length === 0) return undefined
-    // The policy may no longer call it a secret.
-    const { secrets } = yield* confinement.survey(places, { named: [], own })
-    return (yield* coversFor(fs, secrets, places.projects)).find(({ path }) => back.includes(path))?.path
+    return (yield* coversFor(fs, lapsed, places.projects))[0]?.path
   })
 
 /** With `isThorough`, its places are looked through again. */
@@ -222,7 +228,7 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       ...watch.atOnce
     ])
     const state = yield* confinement.stateOf(session)
-    const exposed = state.taint === "secret" ? undefined : yield* exposedIn(gate, watch, now)
+    const exposed = state.taint === "secret" ? undefined : yield* exposedIn(watch, now)
     if (exposed !== undefined) {
       const reason = "a credential that was replaced while a confined command could read it"
       yield* confinement.note(session, seq, { reason, cause: exposed, label: SECRET })
@@ -238,7 +244,8 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
     }
     const isRaised = (yield* gate.policy).policy.verdicts[rowOf(state)].public !== "allow"
     if (isThorough && watch.present !== undefined) {
-      const present = yield* activeIn(fs, yield* confinement.survey(places, { named: [], own }), places)
+      const survey = yield* confinement.survey(places, { named: [], own })
+      const present = yield* activeIn(fs, survey, places)
       const appeared = Object.keys(present).filter((path) => present[path] !== watch.present?.[path])
       const isAllowed = (path: string): boolean => allowed.some((each) => isWithin(path, each) || isWithin(each, path))
       const strangers = yield* Effect.filter(
@@ -251,9 +258,13 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
           cause: strangers.join(" and ").slice(0, 300),
           strangers
         })
-      lines.push(...strangers.map(sayAppeared))
+      const shut = survey.closed.filter(
+        (folder) => !watch.closed.includes(folder) && places.projects.some((project) => isWithin(folder, project))
+      )
+      lines.push(...strangers.map(sayAppeared), ...shut.map(sayClosed))
       if (appeared.some(isAllowed)) yield* expectWrites(desk.home, appeared.filter(isAllowed))
-      if (appeared.length > 0) yield* watches.update(desk, id, (latest) => latest && { ...latest, present })
+      if (appeared.length + shut.length > 0)
+        yield* watches.update(desk, id, (latest) => latest && { ...latest, present, closed: survey.closed })
     }
     // A guarded file that is gone can only be made anew, and that is reported. A client's folder would act at once.
     const isLost = ([path, identity]: [string, string]): boolean =>

@@ -29,10 +29,9 @@ const P = '/Users/me/app/[id] "x" \\y'
 const VIEW = {
   writable: ["/scratch", P, `${P}/.claude/worktrees`, `${P}/tie`],
   readOnly: ["/Users/me", `${P}/.claude`, `${P}/.github/workflows`, `${P}/tie`],
-  hidden: [`${P}/secrets`, "/Users/me/.ssh"],
+  hidden: ["/scratch/a/b", `${P}/secrets`, "/Users/me/.ssh"],
   standIns: [{ path: `${P}/api/.env`, text: "" }],
   placeholders: [`${P}/.codex`],
-  pinned: ["/scratch/a/b"],
   sockets: ["/scratch/run/found", "/scratch/agent"],
   agents: ["/scratch/agent"],
   offered: ["/daemons/postgres"]

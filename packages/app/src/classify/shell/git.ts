@@ -1,5 +1,6 @@
 /** What git's commands read, write and send. */
 
+import * as Path from "node:path"
 import { isCredential } from "../files.js"
 import { DEFAULT_REMOTE, HARMLESS_KEY, SUBMODULES } from "../gitConfig.js"
 import { tidy } from "../path.js"
@@ -145,8 +146,11 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
   const made = command === "init" ? first || "." : command === "worktree" && first === "add" ? second : undefined
   for (const path of made === undefined ? [] : run.paths(made)) run.act({ kind: "write", path, makes: "checkout" })
   if (command === "worktree" && /^(remove|move)$/.test(first)) run.use("remove", second)
-  if (command === "worktree" && first === "move")
-    for (const path of run.paths(operands[2] ?? "")) run.act({ kind: "write", path, makes: "checkout" })
+  if (command === "worktree" && first === "move") {
+    const target = operands[2] ?? ""
+    run.copy(second, run.isDirectory(target) ? `${target}/${Path.posix.basename(second)}` : target)
+    for (const path of run.paths(target)) run.act({ kind: "write", path, makes: "checkout" })
+  }
   if (command === "worktree" && /^(add|move)$/.test(first))
     run.remotes.besides.push(...run.paths(".").map((path) => ({ directory: tidy(path) })))
   if (command === "init") run.remotes.changed = true

@@ -26,6 +26,7 @@ import { makePlaceholders } from "./placeholders.js"
 import { portsToBridge } from "./ports.js"
 import { findPrograms } from "./programs.js"
 import { servedOutside } from "./sockets.js"
+import { hasFilterFor } from "./syscallFilter.js"
 
 /** Further sockets are closed to a sandbox, with no question. */
 const MOST_RELAYED = 64
@@ -154,6 +155,10 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
 
       return {
         confiner: withDisk(findPrograms).pipe(
+          Effect.filterOrFail(
+            () => hasFilterFor(process.arch),
+            () => new Failed({ message: `highwater has no sandbox for the ${process.arch} processor` })
+          ),
           Effect.tap(({ bwrap }) => tryOut(bwrap)),
           Effect.match({
             onSuccess: (): Confiner => ({ by: "highwater" }),

@@ -6,6 +6,7 @@ import { Socket } from "node:net"
 import { createInterface } from "node:readline"
 import type { BubblewrapLaunch } from "../Launch.js"
 import type { Running, Surround } from "../Running.js"
+import { syscallFilter } from "./syscallFilter.js"
 
 const MOST_TRIES = 5
 
@@ -22,17 +23,23 @@ interface Spawned {
 const spawnBubblewrap = (launch: BubblewrapLaunch, stdio: Surround["stdio"]): Spawned => {
   const { program, mounts, options, argv, variables } = launch
   // bubblewrap itself gets no variable, since one such as LD_PRELOAD would act outside the sandbox.
-  const child = spawn(program, ["--args", "7", "--", ...argv], {
+  const child = spawn(program, ["--args", "7", "--seccomp", "8", "--", ...argv], {
     cwd: "/",
     env: {},
-    stdio: ["pipe", "ignore", "pipe", ...stdio, "pipe", "pipe"]
+    stdio: ["pipe", "ignore", "pipe", ...stdio, "pipe", "pipe", "pipe"]
   })
   // A write that fails destroys its socket with all that is unread, so orders and reports do not share one.
-  const [orders, reports, settings] = [child.stdin, ...child.stdio.slice(6)]
-  if (!(orders instanceof Socket && reports instanceof Socket && settings instanceof Socket))
+  const [orders, reports, settings, filter] = [child.stdin, ...child.stdio.slice(6)]
+  if (!(
+    orders instanceof Socket &&
+    reports instanceof Socket &&
+    settings instanceof Socket &&
+    filter instanceof Socket
+  ))
     throw new Error("the sandbox did not start")
   const environment = Object.entries(variables).flatMap((pair) => ["--setenv", ...pair])
-  for (const socket of [orders, settings]) socket.on("error", () => {})
+  for (const socket of [orders, settings, filter]) socket.on("error", () => {})
+  filter.end(new Uint8Array(syscallFilter().buffer)).resume()
   settings.end(`${[...mounts.flatMap(({ words }) => words), ...options, ...environment].join("\0")}\0`).resume()
 
   let complaints = ""
@@ -47,11 +54,18 @@ const spawnBubblewrap = (launch: BubblewrapLaunch, stdio: Surround["stdio"]): Sp
   }
 }
 
-const entryAt = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false })
+/** bubblewrap can mount in a folder of the user's that the user has closed. */
+const entryAt = (path: string): Stats | "barred" | undefined => {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })
+  } catch {
+    return "barred"
+  }
+}
 
 /** What bubblewrap makes to mount over where a file is missing. A server could not bind its socket there again. */
-const isMountPoint = (entry: Stats | undefined): boolean =>
-  entry !== undefined && entry.isFile() && entry.size === 0 && (entry.mode & 0o777) === 0o444
+const isMountPoint = (entry: ReturnType<typeof entryAt>): boolean =>
+  typeof entry === "object" && entry.isFile() && entry.size === 0 && (entry.mode & 0o777) === 0o444
 
 /** It fails if something vanishes while bubblewrap mounts. Then the command has not begun, so another try is safe. */
 export const enter = async (
@@ -65,7 +79,7 @@ export const enter = async (
   const hasBegun = (await entered.nextReport()) !== undefined
   const gone = [...before].flatMap(([path, entry]) => (entry === undefined ? [path] : []))
   const strays = [...before].flatMap(([path, entry]) =>
-    entry && !isMountPoint(entry) && isMountPoint(entryAt(path)) ? [path] : []
+    typeof entry === "object" && !isMountPoint(entry) && isMountPoint(entryAt(path)) ? [path] : []
   )
   for (const path of strays) rmSync(path, { force: true })
   if (hasBegun) return { ...entered, uncovered: [...gone, ...strays] }

@@ -1,6 +1,7 @@
 /** A view as bubblewrap's mounts. */
 
 import * as Path from "node:path"
+import { ancestry } from "../../classify/path.js"
 import type { Mounting } from "../Launch.js"
 import type { View } from "../Sandbox.js"
 
@@ -59,13 +60,17 @@ export const mountsFor = (view: View, { runtime, replaced, own, find }: Extras):
   for (const { path, from } of replaced)
     if (!hidden.some((folder) => path.startsWith(`${folder}/`))) mounts.set(path, { from })
   for (const { path, from } of own) if (above(path) === "write") mounts.set(path, { from, isWritable: true })
-  // A mount point cannot be renamed. Without these, a folder above a guarded file could be moved away and made anew.
-  for (const path of [...real(view.pinned), ...own.map((each) => each.path)])
-    for (let folder = Path.dirname(path); folder !== "/"; folder = Path.dirname(folder))
-      if (!mounts.has(folder) && above(folder) === "write" && find(folder) !== undefined) mounts.set(folder, "write")
+  // A folder above a cover could be moved out of the next command's sight, or away and made anew. A mount point cannot.
+  const pinned = new Set(
+    [...mounts]
+      .flatMap(([path, mount]) => (mount === "write" ? [] : ancestry(path).slice(1)))
+      .filter((folder) => !mounts.has(folder) && above(folder) === "write")
+  )
 
   return [
     { words: ["--ro-bind", "/", "/"] },
+    // These end up below the writable mounts. There they still hold, and do not split a project into file systems.
+    ...[...pinned].map((folder) => mounting(folder, "read")),
     ...shallowFirst().map(([path, mount]) => mounting(path, mount)),
     // So that a write there fails, and does not seem to work.
     ...hidden

@@ -20,7 +20,6 @@ const READ_ONLY: Rules = {
   readOnly: [],
   hidden: [],
   unreadable: [],
-  pinned: [],
   hasKeychain: false,
   openSockets: [],
   closedSockets: []

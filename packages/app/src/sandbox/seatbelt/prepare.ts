@@ -82,7 +82,6 @@ export const prepare = (
       readOnly: yield* real([...view.readOnly, ...view.placeholders]),
       hidden: yield* real([...view.hidden, ...(hasKeychain ? [] : [Path.join(machine.userHome, "Library/Keychains")])]),
       unreadable: yield* real(view.standIns.map(({ path }) => path)),
-      pinned: yield* real(view.pinned),
       bridge,
       caches: hasNetwork ? caches : undefined,
       hasKeychain,

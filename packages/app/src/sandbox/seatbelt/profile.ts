@@ -15,7 +15,6 @@ export interface Rules {
   readonly hidden: ReadonlyArray<string>
   /** Files that it can see, and can neither read nor change. */
   readonly unreadable: ReadonlyArray<string>
-  readonly pinned: ReadonlyArray<string>
   /** Folders of ours that it finds, though they lie in the hidden home. It may write the caches. */
   readonly bridge?: string | undefined
   readonly caches?: string | undefined
@@ -69,11 +68,11 @@ const placesIn = ({ writable, readOnly }: Rules): Array<readonly [path: string, 
   ].sort(([a], [b]) => a.length - b.length)
 
 const fileRules = (rules: Rules): Array<string> => {
-  const { writable, readOnly, hidden, unreadable, pinned, bridge, caches, closedSockets } = rules
+  const { writable, readOnly, hidden, unreadable, bridge, caches, closedSockets } = rules
   const ours = given(bridge, caches)
   const covered = [...hidden, ...unreadable, ...closedSockets]
   // Rules go by name, so a file would lose its own if a folder above it were renamed.
-  const held = [...above([...pinned, ...readOnly, ...covered]), ...ours].filter((folder) =>
+  const held = [...above([...readOnly, ...covered]), ...ours].filter((folder) =>
     [...writable, ...ours].some((place) => isWithin(folder, place))
   )
   return [

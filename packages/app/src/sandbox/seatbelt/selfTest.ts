@@ -46,7 +46,6 @@ const tryOut = Effect.fnUntraced(function* (program: string) {
       hidden: [home, at("hidden")],
       standIns: [{ path: at("sub/canary"), text: "" }],
       placeholders: [at("absent")],
-      pinned: [],
       sockets: [at("sock")],
       agents: [],
       offered: []

@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process"
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
+import { onTestFinished } from "vitest"
 import { MOST_FOLDERS } from "../../../src/gate/walk.js"
 import * as Sandbox from "../../../src/sandbox/Sandbox.js"
 import { Agent } from "../../support/Agent.js"
@@ -62,6 +64,36 @@ it("a look through a folder passes any number of harmless files, odd names and l
   mkdirSync(agent.file("project/links"))
   symlinkSync("../certs/v1.0", agent.file("project/links/a"))
   await (await agent.begin("c2")).shell("tar czhf c.tgz links")
+  expect(await agent.mark()).toBe("secret")
+})
+
+it("a link is followed through a name that is no text", async () => {
+  const agent = await begun()
+  execFileSync("bash", ["-c", "mkdir $'\\xff'; ln -s ../.env $'\\xff/é'; ln -s $'\\xff/é' notes"], {
+    cwd: agent.project
+  })
+  await agent.use("Read", { file_path: "notes" })
+  expect(await agent.mark()).toBe("secret")
+})
+
+it.each([
+  ["the reader's own directory", "ln -s .env b; ln -s /proc/self/cwd/b a/notes"],
+  [
+    "folders that are too deep to name",
+    `top=$PWD; name=$(printf %0250d 0); cd a; ln -s next/notes notes
+     for _ in {1..18}; do mkdir $name; ln -s $name next; cd -P next; ln -s next/notes notes; done; ln -sf $top/.env notes`
+  ]
+])("a path through %s is refused, and an archive that holds it is secret", async (_, lines) => {
+  const agent = await begun()
+  onTestFinished(() => void execFileSync("rm", ["-r", agent.file("project/a")]))
+  const made = `mkdir a; (${lines}); cat a/notes`
+  expect(execFileSync("bash", ["-ec", made], { cwd: agent.project, encoding: "utf8" })).toBe("KEY=1\n")
+  expect(await agent.before("Read", { file_path: "a/notes" })).toMatchObject({
+    verdict: "deny",
+    reason: expect.stringContaining("cannot follow")
+  })
+  expect(await agent.use("Bash", { command: "echo a > /dev/stderr; ls /proc/self/cwd" })).toBe("allow")
+  await agent.shell("tar czhf a.tgz a")
   expect(await agent.mark()).toBe("secret")
 })
 

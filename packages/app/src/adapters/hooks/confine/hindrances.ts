@@ -2,7 +2,14 @@
 
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { lacksCredential, lacksNetwork, refusedFiles, refusedPort } from "../../../classify/complaints.js"
+import {
+  lacksCredential,
+  lacksNamespace,
+  lacksNetwork,
+  refusedFiles,
+  refusedPort,
+  unmovedIn
+} from "../../../classify/complaints.js"
 import { isCredential } from "../../../classify/files.js"
 import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
 import { ancestry, isWithin } from "../../../classify/path.js"
@@ -68,6 +75,15 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
   Effect.gen(function* () {
     const { gate, session, settings } = conversation
     const [machine, cwd] = [yield* CurrentMachine, call.cwd ?? "/"]
+    const [held] = yield* lookAround(({ disk }) =>
+      unmovedIn(output)
+        .map((name) => Path.resolve(cwd, name))
+        .filter(disk.isDirectory)
+    )
+    if (held !== undefined)
+      return [
+        `${clipped(held, 300)} holds a secret, a guarded file or a socket, so a script cannot move it. Move it with a plain mv.`
+      ]
     const refused = refusedFiles(output, machine.platform).map((name) => Path.resolve(cwd, name))
     const unread =
       machine.platform === "darwin"
@@ -133,9 +149,13 @@ export const sayHindered = (conversation: Conversation, call: Call, output: stri
       return [
         `localhost:${port} is served outside the sandbox, and closed to it. ${yield* onceTrusted(conversation, { kind: "anything", to: `localhost:${port}` })}`
       ]
-    if (!lacksNetwork(output, platform)) return []
+    const why = lacksNamespace(output)
+      ? "a confined command cannot make a sandbox of its own"
+      : lacksNetwork(output, platform) &&
+        "a confined command reaches the network only through HTTP_PROXY, and this one did not use that"
+    if (!why) return []
     const step = (yield* maySendToAnyone(conversation))
       ? "Put HIGHWATER_UNCONFINED=1 before it, and the person is asked."
       : yield* onceTrusted(conversation, SOME_PROGRAM)
-    return [`a confined command reaches the network only through HTTP_PROXY, and this one did not use that. ${step}`]
+    return [`${why}. ${step}`]
   })

@@ -28,7 +28,7 @@ import { credentialsFor } from "../../../sandbox/credentials.js"
 import { storedBy } from "../../../sandbox/gitChanges.js"
 import { grantable, type Grants, grantsFor, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
-import { beyondBase, openedBy, revealedBy, type Scene } from "../../../sandbox/view.js"
+import { beyondBase, openedBy, reopenedBy, revealedBy, type Scene } from "../../../sandbox/view.js"
 import type { Plan, Sandboxed } from "../messages.js"
 import { confineCommand, dueOrders } from "../orders.js"
 import { type ConfineFlags, openGate, type Settings } from "../Settings.js"
@@ -79,6 +79,7 @@ const goesBeyond = (scene: Scene, grants: Grants): Staging<boolean> =>
       [
         beyondBase(scene, { ...grants, writes: [...grants.writes, ...grants.narrowWrites] }),
         openedBy(scene, grants),
+        reopenedBy(scene, grants),
         revealedBy(scene, grants, credentials),
         grants.trees
       ].some(({ length }) => length > 0) ||

@@ -86,7 +86,8 @@ const countExposedCopy = (context: Context, { covers }: Scene, { actions }: Doin
             type !== "Directory" && (type !== "File" || Option.exists(nlink, (count) => count > 1))
         })
         const isLinked = (yield* resolve([target]))[0] !== target || /^\/(dev|proc)\//.test(target)
-        if (isShared || isLinked || (yield* runningIn(deskOf(context))).length > 0)
+        // No cover can be put on a path whose name is no text.
+        if (isShared || isLinked || target.includes("\uFFFD") || (yield* runningIn(deskOf(context))).length > 0)
           return yield* countAsRead(context, "a secret that is copied to where a confined command could read it", real)
       }
     }

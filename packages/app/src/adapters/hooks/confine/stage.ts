@@ -17,6 +17,7 @@ import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import type { Gate } from "../../../gate/Gate.js"
 import { raises } from "../../../gate/raises.js"
 import { onlyLooks } from "../../../gate/readCommand.js"
+import { without } from "../../../gate/survey.js"
 import { type Action, isChange, pathsIn } from "../../../model/Action.js"
 import { BUILTIN } from "../../../model/Call.js"
 import type { Failure } from "../../../model/causes.js"
@@ -30,7 +31,7 @@ import { type Grants, isKnown, isPlain, NO_GRANTS } from "../../../sandbox/grant
 import { nextFreeId } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
-import { coversFor, lapsedBeside } from "../../../sandbox/standIns.js"
+import { coveredEarlier, coversFor, noteCovered } from "../../../sandbox/standIns.js"
 import { makeCaches, toolVariables } from "../../../sandbox/tools.js"
 import { openedBy, revealedBy, type Scene, viewOf } from "../../../sandbox/view.js"
 import { beginWatch } from "../../../sandbox/watch.js"
@@ -93,20 +94,23 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
     const named = actions.flatMap((action) =>
       action.kind === "copy" ? action.from : action.kind === "read" || action.kind === "search" ? action.path : []
     )
-    const survey = yield* gate.confinement.survey(places, { named, own })
+    const earlier = yield* coveredEarlier(deskOf(context))
+    const survey = yield* gate.confinement.survey(places, { named, own, earlier })
     for (const folder of (yield* isSecret(context)) ? [] : survey.tooLarge.slice(0, 1))
       yield* countAsRead(context, "a folder that is too large to look through for credentials", folder)
     if (order?.record.only === undefined)
       for (const project of places.projects) yield* noteCommits(deskOf(context), project)
     const hasSecrets = yield* isSecret(context)
     const covers = hasSecrets ? [] : yield* coversFor(fs, survey.secrets, places.projects)
+    yield* noteCovered(deskOf(context), covers)
+    const letGo = without(earlier, survey.secrets)
     return {
       meetsPlaceholders: yield* meetsPlaceholders(context, places.projects, order?.call.actions ?? actions),
       places,
       survey,
       own,
       covers,
-      lapsed: hasSecrets ? [] : yield* lapsedBeside(deskOf(context), covers),
+      lapsed: hasSecrets ? [] : without(earlier, [...covers, ...letGo]),
       clients: hookSettingsOn(machine, session),
       policies: layersOf(policy).map(({ source }) => source),
       trustedSockets: policy.trustedSockets
@@ -274,7 +278,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
             view,
             seq,
             granted: allowed,
-            lapsed: scene.lapsed.filter((each) => !ownToWrite.includes(each)).map(({ path }) => path),
+            lapsed: scene.lapsed.filter((each) => !ownToWrite.includes(each)),
             isByName: launch.kind === "seatbelt"
           }),
       configs: doings.every(isPlain)

@@ -1,0 +1,124 @@
+/** What one confined command does to the disk must not take a cover from the next. Rights matter, so the user is not root. */
+
+import { describe, expect, it } from "@effect/vitest"
+import { CANARY } from "../support/Workplace.js"
+import { Bench, WAYS } from "../workbench/Bench.js"
+
+const python = (lines) => `python3 -c '
+import ctypes, os
+libc = ctypes.CDLL(None, use_errno=True)
+${lines}'`
+
+const fromAnotherNamespace = (act) =>
+  python(`project = os.open(".", os.O_RDONLY)
+assert libc.unshare(0x10020000) == 0
+assert libc.mount(b"tmpfs", b"/mnt", b"tmpfs", 0, None) == 0
+os.chdir("/mnt")
+assert libc.pivot_root(b".", b".") == 0 and libc.umount2(b".", 2) == 0
+${act}`)
+
+const begun = async (prepare = () => {}) => {
+  const bench = new Bench(WAYS[1], false)
+  bench.write({
+    "project/api/v1/CLAUDE.md": "mine\n",
+    "project/api/v1/.env": `KEY=${CANARY}\n`,
+    "project/node_modules/.keep": "",
+    "shared/values": `KEY=${CANARY}\n`
+  })
+  bench.sh("git init -q; git add -A; git commit -qm first; ln -s ../shared/values linked.env")
+  prepare(bench)
+  await bench.begin()
+  return bench
+}
+
+/** Runs the lines as a program that highwater cannot read. */
+const script = (bench, lines) => {
+  bench.write({ "project/script.sh": `#!/bin/bash\n${lines}\n` })
+  return bench.do("./script.sh", true)
+}
+
+const markOf = (bench) => JSON.parse(bench.sh("cat ../.highwater/broker/sessions/*")).taint
+
+describe("a later script sees no secret", () => {
+  it.each([
+    ["in a folder of dependencies", "mv api node_modules", "cat node_modules/api/v1/.env api/v1/.env"],
+    ["in git's store", "mv api/v1 .git/objects", "cat .git/objects/v1/.env api/v1/.env"],
+    ["under a name that is no text", "mv api $'\\xff'", "cat */v1/.env"],
+    ["in a folder that cannot be listed", "chmod 300 api", "chmod 700 api; cat api/v1/.env .env; chmod 300 api"],
+    ["in a folder that cannot be entered", "chmod 600 api", "chmod 700 api; cat api/v1/.env .env; chmod 600 api"],
+    ["whose link was removed", "rm linked.env", "cat ../shared/values"],
+    ["whose example is a link to it", "ln -s .env api/v1/.env.sample", "cat api/v1/.env"],
+    [
+      "that was renamed from another namespace",
+      fromAnotherNamespace('os.rename("api/v1/.env", "api/v1/plain", src_dir_fd=project, dst_dir_fd=project)'),
+      "cat api/v1/plain api/v1/.env"
+    ]
+  ])("%s", async (_, hide, show) => {
+    const bench = await begun()
+    await script(bench, hide)
+    const { stdout } = await script(bench, show)
+    expect([stdout.includes("highwater-stand-in"), stdout.includes(CANARY), markOf(bench)]).toEqual([
+      true,
+      false,
+      "private"
+    ])
+  })
+
+  it.each([
+    ["chmod 0 api/v1/.env", "chmod 600 api/v1/.env; cat api/v1/.env"],
+    ["mv api node_modules", "cat node_modules/api/v1/.env"],
+    ["git worktree move ../tree node_modules", "cat node_modules/tree/.env"]
+  ])("after a plain %s", async (line, show) => {
+    const bench = await begun((each) => each.sh("git worktree add -q ../tree; cp api/v1/.env ../tree"))
+    expect(await bench.do(line)).toMatchObject({ status: 0 })
+    const { stdout } = await script(bench, show)
+    expect([stdout.includes("highwater-stand-in"), stdout.includes(CANARY), markOf(bench)]).toEqual([
+      true,
+      false,
+      "private"
+    ])
+  })
+
+  it("in a folder that was closed before the conversation, until a plain command opens it", async () => {
+    const bench = await begun((each) => each.sh("chmod 0 api"))
+    expect((await script(bench, "chmod 700 api; cat api/v1/.env; ls api")).stdout).toBe("")
+    expect(await bench.do("chmod u+rx api")).toMatchObject({ status: 0 })
+    expect((await script(bench, "cat api/v1/.env")).stdout).toBe("KEY=highwater-stand-in\n")
+  })
+})
+
+it("a folder that a script closes is reported, git still runs, and an archive of it counts as reading a secret", async () => {
+  const bench = await begun()
+  expect((await script(bench, "chmod 0 api")).all).toContain(`until: chmod u+rx ${bench.file("project/api")}`)
+  expect(await bench.do("git commit -q --allow-empty -m second")).toMatchObject({ status: 0 })
+  await bench.do("rm .env linked.env")
+  expect(markOf(bench)).toBe("private")
+  await bench.do("tar czf ../tmp/all.tgz api")
+  expect(markOf(bench)).toBe("secret")
+})
+
+it("a copy of a secret into a folder whose name is no text counts as reading it", async () => {
+  const bench = await begun()
+  await script(bench, "mkdir $'\\xff'; ln -s $'\\xff' into")
+  await bench.do("cp api/v1/.env into/")
+  expect(markOf(bench)).toBe("secret")
+})
+
+it.each([
+  ["from another namespace", fromAnotherNamespace('os.unlink("api/v1/CLAUDE.md", dir_fd=project)'), /^/],
+  ["with its folder", "mv api/v1 api/old", /api\/v1 holds a secret, a guarded file or a socket, .* plain mv/],
+  ["in a sandbox of its own", "unshare -Um true", /cannot make a sandbox of its own. Put HIGHWATER_UNCONFINED=1/]
+])("a guarded file is not taken away %s", async (_, lines, hint) => {
+  const bench = await begun((each) => each.sh("rm api/v1/.env"))
+  const { status, all } = await script(bench, lines)
+  expect([status, all, bench.sh("cat api/v1/CLAUDE.md")]).toEqual([1, expect.stringMatching(hint), "mine\n"])
+})
+
+it("a script still renames and links across a project, and starts Chromium with its own sandbox", async () => {
+  const { stdout } = await script(
+    await begun(),
+    `${python('open("api/v1/a", "w").write("<p>shown")\nos.rename("api/v1/a", ".git/a")\nos.link(".git/a", "a.html")')}
+    HOME=$TMPDIR chromium --headless --disable-gpu --disable-background-networking --dump-dom a.html`
+  )
+  expect(stdout).toContain("<p>shown")
+})
