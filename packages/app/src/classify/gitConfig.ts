@@ -22,12 +22,33 @@ export const readGitConfig = (text: string): Array<Setting> => {
   })
 }
 
-/** Keys that name no program and no destination, which git's own commands write. */
-export const HARMLESS_KEY =
-  /^(user\.(name|email)|init\.defaultbranch|(pull|push|fetch|rebase|status|color|advice|gc|rerere|log|index|pack|feature|maintenance|lfs\..*)\.[\w-]+|(commit|tag)\.gpgsign|branch\..*\.(merge|rebase|description|[\w-]*merge-base)|merge\.(ff|conflictstyle)|core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|sparsecheckout(cone)?|quotepath|untrackedcache|longpaths))$/i
+const anyOf = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`^(${patterns.join("|")})$`, "i")
+
+/** Keys that name no program, no file and no destination. A whole section is listed only if it just shapes output. */
+export const HARMLESS_KEY: RegExp = anyOf(
+  String.raw`user\.(name|email)|init\.defaultbranch|(color|advice|status)\.[\w-]+|log\.(date|decorate|follow|abbrevcommit)`,
+  String.raw`pull\.(rebase|ff|autostash)|push\.(default|autosetupremote|followtags)|fetch\.prune(tags)?|merge\.(ff|conflictstyle)`,
+  String.raw`rebase\.(autostash|autosquash|updaterefs)|rerere\.(enabled|autoupdate)|(gc|maintenance)\.auto(detach)?`,
+  String.raw`index\.version|feature\.manyfiles|lfs\..*\.(access|locksverify)|(commit|tag)\.gpgsign`,
+  String.raw`branch\..*\.(merge|rebase|description|[\w-]*merge-base)`,
+  String.raw`core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol)`,
+  String.raw`core\.(sparsecheckout(cone)?|quotepath|untrackedcache|longpaths)`
+)
+
+/** Further keys that are usual in a repository. Remotes and hooks are judged by themselves, and git reads none of the last sections. */
+const USUAL_KEY = anyOf(
+  String.raw`remote\.(pushdefault|.*\.((push)?url|fetch|push|tagopt|partialclonefilter|gh-resolved))|submodule\.(.*\.)?(url|active|branch)`,
+  String.raw`branch\..*\.((push)?remote|github-[\w-]+|gk-[\w-]+)|core\.hookspath|user\.signingkey|gpg\.format|diff\.algorithm`,
+  String.raw`filter\..*\.required|lfs\.repositoryformatversion|blame\.ignorerevsfile`,
+  String.raw`extensions\.(objectformat|refstorage|partialclone)|(gui|gitflow|github)\..*`
+)
+
+/** git's own program for large files, or a switch. To git, "true" is as good a name for a file or an address as any. */
+const runsNothing = ([key, value]: Setting): boolean =>
+  /^(git-lfs [\w -]+( %f)?|true|false)$/.test(value) && !/^(include|includeif|url)\.|\.worktree$/.test(key)
 
 const RUNNING_KEY =
-  /^\?$|^(include|includeif|url|alias|pager|credential|http|protocol|hook|trailer|uploadpack)\.|\.(fsmonitor|pager|editor|askpass|\w*command|gitproxy|proxy|vcs|external|textconv|driver|clean|smudge|process|program|cmd|uploadpack|receivepack|worktree|update|worktreeconfig)$/
+  /^\?$|^(include|includeif|url|alias|pager|credential|http|protocol|hook|trailer|uploadpack)\.|\.(fsmonitor|pager|editor|askpass|\w*command|gitproxy|proxy|vcs|external|textconv|driver|clean|smudge|process|program|cmd|uploadpack|receivepack|worktree|update|worktreeconfig|\w*hook|instructionformat|path)$/
 
 /** The person's own programs for signing, logging in and editing. The other keys mostly name a script of the project's. */
 const PERSONAL_KEY = /^(alias|pager|credential|http|gpg|(diff|merge)tool)\.|^core\.(pager|editor|sshcommand|askpass)$/
@@ -37,13 +58,18 @@ export const runsPrograms = (settings: ReadonlyArray<Setting>, isPersons = false
   settings.some(
     ([key, value]) =>
       RUNNING_KEY.test(key) &&
-      !/^(git-lfs [\w -]+( %f)?|true|false)$/.test(value) &&
+      !runsNothing([key, value]) &&
       !(isPersons && PERSONAL_KEY.test(key) && (key.startsWith("alias.") || !/(^|[\s!"'])(\.\.?|\w+)\//.test(value)))
   )
 
-/** The same for a submodule, whose config always says where its work tree is. */
-export const runsAsSubmodule = (settings: ReadonlyArray<Setting>): boolean =>
-  runsPrograms(settings.filter(([key]) => key !== "core.worktree"))
+/** The same for a config that a command may have made. There a setting that is not known counts too. */
+export const maySteer = (settings: ReadonlyArray<Setting>): boolean =>
+  runsPrograms(settings) ||
+  settings.some(([key]) => ![HARMLESS_KEY, USUAL_KEY, RUNNING_KEY].some((known) => known.test(key)))
+
+/** A submodule's config always says where its work tree is. */
+export const apartFromWorkTree = (settings: ReadonlyArray<Setting>): Array<Setting> =>
+  settings.filter(([key]) => key !== "core.worktree")
 
 export const lastValue = (settings: ReadonlyArray<Setting>, key: string): string | undefined =>
   settings.findLast(([each]) => each === key)?.[1]

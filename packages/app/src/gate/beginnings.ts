@@ -12,6 +12,7 @@ import { openingOf, sessionExists } from "../ledger/sessions.js"
 import type { Origin } from "../model/conversation.js"
 import type { KnownEntry } from "../model/Record.js"
 import { checkoutAt, remotesOfProject } from "./checkouts.js"
+import { realPaths } from "./places.js"
 import type { Workings } from "./Workings.js"
 
 export interface Beginning<R = never> {
@@ -107,7 +108,8 @@ export const begin = <R>(
     const [reason, inherited] = yield* inheritance(workings, beginning, kin.length > 0)
     const cause = yield* strangersInstructions(workings, directory)
     const label = wasLost || cause !== undefined ? Label.join(inherited, UNKNOWN_PAST) : inherited
-    const folders = yield* beginning.folders ?? Effect.succeed([])
+    // Where they lead now is the person's choice. Later, a command could have changed a link.
+    const folders = yield* realPaths(sources, yield* beginning.folders ?? Effect.succeed([]))
     const remotes = sources.fs === undefined ? [] : yield* remotesOfProject(sources.fs, directory)
     const entry: KnownEntry = {
       type: "opened",

@@ -20,6 +20,7 @@ import { PAGE } from "../policy/reach.js"
 import type { Admission, Admitter } from "./admit.js"
 import { fingerprintOf } from "./approvals.js"
 import type { Conversations } from "./conversations.js"
+import { strayLinkIn } from "./gitLinks.js"
 import { placesOf } from "./places.js"
 import { raises } from "./raises.js"
 import { readCommand } from "./readCommand.js"
@@ -69,6 +70,8 @@ export interface Confinement {
     named: ReadonlyArray<string>
   ) => Effect.Effect<Places, LedgerError>
   readonly survey: (places: Places, paths: Sought) => Effect.Effect<Survey, LedgerError>
+  /** What, in these folders of git's, could lead it to another file than it means. */
+  readonly strayLinkIn: (folders: ReadonlyArray<string>) => Effect.Effect<string | undefined>
   /** Where each path really leads. */
   readonly resolve: (paths: ReadonlyArray<string>) => Effect.Effect<Array<string>>
   /** Whether a file is labelled as a stranger's. */
@@ -163,6 +166,7 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
       ])
     }),
     survey: (places, paths) => Effect.flatMap(policy, (current) => survey(sources, current, places, paths)),
+    strayLinkIn: (folders) => strayLinkIn(sources, folders),
     isStrangers: (path) => Effect.map(labels.read, (index) => index.at(path)?.untrusted === true),
     accept: Effect.fnUntraced(function* (path) {
       const index = yield* labels.read

@@ -8,8 +8,8 @@ import type { LedgerError } from "../ledger/Error.js"
 import type { Below } from "../model/Action.js"
 import { textTest } from "../policy/globs.js"
 import { isSecretFile } from "../policy/lists.js"
+import { UNTRACEABLE } from "./followLinks.js"
 import type { Question, Sources } from "./lookUp.js"
-import { UNTRACEABLE } from "./Symlinks.js"
 import { MOST_FOLDERS, walk } from "./walk.js"
 
 /**

@@ -17,11 +17,12 @@ import { pathArguments } from "../policy/matchRules.js"
 import type { Policy } from "../policy/Policy.js"
 import { checkoutAt } from "./checkouts.js"
 import type { FileLabels } from "./fileLabels.js"
+import { UNTRACEABLE } from "./followLinks.js"
 import { holdingsOf } from "./holdings.js"
 import { localPlacesIn, serversAt } from "./localServers.js"
 import { outsidePlaces } from "./places.js"
 import { MAY_BE_PROTECTED, mayReach, PROTECTED } from "./protectedPaths.js"
-import { type Symlinks, UNTRACEABLE } from "./Symlinks.js"
+import type { Symlinks } from "./Symlinks.js"
 
 export interface Sources {
   readonly symlinks: Symlinks

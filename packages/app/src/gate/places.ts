@@ -1,7 +1,9 @@
 /** Where a conversation may write without a question. The gate and the sandbox both go by this. */
 
 import * as Path from "node:path"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import * as Record from "effect/Record"
 import { remotesIn, SUBMODULES } from "../classify/gitConfig.js"
 import {
   cacheAt,
@@ -20,6 +22,7 @@ import type { DiskFacts, Opening } from "../model/Facts.js"
 import type { Policy } from "../policy/Policy.js"
 import { type Checkout, checkoutAt, hookFolderOf } from "./checkouts.js"
 import { consult } from "./consult.js"
+import { linksAlong } from "./followLinks.js"
 import type { Sources } from "./lookUp.js"
 
 /** The last two are macOS's. */
@@ -39,6 +42,38 @@ const checkoutsAround = ({ fs, machine }: Sources, paths: ReadonlyArray<string>)
     return found.flatMap((each) => (each !== undefined && mayBeProject(each.root, machine) ? [each] : []))
   })
 
+/** As variables and settings give them. */
+type Written = ReadonlyArray<string | undefined>
+
+const absolute = (paths: Written): Array<string> =>
+  paths.flatMap((path) => (path && Path.isAbsolute(path) ? [path] : []))
+
+export const realPaths = ({ symlinks }: Sources, paths: Written): Effect.Effect<Array<string>> =>
+  Effect.map(symlinks.resolve(absolute(paths)), (found) => [...new Set(found.flatMap((path) => path ?? []))])
+
+type Kinds<A> = Record<"projects" | "temporary" | "others", A>
+
+/**
+ * The real places, without those that are reached by a link in a writable one: a command could have aimed that anywhere.
+ * The first project is the client's own directory, and always stays.
+ */
+const withoutDiverted = (
+  sources: Sources,
+  written: Kinds<Written>,
+  userHome: string
+): Effect.Effect<Kinds<Array<string>>> =>
+  Effect.gen(function* () {
+    const realWithout = (left: Written) =>
+      Effect.all(Record.map(written, (paths) => realPaths(sources, Arr.difference(paths, left))))
+    const places = { ...(yield* realWithout([])), repositories: [], guarded: [], userHome }
+    const direct = absolute([written.projects[0], ...places.projects, ...places.temporary, ...places.others])
+    const linked = Arr.difference(absolute(Object.values(written).flat()), direct)
+    const diverted = yield* consult(sources.fs, (disk) =>
+      linked.filter((path) => linksAlong(path, disk).some((link) => isWritablePlace(link, places)))
+    )
+    return diverted.length === 0 ? places : yield* realWithout(diverted)
+  })
+
 /** `named` are the paths that the call names. A checkout that holds one is a place of work too. */
 export const placesOf = (
   sources: Sources,
@@ -47,15 +82,17 @@ export const placesOf = (
   named: ReadonlyArray<string>
 ): Effect.Effect<Places> =>
   Effect.gen(function* () {
-    const { fs, machine, symlinks } = sources
-    const real = (paths: ReadonlyArray<string | undefined>): Effect.Effect<Array<string>> =>
-      Effect.map(symlinks.resolve(paths.flatMap((path) => (path && Path.isAbsolute(path) ? [path] : []))), (found) => [
-        ...new Set(found.flatMap((path) => path ?? []))
-      ])
+    const { fs, machine } = sources
+    const real = (paths: Written) => realPaths(sources, paths)
     const { TMPDIR, TMP, TEMP, CLAUDE_CODE_TMPDIR, PATH, GOCACHE, GOMODCACHE } = machine.environment
     const [userHome = machine.userHome] = yield* real([machine.userHome])
     const inHome = (names: ReadonlyArray<string>): Array<string> => names.map((name) => cacheAt(name, machine))
-    const given = yield* real([directory, ...folders])
+    const asWritten = {
+      projects: [directory, ...folders],
+      temporary: [...TEMPORARY, TMPDIR || TMP || TEMP, CLAUDE_CODE_TMPDIR],
+      others: [...inHome(CACHES), GOCACHE, GOMODCACHE, ...policy.writable]
+    }
+    const { projects: given, temporary, others } = yield* withoutDiverted(sources, asWritten, userHome)
     const checkouts = yield* checkoutsAround(sources, [...given, ...(yield* real(named))])
     const projects = [...new Set([...given, ...checkouts.map(({ root }) => root)])]
     // A push to a remote on this machine writes there.
@@ -64,14 +101,16 @@ export const placesOf = (
       .flatMap(([name, repositories]) => (name === SUBMODULES ? [] : repositories))
       .filter((remote) => remote.startsWith("/") && remotes.includes(remote))
     const served = fs === undefined ? [] : yield* Effect.forEach(new Set(local), (folder) => checkoutAt(fs, folder))
-    const all = [...checkouts, ...served.flatMap((each) => each ?? [])].filter(({ common }) =>
-      mayBeProject(common.replace(/\/\.git$/, ""), machine)
+    // A command can write any folder into a `commondir`, so only one that is a repository counts.
+    const all = yield* consult(fs, (disk) =>
+      [...checkouts, ...served.flatMap((each) => each ?? [])].filter(
+        ({ common }) => mayBeProject(common.replace(/\/\.git$/, ""), machine) && disk.exists(Path.join(common, "HEAD"))
+      )
     )
     const hooks = fs === undefined ? [] : yield* Effect.forEach(all, (each) => hookFolderOf(fs, each, userHome))
     const onPath = (yield* real(PATH?.split(Path.delimiter) ?? [])).filter(
       (folder) => !projects.some((project) => isWithin(folder, project) && !isWithin(userHome, project))
     )
-    const temporary = yield* real([...TEMPORARY, TMPDIR || TMP || TEMP, CLAUDE_CODE_TMPDIR])
     const guarded = [
       ...onPath,
       ...(yield* real([
@@ -84,7 +123,7 @@ export const placesOf = (
       projects,
       repositories: [...new Set(all.map(({ common }) => common))],
       temporary,
-      others: yield* real([...inHome(CACHES), GOCACHE, GOMODCACHE, ...policy.writable]),
+      others,
       guarded: guarded.filter((folder) => ![...projects, ...temporary].some((place) => isWithin(place, folder))),
       userHome
     }

@@ -2,7 +2,7 @@
 
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { runsPrograms } from "../classify/gitConfig.js"
+import { maySteer, runsPrograms } from "../classify/gitConfig.js"
 import { isWritablePlace } from "../classify/guarded.js"
 import { isLoopback } from "../classify/host.js"
 import { isWithin } from "../classify/path.js"
@@ -38,11 +38,12 @@ const whyNotPersons = ({ sources: { fs, labels } }: Workings, project: string, {
     const checkout = fs && (yield* checkoutAt(fs, directory))
     if (fs === undefined || checkout === undefined) return undefined
     if (yield* plansToRun(fs, checkout)) return "the rebase that is under way runs a program"
-    if (!runsPrograms(checkout.settings)) return undefined
+    if (!maySteer(checkout.settings)) return undefined
     const isPersons =
       (yield* checkoutAt(fs, project))?.common === checkout.common &&
       (yield* labels.read).at(Path.join(checkout.common, "config")) === undefined
-    return runsPrograms(checkout.settings, isPersons) ? "the repository's config makes git run a program" : undefined
+    if (runsPrograms(checkout.settings, isPersons)) return "the repository's config makes git run a program"
+    return isPersons ? undefined : "the repository's config has a setting that is not known"
   })
 
 /** The folders that only a package manager or root writes to. */

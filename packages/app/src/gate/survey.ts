@@ -10,8 +10,8 @@ import type { LedgerError } from "../ledger/Error.js"
 import type { Facts } from "../model/Facts.js"
 import { isSecretFile } from "../policy/lists.js"
 import type { Policy } from "../policy/Policy.js"
+import type { FolderEntry } from "./listings.js"
 import { lookAtFiles, type Sources } from "./lookUp.js"
-import type { FolderEntry } from "./Symlinks.js"
 import { walk, type Walk } from "./walk.js"
 
 /** An entry under its name, and where it really is. */

@@ -4,7 +4,8 @@ import * as Path from "node:path"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { DEPENDENCIES } from "../classify/files.js"
-import type { FolderEntry, Symlinks } from "./Symlinks.js"
+import type { FolderEntry } from "./listings.js"
+import type { Symlinks } from "./Symlinks.js"
 
 export const MOST_FOLDERS = 50_000
 const AT_ONCE = 256
@@ -17,6 +18,8 @@ export interface Walk {
   readonly depth?: number | undefined
   /** Is given each listing. It may add folders to go into, such as the targets of links. */
   readonly visit: (folder: string, entries: ReadonlyArray<FolderEntry>) => Effect.Effect<ReadonlyArray<string>> | void
+  /** Set to go into dependencies and git's own store too. */
+  readonly isWhole?: boolean
   readonly skips?: (path: string) => boolean
 }
 
@@ -30,7 +33,7 @@ export interface Unseen {
 export const walk = (
   { entries: list }: Symlinks,
   root: string,
-  { depth = Infinity, visit, skips }: Walk
+  { depth = Infinity, visit, isWhole, skips }: Walk
 ): Effect.Effect<Unseen> =>
   Effect.gen(function* () {
     const [seen, closed]: [Set<string>, Array<string>] = [new Set([root]), []]
@@ -44,9 +47,10 @@ export const walk = (
           }
           const visiting = visit(folder, entries)
           const more = visiting === undefined ? [] : yield* visiting
-          const own = entries.filter(({ type, name }) => type === "folder" && !DEPENDENCIES.has(name))
+          const own = entries.filter(({ type, name }) => type === "folder" && (isWhole || !DEPENDENCIES.has(name)))
           for (const path of level < depth ? [...own.map(({ name }) => Path.join(folder, name)), ...more] : [])
-            if (!GIT_STORE.test(path) && !skips?.(path) && !seen.has(path) && seen.add(path)) next.push(path)
+            if ((isWhole || !GIT_STORE.test(path)) && !skips?.(path) && !seen.has(path) && seen.add(path))
+              next.push(path)
           if (seen.size > MOST_FOLDERS) return { isTooLarge: true, closed }
         }
       folders = next

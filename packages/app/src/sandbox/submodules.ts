@@ -3,10 +3,11 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { runsAsSubmodule } from "../classify/gitConfig.js"
+import { apartFromWorkTree, maySteer } from "../classify/gitConfig.js"
 import { isWithin } from "../classify/path.js"
 import type { GitUse } from "../classify/shell/Run.js"
 import { type Checkout, checkoutAt, indexOf } from "../gate/checkouts.js"
+import type { Gate } from "../gate/Gate.js"
 import { namesIn } from "../gate/notes.js"
 import type { Survey } from "../gate/survey.js"
 import { type Asking, GIT } from "./gitChanges.js"
@@ -27,7 +28,7 @@ const submodulesOf = (checkout: Checkout): Asking<Array<string>> =>
     )
   })
 
-const runsBelow = (checkout: Checkout, survey: Survey, level: number): Asking<boolean> =>
+const runsBelow = (gate: Gate, checkout: Checkout, survey: Survey, level: number): Asking<boolean> =>
   Effect.gen(function* () {
     const [fs, folders] = [yield* FileSystem.FileSystem, yield* submodulesOf(checkout)]
     if (folders.length === 0) return false
@@ -39,16 +40,20 @@ const runsBelow = (checkout: Checkout, survey: Survey, level: number): Asking<bo
     for (const folder of new Set([...folders, ...waiting])) {
       const inner = yield* checkoutAt(fs, folder)
       if (inner === undefined || inner.own === checkout.own) continue
-      if (runsAsSubmodule(inner.settings)) return true
-      if (folders.includes(folder) && (yield* runsBelow(inner, survey, level + 1))) return true
+      if (
+        maySteer(apartFromWorkTree(inner.settings)) ||
+        (yield* gate.confinement.strayLinkIn([inner.own, inner.common]))
+      )
+        return true
+      if (folders.includes(folder) && (yield* runsBelow(gate, inner, survey, level + 1))) return true
     }
     return false
   })
 
-export const submodulesRun = (uses: ReadonlyArray<GitUse>, survey: Survey): Asking<boolean> =>
+export const submodulesRun = (gate: Gate, uses: ReadonlyArray<GitUse>, survey: Survey): Asking<boolean> =>
   Effect.exists(uses, ({ directory }) =>
     Effect.gen(function* () {
       const checkout = yield* checkoutAt(yield* FileSystem.FileSystem, directory)
-      return checkout !== undefined && (yield* runsBelow(checkout, survey, 0))
+      return checkout !== undefined && (yield* runsBelow(gate, checkout, survey, 0))
     })
   )

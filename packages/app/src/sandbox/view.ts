@@ -124,6 +124,8 @@ export const viewOf = (
   const revealed = new Set(revealedBy(scene, grants, credentials))
   const reopened = reopenedBy(scene, grants)
   const covers = scene.covers.filter((cover) => !revealed.has(cover))
+  // A link's name must not choose how much of a secret is shown.
+  const underOwnName = new Set(covers.flatMap(({ path, real }) => (path === real ? real : [])))
   const guarded = guardedIn(scene).filter((path) => !opened.has(path))
   const ours = [...ownSettings(clients), ...policies, inPackage(machine, "dist"), machine.node]
   return {
@@ -142,7 +144,9 @@ export const viewOf = (
       ...survey.closed.filter((folder) => !reopened.includes(folder)),
       ...covers.flatMap(({ real, text }) => (text === undefined ? [real] : []))
     ],
-    standIns: covers.flatMap(({ real, text }) => (text === undefined ? [] : [{ path: real, text }])),
+    standIns: covers.flatMap(({ path, real, text }) =>
+      text === undefined || (path !== real && underOwnName.has(real)) ? [] : [{ path: real, text }]
+    ),
     placeholders:
       onlyLooks || scene.meetsPlaceholders
         ? []

@@ -8,7 +8,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { type Label, SessionId } from "highwater/state"
-import { readGitConfig, runsAsSubmodule, runsPrograms } from "../classify/gitConfig.js"
+import { apartFromWorkTree, readGitConfig, runsPrograms } from "../classify/gitConfig.js"
 import { actingAtOnce, isWritablePlace } from "../classify/guarded.js"
 import { mayStay } from "../classify/hookSettings.js"
 import { isWithin } from "../classify/path.js"
@@ -92,9 +92,9 @@ const activeIn = (fs: FileSystem.FileSystem, { guarded }: Survey, places: Watch[
       guarded.flatMap(({ path, real }) => {
         if (!isWritablePlace(Path.dirname(path), places) && !places.projects.includes(Path.dirname(path))) return []
         if (/\.git\/(.*\/)?config(\.worktree)?$/.test(path)) {
-          const runs = path.includes(".git/modules/") ? runsAsSubmodule : runsPrograms
-          const running = readGitConfig(disk.text(path)).filter(
-            (setting) => runs([setting]) || setting[0] === "core.hookspath"
+          const settings = readGitConfig(disk.text(path))
+          const running = (path.includes(".git/modules/") ? apartFromWorkTree(settings) : settings).filter(
+            (setting) => runsPrograms([setting]) || setting[0] === "core.hookspath"
           )
           return running.length === 0 ? [] : [[path, JSON.stringify(running)]]
         }

@@ -122,3 +122,54 @@ it("a script still renames and links across a project, and starts Chromium with 
   )
   expect(stdout).toContain("<p>shown")
 })
+
+describe("a link that a script plants", () => {
+  const withOutside = (bench) => {
+    bench.write({
+      "documents/.keep": "",
+      "runtime/bus": "the bus",
+      ".git-credentials": `https://me:${CANARY}@git.example\n`
+    })
+    Object.assign(bench.env, { XDG_RUNTIME_DIR: bench.file("runtime"), GOCACHE: bench.file("tmp/go") })
+  }
+
+  it.each([
+    ["in a cache's place", "ln -s ~/documents $GOCACHE"],
+    ["as a repository's common folder", "mkdir -p b/.git; cp .git/HEAD b/.git; echo ~/documents > b/.git/commondir"]
+  ])("%s makes nothing writable", async (_, plant) => {
+    const bench = await begun(withOutside)
+    expect(await script(bench, plant)).toMatchObject({ status: 0 })
+    bench.write({ "project/write.sh": "#!/bin/bash\necho a > ~/documents/new" })
+    expect((await bench.do("ls b/c; ./write.sh", true)).stderr).toContain("Read-only file system")
+  })
+
+  it("under a guarded name does not bring the daemons back", async () => {
+    const bench = await begun(withOutside)
+    await script(bench, "ln -s $XDG_RUNTIME_DIR AGENTS.md")
+    expect(await script(bench, "ls $XDG_RUNTIME_DIR")).toMatchObject({ status: 0, stdout: "" })
+  })
+
+  it("under the name of a .env shows no more of another kind of secret", async () => {
+    const bench = await begun((each) => each.write({ "project/id_rsa": `${CANARY}_==\n` }))
+    await script(bench, "mkdir z; ln -s ../id_rsa z/.env")
+    expect((await script(bench, "cat id_rsa")).stdout).toBe("# highwater-stand-in\n")
+  })
+
+  it.each([
+    "ln -s ~/.git-credentials .git/shallow",
+    "ln -s ~/.git-credentials .git/objects/info/alternates",
+    "mkdir -p d/info; ln -s ~/.git-credentials d/info/alternates; echo ../../d > .git/objects/info/alternates",
+    "ln -s ~/.git-credentials ~/origin.git/shallow",
+    "mkdir d; ln -s ~/.git-credentials d/grafts; rm -r .git/info; ln -s ../d .git/info"
+  ])("in git's folder does not make git show its credentials: %s", async (plant) => {
+    const bench = await begun((each) => {
+      withOutside(each)
+      each.sh("git clone -q --bare . ../origin.git; git remote add origin ~/origin.git")
+    })
+    expect(await bench.do("git push origin main")).toMatchObject({ status: 0 })
+    await script(bench, plant)
+    const { all } = await bench.do("git push origin main")
+    expect(all).not.toContain(CANARY)
+    expect(all).toMatch(/git was not started: .* is a link/)
+  })
+})

@@ -43,10 +43,10 @@ export const mountsFor = (view: View, { runtime, replaced, own, find }: Extras):
     const parent = Path.dirname(path)
     return parent === path ? "read" : (mounts.get(parent) ?? above(parent))
   }
-  set([...DAEMONS, runtime], "hide")
   set(view.writable, "write")
   set(view.readOnly, "read")
-  set(view.hidden, "hide")
+  // These come last, since a link with a guarded name can make any folder one of the read-only.
+  set([...DAEMONS, runtime, ...view.hidden], "hide")
   const hidden = real(view.hidden)
   const shallowFirst = (): Array<[string, Mount]> => [...mounts].sort(([a], [b]) => a.length - b.length)
   // A mount that changes nothing only costs time, and one below a hidden folder would bring a part of it back.

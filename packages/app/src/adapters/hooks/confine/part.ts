@@ -17,9 +17,9 @@ import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import { allDoings } from "../../../gate/readCommand.js"
 import { type Action, isContact } from "../../../model/Action.js"
 import { projectFolders } from "../../../model/HookSettings.js"
-import { shellLine } from "../../../model/printable.js"
+import { clipped, shellLine } from "../../../model/printable.js"
 import { foreignIn, sourcesOf } from "../../../sandbox/gitChanges.js"
-import { grantable, grantsFor, isPlain } from "../../../sandbox/grants.js"
+import { grantable, type Grants, grantsFor, isPlain } from "../../../sandbox/grants.js"
 import { withRealIds } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { submodulesRun } from "../../../sandbox/submodules.js"
@@ -93,6 +93,17 @@ const countExposedCopy = (context: Context, { covers }: Scene, { actions }: Doin
     }
   })
 
+/** It matters where git, or gh through git, has credentials or may write guarded files. A remote may be on this machine. */
+const strayLinkFor = ({ gate }: Context, { places }: Scene, { git, needs }: Doings, grants: Grants, cwd: string) =>
+  Effect.gen(function* () {
+    const directories = [...git.map(({ directory }) => directory), ...(needs.has("gh") ? [cwd] : [])]
+    if (directories.length === 0 || [...grants.uses, ...grants.trees, ...grants.configs].length === 0) return undefined
+    const fs = yield* FileSystem.FileSystem
+    const checkouts = yield* Effect.forEach(directories, (directory) => checkoutAt(fs, directory))
+    const folders = checkouts.flatMap((each) => (each === undefined ? [] : [each.own, each.common]))
+    return yield* gate.confinement.strayLinkIn([...folders, ...places.repositories])
+  })
+
 /** git would fail to remove the empty folders that keep a sandbox from writing a client's settings. */
 const sparingPlaceholders = (
   argv: ReadonlyArray<string>,
@@ -136,7 +147,7 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
     const inShell = ["bash", "-p", "-c", '"$@"', "bash"]
     if (needsOnlyProcesses(part))
       return { argv: [...inShell, ...(yield* withRealIds(deskOf(context), argv))], variables: { ...own, PATH } }
-    if (yield* submodulesRun(part.git, scene.survey)) return yield* inBase(asked)
+    if (yield* submodulesRun(gate, part.git, scene.survey)) return yield* inBase(asked)
     const foreign = isPlain(part) ? yield* foreignWrites(context, part.git) : []
     const actions = grantable(part)
     const ownPorts = (yield* Sandbox).servedPorts(session)
@@ -165,6 +176,11 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
     if (!isPlain(part))
       return yield* stage(context, { ...wanted, argv: asCommand(argv), environment: asked, grants, isQuiet: false })
     if (areQuiet([part]) && grants.checkouts.length === 0) return yield* inBase(asked)
+    const stray = yield* strayLinkFor(context, scene, part, grants, cwd)
+    if (stray !== undefined)
+      return {
+        refusal: `${argv[0]} was not started: ${clipped(stray, 300)} is a link out of git's own folder, or could hide one, and git would follow it with its grants. Remove it, or put HIGHWATER_UNCONFINED=1 before the command.`
+      }
     yield* countExposedCopy(context, scene, part)
     const words = yield* sparingPlaceholders(argv, part, scene, grants.trees)
     const environment = { ...own, ...chosen(asked, isHarmlessSetting), PATH }
