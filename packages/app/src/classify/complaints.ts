@@ -2,7 +2,10 @@
 
 import { STAND_IN } from "./standIns.js"
 
-const BY_MOUNT = { code: "EROFS|EBUSY|resource busy", text: "read-only file system|device or resource busy" }
+const BY_MOUNT = {
+  code: "EROFS|EBUSY|resource busy",
+  text: "read-only file system|device or resource busy|cannot open: file exists"
+}
 /** Seatbelt refuses a read in the same words as a write. */
 const BY_RULE = { code: "EPERM", text: "operation not permitted" }
 const MOST_LINES = 20
@@ -47,10 +50,13 @@ export const lacksNetwork = (output: string, platform: NodeJS.Platform): boolean
 export const lacksNamespace = (output: string): boolean =>
   /^(bwrap: (No permissions to creat|Creating new namespace failed)|unshare: unshare failed)/m.test(output)
 
-/** The folders that it could not move, in the words of mv, of Node and of Python. */
-export const unmovedIn = (output: string): Array<string> =>
-  /resource busy/i.test(output)
-    ? [...output.matchAll(/(?:cannot move|locked, rename|resource busy:) ['‘]([^'’\n]{1,1000})['’] (?:to|->) /gi)].map(
-        ([, name = ""]) => name
-      )
-    : []
+/** What it could not move or remove, in the words of mv, rm, Node and Python. */
+export const heldIn = (output: string): Array<string> =>
+  [
+    ...output.matchAll(
+      /(?:cannot (?:move|remove)|locked, (?:rename|rmdir)|resource busy:) ['‘]([^'’\n]{1,1000})['’].{0,2000}/gi
+    )
+  ].flatMap(({ 0: line, 1: name = "" }) => (/^locked|resource busy/i.test(line) ? name : []))
+
+export const lacksBrowserProfile = (output: string): boolean =>
+  /Failed to create .{0,20}user data directory/.test(output)

@@ -53,6 +53,7 @@ const settingsIn = (text: string): Array<string> =>
 
 const isHarmless = (name: string, value: string): boolean =>
   value === "" ||
+  value === standInFor(value) ||
   isOfLoopback(value) ||
   isLocalStore(name, value) ||
   (!marksCredential(name) &&

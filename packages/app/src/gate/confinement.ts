@@ -76,6 +76,8 @@ export interface Confinement {
   readonly resolve: (paths: ReadonlyArray<string>) => Effect.Effect<Array<string>>
   /** Whether a file is labelled as a stranger's. */
   readonly isStrangers: (path: string) => Effect.Effect<boolean, LedgerError>
+  /** Whether it has that label under its own name, and not just by its folder. Only then do later conversations start untrusted. */
+  readonly isReported: (path: string) => Effect.Effect<boolean, LedgerError>
   /** The person's word that the guarded files at or below a path are theirs. It gives those that were not. */
   readonly accept: (path: string) => Effect.Effect<Array<string>, LedgerError>
   /** Judges what one program is about to do, now that its words are known. It gives the reason against it, if any. */
@@ -168,6 +170,7 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     survey: (places, paths) => Effect.flatMap(policy, (current) => survey(sources, current, places, paths)),
     strayLinkIn: (folders) => strayLinkIn(sources, folders),
     isStrangers: (path) => Effect.map(labels.read, (index) => index.at(path)?.untrusted === true),
+    isReported: (path) => Effect.map(labels.read, ({ entries }) => entries.get(path)?.label.untrusted === true),
     accept: Effect.fnUntraced(function* (path) {
       const index = yield* labels.read
       const forms = new Set([tidy(path), ...(yield* resolve([path]))])

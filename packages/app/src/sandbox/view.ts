@@ -26,7 +26,7 @@ export interface Scene {
   readonly own: ReadonlyArray<string>
   readonly policies: ReadonlyArray<string>
   readonly trustedSockets: ReadonlyArray<string>
-  /** Set if only known programs run, and one copies a whole project or makes a client's folder. */
+  /** Set if only known programs run, and one copies or changes a whole project, or makes a client's folder. */
   readonly meetsPlaceholders: boolean
 }
 

@@ -7,6 +7,7 @@ import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Record from "effect/Record"
 import { type Label, SessionId } from "highwater/state"
 import { apartFromWorkTree, readGitConfig, runsPrograms } from "../classify/gitConfig.js"
 import { actingAtOnce, isWritablePlace } from "../classify/guarded.js"
@@ -47,6 +48,8 @@ const Watch = Struct({
   lapsed: Schema.Array(Secret),
   /** The guarded entries that were there, each with where it leads or what it runs. Absent if it can write none. */
   present: optional(mapOf(text)),
+  /** The name and the identity of each of those, by which it is known again after a move. */
+  known: Texts,
   /** The folders that could not be looked into. */
   closed: Texts,
   /** The files that would act at once, that it could make, and that are not there. */
@@ -81,6 +84,12 @@ const identities = (fs: FileSystem.FileSystem, paths: ReadonlyArray<string>): Ef
     (pairs) => Object.fromEntries(pairs.filter(([, identity]) => identity !== ""))
   )
 
+const marksOf = (fs: FileSystem.FileSystem, paths: ReadonlyArray<string>): Effect.Effect<Record<string, string>> =>
+  Effect.map(
+    identities(fs, paths),
+    Record.map((identity, path) => `${Path.basename(path)} ${identity}`)
+  )
+
 /** Any file that turns up at one of these differs from what was there. */
 const asAbsent = (paths: ReadonlyArray<string>): Record<string, string> =>
   Object.fromEntries(paths.map((path) => [path, ""]))
@@ -98,6 +107,8 @@ const activeIn = (fs: FileSystem.FileSystem, { guarded }: Survey, places: Watch[
           )
           return running.length === 0 ? [] : [[path, JSON.stringify(running)]]
         }
+        // Another sandbox's placeholder may have gone since the survey.
+        if (!disk.exists(path) && disk.link(path) === undefined) return []
         if (path.endsWith("/.git") || /\/worktrees\/[^/]+\/commondir$/.test(path)) return []
         const isEmpty = disk.isDirectory(path) && disk.names(path).every((name) => name.endsWith(".sample"))
         return isEmpty ? [] : [[path, real]]
@@ -136,6 +147,7 @@ export const beginWatch = (
       (path) => inWritable(path) && !granted.some((each) => isWithin(path, each))
     )
     const existing = yield* identities(fs, atOnce)
+    const present = mayWrite ? yield* activeIn(fs, scene.survey, places) : undefined
     const watch: Watch = {
       seq,
       since: yield* Clock.currentTimeMillis,
@@ -144,7 +156,8 @@ export const beginWatch = (
       credentials: isByName ? {} : { ...asAbsent(hidden), ...(yield* identities(fs, hidden)) },
       lapsed,
       guarded: yield* identities(fs, isByName ? [] : view.readOnly.filter(inWritable)),
-      present: mayWrite ? yield* activeIn(fs, scene.survey, places) : undefined,
+      present,
+      known: Object.values(yield* marksOf(fs, Object.keys(present ?? {}))),
       closed,
       atOnce: atOnce.filter((path) => !(path in existing)),
       placeholders: view.placeholders,
@@ -192,8 +205,8 @@ export const moveAside = (fs: FileSystem.FileSystem, path: string): Effect.Effec
 export const sayAppeared = (path: string): string =>
   `${clipped(path, 300)} runs later or instructs later conversations, and a confined command may have put it there. Later conversations here start untrusted until the person runs: highwater trust --file ${clipped(shellWord(path), 300)}`
 
-const sayClosed = (folder: string): string =>
-  `${clipped(folder, 300)} can no longer be looked through for secrets and guarded files, so confined commands find it empty until: chmod u+rx ${clipped(shellWord(folder), 300)}`
+export const sayClosed = (folder: string): string =>
+  `${clipped(folder, 300)} cannot be looked through for secrets and guarded files, so confined commands find it empty until: chmod u+rx ${clipped(shellWord(folder), 300)}`
 
 export interface Finding {
   readonly lines: ReadonlyArray<string>
@@ -248,9 +261,12 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       const present = yield* activeIn(fs, survey, places)
       const appeared = Object.keys(present).filter((path) => present[path] !== watch.present?.[path])
       const isAllowed = (path: string): boolean => allowed.some((each) => isWithin(path, each) || isWithin(each, path))
+      const marks = yield* marksOf(fs, appeared)
+      const wasMoved = (path: string): boolean =>
+        watch.present?.[path] === undefined && watch.known.includes(marks[path] ?? "")
       const strangers = yield* Effect.filter(
-        appeared.filter((path) => isRaised && !isAllowed(path)),
-        (path) => Effect.negate(confinement.isStrangers(path))
+        appeared.filter((path) => isRaised && !isAllowed(path) && !wasMoved(path)),
+        (path) => Effect.negate(confinement.isReported(path))
       )
       if (strangers.length > 0)
         yield* confinement.note(session, seq, {

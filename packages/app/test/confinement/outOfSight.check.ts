@@ -81,7 +81,10 @@ describe("a later script sees no secret", () => {
 
   it("in a folder that was closed before the conversation, until a plain command opens it", async () => {
     const bench = await begun((each) => each.sh("chmod 0 api"))
-    expect((await script(bench, "chmod 700 api; cat api/v1/.env; ls api")).stdout).toBe("")
+    expect(await script(bench, "chmod 700 api; cat api/v1/.env; ls api")).toMatchObject({
+      stdout: "",
+      all: expect.stringContaining("until: chmod u+rx")
+    })
     expect(await bench.do("chmod u+rx api")).toMatchObject({ status: 0 })
     expect((await script(bench, "cat api/v1/.env")).stdout).toBe("KEY=highwater-stand-in\n")
   })
@@ -107,6 +110,11 @@ it("a copy of a secret into a folder whose name is no text counts as reading it"
 it.each([
   ["from another namespace", fromAnotherNamespace('os.unlink("api/v1/CLAUDE.md", dir_fd=project)'), /^/],
   ["with its folder", "mv api/v1 api/old", /api\/v1 holds a secret, a guarded file or a socket, .* plain mv/],
+  [
+    "by a removal of its folder",
+    `node -e 'fs.rmSync("api", { recursive: true })'`,
+    /api holds a secret, .* plain mv or rm -r/
+  ],
   ["in a sandbox of its own", "unshare -Um true", /cannot make a sandbox of its own. Put HIGHWATER_UNCONFINED=1/]
 ])("a guarded file is not taken away %s", async (_, lines, hint) => {
   const bench = await begun((each) => each.sh("rm api/v1/.env"))
@@ -118,9 +126,60 @@ it("a script still renames and links across a project, and starts Chromium with 
   const { stdout } = await script(
     await begun(),
     `${python('open("api/v1/a", "w").write("<p>shown")\nos.rename("api/v1/a", ".git/a")\nos.link(".git/a", "a.html")')}
-    HOME=$TMPDIR chromium --headless --disable-gpu --disable-background-networking --dump-dom a.html`
+    chromium --headless --disable-gpu --disable-background-networking --disable-component-update --user-data-dir=$TMPDIR/b --dump-dom a.html`
   )
   expect(stdout).toContain("<p>shown")
+})
+
+it.each([
+  ["mv ../shared ../tmp/moved", "secret"],
+  ["rm linked.env; cp ../shared/values out", "secret"],
+  ["cp linked.env copy.env", "private"]
+])("where a file is secret only by a link to it, %s leaves the session %s", async (line, mark) => {
+  const bench = await begun()
+  await bench.do(line)
+  const { stdout } = await script(bench, "cat ../tmp/moved/values out copy.env")
+  expect([markOf(bench), stdout.includes(CANARY)]).toEqual([mark, mark === "secret"])
+})
+
+it("a guarded file is reported when it comes out of the dependencies, and not when its folder is renamed", async () => {
+  const bench = await begun()
+  await script(
+    bench,
+    "sleep 60 >/dev/null 2>&1 & echo $! > pid; mkdir node_modules/p; echo new > node_modules/p/CLAUDE.md"
+  )
+  expect((await bench.do("git mv api server && git worktree add -q ../tree")).all).toBe("")
+  expect((await bench.do("mv node_modules/p p")).all).toMatch(/p\/CLAUDE.md runs later/)
+  expect([bench.questions, markOf(bench)]).toEqual([[], "private"])
+  expect((await script(bench, "cat server/v1/.env")).stdout).toBe("KEY=highwater-stand-in\n")
+  await bench.do(`kill ${bench.sh("cat pid")}`)
+})
+
+it("commands that run side by side report none of each other's placeholders", async () => {
+  const bench = await begun()
+  bench.write({ "project/nap.sh": "#!/bin/bash\nsleep 0.$1" })
+  for (const round of [1, 2, 3]) {
+    const lines = [`./nap.sh ${round}`, "./nap.sh 0", "git status --short", "grep -r KEY api", "ls -A | sort"]
+    const results = await Promise.all(lines.map((line) => bench.do(line)))
+    expect(results.map(({ all }) => all).join()).not.toContain("runs later")
+  }
+})
+
+it("a script removes its own copy of a .env, and an archive that leaves secrets out raises nothing", async () => {
+  const bench = await begun()
+  await script(bench, "mkdir stage; cp .env stage")
+  expect(await script(bench, "rm -r stage")).toMatchObject({ status: 0 })
+  expect(await bench.do("tar czf a.tgz --exclude=.env api")).toMatchObject({ status: 0 })
+  expect(markOf(bench)).toBe("private")
+  await bench.do("tar czf b.tgz api --exclude=.env")
+  expect(markOf(bench)).toBe("secret")
+})
+
+it("chmod -R of the project, and unpacking over a guarded file, get through with a yes", async () => {
+  const bench = await begun((each) => each.sh("tar cf ../tmp/a.tar api/v1/CLAUDE.md"))
+  expect(await bench.do("tar xf ../tmp/a.tar")).toMatchObject({ status: 0 })
+  expect(bench.questions).toEqual([expect.stringContaining("api/v1/CLAUDE.md")])
+  expect(await bench.do("chmod -R u+w .")).toMatchObject({ status: 0 })
 })
 
 describe("a link that a script plants", () => {

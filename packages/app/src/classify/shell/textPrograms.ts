@@ -200,8 +200,12 @@ const archiver: Describe = (run) => {
   const [folder] = values("-C --directory -d")
   run.opaque("unbounded", `${run.name} may write any file, or run a program`)
   if (run.name === "zip" || (run.name === "tar" && has("-c --create -r -u"))) {
+    // tar heeds --exclude only for the members after it. Here it counts only for a plain name, which may start or end in a star.
+    const isEarly = args.findLastIndex((word) => word.startsWith("--exclude")) < args.indexOf(members[0] ?? "")
+    const left = (isEarly ? values("--exclude") : []).filter((name) => /^\*?[a-z\d._-]+\*?$/.test(name))
+    const names = left.length === 0 ? undefined : left.map((name) => `!${name}`)
     for (const member of members)
-      (folder === undefined ? run : run.within(folder)).use("read", member, { hidden: true })
+      (folder === undefined ? run : run.within(folder)).use("read", member, { hidden: true, names })
     return run.save(archive)
   }
   run.use("read", archive)

@@ -3,12 +3,13 @@
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import {
+  lacksBrowserProfile,
   lacksCredential,
   lacksNamespace,
   lacksNetwork,
   refusedFiles,
   refusedPort,
-  unmovedIn
+  heldIn
 } from "../../../classify/complaints.js"
 import { isCredential } from "../../../classify/files.js"
 import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
@@ -25,6 +26,7 @@ import { Texts } from "../../../model/json.js"
 import { clipped } from "../../../model/printable.js"
 import { mayTrustForSession, rowOf } from "../../../policy/Policy.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
+import { sayClosed } from "../../../sandbox/watch.js"
 import { SOME_PROGRAM, trustCommand } from "../question.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
 
@@ -76,13 +78,13 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
     const { gate, session, settings } = conversation
     const [machine, cwd] = [yield* CurrentMachine, call.cwd ?? "/"]
     const [held] = yield* lookAround(({ disk }) =>
-      unmovedIn(output)
+      heldIn(output)
         .map((name) => Path.resolve(cwd, name))
         .filter(disk.isDirectory)
     )
     if (held !== undefined)
       return [
-        `${clipped(held, 300)} holds a secret, a guarded file or a socket, so a script cannot move it. Move it with a plain mv.`
+        `${clipped(held, 300)} holds a secret, a guarded file or a socket, so a script cannot move or remove it. Use a plain mv or rm -r.`
       ]
     const refused = refusedFiles(output, machine.platform).map((name) => Path.resolve(cwd, name))
     const unread =
@@ -106,6 +108,9 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
       yield* gate.confinement.resolve([...named, ...beside]),
       yield* gate.confinement.placesFor(session, cwd, [])
     ]
+    const { closed } = yield* gate.confinement.survey(places, { named: [], own: [settings.home] })
+    const shut = closed.find((folder) => paths.some((path) => isWithin(path, folder)))
+    if (shut !== undefined) return [sayClosed(shut)]
     const secret = paths.find(
       (path) => isCredential(path) && isWritablePlace(path, places) && !isGuardedName(path, machine)
     )
@@ -142,6 +147,10 @@ export const sayHindered = (conversation: Conversation, call: Call, output: stri
     if (taint !== "secret" && lacksCredential(output))
       return [
         `credentials are hidden from a confined command. Put ${SECRETS_WANTED} before it if it needs them, which counts as reading a secret.`
+      ]
+    if (lacksBrowserProfile(output))
+      return [
+        "a browser's own folder is read-only to a confined command. Give it --user-data-dir with a temporary folder."
       ]
     const { platform } = yield* CurrentMachine
     const port = platform === "darwin" ? refusedPort(output) : undefined

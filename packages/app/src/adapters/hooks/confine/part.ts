@@ -5,7 +5,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { isMeant, remotesIn } from "../../../classify/gitConfig.js"
-import { isWithin } from "../../../classify/path.js"
+import { isWithin, tidy } from "../../../classify/path.js"
 import { needsOnlyProcesses } from "../../../classify/shell/exceptions.js"
 import type { Doings } from "../../../classify/shell/Findings.js"
 import type { GitUse } from "../../../classify/shell/Run.js"
@@ -75,10 +75,24 @@ const fetchesOwn = ({ gate, session }: Context, { actions }: Doings): Staging<bo
 /** A copy of a secret has no cover in a sandbox that runs already, nor under another name of its target's. */
 const countExposedCopy = (context: Context, { covers }: Scene, { actions }: Doings): Staging<void> =>
   Effect.gen(function* () {
-    const [fs, { resolve }] = [yield* FileSystem.FileSystem, context.gate.confinement]
+    const [fs, { resolve }, { platform }] = [
+      yield* FileSystem.FileSystem,
+      context.gate.confinement,
+      yield* CurrentMachine
+    ]
     for (const copy of actions.filter((action) => action.kind === "copy")) {
       const [from = "", to = ""] = yield* resolve([copy.from, copy.path])
-      for (const { real } of covers.filter((cover) => isWithin(cover.real, from) || isWithin(from, cover.real))) {
+      // A mount follows its file to a new name. Seatbelt's rules do not.
+      const keepsCover =
+        platform === "linux" &&
+        Path.dirname(from) === Path.dirname(to) &&
+        actions.some((action) => action.kind === "remove" && tidy(action.path) === tidy(copy.from))
+      const copied = covers.filter((cover) => isWithin(cover.real, from) || isWithin(from, cover.real))
+      for (const { real } of copied) {
+        // A file that is secret only by the name of a link to it hands no label on, unless that link is what is copied.
+        const isLabelled = copied.some(
+          (each) => each.real === real && (each.path === real || isWithin(tidy(copy.from), each.path))
+        )
         const target = to + real.slice(from.length)
         const isShared = yield* Effect.match(fs.stat(target), {
           onFailure: () => false,
@@ -87,7 +101,13 @@ const countExposedCopy = (context: Context, { covers }: Scene, { actions }: Doin
         })
         const isLinked = (yield* resolve([target]))[0] !== target || /^\/(dev|proc)\//.test(target)
         // No cover can be put on a path whose name is no text.
-        if (isShared || isLinked || target.includes("\uFFFD") || (yield* runningIn(deskOf(context))).length > 0)
+        if (
+          isShared ||
+          isLinked ||
+          !isLabelled ||
+          target.includes("\uFFFD") ||
+          (!keepsCover && (yield* runningIn(deskOf(context))).length > 0)
+        )
           return yield* countAsRead(context, "a secret that is copied to where a confined command could read it", real)
       }
     }

@@ -68,13 +68,18 @@ const meetsPlaceholders = (
   Effect.gen(function* () {
     if (!isKnown({ actions })) return false
     const folders = projectFolders(hookSettingsOn(yield* CurrentMachine, session))
-    const copied = yield* gate.confinement.resolve(
-      actions.flatMap((action) =>
+    // Such a write of a whole project is a chmod -R, or its like.
+    const written = isPlain({ actions })
+      ? actions.flatMap((action) => (action.kind === "write" ? action.path : []))
+      : []
+    const whole = yield* gate.confinement.resolve([
+      ...written,
+      ...actions.flatMap((action) =>
         action.kind === "copy" ? action.from : action.kind === "read" && action.below ? action.path : []
       )
-    )
+    ])
     return (
-      copied.some((from) => projects.some((project) => isWithin(project, from))) ||
+      whole.some((path) => projects.some((project) => isWithin(project, path))) ||
       actions.some(
         (action) =>
           action.kind === "write" &&
@@ -160,11 +165,12 @@ const told = notesOf("told", Schema.Boolean)
 /** A program that copies such a file copies its stand-ins, so the conversation is told once which they are. */
 const standInNotice = (context: Context, { covers, places }: Scene, cwd: string): Staging<Array<string>> =>
   Effect.gen(function* () {
-    const names = covers
+    const paths = covers
       .filter(({ path }) =>
         places.projects.some((project) => isWithin(path, project) && !isWithin(places.userHome, project))
       )
       .map(({ path }) => Path.relative(cwd, path))
+    const names = [...new Set(paths)]
     if (names.length === 0 || (yield* told.read(deskOf(context), "stand-ins"))) return []
     yield* told.write(deskOf(context), "stand-ins", true)
     const { platform } = yield* CurrentMachine

@@ -26,7 +26,9 @@ let isAnswered = false
 const write = (fd: number, text: string): unknown => isAnswered || attempt(() => writeFileSync(fd, text))
 const told = new Set<string>()
 const tell = (text: string): void => {
-  if (told.size < MOST_TOLD && !told.has(text) && told.add(text)) write(STDIO[2], `highwater: ${printable(text)}\n`)
+  if (told.size > MOST_TOLD || told.has(text)) return
+  const line = told.add(text).size > MOST_TOLD ? "further lines like these are left out." : text
+  write(STDIO[2], `highwater: ${printable(line)}\n`)
 }
 const answer = (line: string): void => {
   write(ANSWER, line)
