@@ -1,11 +1,12 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { linkSync, mkdirSync, rmSync } from "node:fs"
+import { chmodSync, chownSync, linkSync, mkdirSync, rmSync } from "node:fs"
+import { createServer } from "node:net"
 import { describe, expect, it } from "@effect/vitest"
 import { onTestFinished } from "vitest"
 import { freePort } from "../support/listen.js"
 import { until } from "../support/Peer.js"
-import { raised } from "../support/Workplace.js"
+import { CANARY, raised } from "../support/Workplace.js"
 
 const SERVER = `require("http").createServer((_, r) => r.end("served")).listen(+process.argv[1] || process.argv[1] || 0, function () { console.log(this.address().port ?? "") })`
 
@@ -123,5 +124,20 @@ describe("a server of this machine", () => {
       `rm -f own.sock; node -e '${SERVER}' own.sock >/dev/null & until curl -s --unix-socket own.sock http://x/; do sleep 0.1; done; kill -9 $!; wait`
     )
     for (const _ of [1, 2]) expect((await place.run("./own.sh")).stdout).toBe("served")
+  })
+})
+
+it.runIf(process.getuid() === 0)("root's commands start beside another user's private sockets and files", async () => {
+  const place = await raised()
+  const server = createServer().listen(place.write("tmp/theirs/deep/.keep", "").replace(".keep", "socket"))
+  onTestFinished(() => void server.close())
+  for (const name of ["a/.env", "a/CLAUDE.md"]) place.write(`project/theirs/${name}`, `KEY=${CANARY}\n`)
+  for (const folder of ["tmp/theirs", "project/theirs"].map((name) => place.file(name))) {
+    chownSync(folder, 65534, 65534)
+    chmodSync(folder, 0o700)
+  }
+  expect(await place.run(place.script("project/show.sh", "cat theirs/a/.env; echo ran"))).toMatchObject({
+    status: 0,
+    stdout: "ran\n"
   })
 })

@@ -20,6 +20,7 @@ import { furnish, makeBridge } from "../furnish.js"
 import { inquiryVariables, outputOf } from "../inquiry.js"
 import type { Mounting } from "../Launch.js"
 import { type Job, Sandbox } from "../Sandbox.js"
+import { barredAbove } from "./barred.js"
 import { BRIDGE, firstScript, PROXY_PORT } from "./firstProcess.js"
 import { DAEMONS, mountsFor } from "./mounts.js"
 import { makePlaceholders } from "./placeholders.js"
@@ -99,11 +100,19 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         const daemons = [...DAEMONS, ...(runtime === undefined ? [] : [runtime])]
         const { sockets, folders } = yield* servedOutside({ view, socat: programs.socat, daemons, ownSince })
         const relays = hasNetwork ? sockets.slice(0, MOST_RELAYED) : []
+        const covered = [
+          ...sockets,
+          ...folders,
+          ...view.hidden,
+          ...view.readOnly,
+          ...view.standIns.map(({ path }) => path)
+        ]
+        const barred = yield* barredAbove(covered, view.writable)
         const mounts = yield* withLookUps<Array<Mounting>, string | undefined>((find) => {
           const realOf = (name: string): string =>
             Path.join(find(cacheAt(name.replace(/\/.*/, ""), machine)) ?? "/", name.replace(/^[^/]*/, ""))
           return mountsFor(
-            { ...view, hidden: [...view.hidden, ...folders] },
+            { ...view, hidden: [...view.hidden, ...folders, ...barred] },
             {
               runtime,
               find,
