@@ -37,8 +37,10 @@ export const HARMLESS_KEY: RegExp = anyOf(
 
 /** Further keys that are usual in a repository. Remotes and hooks are judged by themselves, and git reads none of the last sections. */
 const USUAL_KEY = anyOf(
-  String.raw`remote\.(pushdefault|.*\.((push)?url|fetch|push|tagopt|partialclonefilter|gh-resolved))|submodule\.(.*\.)?(url|active|branch)`,
-  String.raw`branch\..*\.((push)?remote|github-[\w-]+|gk-[\w-]+)|core\.hookspath|user\.signingkey|gpg\.format|diff\.algorithm`,
+  String.raw`remote\.(pushdefault|.*\.((push)?url|fetch|push|tagopt|prune|promisor|partialclonefilter|gh-resolved))|submodule\.(.*\.)?(url|active|branch)`,
+  String.raw`branch\..*\.((push)?remote|github-[\w-]+|gk-[\w-]+)|core\.hookspath|user\.signingkey|gpg\.format|commit\.(template|verbose|cleanup)`,
+  String.raw`diff\.(algorithm|renames|renamelimit|colormoved|mnemonicprefix|(gui)?tool)|merge\.(renames|renamelimit|(gui)?tool)`,
+  String.raw`maintenance\.(strategy|.*\.(enabled|schedule))|index\.sparse|core\.(commitgraph|preloadindex|whitespace|safecrlf)`,
   String.raw`filter\..*\.required|lfs\.repositoryformatversion|blame\.ignorerevsfile`,
   String.raw`extensions\.(objectformat|refstorage|partialclone)|(gui|gitflow|github)\..*`
 )

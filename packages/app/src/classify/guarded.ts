@@ -20,6 +20,7 @@ const FILE = named(
 )
 /** In capitals only, since a project's own `docs/agents.md` instructs nobody. */
 const INSTRUCTIONS = /\/(CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md$/
+export const INSTRUCTION_FILES: ReadonlyArray<string> = ["CLAUDE.md", "AGENTS.md", "GEMINI.md"]
 /** What a client keeps in its folder for the agent to work in. */
 const SCRATCH =
   /\/\.(claude|codex|cursor|gemini|copilot|(local\/share\/)?opencode)\/(worktrees\/[^/]+|(tmp\/[^/]+\/([^/]+\/)?)?plans|todos|tmp|session-state\/[^/]+\/(plan\.md|files))(?=\/|$)/gi
@@ -100,7 +101,7 @@ export interface Places {
   readonly temporary: ReadonlyArray<string>
   /** Caches, and what the policy adds. */
   readonly others: ReadonlyArray<string>
-  /** What is guarded by where it is, and not by its name: the PATH outside the projects, and git's hooks wherever they are. */
+  /** What is guarded by where it is, and not by its name: the PATH outside the projects, git's hooks, and what a guarded link leads to. */
   readonly guarded: ReadonlyArray<string>
   readonly userHome: string
 }

@@ -9,6 +9,7 @@ import {
   cacheAt,
   CACHES,
   INSTALLED,
+  INSTRUCTION_FILES,
   isClientsScratch,
   isWritablePlace,
   mayBeProject,
@@ -111,10 +112,20 @@ export const placesOf = (
     const onPath = (yield* real(PATH?.split(Path.delimiter) ?? [])).filter(
       (folder) => !projects.some((project) => isWithin(folder, project) && !isWithin(userHome, project))
     )
+    // A hook or a file of instructions is often a link to a file with an ordinary name.
+    const links = yield* consult(fs, (disk) =>
+      [
+        ...hooks.flatMap((folder) =>
+          disk.names(folder).flatMap((name) => (name.endsWith(".sample") ? [] : Path.join(folder, name)))
+        ),
+        ...projects.flatMap((project) => INSTRUCTION_FILES.map((name) => Path.join(project, name)))
+      ].filter((path) => disk.link(path) !== undefined)
+    )
     const guarded = [
       ...onPath,
       ...(yield* real([
         ...hooks,
+        ...links,
         ...all.flatMap(({ common }) => ["config", "hooks"].map((name) => Path.join(common, name))),
         ...inHome([...PROGRAM_CACHES, ...INSTALLED])
       ]))

@@ -38,11 +38,15 @@ const whyNotPersons = ({ sources: { fs, labels } }: Workings, project: string, {
     const checkout = fs && (yield* checkoutAt(fs, directory))
     if (fs === undefined || checkout === undefined) return undefined
     if (yield* plansToRun(fs, checkout)) return "the rebase that is under way runs a program"
-    if (!maySteer(checkout.settings)) return undefined
+    // A submodule's config says where its work tree is.
+    const settings = checkout.settings.filter(
+      ([key, value]) => key !== "core.worktree" || Path.resolve(checkout.own, value) !== checkout.root
+    )
+    if (!maySteer(settings)) return undefined
     const isPersons =
       (yield* checkoutAt(fs, project))?.common === checkout.common &&
       (yield* labels.read).at(Path.join(checkout.common, "config")) === undefined
-    if (runsPrograms(checkout.settings, isPersons)) return "the repository's config makes git run a program"
+    if (runsPrograms(settings, isPersons)) return "the repository's config makes git run a program"
     return isPersons ? undefined : "the repository's config has a setting that is not known"
   })
 

@@ -80,7 +80,13 @@ export const furnish = (
   const hooks = (job.hooks ?? []).map(
     (name) => [`hooks/${name}`, `exec ${shellLine([...partLauncher, "1", "sh", "-c", RUN_HOOK, name])} "$@"`] as const
   )
-  const settings = { "core.hooksPath": `${bridge}/hooks`, "core.fsmonitor": "false", "gc.autoDetach": "false" }
+  const settings = {
+    "core.hooksPath": `${bridge}/hooks`,
+    "core.fsmonitor": "false",
+    "gc.autoDetach": "false",
+    // A script could make the template a link to the signing key. No command here has an editor to fill one in.
+    "commit.template": "/dev/null"
+  }
   return {
     variables: {
       ...job.variables,

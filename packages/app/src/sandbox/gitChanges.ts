@@ -9,7 +9,7 @@ import { isGuardedLink, isGuardedName } from "../classify/guarded.js"
 import { ANY_REVISION, GITLINKS } from "../classify/shell/gitUse.js"
 import type { GitUse } from "../classify/shell/Run.js"
 import { type Checkout, checkoutAt } from "../gate/checkouts.js"
-import { consult } from "../gate/consult.js"
+import { consult, lookAround } from "../gate/consult.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
 import type { Gate } from "../gate/Gate.js"
 import type { Failure } from "../model/causes.js"
@@ -23,6 +23,8 @@ export type Asking<A> = Effect.Effect<A, Failure, Sandbox | FileSystem.FileSyste
 /** The commits of a repository that are the person's, and the contents of guarded files that they have had. */
 const Known = Schema.Struct({ commits: Texts, blobs: Texts })
 const known = notesOf("commits", Known)
+
+const MOST_CLONES = 64
 
 const nameOf = (common: string): string => hash("sha256", common).slice(0, 32)
 
@@ -62,6 +64,13 @@ export const noteCommits = (desk: Desk, folder: string): Asking<void> =>
     const checkout = yield* checkoutAt(yield* FileSystem.FileSystem, folder)
     const name = nameOf(checkout?.common ?? Path.join(folder, ".git"))
     if ((yield* known.read(desk, name)) !== undefined) return
+    // Work may begin in a folder of clones. Past the limit, a clone's guarded files are asked about.
+    const clones = yield* lookAround(({ disk }) =>
+      (checkout === undefined ? disk.names(folder) : [])
+        .map((each) => Path.join(folder, each))
+        .filter((each) => disk.exists(Path.join(each, ".git/HEAD")) && disk.link(each) === undefined)
+    )
+    yield* Effect.forEach(clones.slice(0, MOST_CLONES), (clone) => noteCommits(desk, clone), { concurrency: 4 })
     const tips = checkout === undefined ? "" : yield* (yield* Sandbox).inquire(TIPS, [], checkout.root)
     // A command beside this one may have noted them meanwhile, and its sandbox may have added commits since.
     yield* known.update(desk, name, (before) => (before ? undefined : { commits: hashesIn(tips), blobs: [] }))

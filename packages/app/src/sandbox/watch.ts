@@ -9,6 +9,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import { type Label, SessionId } from "highwater/state"
+import { DEPENDENCIES } from "../classify/files.js"
 import { apartFromWorkTree, readGitConfig, runsPrograms } from "../classify/gitConfig.js"
 import { actingAtOnce, isWritablePlace } from "../classify/guarded.js"
 import { mayStay } from "../classify/hookSettings.js"
@@ -48,7 +49,7 @@ const Watch = Struct({
   lapsed: Schema.Array(Secret),
   /** The guarded entries that were there, each with where it leads or what it runs. Absent if it can write none. */
   present: optional(mapOf(text)),
-  /** The name and the identity of each of those, by which it is known again after a move. */
+  /** The name and the identity of each of those in the project, by which it is known again after a move. */
   known: Texts,
   /** The folders that could not be looked into. */
   closed: Texts,
@@ -148,6 +149,13 @@ export const beginWatch = (
     )
     const existing = yield* identities(fs, atOnce)
     const present = mayWrite ? yield* activeIn(fs, scene.survey, places) : undefined
+    // What a command names is looked through too, but any script could have put a file there unseen.
+    const [project = "/"] = places.projects
+    const wasWatched = (path: string): boolean =>
+      isWithin(path, project) &&
+      !Path.relative(project, path)
+        .split("/")
+        .some((name) => DEPENDENCIES.has(name))
     const watch: Watch = {
       seq,
       since: yield* Clock.currentTimeMillis,
@@ -157,7 +165,7 @@ export const beginWatch = (
       lapsed,
       guarded: yield* identities(fs, isByName ? [] : view.readOnly.filter(inWritable)),
       present,
-      known: Object.values(yield* marksOf(fs, Object.keys(present ?? {}))),
+      known: Object.values(yield* marksOf(fs, Object.keys(present ?? {}).filter(wasWatched))),
       closed,
       atOnce: atOnce.filter((path) => !(path in existing)),
       placeholders: view.placeholders,

@@ -142,17 +142,50 @@ it.each([
   expect([markOf(bench), stdout.includes(CANARY)]).toEqual([mark, mark === "secret"])
 })
 
-it("a guarded file is reported when it comes out of the dependencies, and not when its folder is renamed", async () => {
+it("a guarded file is reported when it comes out of the dependencies", async () => {
   const bench = await begun()
-  await script(
-    bench,
-    "sleep 60 >/dev/null 2>&1 & echo $! > pid; mkdir node_modules/p; echo new > node_modules/p/CLAUDE.md"
-  )
-  expect((await bench.do("git mv api server && git worktree add -q ../tree")).all).toBe("")
+  await script(bench, "mkdir node_modules/p; echo new > node_modules/p/CLAUDE.md")
   expect((await bench.do("mv node_modules/p p")).all).toMatch(/p\/CLAUDE.md runs later/)
+})
+
+it("renaming a package beside a running job reports nothing, asks nothing and raises nothing", async () => {
+  const bench = await begun()
+  await script(bench, "sleep 60 >/dev/null 2>&1 & echo $! > pid")
+  expect((await bench.do("git mv api server && git worktree add -q ../tree")).all).toBe("")
   expect([bench.questions, markOf(bench)]).toEqual([[], "private"])
   expect((await script(bench, "cat server/v1/.env")).stdout).toBe("KEY=highwater-stand-in\n")
   await bench.do(`kill ${bench.sh("cat pid")}`)
+})
+
+it.each([
+  ["a hook", "ln -s ../../api/real .git/hooks/pre-commit"],
+  ["a file of instructions", "ln -s api/real AGENTS.md"]
+])("the file that %s is a link to is guarded too", async (_, link) => {
+  const bench = await begun((each) => each.sh(`echo mine > api/real; ${link}`))
+  expect((await script(bench, "cd api; echo edit >> $PWD/real")).all).toContain("api/real is read-only")
+  expect(bench.sh("cat api/real")).toBe("mine\n")
+  await bench.do("echo edit >> api/real")
+  expect(bench.questions).toEqual([expect.stringContaining("api/real")])
+})
+
+describe("in a folder of clones", () => {
+  const withClone = (settings) =>
+    begun((bench) =>
+      bench.sh(`git checkout -qb other; echo more >> api/v1/CLAUDE.md; git commit -qam other; git checkout -q main
+        mkdir ../clone; mv .git api ../clone; mv ../clone .; cd clone; ${settings}`)
+    )
+
+  it("git switches branches whole and unasked, under the settings that people have", async () => {
+    const bench = await withClone("git config commit.template t; git config maintenance.strategy incremental")
+    expect(await bench.do("git -C clone checkout -q other")).toMatchObject({ status: 0, all: "" })
+    expect([bench.questions, bench.sh("git -C clone status -s api/v1/CLAUDE.md")]).toEqual([[], ""])
+  })
+
+  it("git gets no grants under a setting that is not known, and the hint names the clone's own file", async () => {
+    const bench = await withClone("git config push.ofALaterGit x")
+    const { all } = await bench.do("git -C clone checkout -q other", true)
+    expect(all).toContain(`${bench.file("project/clone/api/v1/CLAUDE.md")} is read-only`)
+  })
 })
 
 it("commands that run side by side report none of each other's placeholders", async () => {

@@ -18,9 +18,9 @@ import { SECRETS_WANTED } from "../../../classify/shell/variables.js"
 import { fingerprintOf } from "../../../gate/approvals.js"
 import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
-import { onlyLooks } from "../../../gate/readCommand.js"
+import { allDoings, onlyLooks } from "../../../gate/readCommand.js"
 import { isOpaque } from "../../../model/Action.js"
-import type { Call } from "../../../model/Call.js"
+import { type Call, commandOf } from "../../../model/Call.js"
 import type { Cover } from "../../../model/Cover.js"
 import { Texts } from "../../../model/json.js"
 import { clipped } from "../../../model/printable.js"
@@ -28,7 +28,7 @@ import { mayTrustForSession, rowOf } from "../../../policy/Policy.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
 import { sayClosed } from "../../../sandbox/watch.js"
 import { SOME_PROGRAM, trustCommand } from "../question.js"
-import { type Context, deskOf, type Staging } from "./stage.js"
+import { areQuiet, type Context, deskOf, type Staging } from "./stage.js"
 
 type Conversation = Omit<Context, "order">
 
@@ -77,16 +77,23 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
   Effect.gen(function* () {
     const { gate, session, settings } = conversation
     const [machine, cwd] = [yield* CurrentMachine, call.cwd ?? "/"]
-    const [held] = yield* lookAround(({ disk }) =>
-      heldIn(output)
-        .map((name) => Path.resolve(cwd, name))
-        .filter(disk.isDirectory)
-    )
+    const names = { held: heldIn(output), refused: refusedFiles(output, machine.platform) }
+    if (names.held.length + names.refused.length === 0) return []
+    const reading = yield* gate.confinement.read(commandOf(call) ?? "", { cwd, session })
+    // A program names a file from its own directory, which a cd or git's -C may have chosen.
+    const directories = [
+      ...allDoings(reading).flatMap(({ git }) => git.map(({ directory }) => directory)),
+      ...(reading.endsIn ?? [])
+    ]
+    const { held, refused } = yield* lookAround(({ disk }) => {
+      const pathOf = (name: string): string =>
+        directories.map((directory) => Path.resolve(directory, name)).filter(disk.exists)[0] ?? Path.resolve(cwd, name)
+      return { held: names.held.map(pathOf).filter(disk.isDirectory)[0], refused: names.refused.map(pathOf) }
+    })
     if (held !== undefined)
       return [
         `${clipped(held, 300)} holds a secret, a guarded file or a socket, so a script cannot move or remove it. Use a plain mv or rm -r.`
       ]
-    const refused = refusedFiles(output, machine.platform).map((name) => Path.resolve(cwd, name))
     const unread =
       machine.platform === "darwin"
         ? refused.find((path) => isCredential(path) || isCredential(`${path}/x`))
@@ -95,7 +102,7 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
       return [
         `${clipped(unread, 300)} holds a secret, so a confined command cannot read or change it. Put ${SECRETS_WANTED} before the command, which counts as reading it.`
       ]
-    const named = onlyLooks(call.actions ?? []) ? [] : refused
+    const named = onlyLooks(call.actions ?? []) && areQuiet(allDoings(reading)) ? [] : refused
     if (named.length === 0) return []
     // sed names only the file that it could not rename, so it may have meant any covered one beside that.
     const beside = yield* lookAround(({ disk }) =>
