@@ -44,6 +44,8 @@ export const strayLinkIn = (
       strays.push(...links.filter((link, at) => !isShared(link, targets[at] ?? "")))
       const stores = entries.some(({ name }) => name === "alternates") ? yield* borrowed(folder) : []
       const onward = [...targets, ...stores].flatMap((path) => path ?? [])
+      // The walk would pass over a store with one of those names.
+      strays.push(...onward.filter(isHarmless))
       const inside = entries.map(({ name }) => Path.join(folder, name))
       strays.push(...[...inside, ...onward].filter((path) => path.includes("\uFFFD") || path === UNTRACEABLE))
       return strays.length === 0 ? onward : []

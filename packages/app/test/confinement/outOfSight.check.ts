@@ -148,12 +148,14 @@ it("a guarded file is reported when it comes out of the dependencies", async () 
   expect((await bench.do("mv node_modules/p p")).all).toMatch(/p\/CLAUDE.md runs later/)
 })
 
-it("renaming a package beside a running job reports nothing, asks nothing and raises nothing", async () => {
+it("renaming a package beside a running job is quiet, where a copy and a removal count as reading", async () => {
   const bench = await begun()
   await script(bench, "sleep 60 >/dev/null 2>&1 & echo $! > pid")
   expect((await bench.do("git mv api server && git worktree add -q ../tree")).all).toBe("")
   expect([bench.questions, markOf(bench)]).toEqual([[], "private"])
   expect((await script(bench, "cat server/v1/.env")).stdout).toBe("KEY=highwater-stand-in\n")
+  await bench.do("sh -c 'cp .env b.env && rm .env'")
+  expect(markOf(bench)).toBe("secret")
   await bench.do(`kill ${bench.sh("cat pid")}`)
 })
 
@@ -251,6 +253,7 @@ describe("a link that a script plants", () => {
     "ln -s ~/.git-credentials .git/shallow",
     "ln -s ~/.git-credentials .git/objects/info/alternates",
     "mkdir -p d/info; ln -s ~/.git-credentials d/info/alternates; echo ../../d > .git/objects/info/alternates",
+    "mkdir -p hooks/info; ln -s ~/.git-credentials hooks/info/alternates; echo ../../hooks > .git/objects/info/alternates",
     "ln -s ~/.git-credentials ~/origin.git/shallow",
     "mkdir d; ln -s ~/.git-credentials d/grafts; rm -r .git/info; ln -s ../d .git/info"
   ])("in git's folder does not make git show its credentials: %s", async (plant) => {

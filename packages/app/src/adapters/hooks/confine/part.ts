@@ -73,20 +73,18 @@ const fetchesOwn = ({ gate, session }: Context, { actions }: Doings): Staging<bo
   })
 
 /** A copy of a secret has no cover in a sandbox that runs already, nor under another name of its target's. */
-const countExposedCopy = (context: Context, { covers }: Scene, { actions }: Doings): Staging<void> =>
+const countExposedCopy = (context: Context, { covers }: Scene, { actions, programs }: Doings): Staging<void> =>
   Effect.gen(function* () {
     const [fs, { resolve }, { platform }] = [
       yield* FileSystem.FileSystem,
       context.gate.confinement,
       yield* CurrentMachine
     ]
+    const onlyMoves = [...programs].every((name) => name === "mv" || name === "git") && programs.has("mv")
     for (const copy of actions.filter((action) => action.kind === "copy")) {
       const [from = "", to = ""] = yield* resolve([copy.from, copy.path])
       // A mount follows its file to a new name. Seatbelt's rules do not.
-      const keepsCover =
-        platform === "linux" &&
-        Path.dirname(from) === Path.dirname(to) &&
-        actions.some((action) => action.kind === "remove" && tidy(action.path) === tidy(copy.from))
+      const keepsCover = platform === "linux" && onlyMoves && Path.dirname(from) === Path.dirname(to)
       const copied = covers.filter((cover) => isWithin(cover.real, from) || isWithin(from, cover.real))
       for (const { real } of copied) {
         // A file that is secret only by the name of a link to it hands no label on, unless that link is what is copied.
