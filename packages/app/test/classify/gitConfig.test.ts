@@ -13,6 +13,8 @@ gh-resolved = base
 remote = origin
 merge = refs/heads/main
 vscode-merge-base = origin/main
+[commit]
+template = .gitmessage
 [submodule "lib"]
 active = true
 [lfs]
@@ -29,7 +31,6 @@ it("a config as tools write it steers git nowhere", () => {
 it.each([
   ["include.path", "true"],
   ["include.path", "git-lfs x"],
-  ["commit.template", "true"],
   ["fetch.fsck.skipList", "list"],
   ["fetch.bundleURI", "list"],
   ["gc.recentObjectsHook", "./run"],

@@ -249,6 +249,17 @@ describe("a link that a script plants", () => {
     expect((await script(bench, "cat id_rsa")).stdout).toBe("# highwater-stand-in\n")
   })
 
+  it("as the commit template does not put the signing key into a message", async () => {
+    const bench = await begun((each) =>
+      each.sh(`mkdir -p ~/.ssh; ssh-keygen -q -t ed25519 -N "" -f ~/.ssh/id_ed25519
+        git config gpg.format ssh; git config user.signingkey ~/.ssh/id_ed25519; git config commit.template .gitmessage`)
+    )
+    await script(bench, "ln -s ~/.ssh/id_ed25519 .gitmessage")
+    expect(await bench.do("git commit -qS --allow-empty --allow-empty-message --no-edit")).toMatchObject({ status: 0 })
+    const commit = bench.sh("git cat-file -p HEAD")
+    expect([commit.includes("gpgsig"), commit.includes("PRIVATE KEY")]).toEqual([true, false])
+  })
+
   it.each([
     "ln -s ~/.git-credentials .git/shallow",
     "ln -s ~/.git-credentials .git/objects/info/alternates",
