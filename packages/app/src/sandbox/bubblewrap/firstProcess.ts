@@ -4,21 +4,24 @@ export const PROXY_PORT = 43128
 /** Where the sandbox finds our sockets. On this side they are in the home, which no sandbox can see. */
 export const BRIDGE = "/run/highwater"
 
-/** Each port inside leads to the proxy, and all but the proxy's own then to the same port of this machine. */
+/**
+ * Each port inside leads to the proxy, and all but the proxy's own then to the same port of this machine. A listener's
+ * log is read only until it listens. No other listener may then hold that pipe open, or it fills and stalls its writer.
+ */
 const network = (socat: string, ways: ReadonlyArray<number>): string => `
+close_logs() { for log in "\${logs[@]}"; do exec {log}<&-; done; logs=(); }
 listen() {
   local to=PROXY:127.0.0.1:localhost:$1,proxyport=${PROXY_PORT}
   [ $1 != ${PROXY_PORT} ] || to=UNIX-CONNECT:${BRIDGE}/proxy.sock
-  exec {log}< <(trap '' TERM HUP; exec ${socat} -d -d -t 30 "TCP4-LISTEN:$1,bind=127.0.0.1,fork,reuseaddr,backlog=256" $to 2>&1 3<&- 4>&- 5>&- 6>&-)
+  exec {log}< <(trap '' TERM HUP; close_logs; exec ${socat} -d -d -t 30 "TCP4-LISTEN:$1,bind=127.0.0.1,fork,reuseaddr,backlog=256" $to 2>&1 3<&- 4>&- 5>&- 6>&-)
   listeners[$1]=$! logs+=($log)
 }
 settle() {
   local line
   for log in "\${logs[@]}"; do
     while read -r line <&$log && [[ $line != *listening* ]]; do :; done
-    exec {log}<&-
   done
-  logs=()
+  close_logs
 }
 for port in ${ways.join(" ")}; do listen $port; done
 settle

@@ -155,6 +155,12 @@ describe.skipIf(!canConfine)("a real confined command", () => {
     }
   })
 
+  it("makes hundreds of connections while other ports of this machine are bridged", async () => {
+    const agent = await withWeb((_, response) => response.end("."))
+    const script = `curl -s --fail-early -m 20 -H "Connection: close" "http://ours.example/[1-200]"`
+    expect(await run(agent, script)).toEqual({ status: 0, stdout: ".".repeat(200), stderr: "" })
+  })
+
   it("keeps an open connection when the resident is killed, and has the next one decided", async () => {
     const hosts = []
     const agent = await withWeb((request, response) => {
