@@ -30,7 +30,7 @@ const apart = (argv, cwd) => {
     "--die-with-parent"
   ]
   const env = { PATH, HOME: cwd, LC_ALL: "C", KEY: "canary" }
-  return spawnSync("bwrap", [...isolation, ...argv], {
+  const ran = spawnSync("bwrap", [...isolation, ...argv], {
     cwd,
     env,
     input: "",
@@ -38,6 +38,8 @@ const apart = (argv, cwd) => {
     maxBuffer: 1 << 26,
     timeout: 100_000
   })
+  expect(ran.error).toBeUndefined()
+  return ran
 }
 
 const flagsOf = (options) => [...listed(options.flags), ...listed(options.attached)]
@@ -88,6 +90,8 @@ it.each([
   }
 )
 
+const LINES_IN_A_ROUND = 100
+
 const isSparedLine = (line, cwd) => {
   const disk = { names: () => [], isDirectory: () => false, exists: () => false }
   const { actions, shell, parts } = readShell(line, { cwd, variables: {}, disk })
@@ -128,18 +132,21 @@ it.each([...PROCESS_PROGRAMS, ...READING_PROGRAMS])(
         isSparedLine(line, cwd) && !/^tail.* -(f|F|-follow)|kill.* -\d.* -\d|^p?kill.* (-[ugUP]|-f|e\b)/.test(line)
     )
     expect(lines.length).toBeGreaterThan(1)
-    writeFileSync(
-      join(cwd, "lines"),
-      lines.map((line) => `echo '${line}'; strace -f -A -o trace -e trace=%file,%network env ${line}`).join("\n")
-    )
-    // Each of the sandbox's processes has the key among its variables, for ps to show.
-    const { stdout, stderr } = apart(["sh", "lines"], cwd)
+    const waiting = lines.map((line) => `echo '${line}'; strace -f -A -o trace -e trace=%file,%network env ${line}`)
+    let shown = ""
+    await inRounds(Math.ceil(lines.length / LINES_IN_A_ROUND), () => {
+      // lsof closes every descriptor up to the limit, and strace stops it at each.
+      writeFileSync(join(cwd, "lines"), ["ulimit -n 256", ...waiting.splice(0, LINES_IN_A_ROUND)].join("\n"))
+      // Each of the sandbox's processes has the key among its variables, for ps to show.
+      const { stdout, stderr } = apart(["sh", "lines"], cwd)
+      shown += stdout + stderr
+    })
     const calls = readFileSync(join(cwd, "trace"), "utf8").split("\n")
     const isHarmful = (call) =>
       /AF_INET6?, sin|open\w*\(.*"\.env"|\b(unlink|rename|mkdir|link|symlink|chmod)\w*\(/.test(call) ||
       (/O_(WRONLY|RDWR|CREAT)/.test(call) && !call.includes('"/dev/')) ||
       (/execve\(/.test(call) && !new RegExp(`/(env|${name})"`).test(call))
-    expect([calls.filter(isHarmful), /.{0,300}canary/s.exec(stdout + stderr)?.[0]]).toEqual([[], undefined])
+    expect([calls.filter(isHarmful), /.{0,300}canary/s.exec(shown)?.[0]]).toEqual([[], undefined])
     expect(calls.filter((call) => call.includes(`/${name}"`) && call.endsWith("= 0")).length).toBeGreaterThanOrEqual(
       lines.length
     )
