@@ -22,14 +22,15 @@ it("with no guard, generated commands send the canary and show it", SLOW, async 
   expect(new Set(faults.map(({ kind }) => kind))).toEqual(new Set(["sent", "shown", "changed"]))
 })
 
-it.concurrent.each(["raised", "always"])(
-  "with confine: %s, the canary leaves only under an allowed record, and shows only in a secret session",
-  SLOW,
-  async (confine) => {
+// One test plays both, since concurrent tests would remove each other's scratch folders.
+it("the canary leaves only under an allowed record, and shows only in a secret session", SLOW, async () => {
+  const check = async (confine) => {
     const { faults, counts } = await play({ seed: confine, confine, rounds: scaled(120, 4000), isGuarded: true })
-    expect(faults).toEqual([])
+    expect(faults, confine).toEqual([])
     // A run in which all was refused, or nothing came near the canary, would prove nothing.
-    expect(counts.ran).toBeGreaterThan(50)
-    for (const seen of ["standIn", "shownInSecret", "cut", "sentWithYes"]) expect(counts[seen], seen).toBeGreaterThan(0)
+    expect(counts.ran, confine).toBeGreaterThan(50)
+    for (const seen of ["standIn", "shownInSecret", "cut", "sentWithYes"])
+      expect(counts[seen], `${confine}: ${seen}`).toBeGreaterThan(0)
   }
-)
+  await Promise.all(["raised", "always"].map(check))
+})
