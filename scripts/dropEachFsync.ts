@@ -7,7 +7,7 @@ import { startVitest } from "vitest/node"
 import { alias } from "./sourceAliases.js"
 
 const FSYNC = /\b(file|handle)\.sync\b|\b(DurableFile\.)?syncDirectory(?=\()/g
-const TESTS = ["powerLoss", "StateStore", "BlobStore"]
+const TESTS = ["powerLoss", "reserve", "StateStore", "BlobStore"]
 
 const sites = readdirSync("packages", { recursive: true, encoding: "utf8" })
   .filter((name) => /^\w+\/src\/.*\.ts$/.test(name))
