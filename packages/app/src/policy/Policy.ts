@@ -88,6 +88,8 @@ export interface Policy extends System {
   readonly anchors: ReadonlyArray<string>
   readonly secretPaths: Listing<[path: string, facts: Facts]>
   readonly untrustedPaths: Listing<[path: string, facts: Facts]>
+  /** The settings and variables whose values are secrets, by their names in any letter case. */
+  readonly secretNames: Listing<[name: string]>
   readonly trustedHosts: Listing<[host: string, port?: string]>
   /** Sockets, or folders of them. */
   readonly trustedSockets: ReadonlyArray<string>

@@ -95,6 +95,10 @@ export const PolicyFile = Schema.Struct({
     section({ secret: globs, untrusted: globs, writable: globs }),
     'Globs that are added to the ready lists of files, where "!" takes out, and more folders that a sandbox may write.'
   ),
+  secrets: described(
+    section({ names: globs }),
+    'Globs for the names of settings and variables whose values are secrets, where "!" takes out.'
+  ),
   trust: described(
     section({
       hosts: globs,

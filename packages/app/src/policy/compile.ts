@@ -173,6 +173,7 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
     const absolute = (path: string): string => Path.resolve(expandHome(path, userHome))
     const [secret, untrusted] = [list(file.paths?.secret), list(file.paths?.untrusted)]
     const hosts = textListing(list(file.trust?.hosts).map(hostPattern))
+    const names = textListing(list(file.secrets?.names).map((each) => each.toUpperCase()))
     const repositories = list(file.trust?.repositories).map((each) => each.toLowerCase().replace(/\.git$/, ""))
     const ownRules = Object.values(file.servers ?? {}).flatMap((server) => list(server?.rules))
     return {
@@ -192,6 +193,7 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
       ],
       secretPaths: over("paths", true, base?.secretPaths, pathListing(secret, options)),
       untrustedPaths: over("paths", true, base?.untrustedPaths, pathListing(untrusted, options)),
+      secretNames: over("secrets", true, base?.secretNames, (name: string) => names(name.toUpperCase())),
       trustedHosts: over(
         "trust",
         false,

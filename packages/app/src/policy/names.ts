@@ -16,5 +16,15 @@ export const KINDS = [
 ] as const
 export type Kind = (typeof KINDS)[number]
 
-export const LOCKABLE = ["servers", "paths", "trust", "verdicts", "mode", "confine", "approvals", "keep"] as const
+export const LOCKABLE = [
+  "servers",
+  "paths",
+  "secrets",
+  "trust",
+  "verdicts",
+  "mode",
+  "confine",
+  "approvals",
+  "keep"
+] as const
 export type Lockable = (typeof LOCKABLE)[number]
