@@ -119,6 +119,7 @@ export const replay = (
         const labels = isKept ? record.facts?.labels : today.disk.labels
         const facts = {
           directories: today.directories,
+          hasHooks: today.hasHooks,
           disk: { ...asItWas(today.disk, record.facts), labels },
           history: historyIn(record, grants, trusted)
         }

@@ -17,7 +17,7 @@ import { textField } from "../model/json.js"
 import type { CallEntry, InForce, JournalRecord, Mode } from "../model/Record.js"
 import { SAMPLING } from "../model/recordedCall.js"
 import type { Decision } from "../policy/decide.js"
-import { layersOf, type Policy } from "../policy/Policy.js"
+import { layersOf, type Policy, rowOf } from "../policy/Policy.js"
 import { join, ORDER, stricter } from "../policy/strictness.js"
 import { fingerprintOf } from "./approvals.js"
 import { historyFor } from "./history.js"
@@ -45,6 +45,11 @@ export interface AdmitOptions {
   readonly signals?: ((ids: ReadonlyArray<string>) => Effect.Effect<void, string>) | undefined
   /** Raises the session as soon as the call may run, for a caller that may never see its result. */
   readonly raises?: boolean | undefined
+  /**
+   * Set by a hook. For any other caller, the session's first record says whether hooks guard it.
+   * @internal
+   */
+  readonly hasHooks?: boolean | undefined
   /** Whether the client can put a question to the person itself, and run the call on a yes with no word to us. */
   readonly canAsk?: ((call: { readonly isConfined: boolean }) => boolean) | undefined
   /**
@@ -138,24 +143,34 @@ export const makeAdmitter = (
     return { call, policy, facts, carries, usual, payload, session, mode: modeUnder(policy, settings.mode) }
   })
 
-  /** The journal is read only for a call whose verdict it could change. */
-  const decideIn = (
+  /** A wrapper does not know whether hooks guard its session. That matters in one cell, so only there is it looked up. */
+  const withHooksKnown = (
     view: View,
-    now: number,
     prepared: Prepared,
-    { resumes }: AdmitOptions
-  ): Effect.Effect<Decision, LedgerError> => {
-    const first = decideOn(prepared, view.state)
+    { state, sends }: Decision
+  ): Effect.Effect<Prepared, LedgerError> => {
+    const { facts, carries } = prepared
+    return facts.hasHooks || rowOf(state) !== "private" || (sends !== "public" && carries === undefined)
+      ? Effect.succeed(prepared)
+      : Effect.map(openingOf(store, view.session), (opening) =>
+          opening?.client === undefined ? prepared : { ...prepared, facts: { ...facts, hasHooks: true } }
+        )
+  }
+
+  /** The journal is read only for a call whose verdict it could change. */
+  const decideIn = Effect.fnUntraced(function* (view: View, now: number, given: Prepared, { resumes }: AdmitOptions) {
+    const asGiven = decideOn(given, view.state)
+    const prepared = yield* withHooksKnown(view, given, asGiven)
+    const first = prepared === given ? asGiven : decideOn(prepared, view.state)
     const isSettled =
       first.verdict === "allow"
         ? first.confined !== "highwater" || first.only
         : first.refused.length === 0 && first.verdict === "deny"
-    if (isSettled) return Effect.succeed(first)
+    if (isSettled) return first
     const { policy, call } = prepared
-    return Effect.map(historyFor(ledger, view, { policy, call, first, now, resumes: resumes?.pass }), (history) =>
-      decideOn(prepared, view.state, history)
-    )
-  }
+    const history = yield* historyFor(ledger, view, { policy, call, first, now, resumes: resumes?.pass })
+    return decideOn(prepared, view.state, history)
+  })
 
   let known:
     | { readonly policy: Policy; readonly key: string; readonly now: InForce; same?: InForce | undefined }

@@ -109,7 +109,7 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
     // So that a file which is written anew does not take over the label of one that was removed.
     if (actions.some(({ kind }) => kind === "write" || kind === "read"))
       yield* labels.sweep(() => actions.flatMap(pathsIn).map(tidy))
-    return yield* admitter.enter(call, { ...options, objection, raises: true })
+    return yield* admitter.enter(call, { hasHooks: true, ...options, objection, raises: true })
   })
 
   /** Only the labels of what the call changed are looked at, so that others cost it nothing. */

@@ -129,7 +129,8 @@ export const makeJudge = (workings: Workings): Judge => {
         mending
       if (objection === undefined && allRules(policy, call.server).some(({ require }) => require.length > 0))
         objection = yield* objectionBySignals({ policy, call, facts }, options.signals ?? noServant)
-      return { call, carries, policy, usual, facts: { directories, disk: facts.disk, objection } }
+      const hasHooks = options.hasHooks === true || call.server === BUILTIN
+      return { call, carries, policy, usual, facts: { directories, disk: facts.disk, hasHooks, objection } }
     })
   }
 }

@@ -62,10 +62,13 @@ export const make = (
     const conversations = makeConversations(workings, admitter, settleIn)
     const confinement = makeConfinement(workings, conversations, admitter)
     const rehearse: Gate["rehearse"] = (call, opening, more = {}) =>
-      Effect.map(judge.gather(call, more, Effect.succeed(opening)), (found) => ({
-        facts: found.facts,
-        at: (state, facts = found.facts) => decideOn({ ...found, facts }, state)
-      }))
+      Effect.map(
+        judge.gather(call, { hasHooks: opening?.client !== undefined, ...more }, Effect.succeed(opening)),
+        (found) => ({
+          facts: found.facts,
+          at: (state, facts = found.facts) => decideOn({ ...found, facts }, state)
+        })
+      )
 
     const record = (id: SessionId, entry: Entry, { label, payload, ifItRaises }: ObserveOptions) =>
       ledger.transact(id, (transaction) =>

@@ -37,6 +37,8 @@ export type DiskFacts = typeof DiskFacts.Type
 
 /** What a conversation had when it began. */
 export interface Opening {
+  /** The client whose hooks guard it. */
+  readonly client?: string | undefined
   readonly directory?: string | undefined
   /** The other folders that its client was given. */
   readonly folders?: ReadonlyArray<string> | undefined
@@ -75,6 +77,8 @@ export interface Facts {
   /** Where a relative path may start from. */
   readonly directories: ReadonlyArray<string>
   readonly disk: DiskFacts
+  /** Set in a conversation that hooks guard. */
+  readonly hasHooks?: boolean | undefined
   readonly objection?: Objection | undefined
   readonly history?: History | undefined
 }

@@ -100,20 +100,25 @@ export interface Policy extends System {
   readonly trustedRepositories: Listing<[repository: string]>
   /** The settings that some file makes. Each default is applied where the setting is used. */
   readonly settings: Settings
+  /** The table for a session whose every input passes the gate. */
   readonly verdicts: Table
+  /** The table for a conversation that hooks guard. */
+  readonly verdictsWithHooks: Table
   /** How many links a session may follow without asking. */
   readonly maxFollows: number
 }
 
 export interface Settings {
   readonly mode?: Mode | undefined
-  readonly confine?: "raised" | "always" | "never" | undefined
+  readonly confine?: "always" | "never" | undefined
   readonly covers?: "destination" | "call" | undefined
   readonly registries?: boolean | undefined
   readonly maxFollows?: number | undefined
   readonly keep?: PolicyFile["keep"]
   /** By `<row> <sends>`. */
   readonly cells: Readonly<Record<string, Verdict | undefined>>
+  /** The cell `private public` in a conversation that hooks guard. It has its own default, and so its own floor. */
+  readonly cellWithHooks?: Verdict | undefined
 }
 
 export const DEFAULT_VERDICTS: Table = {
@@ -122,6 +127,12 @@ export const DEFAULT_VERDICTS: Table = {
   secret: { none: "allow", trusted: "ask", public: "ask" },
   "secret-untrusted": { none: "allow", trusted: "ask", public: "deny" }
 }
+
+/** A coding agent has always read a stranger's text, whether or not a hook saw it. So `private public` asks there. */
+export const DEFAULT_CELL_WITH_HOOKS: Verdict = "ask"
+
+export const tableFor = (policy: Policy, { hasHooks }: Pick<Facts, "hasHooks">): Table =>
+  hasHooks ? policy.verdictsWithHooks : policy.verdicts
 
 export const DEFAULT_MAX_FOLLOWS = 20
 

@@ -109,7 +109,10 @@ export const PolicyFile = Schema.Struct({
     }),
     "Destinations that may see private data."
   ),
-  confine: described(Schema.Literal("raised", "always", "never"), "When commands run confined."),
+  confine: described(
+    Schema.Literal("always", "never", "raised"),
+    "Whether commands run confined. raised is an older word for always."
+  ),
   approvals: described(
     section({ covers: Schema.optional(Schema.Literal("destination", "call")) }),
     "What a yes covers."
@@ -124,7 +127,7 @@ export const PolicyFile = Schema.Struct({
   ),
   verdicts: described(
     Schema.Struct({ private: row, "private-untrusted": row, secret: row, "secret-untrusted": row }),
-    "Overrides cells of the verdict table."
+    "Overrides cells of the verdict table, with hooks and without."
   ),
   maxFollows: described(Schema.Int.pipe(Schema.nonNegative()), "How many links a session may follow without asking.")
 })

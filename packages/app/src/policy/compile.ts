@@ -13,6 +13,7 @@ import { PolicyError, type Problem } from "./Error.js"
 import { anchorsOf, pathListing, textListing, textTest } from "./globs.js"
 import { type Lockable } from "./names.js"
 import {
+  DEFAULT_CELL_WITH_HOOKS,
   DEFAULT_MAX_FOLLOWS,
   DEFAULT_VERDICTS,
   type Listing,
@@ -20,7 +21,8 @@ import {
   type Row,
   ROWS,
   type Rule,
-  type Settings
+  type Settings,
+  type Table
 } from "./Policy.js"
 import { isReady, READY } from "./ready.js"
 import { join, ORDER, stricter, stricterVerdict } from "./strictness.js"
@@ -130,13 +132,24 @@ const joinSettings = (file: PolicyFile, { base, mode }: Options): Settings => {
   ]
   return {
     mode: join(stricter(ORDER.mode), below.mode, mode ?? file.mode, under("mode", "enforce")),
-    confine: join(stricter(ORDER.confine), below.confine, file.confine, under("confine", "raised")),
+    confine: join(
+      stricter(ORDER.confine),
+      below.confine,
+      file.confine === "raised" ? "always" : file.confine,
+      under("confine", "always")
+    ),
     covers: join(stricter(ORDER.covers), below.covers, file.approvals?.covers),
     registries: join(stricter<boolean>(ORDER.trusted), below.registries, file.trust?.registries, under("trust", false)),
     maxFollows: join(Math.min, below.maxFollows, file.maxFollows, under("verdicts", DEFAULT_MAX_FOLLOWS)),
     // A team may need the evidence, or need it gone, so neither value is the stricter.
     keep: base?.locked.has("keep") ? below.keep : { ...below.keep, ...file.keep },
-    cells: Object.fromEntries(ROWS.flatMap((row) => ORDER.sends.map((sends) => cell(row, sends))))
+    cells: Object.fromEntries(ROWS.flatMap((row) => ORDER.sends.map((sends) => cell(row, sends)))),
+    cellWithHooks: join(
+      stricterVerdict,
+      below.cellWithHooks,
+      file.verdicts?.private?.public,
+      under("verdicts", DEFAULT_CELL_WITH_HOOKS)
+    )
   }
 }
 
@@ -146,9 +159,15 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
     const { base, source, hash, use, userHome, platform } = options
     yield* checkLists(decoded)
     const settings = joinSettings(file, options)
-    const row = (name: Row): Policy["verdicts"][Row] => {
+    const row = (name: Row): Table[Row] => {
       const cell = (sends: Sends): Verdict => settings.cells[`${name} ${sends}`] ?? DEFAULT_VERDICTS[name][sends]
       return { none: cell("none"), trusted: cell("trusted"), public: cell("public") }
+    }
+    const verdicts: Table = {
+      private: row("private"),
+      "private-untrusted": row("private-untrusted"),
+      secret: row("secret"),
+      "secret-untrusted": row("secret-untrusted")
     }
     /** `strict` is the answer that a member may always give. */
     const over = <A extends ReadonlyArray<unknown>>(
@@ -204,11 +223,10 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
       trustedPrograms: added("trust", base?.trustedPrograms, list(file.trust?.programs)),
       writable: added("paths", base?.writable, list(file.paths?.writable).map(absolute)),
       trustedRepositories: over("trust", false, base?.trustedRepositories, textListing(repositories)),
-      verdicts: {
-        private: row("private"),
-        "private-untrusted": row("private-untrusted"),
-        secret: row("secret"),
-        "secret-untrusted": row("secret-untrusted")
+      verdicts,
+      verdictsWithHooks: {
+        ...verdicts,
+        private: { ...verdicts.private, public: settings.cellWithHooks ?? DEFAULT_CELL_WITH_HOOKS }
       },
       maxFollows: settings.maxFollows ?? DEFAULT_MAX_FOLLOWS
     }

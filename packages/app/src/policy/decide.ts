@@ -7,7 +7,7 @@ import type { Facts } from "../model/Facts.js"
 import { type Flow, trustFor } from "../model/Flow.js"
 import type { Sends, Verdict } from "../model/Record.js"
 import { assess, type Assessment } from "./assess.js"
-import { mayTrustForSession, type Policy, rowOf, type Scope } from "./Policy.js"
+import { mayTrustForSession, type Policy, rowOf, type Scope, tableFor } from "./Policy.js"
 import { reasonFor } from "./reasons.js"
 import { stricterSends, stricterVerdict } from "./strictness.js"
 
@@ -32,15 +32,15 @@ export interface Decision extends Pick<Assessment, "label" | "state" | "matched"
   readonly hosts?: ReadonlyArray<string> | undefined
 }
 
-const verdictOn = (policy: Policy, { matched, state }: Assessment, sends: Sends): Verdict => {
-  const [byRule, byTable] = [matched.by.verdict?.verdict, policy.verdicts[rowOf(state)][sends]]
+const verdictOn = ({ policy, facts }: Scope, { matched, state }: Assessment, sends: Sends): Verdict => {
+  const [byRule, byTable] = [matched.by.verdict?.verdict, tableFor(policy, facts)[rowOf(state)][sends]]
   return byRule === undefined ? byTable : matched.verdictIsBounded ? stricterVerdict(byRule, byTable) : byRule
 }
 
-const strictest = (policy: Policy, assessment: Assessment): Verdict =>
+const strictest = (scope: Scope, assessment: Assessment): Verdict =>
   assessment.flows.length === 0
-    ? verdictOn(policy, assessment, "none")
-    : assessment.flows.map(({ sends }) => verdictOn(policy, assessment, sends)).reduce(stricterVerdict)
+    ? verdictOn(scope, assessment, "none")
+    : assessment.flows.map(({ sends }) => verdictOn(scope, assessment, sends)).reduce(stricterVerdict)
 
 const isAmong = (covers: ReadonlyArray<Cover> = [], cover: Cover | undefined): boolean =>
   cover !== undefined && covers.some((each) => isSameCover(each, cover))
@@ -68,18 +68,22 @@ const answer = ({ policy, call, facts: { history } }: Scope, asks: Decision, byT
  * Without the flows that the person trusts for this conversation. Nor does the table deny one that a yes covers: such a
  * yes was given for a call that itself led to this state.
  */
-const unanswered = ({ policy, facts: { history } }: Scope, assessment: Assessment): Assessment => {
+const unanswered = (scope: Scope, assessment: Assessment): Assessment => {
+  const {
+    policy,
+    facts: { history }
+  } = scope
   if (history === undefined || assessment.matched.by.verdict !== undefined) return assessment
   const isAnswered = (flow: Flow): boolean =>
     isAmong(history.trusted, trustFor(flow)) ||
-    (verdictOn(policy, assessment, flow.sends) === "deny" &&
+    (verdictOn(scope, assessment, flow.sends) === "deny" &&
       mayTrustForSession(policy) &&
       isAmong(history.covered, flow.cover))
   return { ...assessment, flows: assessment.flows.filter((flow) => !isAnswered(flow)) }
 }
 
 const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefined): Decision => {
-  const { policy, facts } = scope
+  const { facts } = scope
   const own = assess(scope, current)
   const { label, matched, state, confined, only, judged, flows } = own
   const sends = flows.map((flow) => flow.sends).reduce(stricterSends, "none")
@@ -87,8 +91,8 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   const hosts = shared.length === 0 ? undefined : shared
   const carried = carries && assess({ ...scope, call: carries }, current)
   const open = unanswered(scope, own)
-  const ownVerdict = strictest(policy, open)
-  const verdict = carried === undefined ? ownVerdict : stricterVerdict(ownVerdict, strictest(policy, carried))
+  const ownVerdict = strictest(scope, open)
+  const verdict = carried === undefined ? ownVerdict : stricterVerdict(ownVerdict, strictest(scope, carried))
   const decisive = carried !== undefined && verdict !== ownVerdict ? carried : open
   const { verdict: verdictRule, sends: sendsRule } = decisive.matched.by
   const rule = (verdictRule ?? sendsRule)?.name ?? own.fallback
@@ -98,10 +102,10 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   const objection = facts.objection ?? forbidden
   if (objection) return { ...plain, verdict: "deny", rule: objection.rule, reason: objection.reason }
   if (verdict === "allow")
-    return open === own || strictest(policy, own) === "allow"
+    return open === own || strictest(scope, own) === "allow"
       ? plain
       : { ...plain, sends: sends === "public" ? "trusted" : sends, reason: "the person's earlier word covers it" }
-  const refused = decisive.flows.filter((flow) => verdictOn(policy, decisive, flow.sends) === verdict)
+  const refused = decisive.flows.filter((flow) => verdictOn(scope, decisive, flow.sends) === verdict)
   const reason = reasonFor(scope, decisive, refused, verdictRule?.verdict === verdict)
   const destination = decisive !== carried && refused.length === 1 ? refused[0]?.destination : undefined
   if (verdict === "deny") return { ...plain, reason, refused, destination }

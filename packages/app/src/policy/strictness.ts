@@ -9,7 +9,7 @@ export const ORDER = {
   sends: ["none", "trusted", "public"],
   verdict: ["allow", "ask", "deny"],
   mode: ["observe", "enforce"],
-  confine: ["never", "raised", "always"],
+  confine: ["never", "always"],
   covers: ["destination", "call"],
   trusted: [true, false]
 } as const

@@ -70,15 +70,16 @@ const verdictsOn = async (agent, conversation, calls) => {
       permission_mode: "dontAsk"
     })
     const { verdict } = agent.records(agent.session).at(-1)
-    expect(JSON.parse(explained.stdout).verdicts[untrusted ? `${taint}-untrusted` : taint], JSON.stringify(call)).toBe(
-      verdict
-    )
+    expect(
+      JSON.parse(explained.stdout).verdictsWithHooks[untrusted ? `${taint}-untrusted` : taint],
+      JSON.stringify(call)
+    ).toBe(verdict)
     steps.push({ ...call, expect: verdict })
   }
   const tested = await here(
     "policy",
     "test",
-    agent.write("tests.yaml", JSON.stringify({ tests: [{ name: "same", calls: steps }] }))
+    agent.write("tests.yaml", JSON.stringify({ tests: [{ name: "same", hooks: true, calls: steps }] }))
   )
   expect(tested.stdout + tested.stderr, JSON.stringify(steps)).toContain("1 passed")
   expect(JSON.parse((await here("policy", "replay", agent.session, "--json")).stdout).changes).toEqual([])

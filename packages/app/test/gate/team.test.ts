@@ -77,7 +77,11 @@ it("the lines that summary offers remove what it counted", async () => {
   for (const command of ["curl https://a.example", "git push", "git push"])
     expect(await agent.shell(command)).toBe("allow")
   const { calls, interruptions } = await agent.json("summary", "--since", "1h")
-  expect([calls, interruptions]).toMatchObject([3, [{ count: 2, verdict: "ask", destination: "github.com/me/app" }]])
+  expect(calls).toBe(3)
+  expect(interruptions).toMatchObject([
+    { count: 2, verdict: "ask", destination: "github.com/me/app" },
+    { count: 1, verdict: "ask", destination: "a.example" }
+  ])
   expect(agent.records(agent.session).flatMap(({ inForce }) => inForce?.mode ?? [])).toEqual(["observe"])
 
   await agent.ok("policy", "replay", "--all", "--check")

@@ -1,5 +1,6 @@
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { SessionState } from "highwater/state"
 import { remotesOfProject } from "../../../gate/checkouts.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import { describeAction } from "../../../model/Action.js"
@@ -39,9 +40,10 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
     const [call, { policy }] = [yield* trialCall(gate, asked), yield* gate.policy]
     const { cwd: directory } = yield* CurrentMachine
     const remotes = yield* remotesOfProject(yield* FileSystem.FileSystem, directory)
-    const { at } = yield* gate.rehearse(call, { directory, remotes })
+    const { at, facts } = yield* gate.rehearse(call, { directory, remotes })
     const inRow = (row: Row): Decision =>
       at({ taint: row.startsWith("secret") ? "secret" : "private", untrusted: row.endsWith("untrusted") })
+    const withHooks = at(SessionState.initial, { ...facts, hasHooks: true }).verdict
     const isConfined = (row: Row): boolean => inRow(row).confined !== undefined && inRow(row).verdict !== "deny"
 
     const {
@@ -79,6 +81,9 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
       rules: Object.fromEntries(given.map((name) => [name, by[name]?.name ?? "default"])),
       files: Object.fromEntries(given.flatMap((name) => (by[name] ? [[name, by[name].source]] : []))),
       verdicts: Object.fromEntries(ROWS.map((row) => [row, inRow(row).verdict])),
+      verdictsWithHooks: Object.fromEntries(
+        ROWS.map((row) => [row, row === "private" ? withHooks : inRow(row).verdict])
+      ),
       /** The rules that apply only in some states. */
       when: Object.fromEntries(ROWS.flatMap((row) => stateRuleIn(row).map(({ name }) => [row, name]))),
       reasons: Object.fromEntries(ROWS.map((row) => [row, inRow(row).reason])),
@@ -99,7 +104,7 @@ const explain = (tool: string | undefined, json: string, flags: Flags) =>
         ["SESSION", "VERDICT"],
         ...ROWS.map((row) => [
           row.replace("-", ", "),
-          `${inRow(row).verdict}${isConfined(row) ? ", confined" : ""}${grounds(row)}`
+          `${inRow(row).verdict}${isConfined(row) ? ", confined" : ""}${grounds(row)}${row === "private" && withHooks !== inRow(row).verdict ? ` (${withHooks} in a conversation that hooks guard)` : ""}`
         ])
       ])
     ])

@@ -38,7 +38,13 @@ const Step = Schema.Struct({
 
 const TestFile = Schema.Struct({
   version: Schema.optional(Schema.Literal(1)),
-  tests: Schema.NonEmptyArray(Schema.Struct({ name: Schema.NonEmptyString, calls: Schema.NonEmptyArray(Step) }))
+  tests: Schema.NonEmptyArray(
+    Schema.Struct({
+      name: Schema.NonEmptyString,
+      hooks: Schema.optional(Schema.Boolean),
+      calls: Schema.NonEmptyArray(Step)
+    })
+  )
 })
 
 const session = SessionId("test")
@@ -50,11 +56,12 @@ const homeDocuments = Effect.gen(function* () {
   return yield* Effect.forEach(names, (name) => Effect.map(documents.read(name), (text) => ({ name, text })))
 })
 
-/** A call and its result, as a conversation's two events would bring them. */
+/** A call and its result, as a conversation's two events would bring them, or else as a wrapper would. */
 const play = (
   gate: Gate,
   { server = BUILTIN, method, tool, arguments: args = {}, command, result = "" }: typeof Step.Type,
-  id: string
+  id: string,
+  hasHooks: boolean
 ) =>
   Effect.gen(function* () {
     const call = yield* trialCall(gate, {
@@ -63,7 +70,7 @@ const play = (
       tool,
       arguments: server === BUILTIN && command !== undefined ? { command } : args
     })
-    const { refusal } = yield* gate.conversations.enter({ ...call, session, id })
+    const { refusal } = yield* gate.conversations.enter({ ...call, session, id }, { hasHooks })
     const outcome = {
       id,
       payload: Buffer.from(JSON.stringify({ result })),
@@ -86,20 +93,27 @@ export const testPolicy = (file: string, flags: PolicyFlags): Task =>
     const [known, { cwd: directory }] = [yield* withLedger(homeDocuments), yield* CurrentMachine]
     const stores = Layer.provideMerge(Ledger.layer(), Layer.merge(FileStore.layerMemory, BlobStore.layerMemory))
 
-    const results = yield* Effect.forEach(value.tests, ({ name, calls }, index) =>
+    const results = yield* Effect.forEach(value.tests, ({ name, hooks, calls }, index) =>
       Effect.gen(function* () {
         if (calls.every(({ expect }) => expect === undefined))
           return yield* wrong({ line: lineOf(["tests", index]), detail: "this test expects nothing" })
         const { documents } = yield* LedgerStore
         for (const { name, text } of known) if (text !== undefined) yield* documents.write(name, text)
         const gate = yield* trialGate(source)
-        yield* gate.conversations.begin(session, { client: "test", directory, origin: "new" })
+        const isBuiltin = calls.some(({ server = BUILTIN }) => server === BUILTIN)
+        if (isBuiltin && hooks === false)
+          return yield* wrong({
+            line: lineOf(["tests", index]),
+            detail: "only hooks see a built-in tool, so this test needs them"
+          })
+        const hasHooks = hooks ?? isBuiltin
+        if (hasHooks) yield* gate.conversations.begin(session, { client: "test", directory, origin: "new" })
         const failures = yield* Effect.forEach(calls, (step, at) =>
           Effect.gen(function* () {
             const line = lineOf(["tests", index, "calls", at])
             if ((step.tool ?? step.method ?? step.command) === undefined)
               return yield* wrong({ line, detail: "a call needs a tool, a method or a command" })
-            const { call, refusal } = yield* play(gate, step, String(at))
+            const { call, refusal } = yield* play(gate, step, String(at), hasHooks)
             const [expected, verdict] = [step.expect ?? "allow", refusal?.verdict ?? "allow"]
             return expected === verdict
               ? []
