@@ -112,8 +112,11 @@ const isAmong = (recorded: ReadonlyArray<Action>): ((action: Action) => boolean)
     keys.has(keyOf(action)) || ("to" in action && keys.has(keyOf({ kind: action.kind, to: { service: "anyone" } })))
 }
 
-/** A yes in the client's dialog is on record only once the command has ended. */
-const wasAnswered = ({ record }: Order): boolean => record.approval !== undefined || record.follow !== undefined
+/** Whether it runs on the person's word. A yes in the client's dialog is on record only once the command has ended. */
+const wasAnswered = ({ record }: Order): boolean =>
+  record.approval !== undefined ||
+  record.follow !== undefined ||
+  (record.forwarded === true && record.reason !== undefined)
 
 export const makeConfinement = (workings: Workings, { enter }: Conversations, { check }: Admitter): Confinement => {
   const { ledger, store, sources } = workings
@@ -124,7 +127,7 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     Effect.map(symlinks.resolve(paths), (real) => paths.map((path, at) => real[at] ?? tidy(path)))
   const name = { server: BUILTIN, method: TOOL_CALL, tool: "connect" }
 
-  /** False if the connection needs a verdict of its own. What was decided with a command holds until the state rises. */
+  /** False if the connection needs a verdict of its own. What was decided with a command holds until the session becomes secret. */
   const passesByGrant = ({ session, order, granted, ownPorts }: Connection, place: string, host: string) => {
     const isOwn = ownPorts.some((port) => place === `localhost:${port}`)
     const isShared =
@@ -141,8 +144,7 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     const label = isShared && !/^(localhost:|\/)/.test(place) ? PAGE : Label.lowest
     const entry: KnownEntry = { type: "message", ...name, call: order?.record.seq, cause: place, reason, ...label }
     return ledger.transact(session, (transaction) =>
-      isOwn ||
-      (order !== undefined && SessionState.covers(SessionState.raise(order.record.state, label), transaction.state))
+      isOwn || order?.record.state.taint === transaction.state.taint
         ? Effect.as(transaction.append(entry, { label }), true)
         : Effect.succeed(false)
     )
@@ -186,14 +188,8 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
       const [state, isRecorded] = [yield* stateOf(session), actions.every(isAmong(order.call.actions ?? []))]
       const call = { server: BUILTIN, tool: "grant", session, cwd, arguments: { command: order.command }, actions }
       const { verdict, reason, label, judged } = yield* check(call, { ownPorts })
-      if (
-        verdict === "ask" &&
-        wasAnswered(order) &&
-        isRecorded &&
-        SessionState.equals(state, record.state) &&
-        !raises(state, label)
-      )
-        return undefined
+      const hasYes = wasAnswered(order) && isRecorded && state.taint === record.state.taint
+      if (verdict === "ask" && hasYes && !raises(state, label)) return undefined
       if (verdict !== "allow") return reason
       if (!isRecorded || raises(state, label) || judged?.labels.size)
         return (yield* enter(call, { during: record.seq, ownPorts })).refusal?.reason

@@ -13,7 +13,7 @@ import type { Call } from "../model/Call.js"
 import type { DiskFacts, Facts, GitRemote, Opening } from "../model/Facts.js"
 import { forEachValue, textsIn } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
-import { pathArguments } from "../policy/matchRules.js"
+import { allRules, pathArguments } from "../policy/matchRules.js"
 import type { Policy } from "../policy/Policy.js"
 import { checkoutAt } from "./checkouts.js"
 import type { FileLabels } from "./fileLabels.js"
@@ -125,8 +125,8 @@ const lookBehindActions = (
     const readOpening = yield* Effect.cached(question.opening ?? Effect.succeed(undefined))
     const hidesSecrets =
       call.sandbox?.by === "highwater" &&
-      call.sandbox.searchesAlone === true &&
       policy.settings.confine !== "never" &&
+      !allRules(policy, call.server).some(({ sends }) => sends !== undefined && sends !== "public") &&
       !actions.some(({ kind }) => kind === "escape")
     let below: Record<string, Array<string>> | undefined
     let remotes: Record<string, Record<string, Array<GitRemote>>> | undefined

@@ -14,7 +14,7 @@ import type { GitUse } from "../classify/shell/Run.js"
 import { isOfShell } from "../classify/shell/simpleCommand.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { openingOf } from "../ledger/sessions.js"
-import { type Action, type Confiner, isContact, isOpaque, mayShowCredential, type Opacity } from "../model/Action.js"
+import { type Action, type Confiner, isContact, isOpaque, type Opacity } from "../model/Action.js"
 import { type Call, commandOf } from "../model/Call.js"
 import { trustedIn } from "./approvals.js"
 import { checkoutAt, hooksOf, plansToRun } from "./checkouts.js"
@@ -141,9 +141,6 @@ const sharedHosts = ({ actions }: Doings): Array<Action> =>
 export const onlyLooks = (actions: ReadonlyArray<Action>): boolean =>
   actions.every(({ kind }) => kind === "read" || kind === "search" || kind === "list" || kind === "credential")
 
-const canSearchAlone = (reading: ShellReading): boolean =>
-  onlyLooks(reading.actions) || !reading.shell.actions.some(mayShowCredential)
-
 export const describeCommand = <E, R>(
   workings: Workings,
   call: Call,
@@ -177,8 +174,7 @@ export const describeCommand = <E, R>(
       given.by === "highwater"
         ? {
             ...given,
-            isSpared: (isPlain && isSpared(command, all, given.rewrites === true)) || undefined,
-            searchesAlone: (actions.some(mayShowCredential) && canSearchAlone(reading)) || undefined
+            isSpared: (isPlain && isSpared(command, all, given.rewrites === true)) || undefined
           }
         : given
     return { ...call, actions, sandbox, givesPage: isPlain && reading.givesPage }

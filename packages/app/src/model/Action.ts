@@ -98,10 +98,6 @@ export const isContact = (action: Action): action is Contact => "to" in action
 
 export const isOpaque = ({ kind }: Action): boolean => kind === "opaque"
 
-/** Whether it could show a credential among other things, which stand-ins prevent. */
-export const mayShowCredential = (action: Action): boolean =>
-  (action.kind === "search" && !action.isOfGit) || (action.kind === "credential" && action.isIncidental === true)
-
 export const pathsIn = (action: Action): Array<string> =>
   "path" in action ? ["from" in action ? action.from : [], action.path].flat() : []
 
@@ -111,10 +107,8 @@ export const Confiner = Schema.Union(
     by: Literal("highwater"),
     /** Set if the client's command has to be rewritten for that. */
     rewrites: optional(flag),
-    /** Set if the command is one of the few that run as they are in every state. */
-    isSpared: optional(flag),
-    /** Set if its searches can be confined while the rest of it runs as it is. */
-    searchesAlone: optional(flag)
+    /** Set if the command is one of the few that run as they are. */
+    isSpared: optional(flag)
   }),
   /** The client's own sandbox, which has no network. */
   Struct({ by: Literal("client") }),

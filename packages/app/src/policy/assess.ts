@@ -3,14 +3,14 @@
 import { Label, SessionState } from "highwater/state"
 import { destinationsOf, givenDestinations } from "../classify/destination.js"
 import { shareOf, spellings } from "../classify/path.js"
-import { type Action, mayShowCredential } from "../model/Action.js"
+import type { Action } from "../model/Action.js"
 import { argumentTexts } from "../model/argumentValues.js"
 import type { Call } from "../model/Call.js"
 import type { Cover } from "../model/Cover.js"
 import type { Flow } from "../model/Flow.js"
 import type { Sends } from "../model/Record.js"
 import { SAMPLING } from "../model/recordedCall.js"
-import { type Hidden, type Judged, judgeActions } from "./judgeActions.js"
+import { type Judged, judgeActions } from "./judgeActions.js"
 import { followedUrl } from "./links.js"
 import { BY_KIND } from "./matchers.js"
 import {
@@ -22,7 +22,7 @@ import {
   readsPlaces,
   rulesAbout
 } from "./matchRules.js"
-import { rowOf, type Scope } from "./Policy.js"
+import type { Scope } from "./Policy.js"
 import { placeNamed } from "./reach.js"
 import { stricterSends } from "./strictness.js"
 
@@ -107,8 +107,8 @@ const byRules = (scope: Scope, state: SessionState): Assessment => {
   }
 }
 
-const withHidden = (scope: Scope, actions: ReadonlyArray<Action>, current: SessionState, hidden: Hidden) => {
-  const judged = judgeActions(actions, scope, hidden)
+const assessActions = (scope: Scope, actions: ReadonlyArray<Action>, current: SessionState, isConfined: boolean) => {
+  const judged = judgeActions(actions, scope, isConfined)
   const { read, fetched, opaque, flows } = judged
   const own = Label.join(
     judged.causes.some(({ host }) => host === undefined) || fetched.class !== "public" ? read : Label.lowest,
@@ -127,34 +127,31 @@ const withHidden = (scope: Scope, actions: ReadonlyArray<Action>, current: Sessi
   return { label: Label.join(label, judged.later), flows, state, matched, judged, fallback: "table" } as const
 }
 
-/** Once a session may not send to anyone, a command is confined. Where it cannot be, an opaque one can send to anyone. */
+/** Every command is confined. Where it cannot be, an opaque one can send to anyone. */
 const byActions = (scope: Scope, actions: ReadonlyArray<Action>, current: SessionState): Assessment => {
   const { policy, call, facts } = scope
-  const { confine = "raised" } = policy.settings
   const { sandbox = { by: "nobody", why: "nothing confines it here" } } = call
-  const isWanted = ({ state }: Assessment): boolean =>
-    confine === "always" || (confine === "raised" && policy.verdicts[rowOf(state)].public !== "allow")
-  const ours = sandbox.by === "highwater" && confine !== "never" && !sandbox.isSpared ? sandbox : undefined
-  const inSandbox = (assessment: Assessment): Assessment => ({ ...assessment, confined: "highwater" })
-  const again = (facts.history?.cut ?? []).map((place): Action => ({
-    kind: "connect",
-    to: placeNamed(place),
-    isShared: true
-  }))
-  const hiding = ours && withHidden(scope, [...actions, ...again], current, "from all")
-  if (hiding && hiding.matched.by.sends === undefined && isWanted(hiding)) return inSandbox(hiding)
-  const searches = ours?.searchesAlone && actions.some(mayShowCredential)
-  const asItIs = withHidden(scope, actions, current, searches ? "from searches" : "from nothing")
-  const free: Assessment = searches ? { ...asItIs, confined: "highwater", only: "searches" } : asItIs
+  const mayConfine = policy.settings.confine !== "never"
+  if (mayConfine && sandbox.by === "highwater" && !sandbox.isSpared) {
+    const again = (facts.history?.cut ?? []).map((place): Action => ({
+      kind: "connect",
+      to: placeNamed(place),
+      isShared: true
+    }))
+    const inside = assessActions(scope, [...actions, ...again], current, true)
+    const sends = inside.matched.by.sends?.sends
+    // A rule that vouches for where a command sends lets it run as it is.
+    if (sends === undefined) return { ...inside, confined: "highwater" }
+    if (sends === "public")
+      return { ...inside, confined: "highwater", flows: [...inside.flows, { kind: "arguments", sends }] }
+  }
+  const asItIs = assessActions(scope, actions, current, false)
   const [sends, why] = [asItIs.matched.by.sends?.sends, asItIs.judged.opaque]
-  if (sends !== undefined) return { ...free, flows: [{ kind: "arguments", sends }] }
-  // What it reads when it runs as it is may be just what calls for the sandbox.
-  if (hiding && isWanted(asItIs))
-    return inSandbox({ ...asItIs, label: Label.join(asItIs.label, hiding.label), flows: hiding.flows })
-  if (why === undefined) return free
-  if (sandbox.by === "client" && isWanted(asItIs)) return { ...asItIs, confined: "client" }
+  if (sends !== undefined) return { ...asItIs, flows: [{ kind: "arguments", sends }] }
+  if (why === undefined) return asItIs
+  if (mayConfine && sandbox.by === "client") return { ...asItIs, confined: "client" }
   const whyUnconfined = sandbox.by === "nobody" ? sandbox.why : "the policy does not confine it"
-  return { ...free, flows: [...asItIs.flows, { kind: "unconfined", why, whyUnconfined, sends: "public" }] }
+  return { ...asItIs, flows: [...asItIs.flows, { kind: "unconfined", why, whyUnconfined, sends: "public" }] }
 }
 
 export const assess = (scope: Scope, state: SessionState): Assessment =>

@@ -25,14 +25,11 @@ export interface Judged {
   forbidden?: string
 }
 
-/** How much of a command finds stand-ins where the credentials are. */
-export type Hidden = "from all" | "from searches" | "from nothing"
-
 const SECRET: Label = { class: "secret", untrusted: false }
 
 const isRaised = (label: Label): boolean => label.class === "secret" || label.untrusted
 
-export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidden: Hidden = "from nothing"): Judged => {
+export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isConfined = false): Judged => {
   const { facts, policy } = scope
   const judged: Judged = {
     read: PRIVATE,
@@ -91,7 +88,7 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidde
         path === folder ? `${tidy(path)}, which cannot all be looked through` : tidy(path)
       )
   }
-  const mayEscape = actions.some(({ kind }) => kind === "escape")
+  const findsStandIns = isConfined && !actions.some(({ kind }) => kind === "escape")
 
   for (const action of actions) {
     if (
@@ -102,19 +99,19 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidde
       judged.flows.push({ kind: "share", path: action.path, sends: "public" })
     switch (action.kind) {
       case "read":
-        if (action.isGuess && hidden === "from all" && !mayEscape) break
+        if (action.isGuess && findsStandIns) break
         read(labelOf(action.path), tidy(action.path))
         if (action.below) readBelow(action.path)
         break
       case "search":
         read(labelOf(action.path), tidy(action.path))
-        if (action.below && (hidden === "from nothing" || mayEscape)) readBelow(action.path)
+        if (action.below && !findsStandIns) readBelow(action.path)
         // Its output will not tell whose lines these are.
         else if (action.isUnnamed)
           for (const path of within(action.path)) if (labelOf(path).untrusted) read(UNTRUSTED, tidy(path))
         break
       case "credential":
-        if (!action.isIncidental || hidden === "from nothing" || mayEscape) read(SECRET, action.what)
+        if (!action.isIncidental || !findsStandIns) read(SECRET, action.what)
         break
       case "copy": {
         const label = labelOf(action.from)
@@ -136,12 +133,12 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, hidde
         write(action.path)
         break
       case "write":
-        if (action.makes !== "folder" && (!action.isShared || hidden === "from all")) write(action.path)
+        if (action.makes !== "folder" && (!action.isShared || isConfined)) write(action.path)
         break
       case "fetch":
       case "send":
       case "connect": {
-        if (action.isShared && hidden !== "from all") break
+        if (action.isShared && !isConfined) break
         const [flows, label] = reach(scope, action.kind, action.to)
         const host = describeDestination(action.to)
         judged.flows.push(

@@ -21,13 +21,10 @@ export interface Settings {
 export interface ConfineFlags {
   readonly session?: string | undefined
   readonly call?: number | undefined
-  /** Which part of the command this is. Its words are `argv`. */
-  readonly part?: number | undefined
   /** What the client gave its shell prefix. */
   readonly script?: string | undefined
   /** Set for a sandbox that runs nothing, and only shows that the client's rewrite has taken effect. */
   readonly trial?: boolean | undefined
-  readonly argv: ReadonlyArray<string>
 }
 
 export type Invocation = Settings & ({ readonly client: HookClient } | { readonly confine: ConfineFlags })

@@ -6,36 +6,30 @@
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
-import { parse } from "unbash"
 import { isWithin } from "../../../classify/path.js"
 import type { Doings, Part } from "../../../classify/shell/Findings.js"
 import type { ShellReading } from "../../../classify/shell/readShell.js"
 import { isOfShell } from "../../../classify/shell/simpleCommand.js"
 import { standInVariables } from "../../../classify/standIns.js"
-import { claudeCode } from "../../../clients/claudeCode.js"
 import { checkoutAt } from "../../../gate/checkouts.js"
 import type { Order } from "../../../gate/confinement.js"
 import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import type { Gate } from "../../../gate/Gate.js"
 import { allDoings, knownGitIn, onlyLooks } from "../../../gate/readCommand.js"
-import { isChange, mayShowCredential } from "../../../model/Action.js"
-import { BUILTIN } from "../../../model/Call.js"
+import { isChange } from "../../../model/Action.js"
 import { Failed } from "../../../model/causes.js"
-import { sessionOfConversation } from "../../../model/conversation.js"
-import { shellLine, shellWord } from "../../../model/printable.js"
+import { shellLine } from "../../../model/printable.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
 import { storedBy } from "../../../sandbox/gitChanges.js"
 import { grantable, type Grants, grantsFor, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { beyondBase, openedBy, reopenedBy, revealedBy, type Scene } from "../../../sandbox/view.js"
 import type { Plan, Sandboxed } from "../messages.js"
-import { confineCommand, dueOrders } from "../orders.js"
-import { type ConfineFlags, openGate, type Settings } from "../Settings.js"
-import { noteStart } from "../takingEffect.js"
+import type { Settings } from "../Settings.js"
 import { areQuiet, type Context, countAsRead, sceneFor, stage, type Staging, withRealPaths } from "./stage.js"
 
-const notOrdered = (): Failed => new Failed({ message: "no hook has ordered this command to be confined" })
+export const notOrdered = (): Failed => new Failed({ message: "no hook has ordered this command to be confined" })
 
 /** Without a record, the command is one that no hook announced. */
 export const contextOf = (
@@ -137,33 +131,18 @@ export const inBase = (context: Context, argv: ReadonlyArray<string>, reading: S
     return yield* stage(context, { job: String(pid), argv, cwd, environment, scene, doings, isQuiet: areQuiet(doings) })
   })
 
-const carryOut = (
+export const carryOut = (
   context: Context,
   order: Order,
   argvFor: (command: string) => ReadonlyArray<string>
 ): Staging<Plan["run"]> =>
   Effect.gen(function* () {
-    const { gate, settings, session } = context
-    const { record, command, call } = order
+    const { gate, session } = context
+    const { command, call } = order
     const { cwd, pid, environment } = yield* CurrentMachine
     const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
     const { shell, parts } = reading
     const doings = allDoings(reading)
-    if (record.only !== undefined) {
-      if (areQuiet(doings) || shell.actions.some(mayShowCredential))
-        return yield* inBase(context, argvFor(command), reading)
-      const launcher = yield* lookAround((around) => confineCommand(settings, around))
-      const searches = parts.filter(({ actions }) => actions.some(mayShowCredential))
-      return {
-        argv: argvFor(
-          withLaunchers(
-            command,
-            searches,
-            ({ at }) => `${launcher} --session ${session} --call ${record.seq} --part ${at} --`
-          )
-        )
-      }
-    }
     const scene = yield* sceneFor(context, cwd, reading.actions)
     yield* countStored(context, scene, reading)
     const wanted = { job: String(pid), cwd, environment, scene }
@@ -194,62 +173,4 @@ const carryOut = (
       isQuiet: false
     })
     return { ...staged, asksAs: "shell" }
-  })
-
-/** Claude Code's script sets its shell up, gives the command to `eval`, and notes the working directory. */
-const planForScript = (gate: Gate, settings: Settings, script: string): Staging<Plan> =>
-  Effect.gen(function* () {
-    const { cwd, environment } = yield* CurrentMachine
-    const conversation = environment[claudeCode.shellPrefix.conversationVariable] ?? ""
-    const shell = script.includes("snapshot-zsh-") ? "zsh" : "bash"
-    const word = parse(script)
-      .commands.flatMap(({ command }) => (command.type === "AndOr" ? command.commands : [command]))
-      .flatMap((each) => (each.type === "Command" && each.name?.value === "eval" ? each.args : []))[0]
-    const due = yield* dueOrders(settings.home, conversation)
-    let isAnyDue = false
-    for (const { path, session, seq } of due) {
-      // A note whose record is gone orders nothing in particular, and still counts as due.
-      const context = yield* Effect.orElseSucceed(contextOf(gate, settings, session, seq), () => undefined)
-      isAnyDue ||= context?.order?.record.only === undefined
-      if (context?.order === undefined || word?.type !== "Word" || word.value !== context.order.command) continue
-      const argvFor = (command: string) => [
-        shell,
-        "-c",
-        script.slice(0, word.pos) + shellWord(command) + script.slice(word.end)
-      ]
-      return { note: path, run: yield* carryOut(context, context.order, argvFor) }
-    }
-    // It may be a due command that the client or another hook has reworded, so it is confined all the same.
-    const [argv, command] = [[shell, "-c", script], word?.type === "Word" ? word.value : script]
-    const call = { server: BUILTIN, shell: "command", arguments: { command }, cwd }
-    const { sandbox, actions = [] } = yield* gate.describe(call, Effect.succeed({ by: "highwater" }))
-    const isFree = sandbox?.by !== "highwater" || sandbox.isSpared || !(isAnyDue || actions.some(mayShowCredential))
-    if (due.length === 0 || isFree) return { run: { argv } }
-    const named = due.flatMap(({ session }) => (session !== undefined && SessionId.is(session) ? [session] : []))
-    const session = named[0] ?? (yield* sessionOfConversation(claudeCode.name, conversation))
-    const reading = yield* gate.confinement.read(command, { cwd, session })
-    return { run: yield* inBase({ gate, settings, session, order: undefined }, argv, reading) }
-  })
-
-export const planCommand = (
-  settings: Settings,
-  { session, call, part, script, trial, argv }: ConfineFlags
-): Staging<Plan> =>
-  Effect.gen(function* () {
-    const gate = yield* openGate(settings, { session })
-    if (script !== undefined) return yield* planForScript(gate, settings, script)
-    const context = yield* contextOf(gate, settings, session, call)
-    if (trial) {
-      const run = yield* inBase(context, ["/bin/sh", "-c", ":"], yield* gate.confinement.read("true", {}))
-      return { run: { ...run, ordered: { ...run.ordered, isTrial: true } } }
-    }
-    if (context.order === undefined) return yield* notOrdered()
-    yield* noteStart(context, context.order.record.seq)
-    if (part === undefined)
-      return { run: yield* carryOut(context, context.order, (command) => ["bash", "-c", command]) }
-    const reading = yield* gate.confinement.read(shellLine(argv), {
-      cwd: (yield* CurrentMachine).cwd,
-      session: context.session
-    })
-    return { run: yield* inBase(context, asCommand(argv), reading) }
   })

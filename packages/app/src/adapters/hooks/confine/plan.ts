@@ -1,0 +1,23 @@
+/** From a supervisor's flags to what it should run. */
+
+import * as Effect from "effect/Effect"
+import type { Plan } from "../messages.js"
+import { type ConfineFlags, openGate, type Settings } from "../Settings.js"
+import { noteStart } from "../takingEffect.js"
+import { carryOut, contextOf, inBase, notOrdered } from "./line.js"
+import { planForScript } from "./script.js"
+import type { Staging } from "./stage.js"
+
+export const planCommand = (settings: Settings, { session, call, script, trial }: ConfineFlags): Staging<Plan> =>
+  Effect.gen(function* () {
+    const gate = yield* openGate(settings, { session })
+    if (script !== undefined) return yield* planForScript(gate, settings, script)
+    const context = yield* contextOf(gate, settings, session, call)
+    if (trial) {
+      const run = yield* inBase(context, ["/bin/sh", "-c", ":"], yield* gate.confinement.read("true", {}))
+      return { run: { ...run, ordered: { ...run.ordered, isTrial: true } } }
+    }
+    if (context.order === undefined) return yield* notOrdered()
+    yield* noteStart(context, context.order.record.seq)
+    return { run: yield* carryOut(context, context.order, (command) => ["bash", "-c", command]) }
+  })
