@@ -1,0 +1,57 @@
+/** What a value's own form says: a known issuer's token, a private key, or a long random word. */
+
+import { type Span, spanOf, spansOf } from "./spans.js"
+
+/** A word starts here, also after a line break or a tab as JSON writes it. */
+export const WORD_START = String.raw`(?:(?<![\w\\-])|(?<=\\[nrt])|(?<=\\)(?![nrtubf]))`
+
+const ISSUED = [
+  String.raw`gh[pousr]_\w{20}|github_pat_\w{20}|gl(?:pat|dt|rt|ptt|cbt|oas)-[\w-]{16}|ATATT3[\w=-]{30}`,
+  String.raw`[sr]k_(?:live|test|prod)_\w{10}|whsec_[\w+/=]{20}|sk-(?:ant|proj|or|svcacct|admin|lf)-[\w-]{16}|sk[-_][A-Za-z\d]{20}`,
+  String.raw`xox[a-z]-[\w-]{10}|xapp-\d-[\w-]{10}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30}|GOCSPX-[\w-]{20}|ya29\.[\w.-]{20}`,
+  String.raw`(?:npm|hf|gsk|r8|sbp|shpat|shpss|shpca|lin_api|ntn|dop_v1|doo_v1|nfp|pcsk|rubygems|sntryu|phx)_[A-Za-z\d]{30}`,
+  String.raw`(?:xai|pplx|nvapi|xkeysib|PMAK)-[A-Za-z\d]{24}|(?:sb_secret|dckr_pat|glsa|pscale_(?:tkn|pw)|lsv2_(?:pt|sk))_[\w-]{20}`,
+  String.raw`pypi-AgE[\w-]{30}|SG\.[\w-]{16,40}\.[\w-]{16}|hv[sb]\.[\w-]{24}|dp\.(?:st|pt|sa)\.[\w.-]{30}|dapi[a-f\d]{32}`,
+  String.raw`sq0(?:atp|csp)-[\w-]{20}|(?:sntrys|ops|glc)_eyJ[\w+/=]{20}|AGE-SECRET-KEY-1[A-Z\d]{40}|\d{8,10}:AA[\w-]{30}`,
+  String.raw`eyJ[\w-]{8,}\.eyJ[\w-]*\.?`
+]
+const TOKEN = new RegExp(String.raw`${WORD_START}(?:${ISSUED.join("|")})[\w-]*`, "g")
+
+export const tokensIn = (text: string): Array<Span> => spansOf(text, TOKEN)
+
+/** A key's lines may be commented out, or have their breaks written as `\n`. One that is cut short has no last line. */
+const PRIVATE_KEY =
+  /(-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----)(?:(?:(?!-----)[^"'`]){1,16384}-----END [A-Z\d ]{1,40}-----|(?:(?:[\s#]|\\{1,4}[nr]){0,80}[A-Za-z\d+/]{16}(?:[A-Za-z\d+/]|\\\/)*={0,2})+)/g
+
+/** `body` is where the key's first line ends. */
+export const privateKeysIn = (text: string): Array<Span & { readonly body: number }> =>
+  Array.from(text.matchAll(PRIVATE_KEY), (found) => ({ ...spanOf(found), body: found.index + (found[1]?.length ?? 0) }))
+
+export const hasKnownForm = (text: string): boolean => tokensIn(text).length > 0 || privateKeysIn(text).length > 0
+
+/** Whether it holds a token of a known issuer's form, or a private key. */
+export const holdsToken = (content: Buffer): boolean => hasKnownForm(content.toString("latin1"))
+
+const isPronounceable = (letters: string): boolean =>
+  letters.length >= 3 &&
+  letters.replace(/[^aeiouy]/gi, "").length * 5 >= letters.length &&
+  !/[^aeiouy]{5}|q[^ul]|[jvx][^aeiouycpt]|[^aeiounr][jxz]/i.test(letters)
+
+/** Whether less than most of a run of letters and digits reads as words. */
+const isNoise = (run: string): boolean => {
+  if (/^\d*$/.test(run) || run.length < 6) return false
+  if (/^[a-f\d]+$/i.test(run)) return /\d/.test(run)
+  const words = run.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? []
+  return words.filter((word) => word.length > 3 && isPronounceable(word)).join("").length < run.length * 0.55
+}
+
+const UUID = /[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12}/i
+
+export const isRandom = (word: string): boolean =>
+  word.length >= 20 &&
+  new Set(word).size >= 8 &&
+  (UUID.test(word) ||
+    word
+      .split(/[^A-Za-z\d]/)
+      .filter(isNoise)
+      .join("").length >= Math.max(16, word.length / 3))

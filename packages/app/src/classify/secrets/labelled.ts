@@ -1,0 +1,80 @@
+/**
+ * Finds the values in free text that follow a credential's name or option. The text may be JSON, so a quote may come
+ * escaped, and no value runs over one. Each pattern starts only where a word does, or is bounded, so the time is linear.
+ */
+
+import { WORD_START } from "./forms.js"
+import { marksCredential } from "./names.js"
+import type { Span } from "./spans.js"
+import { isCredentialByName } from "./values.js"
+
+const QUOTE = String.raw`\\{0,7}["']`
+/** Not the quote that ends a string of JSON, nor one that closes a search such as `grep "token=" src`. */
+const OPENING = String.raw`(?:\\(?:\\\\){0,3}["']|'|"(?![,:}\]]))(?![ \t;|)])`
+const NAME = String.raw`${WORD_START}[\w-]{1,80}`
+const SCHEME = "(?:(?:bearer|basic|token) )?"
+const BARE_VALUE = /[^ \t\r\n"'\\&;|<>`]+/y
+const QUOTED_VALUE = /(?:[^"'\\\n]|\\\\(?![\\"'])|\\[^\\"'\n]){1,8192}/y
+const REST_OF_LINE = /[^"'\\\r\n]+/y
+const ELEMENT_TEXT = /[^<"\\\r\n]+(?=<)/y
+
+const isCredential = (name: string): boolean => !/^--(no|with)-/i.test(name) && marksCredential(name)
+
+const isOfHeaders = (name: string): boolean => /^((proxy-)?authorization|(set-)?cookie)$/i.test(name)
+
+/** What stands before a credential. The value is quoted if this ends in a quote. */
+interface Label {
+  readonly pattern: RegExp
+  /** Judges the pattern's first group. */
+  readonly names?: (name: string) => boolean
+  readonly value?: RegExp
+}
+
+const label = (source: string, more: Omit<Label, "pattern"> = {}): Label => ({
+  pattern: new RegExp(source, "gi"),
+  ...more
+})
+
+const LABELS: ReadonlyArray<Label> = [
+  // A header.
+  label(String.raw`(${NAME}):[ \t]{0,8}${SCHEME}(?=[^\s/])`, {
+    names: (name) => isOfHeaders(name) || (/\w-\w/.test(name) && isCredential(name)),
+    value: REST_OF_LINE
+  }),
+  // A field of JSON, or a quoted setting.
+  label(String.raw`(${NAME})(?:${QUOTE} ?:|:| =) ?${OPENING}${SCHEME}`, {
+    names: (name) => isOfHeaders(name) || isCredential(name),
+    value: QUOTED_VALUE
+  }),
+  // A setting of YAML or INI: one word that ends its line, unlike a sentence or a call in a program.
+  label(String.raw`(${NAME})(?::[ \t]{1,40}|[ \t]{1,40}=[ \t]{0,40})`, {
+    names: isCredential,
+    value: /[^ \t\r\n"'\\(=|>][^ \t\r\n"'\\(]{0,8192}(?<![,;{[])(?=[ \t]{0,40}(?:$|[\r\n"']|\\+[nr"]|[ \t][#(]))/y
+  }),
+  label(String.raw`<([\w.-]{1,80})>`, { names: isCredential, value: ELEMENT_TEXT }),
+  // A variable, an option or a URL's parameter.
+  label(String.raw`(${NAME})=(?!=)(?:${OPENING})?`, { names: isCredential }),
+  label(String.raw`[?&](?:sig|(?:x-\w{1,8}-)?signature)=`),
+  label(String.raw`(?=--)(${NAME})(?: {1,8}(?:${OPENING})?|${QUOTE}, ?${QUOTE})(?!-)`, { names: isCredential }),
+  label(String.raw`\bbearer (?=[\w.~+/=-]{16})`),
+  label(String.raw`\bcurl\b[^\n|;]{0,400}? (?:-u ?|--(?:proxy-)?user[ =])(?:${OPENING})?[^\s:"'\\]{0,200}:`),
+  label(String.raw`\b(?:(?:mysql\w{0,8}|mariadb)\b[^\n|;]{0,200}? -p|sshpass -p ?)(?:${OPENING})?`)
+]
+
+const valuesAfter = (text: string, { pattern, names, value }: Label): Array<Span> => {
+  const spans: Array<Span> = []
+  pattern.lastIndex = 0
+  for (let found = pattern.exec(text); found !== null; found = pattern.exec(text)) {
+    const name = found[1] ?? ""
+    if (names?.(name) === false) continue
+    const [start, reader] = [pattern.lastIndex, value ?? (/["']$/.test(found[0]) ? QUOTED_VALUE : BARE_VALUE)]
+    reader.lastIndex = start
+    // A variable's name is no secret.
+    if (/^\$[{(A-Z_]/.test(text.slice(start, start + 2)) || !reader.test(text)) continue
+    const end = (pattern.lastIndex = reader.lastIndex)
+    if (!marksCredential(name) || isCredentialByName(name, text.slice(start, end))) spans.push({ start, end })
+  }
+  return spans
+}
+
+export const labelledIn = (text: string): Array<Span> => LABELS.flatMap((each) => valuesAfter(text, each))

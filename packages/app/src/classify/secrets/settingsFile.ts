@@ -1,0 +1,137 @@
+/** Masks and restores a file of settings, value by value. */
+
+import { type Dialect, isPlain, type Quote, type Setting } from "./Dialect.js"
+import { type Secret, type SecretRule, secretSpans } from "./rule.js"
+import type { Unopened } from "./seal.js"
+import { type Binding, type SealedValue, sealValue, unsealValue } from "./sealedValue.js"
+import { type Edit, edited, enclosing, type Span, textOf } from "./spans.js"
+import { STAND_IN, standInsIn, withoutStandIns } from "./standIn.js"
+import { urlsIn } from "./urls.js"
+
+export const utf8 = (latin1: string): string => Buffer.from(latin1, "latin1").toString()
+
+interface Slot extends Binding {
+  /** Absent in a comment or a command. */
+  readonly setting: Setting | undefined
+}
+
+/** Says where each stand-in of a text stands. Masking and restoring both ask this of the masked text, so they agree. */
+const slotsOf = (masked: string, dialect: Dialect): ((standIn: Span) => Slot) => {
+  const [settings, urls] = [dialect.settings(masked), urlsIn(masked)]
+  return (standIn) => {
+    const setting = enclosing(settings, standIn)
+    const host = withoutStandIns(enclosing(urls, standIn)?.origin ?? setting?.host ?? "", STAND_IN)
+    return { setting, name: withoutStandIns(utf8(setting?.name ?? ""), STAND_IN), host: utf8(host) }
+  }
+}
+
+const NAMELESS = "a comment or a command"
+
+interface Found extends Span {
+  readonly secret: Secret
+  readonly value: SealedValue
+  readonly binding: Binding
+}
+
+const find = (text: string, dialect: Dialect, rule: SecretRule): Array<Found> => {
+  const spans = secretSpans(text, dialect, rule)
+  const draft = edited(
+    text,
+    spans.map((span) => ({ ...span, text: STAND_IN, original: span }))
+  )
+  const slotOf = slotsOf(draft.text, dialect)
+  const shown = new Set(draft.text.split(/[ \t\r\n=:@/"'`<>]/))
+  return draft.edits.map(({ original, ...standIn }) => {
+    const { setting, name, host } = slotOf(standIn)
+    const [written, quote] = [textOf(text, original), setting?.quote ?? ""]
+    const secret = { name: name || NAMELESS, value: utf8(dialect.decode(written, quote)), host }
+    return {
+      ...original,
+      secret: { ...secret, isShownElsewhere: shown.has(written) },
+      value: { written, quote, dialect },
+      binding: { name, host }
+    }
+  })
+}
+
+export const secretsInSettings = (text: string, dialect: Dialect, rule: SecretRule): Array<Secret> =>
+  find(text, dialect, rule).map(({ secret }) => secret)
+
+export const maskSettings = (
+  text: string,
+  dialect: Dialect,
+  rule: SecretRule,
+  key: Uint8Array,
+  saltOf: (secret: Secret, index: number) => string
+): string =>
+  edited(
+    text,
+    find(text, dialect, rule).map(({ start, end, secret, value, binding }, index) => ({
+      start,
+      end,
+      text: sealValue(key, value, binding, saltOf(secret, index))
+    }))
+  ).text
+
+/** The value as this dialect writes it. */
+const translated = (value: SealedValue, dialect: Dialect): { readonly written: string; readonly quote: Quote } =>
+  value.dialect === dialect ? value : dialect.encode(value.dialect.decode(value.written, value.quote))
+
+/** The edits that give a setting the quotes that its secret needs. There are none if the rest would change its meaning. */
+const requoted = (text: string, setting: Setting, quote: Quote): Array<Edit> => {
+  const rest = withoutStandIns(textOf(text, setting))
+  if ((quote === "" ? /[\s"'`\\#]/ : /["'`\\]/).test(rest)) return []
+  const { start, end, quote: present } = setting
+  return [
+    { start: start - present.length, end: start, text: quote },
+    { start: end, end: end + present.length, text: quote === "" && text[end + 1] === "#" ? " " : quote }
+  ]
+}
+
+export interface Restored<Content> {
+  readonly content: Content
+  /** The names whose values are back. */
+  readonly restored: ReadonlyArray<string>
+  /** Those among them whose value masking the new content would not wholly hide again. */
+  readonly shown: ReadonlyArray<string>
+  /** The stand-ins that stay. */
+  readonly left: ReadonlyArray<{ readonly name: string; readonly why: Unopened }>
+}
+
+export const restoreSettings = (
+  text: string,
+  dialect: Dialect,
+  rule: SecretRule,
+  key: Uint8Array
+): Restored<string> => {
+  const slotOf = slotsOf(text, dialect)
+  const edits: Array<Edit & { readonly name?: string }> = []
+  const left: Array<Restored<string>["left"][number]> = []
+  const quoted = new Set<Setting>()
+  for (const standIn of standInsIn(text)) {
+    const { setting, ...binding } = slotOf(standIn)
+    const name = binding.name || NAMELESS
+    const value = unsealValue(key, textOf(text, standIn), binding)
+    if (typeof value === "string") {
+      left.push({ name, why: value })
+      continue
+    }
+    const { written, quote } = translated(value, dialect)
+    edits.push({ ...standIn, text: written, name })
+    if (setting === undefined || setting.quote === quote || isPlain(written) || quoted.has(setting)) continue
+    quoted.add(setting)
+    edits.push(...requoted(text, setting, quote))
+  }
+  const result = edited(
+    text,
+    edits.sort((a, b) => a.start - b.start || a.end - b.end)
+  )
+  const hidden = secretSpans(result.text, dialect, rule)
+  const namesOf = (some: typeof edits): Array<string> => [...new Set(some.flatMap(({ name }) => name ?? []))]
+  return {
+    content: result.text,
+    restored: namesOf(edits),
+    shown: namesOf(result.edits.filter((edit) => enclosing(hidden, edit) === undefined)),
+    left
+  }
+}
