@@ -12,10 +12,11 @@ const ISSUED = [
   String.raw`(?:npm|hf|gsk|r8|sbp|shpat|shpss|shpca|lin_api|ntn|dop_v1|doo_v1|nfp|pcsk|rubygems|sntryu|phx)_[A-Za-z\d]{30}`,
   String.raw`(?:xai|pplx|nvapi|xkeysib|PMAK)-[A-Za-z\d]{24}|(?:sb_secret|dckr_pat|glsa|pscale_(?:tkn|pw)|lsv2_(?:pt|sk))_[\w-]{20}`,
   String.raw`pypi-AgE[\w-]{30}|SG\.[\w-]{16,40}\.[\w-]{16}|hv[sb]\.[\w-]{24}|dp\.(?:st|pt|sa)\.[\w.-]{30}|dapi[a-f\d]{32}`,
-  String.raw`sq0(?:atp|csp)-[\w-]{20}|(?:sntrys|ops|glc)_eyJ[\w+/=]{20}|AGE-SECRET-KEY-1[A-Z\d]{40}|\d{8,10}:AA[\w-]{30}`,
-  String.raw`eyJ[\w-]{8,}\.eyJ[\w-]*\.?`
-]
-const TOKEN = new RegExp(String.raw`${WORD_START}(?:${ISSUED.join("|")})[\w-]*`, "g")
+  String.raw`sq0(?:atp|csp)-[\w-]{20}|(?:sntrys|ops|glc)_eyJ[\w+/=]{20}|AGE-SECRET-KEY-1[A-Z\d]{40}|\d{8,10}:AA[\w-]{30}`
+].join("|")
+const JWT = String.raw`eyJ[\w-]{8,}\.eyJ[\w-]*\.?`
+const TOKEN = new RegExp(String.raw`${WORD_START}(?:${ISSUED}|${JWT})[\w-]*`, "g")
+const ISSUED_TOKEN = new RegExp(`${WORD_START}(?:${ISSUED})`)
 
 export const tokensIn = (text: string): Array<Span> => spansOf(text, TOKEN)
 
@@ -29,8 +30,8 @@ export const privateKeysIn = (text: string): Array<Span & { readonly body: numbe
 
 export const hasKnownForm = (text: string): boolean => tokensIn(text).length > 0 || privateKeysIn(text).length > 0
 
-/** Whether it holds a token of a known issuer's form, or a private key. */
-export const holdsToken = (content: Buffer): boolean => hasKnownForm(content.toString("latin1"))
+/** Whether it holds a token of a known issuer's form. Private keys and JWTs do not count, since tests make their own. */
+export const holdsToken = (content: Buffer): boolean => ISSUED_TOKEN.test(content.toString("latin1"))
 
 const isPronounceable = (letters: string): boolean =>
   letters.length >= 3 &&

@@ -6,7 +6,7 @@ import { dialectOf, fileName } from "./dialects.js"
 import type { Secret, SecretRule } from "./rule.js"
 import { maskSettings, type Restored, restoreSettings, secretsInSettings } from "./settingsFile.js"
 import { textOf } from "./spans.js"
-import { standInsIn } from "./standIn.js"
+import { standInSpans } from "./standIn.js"
 import { maskWhole, unsealWhole, wholeStandIn } from "./wholeFile.js"
 
 /** A NUL or UTF-16's byte-order mark shows an encoding in which no name or token would be recognised. */
@@ -50,20 +50,20 @@ export const mask = (
 export const restore = (path: string, content: Buffer, rule: SecretRule, key: Uint8Array): Restored<Buffer> => {
   const text = content.toString("latin1")
   const name = fileName(path)
-  const unchanged = { content, restored: [], shown: [] }
+  const unchanged = { content, restored: [] }
   const standIn = wholeStandIn(text)
   if (standIn !== undefined) {
     const original = unsealWhole(standIn, key)
     if (typeof original === "string") return { ...unchanged, left: [{ name, why: original }] }
     return secretsIn(path, original, rule)[0]?.isWhole
-      ? { content: original, restored: [name], shown: [], left: [] }
+      ? { content: original, restored: [name], left: [] }
       : { ...unchanged, left: [{ name, why: "other-name" }] }
   }
   const dialect = dialectFor(path, text, { names: rule.names })
   if (dialect === undefined) {
-    const left = standInsIn(text).map((span) => unsealWhole(textOf(text, span), key))
+    const left = standInSpans(text).map((span) => unsealWhole(textOf(text, span), key))
     return { ...unchanged, left: left.map((why) => ({ name, why: why === "unknown" ? why : "other-name" })) }
   }
   const result = restoreSettings(text, dialect, rule, key)
-  return { ...result, content: Buffer.from(result.content, "latin1"), shown: rule.isWhole ? [] : result.shown }
+  return { ...result, content: Buffer.from(result.content, "latin1") }
 }

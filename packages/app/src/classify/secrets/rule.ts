@@ -6,7 +6,7 @@ import { hasKnownForm, isRandom, privateKeysIn, tokensIn } from "./forms.js"
 import { labelledIn } from "./labelled.js"
 import { canonical, isPublic, marksCredential, namesIdentifier, namesPassword } from "./names.js"
 import { enclosing, gapsBetween, merged, shifted, type Span, spansOf, textOf } from "./spans.js"
-import { standInsIn } from "./standIn.js"
+import { standInSpans } from "./standIn.js"
 import { isLoopback, urlsIn } from "./urls.js"
 import { isCredentialByName, isSwitch } from "./values.js"
 
@@ -140,11 +140,14 @@ const loopbackPasswords = (text: string, settings: ReadonlyArray<Setting>): Set<
   return new Set(named.flatMap(({ setting, database, isHost }) => (!isHost && hosts.get(database) ? setting : [])))
 }
 
+/** Only an example's last value for a name counts, so that a list of guesses in one cannot uncover a password. */
 const givenBy = (examples: ReadonlyArray<string>): Set<string> =>
   new Set(
-    examples
-      .map((example) => Buffer.from(example).toString("latin1"))
-      .flatMap((text) => dotenv.settings(text).map((setting) => `${setting.name}=${textOf(text, setting)}`))
+    examples.flatMap((example) => {
+      const text = Buffer.from(example).toString("latin1")
+      const active = dotenv.settings(text).filter((setting) => !setting.isCommentedOut)
+      return [...new Map(active.map((setting) => [setting.name, `${setting.name}=${textOf(text, setting)}`])).values()]
+    })
   )
 
 const inSettings = (
@@ -182,7 +185,7 @@ const inSettings = (
 export const besideStandIns = (text: string, spans: ReadonlyArray<Span>): Array<Span> =>
   merged(spans).flatMap((span) => {
     const secret = textOf(text, span)
-    const standIns = standInsIn(secret)
+    const standIns = standInSpans(secret)
     const rest = gapsBetween(standIns, secret.length)
     return shifted(standIns.length === 0 ? rest : rest.filter((gap) => /[^\W_]/.test(textOf(secret, gap))), span.start)
   })

@@ -5,7 +5,7 @@ import { type Secret, type SecretRule, secretSpans } from "./rule.js"
 import type { Unopened } from "./seal.js"
 import { type Binding, type SealedValue, sealValue, unsealValue } from "./sealedValue.js"
 import { type Edit, edited, enclosing, type Span, textOf } from "./spans.js"
-import { STAND_IN, standInsIn, withoutStandIns } from "./standIn.js"
+import { STAND_IN, standInSpans, withoutStandIns } from "./standIn.js"
 import { urlsIn } from "./urls.js"
 
 export const utf8 = (latin1: string): string => Buffer.from(latin1, "latin1").toString()
@@ -92,11 +92,42 @@ export interface Restored<Content> {
   readonly content: Content
   /** The names whose values are back. */
   readonly restored: ReadonlyArray<string>
-  /** Those among them whose value masking the new content would not wholly hide again. */
-  readonly shown: ReadonlyArray<string>
-  /** The stand-ins that stay. */
-  readonly left: ReadonlyArray<{ readonly name: string; readonly why: Unopened }>
+  /** The stand-ins that stay. One is "shown" if masking the new content would not wholly hide its value again. */
+  readonly left: ReadonlyArray<{ readonly name: string; readonly why: Unopened | "shown" }>
 }
+
+/** A stand-in that opens where it stands. */
+interface Opened extends Edit {
+  readonly name: string
+  readonly setting: Setting | undefined
+  readonly quote: Quote
+}
+
+/** The text with these values in it, and those among them that masking would show. */
+const tryRestoring = (
+  text: string,
+  opened: ReadonlyArray<Opened>,
+  dialect: Dialect,
+  rule: SecretRule
+): { readonly content: string; readonly shown: ReadonlySet<Opened> } => {
+  const quotes = new Map<Setting, Quote>()
+  for (const { setting, quote, text: written } of opened)
+    if (setting !== undefined && setting.quote !== quote && !isPlain(written)) quotes.set(setting, quote)
+  const edits: Array<Edit & { readonly of?: Opened }> = [
+    ...opened.map((each) => ({ ...each, of: each })),
+    ...[...quotes].flatMap(([setting, quote]) => requoted(text, setting, quote))
+  ]
+  const result = edited(
+    text,
+    edits.sort((a, b) => a.start - b.start || a.end - b.end)
+  )
+  const hidden = secretSpans(result.text, dialect, rule)
+  const shown = result.edits.flatMap((edit) => (enclosing(hidden, edit) === undefined ? (edit.of ?? []) : []))
+  return { content: result.text, shown: new Set(shown) }
+}
+
+/** Leaving one stand-in can change how another is masked. If that goes on for this many rounds, all of them stay. */
+const ROUNDS = 4
 
 export const restoreSettings = (
   text: string,
@@ -105,33 +136,23 @@ export const restoreSettings = (
   key: Uint8Array
 ): Restored<string> => {
   const slotOf = slotsOf(text, dialect)
-  const edits: Array<Edit & { readonly name?: string }> = []
   const left: Array<Restored<string>["left"][number]> = []
-  const quoted = new Set<Setting>()
-  for (const standIn of standInsIn(text)) {
+  let opened: Array<Opened> = []
+  for (const standIn of standInSpans(text)) {
     const { setting, ...binding } = slotOf(standIn)
     const name = binding.name || NAMELESS
     const value = unsealValue(key, textOf(text, standIn), binding)
-    if (typeof value === "string") {
-      left.push({ name, why: value })
-      continue
+    if (typeof value === "string") left.push({ name, why: value })
+    else {
+      const { written, quote } = translated(value, dialect)
+      opened.push({ ...standIn, text: written, name, setting, quote })
     }
-    const { written, quote } = translated(value, dialect)
-    edits.push({ ...standIn, text: written, name })
-    if (setting === undefined || setting.quote === quote || isPlain(written) || quoted.has(setting)) continue
-    quoted.add(setting)
-    edits.push(...requoted(text, setting, quote))
   }
-  const result = edited(
-    text,
-    edits.sort((a, b) => a.start - b.start || a.end - b.end)
-  )
-  const hidden = secretSpans(result.text, dialect, rule)
-  const namesOf = (some: typeof edits): Array<string> => [...new Set(some.flatMap(({ name }) => name ?? []))]
-  return {
-    content: result.text,
-    restored: namesOf(edits),
-    shown: namesOf(result.edits.filter((edit) => enclosing(hidden, edit) === undefined)),
-    left
+  for (let round = 1; opened.length > 0; round++) {
+    const { content, shown } = tryRestoring(text, opened, dialect, rule)
+    if (shown.size === 0) return { content, restored: [...new Set(opened.map(({ name }) => name))], left }
+    for (const { name } of round < ROUNDS ? shown : opened) left.push({ name, why: "shown" })
+    opened = round < ROUNDS ? opened.filter((each) => !shown.has(each)) : []
   }
+  return { content: text, restored: [], left }
 }

@@ -9,8 +9,12 @@ export const ALPHABET = "124679cfghjkmnqrvxzCFGHJKMNQRVXZ"
 
 const PATTERN = new RegExp(`${STAND_IN}(?:-[${ALPHABET}]+)?`, "g")
 
-export const standInsIn = (text: string): Array<Span> => spansOf(text, PATTERN)
+export const standInSpans = (text: string): Array<Span> => spansOf(text, PATTERN)
 
 export const withoutStandIns = (text: string, filler = ""): string => text.replace(PATTERN, filler)
 
 export const holdsStandIn = (content: Buffer): boolean => content.includes(STAND_IN)
+
+/** The sealed words, without a bare mention of the prefix. */
+export const standInsIn = (content: Buffer): Array<string> =>
+  (content.toString("latin1").match(PATTERN) ?? []).filter((word) => word !== STAND_IN)

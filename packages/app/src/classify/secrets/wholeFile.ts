@@ -2,7 +2,7 @@
 
 import { seal, type Unopened, unseal } from "./seal.js"
 import { textOf } from "./spans.js"
-import { standInsIn } from "./standIn.js"
+import { standInSpans } from "./standIn.js"
 
 const BINDING = "a whole file"
 
@@ -17,7 +17,7 @@ const squeezed = (text: string): string => text.replace(/\s+/g, " ").trim()
 
 /** The stand-in, if the text is a masked file and nothing more. An editor may have changed its line ends. */
 export const wholeStandIn = (text: string): string | undefined => {
-  const [span] = standInsIn(text)
+  const [span] = standInSpans(text)
   const standIn = span && textOf(text, span)
   return standIn !== undefined && squeezed(text) === squeezed(textAround(standIn)) ? standIn : undefined
 }
