@@ -67,7 +67,7 @@ const LATER_FIELDS = {
   dialog: flag,
   cause: text,
   expires: text,
-  /** `coverage` in words, for people and for earlier releases. */
+  /** What earlier releases wrote for `coverage`, as sentences. */
   covers: Texts,
   coverage: Schema.Array(Cover),
   spent: flag,
@@ -91,6 +91,16 @@ const LATER_FIELDS = {
   remotes: Texts,
   /** The sessions that a subagent's may have come from. */
   kin: Texts,
+  /** The folder that a conversation's project is known by, which its worktrees share. */
+  project: text,
+  /** How this record brought in more than the project holds. */
+  leftProject: text,
+  /** Set on a question and its answer in a conversation that hooks guard. */
+  hooks: flag,
+  /** The host of the one page that a call fetches. */
+  page: text,
+  /** The digests of the URLs that the person typed. */
+  urls: Texts,
   digests: Schema.Array(digest)
 }
 
@@ -117,7 +127,7 @@ const entry = <const Type extends string, Needed extends keyof Fields = never, O
 
 const NAME = ["server", "method", "tool"] as const
 const LABEL = ["class", "untrusted"] as const
-const QUESTION = ["fingerprint", "expires", "destination", "covers", "coverage"] as const
+const QUESTION = ["fingerprint", "expires", "destination", "covers", "coverage", "hooks"] as const
 const BASIS = ["reason", "cause", "follow", "hints", "parameters", "facts", "inForce"] as const
 
 const CallEntry = entry(
@@ -134,6 +144,8 @@ const CallEntry = entry(
     "approval",
     "dialog",
     "destinations",
+    "page",
+    "leftProject",
     ...QUESTION,
     ...BASIS
   ]
@@ -142,14 +154,18 @@ export type CallEntry = typeof CallEntry.Type
 
 const KnownEntry = Schema.Union(
   CallEntry,
-  entry(["result"], ["call", ...LABEL], [...NAME, "id", "callSession", "links", "unkept", "digest", "size", "cause"]),
+  entry(
+    ["result"],
+    ["call", ...LABEL],
+    [...NAME, "id", "callSession", "links", "unkept", "digest", "size", "cause", "page", "leftProject"]
+  ),
   entry(["unanswered"], ["call", "reason"], [...NAME, "id"]),
   entry(["approval"], ["call", "approval"], [...NAME, ...QUESTION, "spent", "event", "by"]),
   entry(["trust"], ["coverage"], ["covers", "by"]),
   entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "by"]),
-  entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession"]),
-  entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "kin", "cause"]),
-  entry(["prompt"], []),
+  entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession", "leftProject"]),
+  entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "kin", "cause", "project"]),
+  entry(["prompt"], [], ["urls"]),
   entry(["recovery"], ["reason"]),
   entry(["control", "repair"], ["event"], ["server", "reason"]),
   entry(["seal"], ["head"], ["publicKey"]),
@@ -160,7 +176,7 @@ const KnownEntry = Schema.Union(
 export type KnownEntry = typeof KnownEntry.Type
 
 /** The kinds of record that a writer must find again without reading the whole journal. */
-const THREADS = ["raise", "ask", "grant", "link", "follow", "inForce", "trust", "prompt"] as const
+const THREADS = ["raise", "ask", "grant", "link", "follow", "inForce", "trust", "prompt", "project"] as const
 export type Thread = (typeof THREADS)[number]
 export type Threads = { readonly [Name in Thread]?: number | undefined }
 
@@ -220,7 +236,8 @@ const isOn: { readonly [Name in Thread]: (record: JournalRecord) => boolean } = 
   follow: (record) => record.follow !== undefined,
   inForce: (record) => record.inForce !== undefined,
   trust: (record) => record.type === "trust" && record.coverage !== undefined,
-  prompt: (record) => record.type === "prompt"
+  prompt: (record) => record.type === "prompt",
+  project: (record) => record.project !== undefined || record.leftProject !== undefined
 }
 
 /** Where each thread ends, once this record is counted. */
