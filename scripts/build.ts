@@ -47,7 +47,6 @@ const bundles = [
     ...forNode,
     entryPoints: {
       highwater: `${SOURCE}/cli/entries/bin.ts`,
-      foreground: `${SOURCE}/adapters/hooks/thin/foreground.ts`,
       resident: `${SOURCE}/cli/entries/resident.ts`,
       supervisor: `${SOURCE}/adapters/hooks/thin/supervisor.ts`,
       proxy: `${SOURCE}/sandbox/proxy.ts`,

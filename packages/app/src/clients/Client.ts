@@ -124,6 +124,8 @@ export interface HookSetup {
   readonly obstacles: (settings: ReadSettings, around: Surroundings) => ReadonlyArray<Finding | false>
   /** What its hooks cannot do. */
   readonly limits: ReadonlyArray<string>
+  /** What they cannot do under the settings that apply in this directory. */
+  readonly limitsHere?: (settings: ReadSettings, around: Surroundings) => ReadonlyArray<string>
   /** Another file that init changes along with the hooks. */
   readonly companion?: Companion
   readonly sandboxSwitch?: SandboxSwitch
@@ -149,7 +151,8 @@ export interface Companion {
   /** `hooks` is the content of the hooks' file before and after init. `notes` tell the person what changed. */
   readonly install: (
     config: { readonly text: string; readonly data: unknown },
-    hooks: { readonly file: string; readonly before: unknown; readonly after: unknown }
+    hooks: { readonly file: string; readonly before: unknown; readonly after: unknown },
+    choices: { readonly keepsWebSearch: boolean }
   ) => { readonly text: string; readonly notes: ReadonlyArray<string> }
   readonly uninstall: (text: string) => string
 }

@@ -5,7 +5,15 @@ import { field, jsonReaderOf, listField, parseJson, readerOf, textField, Texts }
 import type { Machine } from "../model/Machine.js"
 import { flagValues } from "./ancestors.js"
 import { deciding } from "./answers.js"
-import { HOOK_SECONDS, type HookClient, type HookSetup, type SandboxSwitch, type ShellPrefix } from "./Client.js"
+import {
+  type Finding,
+  HOOK_SECONDS,
+  type HookClient,
+  type HookSetup,
+  type ReadSettings,
+  type SandboxSwitch,
+  type ShellPrefix
+} from "./Client.js"
 import { eventReader, maybe, maybeText } from "./events.js"
 import { inProject, jsonFilesIn, settingsIn, userFolder } from "./folders.js"
 import { mcpInName, resourceIn } from "./mcpNames.js"
@@ -30,6 +38,7 @@ const { Struct } = Schema
 
 const folder = (machine: Machine): string => userFolder(machine, ".claude", "CLAUDE_CONFIG_DIR")
 const settingsFile = (machine: Machine): string => Path.join(folder(machine), "settings.json")
+const stateFile = (machine: Machine): string => Path.join(userFolder(machine, "", "CLAUDE_CONFIG_DIR"), ".claude.json")
 
 const MANAGED = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"]
 
@@ -167,12 +176,34 @@ const sandboxOnIn: SandboxSwitch["onIn"] = (around) => {
     ].map((file) => ({ file }))
   ]
   const last = sources
-    .map((source) => ({ source, isOn: field(parseJson(source.file) ?? settingsIn(source.file, disk), ...SANDBOX) }))
-    .findLast(({ isOn }) => isOn !== undefined)
-  return last?.isOn === true ? last.source : undefined
+    .map((source) => ({ source, value: field(parseJson(source.file) ?? settingsIn(source.file, disk), ...SANDBOX) }))
+    .findLast(({ value }) => value !== undefined)
+  return last?.value === true ? last.source : undefined
 }
 
 const OFF_SWITCHES = ["disableAllHooks", "allowManagedHooksOnly"]
+const OFF_VARIABLES = ["CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE"]
+
+const isOn = (value: unknown): boolean => /^(1|true|yes|on)$/i.test(String(value).trim())
+
+/** Its settings' `env` and the person's own shell can each set these. */
+const variablesInTheWay = (settings: ReadSettings, machine: Machine): Array<Finding> =>
+  OFF_VARIABLES.flatMap((name) => [
+    ...[...settingsFiles(machine), stateFile(machine)]
+      .filter((file) => isOn(field(settings(file), "env", name)))
+      .map((file) => ({
+        problem: `${name} in ${file} switches the hooks off`,
+        mend: `take env.${name} out of ${file}`
+      })),
+    ...(isOn(machine.environment[name])
+      ? [
+          {
+            problem: `${name} in your environment switches the hooks off`,
+            mend: `unset ${name} where your shell sets it`
+          }
+        ]
+      : [])
+  ])
 
 const setup: HookSetup = {
   file: settingsFile,
@@ -183,8 +214,9 @@ const setup: HookSetup = {
     ...(event === "PreToolUse" && { onFailure: "block" })
   }),
   probe: (file_path) => ({ hook_event_name: "PreToolUse", tool_name: "Read", tool_input: { file_path } }),
-  obstacles: (settings, { machine }) =>
-    settingsFiles(machine).flatMap((file) => [
+  obstacles: (settings, { machine }) => [
+    ...variablesInTheWay(settings, machine),
+    ...settingsFiles(machine).flatMap((file) => [
       file !== settingsFile(machine) &&
         ![undefined, textField(settings(settingsFile(machine)), "env", PREFIX)].includes(
           textField(settings(file), "env", PREFIX)
@@ -198,7 +230,8 @@ const setup: HookSetup = {
           mend: `take ${key} out of ${file}`
         })
       )
-    ]),
+    ])
+  ],
   limits: [
     "No hook fires for a command that you type after !, or for one inside a skill, and `claude --bare` skips the hooks."
   ],
@@ -222,7 +255,7 @@ export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
   pattern: /\/\.(mcp|claude)\.json$/,
   readsSharedFile: true,
   files: ({ machine }) => [
-    Path.join(userFolder(machine, "", "CLAUDE_CONFIG_DIR"), ".claude.json"),
+    stateFile(machine),
     ...inProject(machine, ".mcp.json"),
     Path.join(machine.userHome, ".mcp.json")
   ],
@@ -232,12 +265,7 @@ export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
     projectFiles: [".claude/settings.json", ".claude/settings.local.json"],
     files: ["settings.json", "settings.local.json"],
     managed: MANAGED,
-    switches: [
-      String.raw`disableAllHooks(?!"\s*:\s*false)`,
-      "allowManagedHooksOnly",
-      "SHELL_PREFIX",
-      "CLAUDE_CODE_SIMPLE"
-    ],
+    switches: [String.raw`disableAllHooks(?!"\s*:\s*false)`, "allowManagedHooksOnly", "SHELL_PREFIX", ...OFF_VARIABLES],
     prefixKey: ["env", PREFIX]
   }),
   shellPrefix: { variable: PREFIX, conversationVariable: "CLAUDE_CODE_SESSION_ID" },

@@ -1,26 +1,17 @@
-import { hash } from "node:crypto"
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
 import type { Disk, Surroundings } from "../model/Disk.js"
-import { canonicalJson, field, jsonReaderOf, listField, readerOf, textsIn } from "../model/json.js"
-import type { Machine } from "../model/Machine.js"
+import { jsonReaderOf, textsIn } from "../model/json.js"
 import { flagValues } from "./ancestors.js"
-import { type Companion, HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
+import { HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
+import { companion, configFiles, folder, hooksFile, keptSearches, obstacles } from "./codexConfig.js"
 import { eventReader, maybe, maybeText } from "./events.js"
-import { inProject, userFolder } from "./folders.js"
+import { inProject } from "./folders.js"
 import { mcpInName, resourceIn } from "./mcpNames.js"
 import { rivalIn } from "./rivals.js"
 import { fetchOf, isEmptyInput, LOCAL, onFile, patch, SEARCH, SEND, shell, taking, type ToolTable } from "./tools.js"
 
 const { Struct } = Schema
-
-const folder = (machine: Machine): string => userFolder(machine, ".codex", "CODEX_HOME")
-const configFile = (machine: Machine): string => Path.join(folder(machine), "config.toml")
-const hooksFile = (machine: Machine): string => Path.join(folder(machine), "hooks.json")
-const configFiles = (machine: Machine): Array<string> => [
-  ...inProject(machine, ".codex/config.toml"),
-  configFile(machine)
-]
 
 const TOOLS: ToolTable = [
   ["Bash", shell("command")],
@@ -91,68 +82,6 @@ const mayLeaveByRule = (cwd: string, command: string, { machine, disk }: Surroun
   })
 }
 
-const MARK = "# highwater: no hook sees what is typed into a running terminal"
-const LINE = `unified_exec_tty = false ${MARK}`
-
-const withLines = (text: string, ...lines: ReadonlyArray<string>): string => {
-  const end = text.includes("\r\n") ? "\r\n" : "\n"
-  return `${text}${text === "" || text.endsWith("\n") ? "" : end}${lines.join(end)}${end}`
-}
-
-/** With a terminal, one guarded `bash` would take any number of commands unseen. The person's own setting stays. */
-const withoutTerminals = (text: string, data: unknown): string => {
-  if (field(data, "features", "unified_exec_tty") !== undefined) return text
-  const header = /^[ \t]*\[features\].*(\r?\n)/m
-  if (header.test(text)) return text.replace(header, `$&${LINE}$1`)
-  return field(data, "features") === undefined ? withLines(text, `[features] ${MARK}`, LINE) : text
-}
-
-const readTrust = readerOf(Struct({ trusted_hash: Schema.String, enabled: Schema.optional(Schema.Boolean) }))
-
-/**
- * Codex trusts a hook by a hash of its own making, which we cannot check. So when init changes a trusted hook, it
- * leaves a comment that ties that hash to the hook as it was.
- */
-const trustIn = (config: unknown, file: string, hooks: unknown) => {
-  const groups = listField(hooks, "hooks", "PreToolUse")
-  const index = groups.findIndex((group) => JSON.stringify(group).includes("highwater"))
-  const trust = readTrust(field(config, "hooks", "state", `${file}:pre_tool_use:${index}:0`))
-  if (trust === undefined || trust.enabled === false) return undefined
-  const lead = `# highwater: Codex gave ${hash("sha256", trust.trusted_hash).slice(0, 12)} to the hook `
-  return { lead, comment: lead + hash("sha256", canonicalJson(groups[index])).slice(0, 12) }
-}
-
-const TRUST_AGAIN = "start `codex`, and trust highwater's hooks on its review screen (/hooks)"
-
-const companion: Companion = {
-  file: configFile,
-  install: ({ text, data }, { file, before, after }) => {
-    const [then, now] = [trustIn(data, file, before), trustIn(data, file, after)]
-    const losesTrust = then !== undefined && then.comment !== now?.comment && !text.includes(then.lead)
-    const changed = withoutTerminals(text, data)
-    return {
-      text: losesTrust ? withLines(changed, then.comment) : changed,
-      notes: [
-        ...(changed === text
-          ? []
-          : ["set unified_exec_tty = false, since no hook sees what is typed into a running terminal"]),
-        ...(losesTrust
-          ? [
-              `add a comment that the hooks changed. Codex loses its trust in them, and skips them in silence until you ${TRUST_AGAIN}`
-            ]
-          : [])
-      ]
-    }
-  },
-  // The table stays if Codex has put settings of its own into it.
-  uninstall: (text) =>
-    text
-      .replace(/^# highwater: Codex gave .*\r?\n/gm, "")
-      .replace(new RegExp(`^${LINE}\\r?\\n`, "m"), "")
-      .replace(new RegExp(`^\\[features\\] ${MARK}\\r?\\n(?=\\s*(\\[|$(?![^])))`, "m"), "")
-      .replace(` ${MARK}`, "")
-}
-
 const setup: HookSetup = {
   file: hooksFile,
   events: ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "SessionEnd"],
@@ -162,37 +91,12 @@ const setup: HookSetup = {
     ...(event === "PreToolUse" && { onFailure: "block" })
   }),
   probe: (path) => ({ hook_event_name: "PreToolUse", tool_name: "view_image", tool_input: { path } }),
-  obstacles: (settings, { machine, disk }) => {
-    const [config, hooks] = [configFile(machine), hooksFile(machine)]
-    const [trust, text] = [trustIn(settings(config), hooks, settings(hooks)), disk.text(config)]
-    return [
-      trust === undefined && {
-        problem: "Codex has not been told to trust the hooks, and skips them in silence until it is",
-        mend: TRUST_AGAIN
-      },
-      trust !== undefined &&
-        text.includes(trust.lead) &&
-        !text.includes(trust.comment) && {
-          problem: "the hooks have changed since Codex was told to trust them, so it skips them in silence",
-          mend: TRUST_AGAIN
-        },
-      field(settings(config), "features", "unified_exec_tty") !== false && {
-        problem: "Codex may type into a running terminal, which no hook sees",
-        mend: `set unified_exec_tty = false under [features] in ${config}`
-      },
-      ...[...new Set(configFiles(machine))].map(
-        (file) =>
-          field(settings(file), "features", "hooks") === false && {
-            problem: `features.hooks in ${file} switches the hooks off`,
-            mend: `take hooks = false out of ${file}`
-          }
-      )
-    ]
-  },
+  obstacles,
   limits: [
     "Codex cannot ask, so a call that needs your approval is refused with an id for `highwater approve`.",
-    'Its web search runs on its own servers, so the query is not guarded. web_search = "disabled" in its config removes the search.'
+    "In Codex's own sandbox there are no stand-ins, so a program reads the real .env files."
   ],
+  limitsHere: keptSearches,
   companion
 }
 
@@ -210,6 +114,7 @@ export const codex: HookClient = {
       String.raw`(^|[\s.{,])"?(codex_)?hooks"?\s*=`,
       String.raw`hooks\.state`,
       "unified_exec_tty",
+      "web_search",
       "trust_level"
     ]
   }),

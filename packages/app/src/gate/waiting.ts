@@ -7,8 +7,6 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import { payloadText } from "../ledger/payloadText.js"
-import * as Pointers from "../ledger/pointers.js"
-import { byLastUse } from "../ledger/sessions.js"
 import type { View } from "../ledger/View.js"
 import type { Call } from "../model/Call.js"
 import type { JournalRecord } from "../model/Record.js"
@@ -16,8 +14,6 @@ import { recordedCall } from "../model/recordedCall.js"
 import { LIFETIME_MILLIS, waitingIn } from "./approvals.js"
 
 const FOLDER = "waiting"
-/** Up to this many sessions are all opened, since a wrapper of an earlier release leaves no note. */
-const FEW = 20
 
 export interface Waiting {
   readonly view: View
@@ -35,7 +31,7 @@ const notes = ({ documents }: LedgerStore) =>
     })
   )
 
-/** A failure loses nothing: the call is still found, by the slower search. */
+/** A failure loses nothing: `--session` still finds the call, and it is noted when it is made again. */
 export const noteWaiting = (
   store: LedgerStore,
   { session, approval, ts, expires }: JournalRecord
@@ -50,25 +46,12 @@ export const noteWaiting = (
   }).pipe(Effect.ignore)
 
 const candidates = (store: LedgerStore, now: number, approval: string | undefined) =>
-  Effect.gen(function* () {
-    const noted = (yield* notes(store)).filter(
-      (note) => note.until > now && (approval ?? note.approval) === note.approval
-    )
-    const sessions = noted.map(({ session }) => session).filter((session) => SessionId.is(session))
-    if (approval !== undefined && sessions.length > 0) return sessions
-    const all = yield* store.sessions
-    if (all.length <= FEW) return all
-    const current = yield* Effect.forEach(yield* Pointers.clients(store), (client) =>
-      Effect.orElseSucceed(Pointers.peek(store, client), () => undefined)
-    )
-    const lately =
-      approval === undefined
-        ? []
-        : (yield* byLastUse(store))
-            .filter(({ used = now }) => now - used < LIFETIME_MILLIS)
-            .map(({ session }) => session)
-    return [...sessions, ...current.flatMap((id) => id ?? []), ...lately]
-  })
+  Effect.map(notes(store), (all) =>
+    all
+      .filter((note) => note.until > now && (approval ?? note.approval) === note.approval)
+      .map(({ session }) => session)
+      .filter((session) => SessionId.is(session))
+  )
 
 export const findWaiting = (
   ledger: Ledger,

@@ -46,9 +46,6 @@ keep:
   # A session's records are removed this long after its last one, and are then no longer evidence. Take the line out to
   # keep them for good.
   days: 30
-  # A result that may hold a secret, such as the content of .env, is recorded by its digest and size only. You then
-  # cannot read what the agent saw from that point on.
-  secrets: false
 `
 
 const UNDESCRIBED = ` Not described: its results count as private and untrusted, and its calls as sending to anyone.

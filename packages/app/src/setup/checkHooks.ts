@@ -5,7 +5,6 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { DOCTOR_CONVERSATION } from "../adapters/hooks/handle.js"
-import { ENVIRONMENT_FLAG } from "../adapters/hooks/terms.js"
 import type { Finding, HookClient } from "../clients/Client.js"
 import { lookAround } from "../gate/consult.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
@@ -14,12 +13,14 @@ import { textField } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 import { choiceOfSandbox } from "./clientSandbox.js"
 import { configOf } from "./configFiles.js"
-import { installedCommand } from "./hookEntries.js"
+import { installedCommand, isShellProof } from "./hookEntries.js"
 import { Programs } from "./Programs.js"
 
 export interface HookHealth {
   readonly hooks: { readonly file: string; readonly installed: boolean; readonly refuses: boolean }
   readonly findings: ReadonlyArray<Finding>
+  /** What they cannot do here. */
+  readonly limits: ReadonlyArray<string>
 }
 
 const settingsOn =
@@ -48,13 +49,17 @@ export const checkHooks = (
     ]
     const file = client.setup.file(machine)
     const own = yield* lookAround(({ disk }) => ({ text: disk.text(file), data: settingsOn(disk)(file) }))
+    const limits = [
+      ...client.setup.limits,
+      ...(yield* lookAround((around) => client.setup.limitsHere?.(settingsOn(around.disk), around) ?? []))
+    ]
     const missing = events.filter((event) => installedCommand(client.setup, own, event) === undefined)
     if (missing.length > 0) {
       const problem =
         missing.length === events.length
           ? `the hooks are not installed in ${file}`
           : `${file} has no hook of highwater's for ${missing.join(", ")}`
-      return { hooks: { file, installed: false, refuses: false }, findings: [{ problem, mend: init }] }
+      return { hooks: { file, installed: false, refuses: false }, findings: [{ problem, mend: init }], limits }
     }
     const event = { session_id: DOCTOR_CONVERSATION, cwd: machine.cwd, ...probe(Path.join(home, "policy.yaml")) }
     const command = installedCommand(client.setup, own, event.hook_event_name) ?? ""
@@ -82,8 +87,8 @@ export const checkHooks = (
         },
         refuses &&
           gone !== undefined && { problem: `${gone} no longer exists, so the hooks run on another Node`, mend: init },
-        !command.includes(ENVIRONMENT_FLAG) && {
-          problem: `the hooks in ${file} run with the client's variables, so one such as NODE_OPTIONS could switch them off`,
+        !events.every((each) => isShellProof(installedCommand(client.setup, own, each) ?? "")) && {
+          problem: `the hooks in ${file} do not have the command that init writes, so a login shell such as zsh, or a variable such as NODE_OPTIONS, could let a call pass unguarded`,
           mend: init
         },
         prefix.endsWith("/shell-prefix") &&
@@ -99,5 +104,5 @@ export const checkHooks = (
         wantsConfinement && sandboxSwitch !== undefined && choiceOfSandbox(sandboxSwitch, init, around)
       ]
     })
-    return { hooks: { file, installed: true, refuses }, findings: findings.filter((each) => each !== false) }
+    return { hooks: { file, installed: true, refuses }, findings: findings.filter((each) => each !== false), limits }
   })

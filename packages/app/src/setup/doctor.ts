@@ -56,6 +56,8 @@ export interface Health {
   readonly findings: ReadonlyArray<Finding>
 }
 
+const NO_HOOKS = "highwater has no hooks here, so the client's own file, shell and web tools are not guarded."
+
 const checkServers = ({ configs, ownerOf, exists }: Configs, launcher: Launcher, isHooked: boolean, init: string) =>
   configs.flatMap((config) =>
     serversIn(config).map((entry) => {
@@ -105,7 +107,11 @@ export const examine = (
     const examineClient = Effect.fnUntraced(function* (client: Client | undefined) {
       const hooked = setups.find((each) => each === client)
       const setup = hooked?.setup
-      const { hooks, findings = [] } = hooked ? yield* checkHooks(hooked, home, init, wantsConfinement) : {}
+      const {
+        hooks,
+        findings = [],
+        limits = [NO_HOOKS]
+      } = hooked ? yield* checkHooks(hooked, home, init, wantsConfinement) : {}
       const isHooked = hooks?.refuses === true && findings.length === 0
       const own = configs.filter(({ file }) => clientOf(file) === client)
       const servers = checkServers({ ...found, configs: own }, launcher, isHooked, init)
@@ -134,9 +140,6 @@ export const examine = (
             }))
           : []
       if (setup === undefined && servers.length + plugins.length === 0) return []
-      const limits = setup?.limits ?? [
-        "highwater has no hooks here, so the client's own file, shell and web tools are not guarded."
-      ]
       return [
         {
           client: client?.name ?? "default",

@@ -1,9 +1,8 @@
 /** Our entries in a client's hook settings, beside the person's own. */
 
-import * as Path from "node:path"
 import * as Either from "effect/Either"
-import { findNode, withFoundNode } from "../adapters/hooks/orders.js"
-import { ENVIRONMENT_FLAG } from "../adapters/hooks/terms.js"
+import { findNode } from "../adapters/hooks/shellPrefix.js"
+import { HOOK_END, HOOK_START } from "../adapters/hooks/terms.js"
 import { HOOK_SECONDS, type HookSetup } from "../clients/Client.js"
 import type { Disk } from "../model/Disk.js"
 import { handlersOf, isOurCommand } from "../model/HookSettings.js"
@@ -23,38 +22,36 @@ const isOurHandler = (handler: unknown): boolean => isOurCommand(textField(handl
 
 const isOurs = (entry: unknown): boolean => handlersOf(entry).some(isOurHandler)
 
+const BLOCK = '{ echo "highwater could not guard this, so it is blocked. Run: highwater doctor" >&2; exit 2; }'
+
+/** Whether a hook's command has the form that `hookCommand` gives. */
+export const isShellProof = (command: string): boolean => command.startsWith(HOOK_START) && command.endsWith(HOOK_END)
+
 /**
- * Node starts with no variables, since one such as NODE_OPTIONS would change what it runs, and reads the client's from
- * a pipe. A client runs the call when its hook ends in any way but status 2 with a message, so the shell turns every
- * failure into that.
+ * A client runs the call when its hook ends in any way but status 2 with a message, so the script turns every failure
+ * into that. /bin/sh runs it, since some clients use the login shell, and zsh and fish would read it differently. Node
+ * starts with no variables, since one such as NODE_OPTIONS would change what it runs, and reads the client's from a pipe.
  */
 export const hookCommand = (
   name: string,
-  { command, flags }: Launcher,
+  { command: [node, bin], flags }: Launcher,
   home: string,
   disk: Disk
 ): ((event: string) => string) => {
   const [timeout] = ["/usr/bin/timeout", "/bin/timeout"].filter(disk.exists)
-  const words = [
-    "/usr/bin/env",
-    "-i",
-    ...(timeout === undefined ? [] : [timeout, "-s", "KILL", String(HOOK_SECONDS - 5)]),
-    ...command,
-    "hook",
-    name,
-    ...(flags.includes("--home") ? [] : ["--home", home]),
-    ...flags,
-    `--${ENVIRONMENT_FLAG}`,
-    "3"
-  ]
-  const [node, bin] = command
-  const isByPath = Path.isAbsolute(node) && Path.isAbsolute(bin)
-  const hook = `{ /usr/bin/env -0 | { exec ${isByPath ? withFoundNode(words, node) : shellLine(words)} 3<&0 <&4; }; } 4<&0 || { echo 'highwater could not guard this, so it is blocked. Run: highwater doctor' >&2; exit 2; }`
-  if (!isByPath) return () => hook
+  const limit = timeout === undefined ? "" : `${timeout} -s KILL ${HOOK_SECONDS - 5} `
+  const hook = `{ /usr/bin/env -0 | ( exec /usr/bin/env -i ${limit}"$n" "$@" 3<&0 <&4 ); } 4<&0 || ${BLOCK}`
+  const words = [bin, "hook", name, ...(flags.includes("--home") ? [] : ["--home", home]), ...flags]
   // Every tool is blocked until that is mended, so a prompt can pass, unless it may bring a file in unseen.
-  const ifGone = `[ -x "$n" ] && [ -f ${shellWord(bin)} ] || grep -q @ || { echo ${shellWord(JSON.stringify({ systemMessage: GONE }))}; exit 0; };`
-  return (event) =>
-    [findNode(node), ...(/^(SessionStart|UserPromptSubmit|BeforeAgent)$/.test(event) ? [ifGone] : []), hook].join(" ")
+  const ifGone = `[ -x "$n" ] && [ -f "$1" ] || grep -q @ || { echo ${JSON.stringify(JSON.stringify({ systemMessage: GONE }))}; exit 0; };`
+  return (event) => {
+    const script = [
+      findNode(node),
+      ...(/^(SessionStart|UserPromptSubmit|BeforeAgent)$/.test(event) ? [ifGone] : []),
+      hook
+    ]
+    return `${HOOK_START}${shellWord(script.join(" "))} sh ${shellLine(words)}${HOOK_END}`
+  }
 }
 
 const ourIndex = (config: ConfigText, event: string): number => listField(config.data, "hooks", event).findIndex(isOurs)
@@ -72,12 +69,18 @@ export const withHooks = (
     for (const event of setup.events) {
       const handler = { command: commandFor(event), ...setup.handler(event) }
       const [group, index] = [setup.isFlat ? handler : { hooks: [handler] }, ourIndex(current, event)]
-      const groups = field(current.data, "hooks", event)
-      const isAlone = handlersOf(listField(current.data, "hooks", event)[index]).length === 1
-      if (listField(current.data, "hooks", event).some((each) => canonicalJson(each) === canonicalJson(group))) continue
-      current = yield* groups === undefined
-        ? edited(current, ["hooks", event], [group])
-        : edited(current, ["hooks", event, isAlone ? index : -1], group)
+      const groups = listField(current.data, "hooks", event)
+      if (groups.some((each) => canonicalJson(each) === canonicalJson(group))) continue
+      const handlers = handlersOf(groups[index])
+      // The person may have put a handler of their own into our group, and a matcher on it.
+      const isShared = handlers.length > 1
+      if (isShared && field(groups[index], "matcher") === undefined) {
+        const at = handlers.findIndex(isOurHandler)
+        if (canonicalJson(handlers[at]) !== canonicalJson(handler))
+          current = yield* edited(current, ["hooks", event, index, "hooks", at], handler)
+      } else if (field(current.data, "hooks", event) === undefined)
+        current = yield* edited(current, ["hooks", event], [group])
+      else current = yield* edited(current, ["hooks", event, isShared ? -1 : index], group)
     }
     if (prefix === undefined) return current
     const given = textField(current.data, ...prefix.key) ?? "/shell-prefix"

@@ -6,7 +6,8 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
-import { prefixPath, prefixScript } from "../adapters/hooks/orders.js"
+import { prefixPath } from "../adapters/hooks/orders.js"
+import { prefixScript } from "../adapters/hooks/shellPrefix.js"
 import type { HookClient, SandboxSwitch } from "../clients/Client.js"
 import { HOOK_CLIENTS } from "../clients/index.js"
 import { lookAround } from "../gate/consult.js"
@@ -25,6 +26,8 @@ export interface Request {
   readonly hooks: boolean
   /** Whether to turn a client's own sandbox off. */
   readonly replaceSandbox: boolean
+  /** Whether to leave a search on that no hook sees. */
+  readonly keepWebSearch: boolean
   readonly client: SessionId | undefined
   readonly launcher: Launcher
   readonly home: string
@@ -71,6 +74,7 @@ export const survey = ({
   undo,
   hooks: wantsHooks,
   replaceSandbox,
+  keepWebSearch,
   client,
   launcher,
   home,
@@ -133,7 +137,7 @@ export const survey = ({
         if (companion !== undefined)
           yield* change(companion.file(machine), (config) => {
             if (undo) return configOf(config.file, companion.uninstall(config.text))
-            const installed = companion.install(config, changed)
+            const installed = companion.install(config, changed, { keepsWebSearch: keepWebSearch })
             notes.push(...installed.notes.map((note) => ({ file: config.file, note })))
             return configOf(config.file, installed.text)
           })

@@ -10,7 +10,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { findAncestor } from "../../clients/ancestors.js"
-import type { HookClient, ShellPrefix } from "../../clients/Client.js"
+import type { HookClient } from "../../clients/Client.js"
 import { lookAround } from "../../gate/consult.js"
 import { ifThere, leaveNote, namesIn, removeIfDayOld, runFolder } from "../../gate/notes.js"
 import { Processes } from "../../gate/Processes.js"
@@ -23,25 +23,11 @@ import { clipped, shellLine, shellWord } from "../../model/printable.js"
 import type { Settings } from "./Settings.js"
 import { launcherWords } from "./terms.js"
 
-type Where = Pick<Settings, "home" | "blobs" | "policies">
+export type Where = Pick<Settings, "home" | "blobs" | "policies">
 
 export const prefixPath = (home: string): string => Path.join(home, "shell-prefix")
 
-/**
- * Shell text that sets $n to Node. If it has moved, that is another version in the same place, or else the system's. The
- * PATH is not searched, since a sandbox may have written to it.
- */
-export const findNode = (node: string): string => {
-  const [, before, after] = /^(.*\/v?)\d+\.\d+\.\d+(\/.*)$/.exec(node) ?? []
-  const versions = before === undefined || after === undefined ? "" : ` ${shellWord(before)}[2-9]*${shellWord(after)}`
-  return `n=${shellWord(node)}; [ -x "$n" ] || for m in /usr/bin/node /usr/local/bin/node /opt/homebrew/bin/node${versions}; do [ -x "$m" ] && n=$m; done;`
-}
-
-/** The words as a line, with the Node that `findNode` found. */
-export const withFoundNode = (words: ReadonlyArray<string>, node: string): string =>
-  words.map((word) => (word === node ? '"$n"' : shellWord(word))).join(" ")
-
-const confineWords = ({ home, blobs, policies }: Where, { machine, disk }: Surroundings): Array<string> => [
+export const confineWords = ({ home, blobs, policies }: Where, { machine, disk }: Surroundings): Array<string> => [
   ...launcherWords(Path.dirname(binOf(machine)), machine.node, disk.exists),
   "confine",
   "--home",
@@ -51,27 +37,6 @@ const confineWords = ({ home, blobs, policies }: Where, { machine, disk }: Surro
 ]
 
 export const confineCommand = (where: Where, around: Surroundings): string => shellLine(confineWords(where, around))
-
-/**
- * The client starts every command through this script, and still matches the person's own rules against the command
- * itself. It starts Node only while a confined command of this conversation is due.
- */
-export const prefixScript = (
-  { variable, conversationVariable }: ShellPrefix,
-  where: Where,
-  around: Surroundings
-): string => `#!/bin/sh
-# Written by highwater init, for ${variable}.
-case $1 in *"eval "*)
-  for order in ${shellWord(runFolder(where.home, "orders"))}/*"$${conversationVariable}".*; do
-    [ -e "$order" ] || continue
-    ${findNode(around.machine.node)}
-    exec ${withFoundNode(confineWords(where, around), around.machine.node)} --script "$1"
-  done
-esac
-case $1 in *snapshot-zsh-*) exec zsh -c "$1" ;; esac
-exec bash -c "$1"
-`
 
 const LAUNCHER = /^(eval ')?exec .* confine .* --session \S+ --call \d+'?\n/
 
@@ -177,13 +142,12 @@ export const sweepOrders = (home: string, ended?: string): Effect.Effect<void, n
     if (names.length === 0) return
     const thisClient = yield* lookAround(clientProcess)
     for (const name of names) {
-      // An earlier release named a note for its conversation and its record alone.
-      const [conversation, pid, id] = name.split(".")
-      const client = id === undefined ? 0 : Number(pid)
+      const [conversation, pid] = name.split(".")
+      const client = Number(pid) || 0
       const isGone = client === 0 || !isAlive(client)
       const path = Path.join(folder, name)
       // Where a client's process cannot be told, another may still hold the same conversation.
-      if (conversation === ended && (id === undefined || client !== 0) && (isGone || client === thisClient))
+      if (conversation === ended && client !== 0 && (isGone || client === thisClient))
         yield* Effect.ignore(fs.remove(path))
       else if (isGone) yield* removeIfDayOld(fs, path)
     }

@@ -8,6 +8,9 @@ export const LONGEST_EVENT = 64 * 1024 * 1024
 /** The flag with which a hook's command says that the client's variables are on this descriptor, and not in its own. */
 export const ENVIRONMENT_FLAG = "environment-fd"
 
+/** How the command that `init` writes for a hook begins and ends. */
+export const [HOOK_START, HOOK_END] = ["/bin/sh -c ", ` --${ENVIRONMENT_FLAG} 3`]
+
 export const blockedBecause = (problem: string): string =>
   `highwater blocked this, because it cannot guard it: ${problem}. Only the person can mend that; \`highwater doctor\` shows how.`
 

@@ -40,7 +40,7 @@ const describeClient = ({ client, hooks, servers, limits, unknownTools }: Client
 ]
 
 const describeHome = ({ path, bytes, keep }: Health["home"]): string =>
-  `The home ${path} holds ${(bytes / 1e6).toFixed(1)} MB. It keeps records ${keep?.days === undefined ? "for good" : `for ${counted(keep.days, "day")}`}, ${keep?.secrets === false ? "without" : "with"} secret results.`
+  `The home ${path} holds ${(bytes / 1e6).toFixed(1)} MB. It keeps records ${keep?.days === undefined ? "for good" : `for ${counted(keep.days, "day")}`}, ${keep?.secrets ? "with" : "without"} secret results.`
 
 export const describeHealth = ({ clients, home, policy, confinement, findings }: Health): Array<string> => [
   ...clients.flatMap(describeClient),

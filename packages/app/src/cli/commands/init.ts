@@ -30,6 +30,7 @@ interface Flags {
   readonly dryRun?: boolean
   readonly hooks: boolean
   readonly replaceSandbox?: boolean
+  readonly keepWebSearch?: boolean
   readonly mode?: Mode
   readonly client?: SessionId
   readonly yes?: boolean
@@ -77,7 +78,7 @@ const carryState = ({ plans }: Survey) =>
 
 const setUp = (
   files: ReadonlyArray<string>,
-  { undo = false, dryRun = false, hooks, replaceSandbox = false, mode, client, yes, json }: Flags
+  { undo = false, dryRun = false, hooks, replaceSandbox = false, keepWebSearch = false, mode, client, yes, json }: Flags
 ): Task =>
   Effect.gen(function* () {
     const [locations, fs] = [yield* Locations, yield* FileSystem.FileSystem]
@@ -91,6 +92,7 @@ const setUp = (
       undo,
       hooks,
       replaceSandbox,
+      keepWebSearch,
       client,
       launcher,
       home,
@@ -127,9 +129,7 @@ const setUp = (
           ? [
               ofPolicy.file,
               ...(ofPolicy.before === undefined
-                ? [
-                    "  a new policy, which trusts the package registries, and keeps records for 30 days and no secret results"
-                  ]
+                ? ["  a new policy, which trusts the package registries, and keeps records for 30 days"]
                 : []),
               ...(mode === undefined ? [] : [`  mode: ${mode}`])
             ]
@@ -182,6 +182,7 @@ export const init: Register = ({ program, act, parsePaths }) =>
     .option("--dry-run", "only show the change")
     .option("--no-hooks", "leave the clients' hook settings alone")
     .option("--replace-sandbox", "turn Claude Code's own sandbox off, so that highwater can confine its commands")
+    .option("--keep-web-search", "leave Codex's hosted web search on, though no hook sees it")
     .addOption(
       new Flag("--mode <mode>", "put this mode into the policy; observe stops nothing").choices([
         "enforce",

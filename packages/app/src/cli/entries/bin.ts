@@ -3,6 +3,7 @@
 
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
+import { NOT_RUN } from "../../adapters/hooks/terms.js"
 import { passEventOn } from "../../adapters/hooks/thin/hook.js"
 
 const argv = process.argv.slice(2)
@@ -10,9 +11,14 @@ const argv = process.argv.slice(2)
 const name = argv.find((word, index) => !word.startsWith("-") && !/^--(home|store|blobs)$/.test(argv[index - 1] ?? ""))
 
 if (name === "hook" && !argv.some((word) => word === "-h" || word === "--help")) passEventOn(argv)
-else {
+else if (name === "confine") {
+  process.stderr.write(
+    "highwater: this command did not run, since its shell prefix is out of date. Run: highwater init\n"
+  )
+  process.exitCode = NOT_RUN
+} else {
   const beside = (file: string): string => join(import.meta.filename, "..", file)
   // Node has this from 22.8 on. Its usual folder is in /tmp, where a confined command could plant code.
   require("node:module").enableCompileCache?.(beside("cache"))
-  void import(pathToFileURL(beside(name === "confine" ? "foreground.cjs" : "main.js")).href)
+  void import(pathToFileURL(beside("main.js")).href)
 }

@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs"
+import { describe, expect, it } from "@effect/vitest"
+import { hookCommand } from "../../src/setup/hookEntries.js"
+import { Home } from "../support/Home.js"
+
+const disk = { exists: existsSync }
+
+/** Codex runs a hook in the login shell. A machine that lacks one of these leaves it out, and .ci/run installs them all. */
+describe.each(["sh", "dash", "bash", "zsh"])("a hook's command in %s", (shell) => {
+  const run = (program, { node = process.execPath, event = "PreToolUse", input = "the event" } = {}) => {
+    const home = new Home(null)
+    const bin = program === undefined ? home.file("gone") : home.write("it's here/highwater.cjs", program)
+    const command = hookCommand("codex", { command: [node, bin], flags: [] }, home.path, disk)(event)
+    home.env.ODD = "a b"
+    return home.exec([shell, "-c", command], input)
+  }
+  const here = it.skipIf(!existsSync(`/bin/${shell}`))
+  const BLOCKED = { status: 2, stderr: expect.stringContaining("highwater could not guard this") }
+
+  here("gives the hook its event and the client's variables, and the client its answer", async () => {
+    const echo = `const { readFileSync } = require("fs")
+      console.log(String(readFileSync(0)), String(readFileSync(3)).includes("ODD=a b"), process.env.ODD)`
+    expect(await run(echo)).toEqual({ status: 0, stdout: "the event true undefined\n", stderr: "" })
+  })
+
+  here.each([
+    ["ends with 1", "process.exit(1)"],
+    ["throws", "throw new Error()"],
+    ["is killed", 'process.kill(process.pid, "SIGKILL")'],
+    ["is gone", undefined]
+  ])("blocks the call when the hook %s", async (_, program) => {
+    expect(await run(program)).toMatchObject(BLOCKED)
+  })
+
+  here("blocks the call when Node has moved and no other version is beside it", async () => {
+    expect(await run("process.exit(1)", { node: "/gone/v20.1.0/bin/node" })).toMatchObject(BLOCKED)
+  })
+
+  here("lets a prompt pass when highwater is gone, with a message that the client can read", async () => {
+    const { status, stdout } = await run(undefined, { event: "UserPromptSubmit" })
+    expect(status).toBe(0)
+    expect(JSON.parse(stdout).systemMessage).toContain("highwater init")
+  })
+})
+
+describe("a command that fails open in zsh", () => {
+  const OLD = `{ /usr/bin/env -0 | { exec ${process.execPath} /x/highwater.cjs hook claude-code --environment-fd 3 3<&0 <&4; }; } 4<&0 || exit 2`
+  const MINE = { type: "command", command: "mine" }
+
+  it.each([
+    ["alone", []],
+    ["beside a handler of the person's", [MINE]]
+  ])("is named by doctor and replaced by init, %s", async (_, others) => {
+    const home = new Home("version: 1\nconfine: never\n")
+    const file = ".claude/settings.json"
+    home.write(file, "{}")
+    await home.ok("init", "--yes")
+    const settings = JSON.parse(home.read(file))
+    const [ours] = settings.hooks.PostToolUse[0].hooks
+    settings.hooks.PostToolUse[0].hooks = [...others, { ...ours, command: OLD }]
+    home.write(file, JSON.stringify(settings))
+    expect((await home.json("doctor")).findings).toMatchObject([{ problem: expect.stringContaining("zsh") }])
+
+    await home.ok("init", "--yes")
+    expect(JSON.parse(home.read(file)).hooks.PostToolUse).toEqual([{ hooks: [...others, ours] }])
+    expect((await home.json("doctor")).findings).toEqual([])
+  })
+})
