@@ -53,6 +53,8 @@ export interface Incident {
   readonly reason: string
   readonly cause?: string | undefined
   readonly label?: Label | undefined
+  /** Set if a command ran where it could see real secrets, which ends the remembered yeses for this conversation. */
+  readonly leftProject?: string | undefined
   /** Guarded files that are now a stranger's. */
   readonly strangers?: ReadonlyArray<string> | undefined
 }
@@ -101,6 +103,7 @@ const STRANGERS: Label = { class: "private", untrusted: true }
 /** Equal for two readings of one program, though the first knew fewer of its words. */
 const keyOf = (action: Action): string => {
   if (isChange(action)) return `change ${tidy(action.path)}`
+  if (action.kind === "workflow") return `workflow ${action.name}`
   if (!("to" in action)) return JSON.stringify(action)
   const { to } = action
   return `${action.kind} ${JSON.stringify("host" in to ? [to.host, to.port] : to)}`
@@ -214,9 +217,9 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
         { during: order?.record.seq, ownPorts: Effect.succeed(ownPorts) }
       )
     }),
-    note: Effect.fnUntraced(function* (session, call, { reason, cause, label, strangers = [] }) {
+    note: Effect.fnUntraced(function* (session, call, { reason, cause, label, leftProject, strangers = [] }) {
       if (strangers.length > 0) yield* labels.add(new Map(strangers.map((path) => [path, STRANGERS])))
-      const entry: KnownEntry = { type: "message", call, reason, cause, ...label }
+      const entry: KnownEntry = { type: "message", call, reason, cause, leftProject, ...label }
       yield* ledger.transact(session, (transaction) => transaction.append(entry, { label }))
     })
   }

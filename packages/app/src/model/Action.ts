@@ -77,7 +77,15 @@ export const Action = Schema.Union(
   /** Shows a credential that is in no file. `isIncidental` is for one among other things, as `env` shows it. */
   Struct({ kind: Literal("credential"), what: text, isIncidental: optional(flag) }),
   /** A fetch reads from a destination, a send gives it something to keep, and a connection may do either. */
-  Struct({ kind: Literal("fetch", "send", "connect"), to: Destination, isShared: optional(flag) }),
+  Struct({
+    kind: Literal("fetch", "send", "connect"),
+    to: Destination,
+    isShared: optional(flag),
+    /** For a read from GitHub: the repositories, or the folders whose repositories, hold all that it can show. */
+    within: optional(Texts)
+  }),
+  /** Pushes a CI workflow that the remote does not have. `version` names its content, where git could tell that. */
+  Struct({ kind: Literal("workflow"), name: text, version: optional(text) }),
   /** Runs outside every sandbox, as the client of a daemon must. */
   Struct({ kind: Literal("escape"), program: text }),
   /** `why` is for people, and nothing is decided by it. */
@@ -144,6 +152,8 @@ export const describeAction = (action: Action): string => {
     case "send":
     case "connect":
       return `${action.kind}s to ${describeDestination(action.to)}`
+    case "workflow":
+      return `pushes a change to ${action.name}`
     case "escape":
       return `runs ${action.program} outside any sandbox`
     case "opaque":

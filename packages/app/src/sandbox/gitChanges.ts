@@ -58,6 +58,10 @@ const hashesIn = (text: string): Array<string> => text.match(/\b[0-9a-f]{40,64}\
 export const isNoted = (desk: Desk, { common }: Checkout): Asking<boolean> =>
   Effect.map(known.read(desk, nameOf(common)), (note) => note !== undefined)
 
+/** The commits that the person had, or that were fetched from the project's own remote. Undefined until they are noted. */
+export const knownCommits = (desk: Desk, { common }: Checkout): Asking<ReadonlyArray<string> | undefined> =>
+  Effect.map(known.read(desk, nameOf(common)), (note) => note?.commits)
+
 /** Takes what a repository has now for the person's, unless that was done before. Call it before any sandbox can write there. */
 export const noteCommits = (desk: Desk, folder: string): Asking<void> =>
   Effect.gen(function* () {

@@ -47,6 +47,8 @@ export interface GitUse {
   readonly signs?: "surely" | "by config" | undefined
   /** Set if it changes the work tree: the revisions that it takes content from, besides HEAD and the index. */
   readonly sources?: ReadonlyArray<string> | undefined
+  /** Set for a push: the remote as it is written, and the revisions that it sends. With none, git's config chooses. */
+  readonly pushes?: { readonly remote: string | undefined; readonly revisions: ReadonlyArray<string> } | undefined
   /** Set if it may copy files of the work tree into git's store: changed ones, and perhaps more, below these paths. */
   readonly stores?:
     | { readonly upTo: "changed" | "untracked" | "ignored"; readonly paths: ReadonlyArray<string> }

@@ -32,6 +32,15 @@ const ownRepository = (run: Run): Array<Destination> =>
     ? [ANYONE]
     : [...run.paths(".").map((path) => ({ directory: tidy(path) })), ...run.remotes.besides]
 
+const HERE = /^(\{owner\}\/\{repo\}|:owner\/:repo)$/
+
+/** The repositories that a read stays within: those that it names, or else the folder's. Undefined if one is not known. */
+const scopeOf = (run: Run, named: ReadonlyArray<string | undefined>): Array<string> | undefined => {
+  if (named.length === 0) return run.remotes.changed ? undefined : run.paths(".").map((path) => tidy(path))
+  const known = named.filter((repository) => repository !== undefined)
+  return known.length === named.length ? known : undefined
+}
+
 const api = (run: Run, { operands: [, endpoint = ""], has, values }: Parsed): void => {
   const fields = values("-f --raw-field -F --field")
   for (const value of values("-F --field")) if (/^[^=]*=@/.test(value)) run.use("read", value.replace(/^[^=]*=@/, ""))
@@ -48,13 +57,15 @@ const api = (run: Run, { operands: [, endpoint = ""], has, values }: Parsed): vo
       (query) =>
         isComputed(query) || (/mutation|^query=@/.test(query) && !RESOLVES_A_THREAD.test(query.replace(/\s+/g, "")))
     )
-  if (/^GET$/i.test(method) || onlyAsks) return run.act({ kind: "fetch", to: GITHUB })
-  const [, name = "", rest = ""] = /^repos\/([^/]+\/[^/]+)\/(.*)$/s.exec(path) ?? []
+  const [, name = "", rest = ""] = /^repos\/([^/]+\/[^/?]+)\/?(.*)$/s.exec(path) ?? []
+  if (/^GET$/i.test(method) || onlyAsks) {
+    const isScoped = name !== "" && !climbs(rest) && !isComputed(path)
+    const within = isScoped ? scopeOf(run, HERE.test(name) ? [] : [repositoryNamed(name)]) : undefined
+    return run.act({ kind: "fetch", to: GITHUB, ...(within && { within }) })
+  }
   const repository = API_WRITING.test(rest) && !climbs(rest) && !isComputed(path) ? name : ""
   const named = repositoryNamed(repository)
-  for (const to of /^(\{owner\}\/\{repo\}|:owner\/:repo)$/.test(repository)
-    ? ownRepository(run)
-    : [named === undefined ? ANYONE : { repository: named }])
+  for (const to of HERE.test(repository) ? ownRepository(run) : [named === undefined ? ANYONE : { repository: named }])
     run.act({ kind: "send", to })
 }
 
@@ -85,7 +96,7 @@ export const gh: Describe = (run) => {
   if (values("-q --jq").some(showsEnvironment)) run.act({ kind: "credential", what: "the environment of gh" })
   if (group === "auth" && (verb === "token" || has("-t --show-token")))
     return run.act({ kind: "credential", what: "the token for GitHub" })
-  if (group === "auth") return run.act({ kind: "fetch", to: GITHUB })
+  if (group === "auth") return run.act({ kind: "fetch", to: GITHUB, within: [] })
   if (group === "api") return api(run, parsed)
 
   const addresses = operands
@@ -95,10 +106,17 @@ export const gh: Describe = (run) => {
   if (isReading) {
     // A search names repositories only to narrow it.
     const elsewhere = (group === "search" ? [] : named).filter((repository) => !repository?.startsWith("github.com/"))
+    const isScoped =
+      /^(pr|issue|label|run|release|workflow|repo)$/.test(group) &&
+      `${group} ${verb}` !== "repo list" &&
+      !operands.some((word) => isComputed(word) || (/.#/.test(word) && !addresses.includes(word))) &&
+      !values("-S --search").some((query) => isComputed(query) || /\b(repo|org|user|owner):/i.test(query))
+    const shown = group === "repo" ? operands.slice(2, 3).map(repositoryNamed) : named
+    const within = isScoped ? scopeOf(run, shown) : undefined
     for (const to of elsewhere.length === 0
       ? [GITHUB]
       : elsewhere.map((repository) => (repository === undefined ? ANYONE : { repository })))
-      run.act({ kind: "fetch", to })
+      run.act({ kind: "fetch", to, ...(within && { within }) })
     if (verb === "clone" || verb === "checkout") run.remotes.changed = true
     if (
       verb === "clone" &&

@@ -172,9 +172,7 @@ export const git: Describe = (outer) => {
   const isHarmless = (setting: string): boolean =>
     HARMLESS_KEY.test(setting.split("=")[0] ?? "") || /^core\.(pager=cat|editor=true)$/.test(setting)
   if (!values("-c").every(isHarmless)) outer.opaque("steered", "git -c can run a program or change where it sends")
-  inRepository(
-    values("-C").reduce((run, directory) => run.within(directory), outer),
-    command,
-    args
-  )
+  const run = values("-C").reduce((above, directory) => above.within(directory), outer)
+  if (values("-C").length > 0) run.use("list", ".")
+  inRepository(run, command, args)
 }

@@ -1,7 +1,7 @@
 /** What a command of git's does to its own repository, from which a sandbox's grants follow. */
 
 import type { Parsed } from "./options.js"
-import type { GitUse } from "./Run.js"
+import { type GitUse, isComputed } from "./Run.js"
 
 const ANY_HOOK = /^(reference-transaction|post-index-change)$/
 const HOOKS: ReadonlyArray<readonly [RegExp, RegExp]> = [
@@ -55,6 +55,14 @@ const storesOf = (command: string, { operands, has }: Parsed): GitUse["stores"] 
   return has("--autostash") ? { upTo: "changed", paths: [] } : undefined
 }
 
+const pushesOf = ({ operands: [remote, ...refspecs], has }: Parsed): GitUse["pushes"] => {
+  if (has("-d --delete")) return undefined
+  const sendsAny =
+    has("--all --branches --mirror") || refspecs.some((word) => isComputed(word) || /\*|^\+?:$/.test(word))
+  const named = refspecs.map((word) => word.replace(/^\+|:[^:]*$/g, ""))
+  return { remote, revisions: sendsAny ? [ANY_REVISION] : [...named, ...(has("--tags") ? ["--tags"] : [])] }
+}
+
 export const gitUseOf = (command: string, parsed: Parsed): Omit<GitUse, "directory"> => {
   const own = HOOKS.find(([commands]) => commands.test(command))?.[1]
   const maySign = /^(commit|merge|rebase|cherry-pick|revert|pull|tag)$/.test(command) && !parsed.has("--no-gpg-sign")
@@ -69,6 +77,7 @@ export const gitUseOf = (command: string, parsed: Parsed): Omit<GitUse, "directo
         : "by config"
       : undefined,
     sources: sourcesOf(command, parsed),
+    pushes: command === "push" ? pushesOf(parsed) : undefined,
     stores: storesOf(command, parsed)
   }
 }
