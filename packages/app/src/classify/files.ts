@@ -9,7 +9,9 @@ const CREDENTIAL_FILE = named(
   String.raw`\.docker(/config\.json)?|\.(cargo|gem)/credentials[^/]*|\.gradle/gradle\.properties|\.m2/settings\.xml`,
   String.raw`\.aws(/(credentials|config))?|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.?credentials\.json|secrets\.(json|ya?ml|toml)`,
   String.raw`(service-account|client_secret_)[^/]*\.json|[^/]*-firebase-adminsdk-[^/]*\.json|[^/]*_accessKeys\.csv`,
-  String.raw`[^/]*\.(pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars)|wp-config\.php|local\.settings\.json`,
+  String.raw`[^/]*\.(pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfvars\.json)|wp-config\.php|local\.settings\.json`,
+  String.raw`[^/]*\.tfstate((\.\d+)?\.backup)?|([^/]*\.)?kubeconfig|kubeconfig\.ya?ml|sops/age/keys\.txt`,
+  String.raw`opencode/(mcp-)?auth\.json|\.copilot/config\.json|github-copilot/(apps|hosts|oauth)\.json`,
   // A client's config holds its servers' tokens.
   String.raw`\.(mcp|claude)\.json|claude_desktop_config\.json|(\.cursor|\.vscode|User)/mcp\.json|mcp[-_]config\.json`,
   String.raw`\.codex/(auth\.json|config\.toml)|\.gemini/(settings|oauth_creds|mcp-oauth-tokens)\.json`,

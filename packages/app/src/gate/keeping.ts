@@ -1,4 +1,4 @@
-/** What `keep: { secrets: false }` leaves out. */
+/** What is left out of the journal, unless the policy says `keep: { secrets: true }`. */
 
 import * as Effect from "effect/Effect"
 import { Digest } from "highwater/blobs"
@@ -37,7 +37,7 @@ export const keeping = (
         transact: (session, job) =>
           ledger.transact(
             session,
-            last.policy.settings.keep?.secrets === false ? (transaction) => job(withoutSecrets(transaction)) : job
+            last.policy.settings.keep?.secrets === true ? job : (transaction) => job(withoutSecrets(transaction))
           )
       }
     }

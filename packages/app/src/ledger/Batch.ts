@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { type BlobStore, Digest } from "highwater/blobs"
 import { Label, type SessionId, SessionState } from "highwater/state"
-import { TOKEN_FORM } from "../classify/standIns.js"
+import { hasKnownForm } from "../classify/secrets/forms.js"
 import { showsCredential, withoutCredentials } from "../classify/withoutCredentials.js"
 import * as Line from "../journal/Line.js"
 import { sign } from "../journal/Signature.js"
@@ -63,7 +63,7 @@ const stateAfter = (line: Line.Line | undefined): SessionState => line?.record.s
 
 /** Only a blob can be erased. Results are long, and the whole search would double the time that one takes. */
 const holdsCredential = ({ type }: Entry, text: string): boolean =>
-  type === "result" ? TOKEN_FORM.test(text) : showsCredential(text)
+  type === "result" ? hasKnownForm(text) : showsCredential(text)
 
 /** The target's own fields stay. Undefined ones are left out, since they would make a record twice as slow to encode. */
 const fillIn = <Fields extends object>(target: Fields, source: Fields): void => {

@@ -2,12 +2,14 @@
 
 import { variable } from "./dialects.js"
 import { hasKnownForm, isRandom } from "./forms.js"
+import { secretParts } from "./inValue.js"
 import { labelledIn } from "./labelled.js"
 import { marksCredential } from "./names.js"
-import { besideStandIns, type Secret, secretParts, type SecretRule } from "./rule.js"
 import { sealValue } from "./sealedValue.js"
+import type { Secret, SecretRule } from "./Secret.js"
 import { utf8 } from "./settingsFile.js"
 import { edited, enclosing, type Span, textOf } from "./spans.js"
+import { besideStandIns } from "./standIn.js"
 import { urlsIn } from "./urls.js"
 
 type Environment = Readonly<Record<string, string | undefined>>

@@ -22,11 +22,14 @@ export const tokensIn = (text: string): Array<Span> => spansOf(text, TOKEN)
 
 /** A key's lines may be commented out, or have their breaks written as `\n`. One that is cut short has no last line. */
 const PRIVATE_KEY =
-  /(-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----)(?:(?:(?!-----)[^"'`]){1,16384}-----END [A-Z\d ]{1,40}-----|(?:(?:[\s#]|\\{1,4}[nr]){0,80}[A-Za-z\d+/]{16}(?:[A-Za-z\d+/]|\\\/)*={0,2})+)/g
+  /(-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----)(?:(?:(?!-----)[^"'`])+(-----END(?: [A-Z\d ]{1,40}-----)?)|(?:(?:[\s#]|\\{1,4}[nr]){0,80}[A-Za-z\d+/]{16}(?:[A-Za-z\d+/]|\\\/)*={0,2})+)/g
 
-/** `body` is where the key's first line ends. */
-export const privateKeysIn = (text: string): Array<Span & { readonly body: number }> =>
-  Array.from(text.matchAll(PRIVATE_KEY), (found) => ({ ...spanOf(found), body: found.index + (found[1]?.length ?? 0) }))
+/** `body` is the key without its first and last lines. */
+export const privateKeysIn = (text: string): Array<Span & { readonly body: Span }> =>
+  Array.from(text.matchAll(PRIVATE_KEY), (found) => {
+    const [{ start, end }, [, first = "", last = ""]] = [spanOf(found), found]
+    return { start, end, body: { start: start + first.length, end: end - last.length } }
+  })
 
 export const hasKnownForm = (text: string): boolean => tokensIn(text).length > 0 || privateKeysIn(text).length > 0
 
@@ -34,16 +37,18 @@ export const hasKnownForm = (text: string): boolean => tokensIn(text).length > 0
 export const holdsToken = (content: Buffer): boolean => ISSUED_TOKEN.test(content.toString("latin1"))
 
 const isPronounceable = (letters: string): boolean =>
-  letters.length >= 3 &&
+  letters.length >= 4 &&
   letters.replace(/[^aeiouy]/gi, "").length * 5 >= letters.length &&
   !/[^aeiouy]{5}|q[^ul]|[jvx][^aeiouycpt]|[^aeiounr][jxz]/i.test(letters)
 
-/** Whether less than most of a run of letters and digits reads as words. */
+/** How many of the letters are in words. */
+const wordLetters = (text: string): number =>
+  (text.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? []).filter(isPronounceable).join("").length
+
+/** Whether a run of letters and digits is neither a number nor mostly words. */
 const isNoise = (run: string): boolean => {
   if (/^\d*$/.test(run) || run.length < 6) return false
-  if (/^[a-f\d]+$/i.test(run)) return /\d/.test(run)
-  const words = run.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? []
-  return words.filter((word) => word.length > 3 && isPronounceable(word)).join("").length < run.length * 0.55
+  return /^[a-f\d]+$/i.test(run) ? /\d/.test(run) : wordLetters(run) < run.length * 0.55
 }
 
 const UUID = /[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12}/i
@@ -56,3 +61,23 @@ export const isRandom = (word: string): boolean =>
       .split(/[^A-Za-z\d]/)
       .filter(isNoise)
       .join("").length >= Math.max(16, word.length / 3))
+
+/** A generated password with punctuation, which breaks it into pieces too short for `isRandom`. */
+export const isScrambled = (value: string): boolean =>
+  /^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[!-~]{16,200}$/.test(value) &&
+  /[!#$%&*?@^]/.test(value) &&
+  value.replace(/[^A-Za-z\d]/g, "").length >= value.length * 0.6 &&
+  wordLetters(value) < value.length * 0.25 &&
+  !/[$%]\{|^\^|%[A-Za-z]\W?%[A-Za-z]/.test(value)
+
+const PUBLIC_FORMS = [
+  String.raw`(?:-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY)-----[^-]*-----END [A-Z ]+-----(?:\s|\\n)*)+`,
+  String.raw`(?:ssh-(?:rsa|ed25519)|ecdsa-sha2-\w+) AAAA\S+(?: \S+)?`,
+  // Stripe's publishable key, an Ethereum address, a digest and an absolute or relative path.
+  String.raw`pk_(?:live|test)_\w+|0x[a-fA-F\d]{40}|(?:\S+@)?sha256:[a-f\d]{64}`,
+  String.raw`(?:\.{1,2}|~|/(?:home|Users|var|tmp|usr|opt|etc|nix|mnt|srv|run|private))/[\w./@ -]*`
+]
+const PUBLIC_FORM = new RegExp(`^(?:${PUBLIC_FORMS.join("|")})$`)
+
+/** Whether the whole value has a form that looks random, and opens nothing. */
+export const hasPublicForm = (value: string): boolean => PUBLIC_FORM.test(value)

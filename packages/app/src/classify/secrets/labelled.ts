@@ -56,13 +56,22 @@ const LABELS: ReadonlyArray<Label> = [
   label(String.raw`(${NAME})=(?!=)(?:${OPENING})?`, { names: isCredential }),
   label(String.raw`[?&](?:sig|(?:x-\w{1,8}-)?signature)=`),
   label(String.raw`(?=--)(${NAME})(?: {1,8}(?:${OPENING})?|${QUOTE}, ?${QUOTE})(?!-)`, { names: isCredential }),
+  // The login of a database's address that has no scheme, as Go's drivers write it.
+  label(String.raw`(?<![^\s"'=])[\w.-]{1,80}:(?!//)`, {
+    value: /[^ \t\r\n"]{1,200}(?=@(?:tcp\(|(?!sha\d)[a-z\d][\w.-]{0,200}:\d{2,5}\b))/y
+  }),
   label(String.raw`\bbearer (?=[\w.~+/=-]{16})`),
   label(String.raw`\bcurl\b[^\n|;]{0,400}? (?:-u ?|--(?:proxy-)?user[ =])(?:${OPENING})?[^\s:"'\\]{0,200}:`),
   label(String.raw`\b(?:(?:mysql\w{0,8}|mariadb)\b[^\n|;]{0,200}? -p|sshpass -p ?)(?:${OPENING})?`)
 ]
 
-const valuesAfter = (text: string, { pattern, names, value }: Label): Array<Span> => {
-  const spans: Array<Span> = []
+export interface Labelled extends Span {
+  /** Empty where the place, and no name, says that it is a credential. */
+  readonly name: string
+}
+
+const valuesAfter = (text: string, { pattern, names, value }: Label): Array<Labelled> => {
+  const spans: Array<Labelled> = []
   pattern.lastIndex = 0
   for (let found = pattern.exec(text); found !== null; found = pattern.exec(text)) {
     const name = found[1] ?? ""
@@ -72,9 +81,9 @@ const valuesAfter = (text: string, { pattern, names, value }: Label): Array<Span
     // A variable's name is no secret.
     if (/^\$[{(A-Z_]/.test(text.slice(start, start + 2)) || !reader.test(text)) continue
     const end = (pattern.lastIndex = reader.lastIndex)
-    if (!marksCredential(name) || isCredentialByName(name, text.slice(start, end))) spans.push({ start, end })
+    if (!marksCredential(name) || isCredentialByName(name, text.slice(start, end))) spans.push({ start, end, name })
   }
   return spans
 }
 
-export const labelledIn = (text: string): Array<Span> => LABELS.flatMap((each) => valuesAfter(text, each))
+export const labelledIn = (text: string): Array<Labelled> => LABELS.flatMap((each) => valuesAfter(text, each))

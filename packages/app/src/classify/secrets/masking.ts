@@ -3,7 +3,7 @@
 import { holdsCredential } from "../files.js"
 import type { Dialect } from "./Dialect.js"
 import { dialectOf, fileName } from "./dialects.js"
-import type { Secret, SecretRule } from "./rule.js"
+import type { Secret, SecretRule } from "./Secret.js"
 import { maskSettings, type Restored, restoreSettings, secretsInSettings } from "./settingsFile.js"
 import { textOf } from "./spans.js"
 import { standInSpans } from "./standIn.js"

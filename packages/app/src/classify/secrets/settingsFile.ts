@@ -1,9 +1,10 @@
 /** Masks and restores a file of settings, value by value. */
 
 import { type Dialect, isPlain, type Quote, type Setting } from "./Dialect.js"
-import { type Secret, type SecretRule, secretSpans } from "./rule.js"
+import { secretSpans } from "./inSettings.js"
 import type { Unopened } from "./seal.js"
 import { type Binding, type SealedValue, sealValue, unsealValue } from "./sealedValue.js"
+import type { Secret, SecretRule } from "./Secret.js"
 import { type Edit, edited, enclosing, type Span, textOf } from "./spans.js"
 import { STAND_IN, standInSpans, withoutStandIns } from "./standIn.js"
 import { urlsIn } from "./urls.js"

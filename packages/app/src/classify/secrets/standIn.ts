@@ -1,6 +1,6 @@
 /** What a stand-in looks like. */
 
-import { type Span, spansOf } from "./spans.js"
+import { gapsBetween, merged, shifted, type Span, spansOf, textOf } from "./spans.js"
 
 export const STAND_IN = "highwater-stand-in"
 
@@ -18,3 +18,12 @@ export const holdsStandIn = (content: Buffer): boolean => content.includes(STAND
 /** The sealed words, without a bare mention of the prefix. */
 export const standInsIn = (content: Buffer): Array<string> =>
   (content.toString("latin1").match(PATTERN) ?? []).filter((word) => word !== STAND_IN)
+
+/** Stand-ins are no secrets, though what is written beside one may be. */
+export const besideStandIns = (text: string, spans: ReadonlyArray<Span>): Array<Span> =>
+  merged(spans).flatMap((span) => {
+    const secret = textOf(text, span)
+    const standIns = standInSpans(secret)
+    const rest = gapsBetween(standIns, secret.length)
+    return shifted(standIns.length === 0 ? rest : rest.filter((gap) => /[^\W_]/.test(textOf(secret, gap))), span.start)
+  })

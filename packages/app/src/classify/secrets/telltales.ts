@@ -1,11 +1,11 @@
 /** The texts by which a known secret is recognised in a result. */
 
 import { isRandom, privateKeysIn, tokensIn } from "./forms.js"
+import { urlSecretsIn } from "./inText.js"
 import { labelledIn } from "./labelled.js"
-import type { Secret } from "./rule.js"
+import type { Secret } from "./Secret.js"
 import { textOf } from "./spans.js"
 import { STAND_IN } from "./standIn.js"
-import { urlsIn } from "./urls.js"
 
 const SHORTEST = 8
 
@@ -28,12 +28,14 @@ const keyLines = (key: string): Array<string> => {
   return (lines.length > 1 ? lines.slice(1) : lines).filter((line) => !line.includes("AAAA"))
 }
 
-/** The credentials inside a longer text. */
+/** The credentials inside a longer text. A field that is only called "key" is most often a table's. */
 const credentialsIn = (text: string): Array<string> => [
   ...privateKeysIn(text).flatMap((key) => keyLines(textOf(text, key))),
-  ...[...tokensIn(text), ...labelledIn(text), ...urlsIn(text).flatMap((url) => url.password ?? [])].map((span) =>
-    textOf(text, span)
-  )
+  ...[
+    ...tokensIn(text),
+    ...labelledIn(text).filter((span) => !/^-*keys?$/i.test(span.name) || isRandom(textOf(text, span))),
+    ...urlSecretsIn(text)
+  ].map((span) => textOf(text, span))
 ]
 
 /** A whole file counts as a value only if it is one word, as a file that holds just a token is. */

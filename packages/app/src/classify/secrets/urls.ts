@@ -9,19 +9,22 @@ export interface Url extends Span {
   readonly origin: string
   readonly isLoopback: boolean
   readonly password: Span | undefined
-  /** Parameters that name a credential, and a user's name or a piece of the path that is a long random word. */
+  /** A user's name that is a long random word. */
+  readonly token: Span | undefined
+  /** Parameters that name a credential, and pieces of the path that are long random words. */
   readonly keys: ReadonlyArray<Span>
 }
 
 export const isLoopback = (host: string): boolean =>
   /^(?:localhost|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1\]|::1)(?::(?:\d+|\$\{?\w+(?::?-\d+)?\}?))?$/i.test(host)
 
-/** A URL runs to a space or a quote, or to the next URL of a list. */
+/** A URL runs to a space or a quote, or to the next URL of a list. Only its password may hold a quote. */
 const URL_FORM =
-  /(?<![a-z\d+.-])([a-z][a-z\d+.-]{0,30}):\/\/((?:(?![,;|][a-z][a-z\d+.:-]{0,30}:\/\/)[^ \t\r\n"'`\\])*)/gi
+  /(?<![a-z\d+.-])([a-z][a-z\d+.-]{0,30}):\/\/((?:[\w.%-]{0,200}:(?!\d{1,5}[\\"'`/])[^ \t\r\n@/]{1,200}@)?(?:(?![,;|][a-z][a-z\d+.:-]{0,30}:\/\/)[^ \t\r\n"'`\\])*)/gi
 
 /** People leave "@", "/", "?" and "#" unescaped in a password. A port before a path is not taken for one. */
-const USER = /^([^/?#:]*):(?!(?:\d{1,5}|\$\{?\w+\}?)[/?#])((?:[^@]*@)(?:[^/?#@]*@)*)|^([^/?#]*)@/
+const USER =
+  /^((?:\$\{[^{}]*\}|[^/?#:{])*):(?!(?:\d{1,5}|\$\{?\w+(?::-\d+)?\}?)[/?#])([^@]*@(?:[^/?#@]*@)*)|^([^/?#]*)@/
 
 const PARAMETER = /(?<=[?&;#])([\w.-]{1,80})=([^&;#]+)/g
 
@@ -29,7 +32,9 @@ const isKeyParameter = (name: string, value: string): boolean =>
   /^(?:sig|(?:x-\w+-)?signature)$/i.test(name) || isCredentialByName(name, value) || isRandom(value)
 
 const keysInPath = (path: string): Array<Span> => [
-  ...spansOf(path.replace(/[?#].*/s, ""), /[\w-]{20,}/g).filter((span) => isRandom(textOf(path, span))),
+  ...spansOf(path.replace(/[?#].*/s, ""), /(?<![\w-]|\/(?:commits?|blob|tree|raw|archive)\/)[\w-]{20,}/g).filter(
+    (span) => isRandom(textOf(path, span))
+  ),
   ...Array.from(path.matchAll(PARAMETER)).flatMap((found) => {
     const { 1: name = "", 2: value = "" } = found
     return isKeyParameter(name, value) ? [{ ...spanOf(found), start: found.index + name.length + 1 }] : []
@@ -50,9 +55,7 @@ export const urlsIn = (text: string): Array<Url> =>
       origin: `${scheme}://${host}`.toLowerCase(),
       isLoopback: socket || (isLoopback(host) && !/[?&]host(?:addr)?=/.test(path)),
       password: password.length > 1 ? { start: start + user.length + 1, end: start + login.length - 1 } : undefined,
-      keys: [
-        ...(isRandom(user) ? [{ start, end: start + user.length }] : []),
-        ...shifted(keysInPath(path), start + login.length + host.length)
-      ]
+      token: isRandom(user) ? { start, end: start + user.length } : undefined,
+      keys: shifted(keysInPath(path), start + login.length + host.length)
     }
   })

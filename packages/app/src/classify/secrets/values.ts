@@ -10,6 +10,7 @@ export const isSwitch = (value: string): boolean =>
 
 const isQuantity = (name: string, value: string): boolean =>
   (namesQuantity(name) && /^-?\d[\d_,.* ]{0,20}[a-z%]{0,7}$/i.test(value)) ||
+  (/PIN$/i.test(name) && /^\d\d?$/.test(value)) ||
   /^\d{1,4} ?(?:m?s|[mhdw]|(?:sec|second|min|minute|hour|day)s?)$/.test(value)
 
 /** Base64 can start with a slash, and a password can be anything. */

@@ -1,6 +1,7 @@
 /** What the names of variables mean. */
 
 import type { Action } from "../../model/Action.js"
+import { marksCredential, namesQuantity } from "../secrets/names.js"
 
 export const SECRETS_WANTED = "HIGHWATER_SECRETS=1"
 export const REAL_CREDENTIALS: Action = { kind: "credential", what: `the real credentials, by ${SECRETS_WANTED}` }
@@ -21,7 +22,9 @@ export const steersPrograms = (name: string): boolean =>
     name
   )
 
+/** A database's address may hold its password. */
+const CONNECTION = /(^|_)DSN$|^(DATABASE|REDIS|MONGO\w*|POSTGRES\w*)_UR[LI]$/
+
+/** Whether a variable of the environment is likely to hold a credential. A name in small letters is a script's own. */
 export const namesCredential = (name: string): boolean =>
-  /(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|PASS|CREDENTIALS?|PAT|DSN|APIKEY|AUTHTOKEN)(_|$)|_PWD$|(?<!CACHE|SORT|ISSUE|PROJECT|GIT_CONFIG)_KEY(_|$)|^PGPASSWORD$|^(DATABASE|REDIS|MONGO\w*|POSTGRES\w*)_UR[LI]$/.test(
-    name
-  ) && !/_(FILE|PATH|DIR|NAME|ID|PUBLIC)$|PUBLIC_KEY|^HIGHWATER_SECRETS$/.test(name)
+  name === name.toUpperCase() && ((marksCredential(name) && !namesQuantity(name)) || CONNECTION.test(name))
