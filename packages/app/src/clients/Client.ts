@@ -88,6 +88,12 @@ export interface ShellPrefix {
   readonly variable: string
   /** The variable that tells the program which conversation it is in. */
   readonly conversationVariable: string
+  /** The variable that holds that conversation's id when the client starts an MCP server, and at no other time. */
+  readonly serverVariable: string
+  /** The variable that is set inside the client's own sandbox. */
+  readonly sandboxVariable: string
+  /** The tools that start commands for which no hook fires. */
+  readonly unannounced: RegExp
 }
 
 export interface Finding {

@@ -1,6 +1,7 @@
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
 import type { Action } from "../model/Action.js"
+import { handlersOf } from "../model/HookSettings.js"
 import { field, jsonReaderOf, listField, parseJson, readerOf, textField, Texts } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
 import { flagValues } from "./ancestors.js"
@@ -52,6 +53,13 @@ const settingsFiles = (machine: Machine): Array<string> => [
 ]
 
 const PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
+const SHELL_PREFIX: ShellPrefix = {
+  variable: PREFIX,
+  conversationVariable: "CLAUDE_CODE_SESSION_ID",
+  serverVariable: "CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS",
+  sandboxVariable: "SANDBOX_RUNTIME",
+  unannounced: /^(Skill|SlashCommand)$/
+}
 const TRANSCRIPT_BYTES = 16 * 1024 * 1024
 
 const bash = shell("command")
@@ -233,8 +241,16 @@ const setup: HookSetup = {
     ])
   ],
   limits: [
-    "No hook fires for a command that you type after !, or for one inside a skill, and `claude --bare` skips the hooks."
+    "No hook fires for a command that you type after !, or for one inside a skill, and --bare and --safe-mode skip the hooks."
   ],
+  limitsHere: (settings, { machine }) =>
+    settingsFiles(machine).flatMap((file) =>
+      Object.values(Object(field(settings(file), "hooks")))
+        .flatMap((groups) => (Array.isArray(groups) ? groups.flatMap(handlersOf) : []))
+        .some((handler) => field(handler, "args") !== undefined)
+        ? `A hook in ${file} has args, so it runs outside the sandbox. If it runs the project's code, write it as one command line.`
+        : []
+    ),
   sandboxSwitch: {
     key: SANDBOX,
     noteKey: ["env", "HIGHWATER_SANDBOX_WAS"],
@@ -265,10 +281,17 @@ export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
     projectFiles: [".claude/settings.json", ".claude/settings.local.json"],
     files: ["settings.json", "settings.local.json"],
     managed: MANAGED,
-    switches: [String.raw`disableAllHooks(?!"\s*:\s*false)`, "allowManagedHooksOnly", "SHELL_PREFIX", ...OFF_VARIABLES],
+    switches: [
+      String.raw`disableAllHooks(?!"\s*:\s*false)`,
+      "allowManagedHooksOnly",
+      "SHELL_PREFIX",
+      SHELL_PREFIX.conversationVariable,
+      SHELL_PREFIX.serverVariable,
+      ...OFF_VARIABLES
+    ],
     prefixKey: ["env", PREFIX]
   }),
-  shellPrefix: { variable: PREFIX, conversationVariable: "CLAUDE_CODE_SESSION_ID" },
+  shellPrefix: SHELL_PREFIX,
   setup,
   tools: TOOLS,
   read,

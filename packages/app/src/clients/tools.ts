@@ -97,7 +97,12 @@ export const patch = (argument: string): Tool =>
             { kind: "copy", from, path },
             { kind: "remove", path: from }
           ]
-        : [{ kind: verb === "Delete File" ? "remove" : "write", path }]
+        : verb === "Update File"
+          ? [
+              { kind: "read", path },
+              { kind: "write", path }
+            ]
+          : [{ kind: verb === "Delete File" ? "remove" : "write", path }]
     })
     return actions.length === 0 ? [{ kind: "opaque", cause: "unread", why: "the patch names no file" }] : actions
   })

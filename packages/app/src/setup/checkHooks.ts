@@ -5,6 +5,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { DOCTOR_CONVERSATION } from "../adapters/hooks/handle.js"
+import { isOutdatedPrefix } from "../adapters/hooks/shellPrefix.js"
 import type { Finding, HookClient } from "../clients/Client.js"
 import { lookAround } from "../gate/consult.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
@@ -22,6 +23,11 @@ export interface HookHealth {
   /** What they cannot do here. */
   readonly limits: ReadonlyArray<string>
 }
+
+const CONFINED_ALONG =
+  "A command that you type after !, one inside a skill, and a hook of yours that may run the project's code are confined too."
+const OUT_OF_REACH =
+  "Your own hooks, and commands that no hook announces, run outside the sandbox here. One that runs the project's code, such as a linter, can send anything."
 
 const settingsOn =
   (disk: Disk) =>
@@ -49,8 +55,11 @@ export const checkHooks = (
     ]
     const file = client.setup.file(machine)
     const own = yield* lookAround(({ disk }) => ({ text: disk.text(file), data: settingsOn(disk)(file) }))
+    const { prefixKey } = client.settings(machine)
+    const prefix = (prefixKey && textField(own.data, ...prefixKey)) ?? ""
     const limits = [
       ...client.setup.limits,
+      ...(wantsConfinement ? [prefix.endsWith("/shell-prefix") ? CONFINED_ALONG : OUT_OF_REACH] : []),
       ...(yield* lookAround((around) => client.setup.limitsHere?.(settingsOn(around.disk), around) ?? []))
     ]
     const missing = events.filter((event) => installedCommand(client.setup, own, event) === undefined)
@@ -70,8 +79,6 @@ export const checkHooks = (
     )
     const refuses = /"deny".*highwater refused/.test(stdout)
     const said = /highwater blocked[^"]*/.exec(stdout)?.[0] ?? stderr.trim().split("\n")[0]
-    const { prefixKey } = client.settings(machine)
-    const prefix = (prefixKey && textField(own.data, ...prefixKey)) ?? ""
     const mayRun = yield* Effect.match(fs.stat(prefix), {
       onFailure: () => false,
       onSuccess: ({ mode }) => (mode & 0o100) !== 0
@@ -96,6 +103,10 @@ export const checkHooks = (
             problem: `the shell prefix ${prefix} cannot run`,
             mend: init
           },
+        isOutdatedPrefix(disk.text(prefix)) && {
+          problem: `the shell prefix ${prefix} is out of date, so every tool is blocked`,
+          mend: init
+        },
         rival !== undefined && {
           problem: `another hook, in ${rival}, could undo the rewrite that confines a command, so each opaque one asks instead`,
           mend: `take that hook out of ${rival}, or give it a matcher that leaves the shell out`

@@ -21,7 +21,7 @@ export class Agent extends Home {
     super(policy)
     this.client = client
     mkdirSync(this.project)
-    this.write("project/.env", "KEY=1\n")
+    this.write("project/.env", "API_KEY=0f3a9c1e7b5d42a8e6c4\n")
     this.write("project/.git/HEAD", "ref: refs/heads/main\n")
     this.write("project/.git/config", '[remote "origin"]\n\turl = git@github.com:me/app.git\n')
   }

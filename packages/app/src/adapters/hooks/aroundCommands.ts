@@ -2,10 +2,9 @@
 
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import type { Label } from "highwater/state"
 import { hookWrites, registryAction } from "../../classify/installs.js"
 import type { HookClient } from "../../clients/Client.js"
-import type { AfterEvent, HookEvent } from "../../clients/events.js"
+import type { AfterEvent, BeforeEvent, HookEvent } from "../../clients/events.js"
 import { modeUnder } from "../../gate/admit.js"
 import { checkoutAt } from "../../gate/checkouts.js"
 import type { Order } from "../../gate/confinement.js"
@@ -21,12 +20,15 @@ import { namesJob } from "../../sandbox/jobIds.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { blockedBefore, sayHindered } from "./confine/hindrances.js"
 import { type Context, deskOf, type Staging } from "./confine/stage.js"
-import { hasPrefix, withdrawOrder, withoutLauncher, withTrial } from "./orders.js"
-import { hasPassedTrial, hasStarted, noteFailure, noteTrialBegun, whyFailed } from "./takingEffect.js"
+import { hasPrefix, launcherFor, leaveOrder, withdrawOrders, withoutLauncher, withTrial } from "./orders.js"
+import { beginTrial, hasPassedTrial, hasStarted, noteReplaced, wasReplaced } from "./takingEffect.js"
+import { NOT_CONFINED } from "./terms.js"
 
 type Conversation = Omit<Context, "order"> & { readonly client: HookClient }
 
 const UNSEEN: Confiner = { by: "nobody", why: "highwater has not seen its sandbox work in this client and project" }
+
+const REPLACED = "the command that highwater gave the client was replaced or ignored"
 
 /** Who can confine this conversation's commands. A rewrite is no way to, where another hook's may take its place. */
 export const confinerFor = (conversation: Conversation, event: HookEvent, command: string): Staging<Confiner> =>
@@ -37,9 +39,8 @@ export const confinerFor = (conversation: Conversation, event: HookEvent, comman
     const confiner =
       (yield* there((around) => client.ownSandbox?.(event, command, around))) ?? (yield* (yield* Sandbox).confiner)
     if (confiner.by !== "highwater") return confiner
-    const why = yield* whyFailed(conversation)
-    if (why !== undefined) return { by: "nobody", why }
     if (yield* there((around) => hasPrefix(client, event.conversation, settings.home, around))) return confiner
+    if (yield* wasReplaced(conversation)) return { by: "nobody", why: REPLACED }
     const rival = yield* there((around) => client.rivalHook?.(around))
     if (rival !== undefined) return { by: "nobody", why: `another hook, in ${rival}, could undo its confinement` }
     return client.isUntried && !(yield* hasPassedTrial(conversation)) ? UNSEEN : { ...confiner, rewrites: true }
@@ -50,9 +51,28 @@ export const trialFor = (conversation: Conversation, call: Call): Staging<string
   Effect.gen(function* () {
     const { policy } = yield* conversation.gate.policy
     const isWanted = policy.settings.confine !== "never" && modeUnder(policy, undefined) === "enforce"
-    if (call.sandbox !== UNSEEN || !isWanted || (yield* hasPassedTrial(conversation)) !== undefined) return undefined
-    yield* noteTrialBegun(conversation)
+    if (call.sandbox !== UNSEEN || !isWanted || !(yield* beginTrial(conversation))) return undefined
     return yield* lookAround((around) => withTrial(call, conversation.settings, around))
+  })
+
+/** Orders how an admitted call's command runs. It gives the command to run in its place, if any. */
+export const orderCommand = (
+  conversation: Conversation,
+  event: BeforeEvent,
+  call: Call,
+  record: JournalRecord
+): Staging<string | undefined> =>
+  Effect.gen(function* () {
+    const { client, settings } = conversation
+    if (!(yield* lookAround((around) => hasPrefix(client, event.conversation, settings.home, around))))
+      return yield* record.confined === "highwater"
+        ? launcherFor(client, call, record, settings)
+        : trialFor(conversation, call)
+    // A skill could repeat a command that the person has declined, and so get what a yes would have granted.
+    if (client.shellPrefix?.unannounced.test(event.tool))
+      yield* withdrawOrders(settings.home, event.conversation, ({ isAsked }) => isAsked === true)
+    if (commandOf(call) !== undefined) yield* leaveOrder(settings.home, event.conversation, call, record)
+    return undefined
   })
 
 /** Adds what the command's text does not show: the writes that failed when it last ran, an install's needs, and git's writes. */
@@ -86,55 +106,41 @@ export const withUnwritten = (conversation: Conversation, call: Call): Staging<C
     return { ...call, sandbox: { ...call.sandbox, isSpared }, actions: [...(call.actions ?? []), ...writes] }
   })
 
-const NOT_CONFINED = "highwater: this command could not be confined"
-
-/** Whether our sandbox could not start where the client runs its commands, so that the command did not run. */
-const wasShutOut = (
-  { client, settings }: Conversation,
-  event: AfterEvent,
-  { seq }: JournalRecord
-): Staging<boolean> => {
-  if (!textsIn(event.result).some((text) => text.includes(NOT_CONFINED))) return Effect.succeed(false)
-  return client.isUntried ? Effect.succeed(true) : withdrawOrder(settings.home, event.conversation, seq)
-}
-
+/** Whether the client ran the command without our launcher. Nothing that a command prints can make it seem so. */
 const ranAsItWas = (
   conversation: Conversation,
   event: AfterEvent,
-  { call, command, record }: Order
+  { call, command, record }: Order,
+  wasBlocked: boolean
 ): Staging<boolean> => {
   const { client } = conversation
   if (call.sandbox?.by !== "highwater" || !call.sandbox.rewrites) return Effect.succeed(false)
   if (client.isUntried)
-    return client.isPartial?.(event) ? Effect.succeed(false) : Effect.negate(hasStarted(conversation, record.seq))
+    return wasBlocked || client.isPartial?.(event)
+      ? Effect.succeed(false)
+      : Effect.negate(hasStarted(conversation, record.seq))
   const ran = withoutLauncher(textField(event.input, call.shell ?? "command"))
   return Effect.succeed(ran !== undefined && ran.trim() !== command.trim())
 }
 
-/** What the model should be told of a confined command that has ended. */
+/** What the model should be told of a confined command that has ended. A start that failed changes nothing for the next. */
 export const afterCommand = (
   conversation: Conversation,
   event: AfterEvent,
   record: JournalRecord
 ): Staging<Array<string>> =>
   Effect.gen(function* () {
-    const { gate, session } = conversation
+    const { gate, settings, session } = conversation
     const order = yield* gate.confinement.orderAt(session, record.seq)
     if (order === undefined) return []
-    const giveUp = (outcome: string, why: string, label?: Label) =>
-      noteFailure(conversation, why).pipe(
-        Effect.zipRight(gate.confinement.note(session, record.seq, { reason: `it ${outcome}, because ${why}`, label })),
-        Effect.as([`this command ${outcome}, because ${why}. From now on, one that highwater cannot read asks.`])
-      )
-    if (yield* wasShutOut(conversation, event, record))
-      return yield* giveUp("did not run", "highwater's sandbox cannot start here, as inside the client's own")
-    if (!(yield* ranAsItWas(conversation, event, order)))
-      return yield* sayHindered(conversation, order.call, textsIn(event.result).join("\n"))
+    const output = textsIn(event.result).join("\n")
+    const wasBlocked = output.includes(NOT_CONFINED)
+    if (wasBlocked) yield* withdrawOrders(settings.home, event.conversation, ({ seq }) => seq === record.seq)
+    if (!(yield* ranAsItWas(conversation, event, order, wasBlocked)))
+      return yield* sayHindered(conversation, order.call, output)
     // It found no stand-ins, so it counts as it would where nothing confines.
     const { label } = yield* gate.check({ ...order.call, session, sandbox: undefined })
-    return yield* giveUp(
-      "was not confined",
-      "the command that highwater gave the client was replaced or ignored",
-      label
-    )
+    yield* noteReplaced(conversation)
+    yield* gate.confinement.note(session, record.seq, { reason: `it was not confined, because ${REPLACED}`, label })
+    return [`this command was not confined, because ${REPLACED}. From now on, one that highwater cannot read asks.`]
   })

@@ -14,16 +14,18 @@ import type { HookClient } from "../../clients/Client.js"
 import { lookAround } from "../../gate/consult.js"
 import { ifThere, leaveNote, namesIn, removeIfDayOld, runFolder } from "../../gate/notes.js"
 import { Processes } from "../../gate/Processes.js"
-import type { Ticket } from "../../gate/Ticket.js"
 import { type Call, commandOf } from "../../model/Call.js"
 import type { Surroundings } from "../../model/Disk.js"
 import { jsonReaderOf } from "../../model/json.js"
 import { binOf } from "../../model/Machine.js"
 import { clipped, shellLine, shellWord } from "../../model/printable.js"
+import type { JournalRecord } from "../../model/Record.js"
 import type { Settings } from "./Settings.js"
 import { launcherWords } from "./terms.js"
 
 export type Where = Pick<Settings, "home" | "blobs" | "policies">
+
+type Ordering = Pick<JournalRecord, "session" | "seq" | "confined" | "dialog">
 
 export const prefixPath = (home: string): string => Path.join(home, "shell-prefix")
 
@@ -69,36 +71,74 @@ const rewritten = ({ distrustsWords, keepsShell }: HookClient, line: string, com
 export const withTrial = (call: Call, where: Where, around: Surroundings): string =>
   `${confineCommand(where, around)} --session ${call.session} --trial </dev/null >/dev/null 2>&1; ${commandOf(call)}`
 
-/** The command to run in place of the call's own, or undefined if the shell prefix will see to it. */
-export const orderConfinement = (
+export const digestOf = (text: string): string => hash("sha256", text)
+
+/** How the name of an order to confine ends. The shell prefix looks for it. */
+export const CONFINED = "confined"
+
+/** The command that starts a confined one, where no shell prefix sees to that. */
+export const launcherFor = (
   client: HookClient,
+  call: Call,
+  { session, seq }: Ordering,
+  where: Where
+): Effect.Effect<string, never, FileSystem.FileSystem> =>
+  lookAround((around) =>
+    rewritten(client, `${confineCommand(where, around)} --session ${session} --call ${seq}`, commandOf(call) ?? "")
+  )
+
+/** Tells the shell prefix how a command is to run. It confines whatever has no order. */
+export const leaveOrder = (
+  home: string,
   conversation: string,
   call: Call,
-  { session, seq }: Ticket,
-  where: Where
-): Effect.Effect<string | undefined, PlatformError, FileSystem.FileSystem> =>
+  { session, seq, confined, dialog }: Ordering
+): Effect.Effect<void, PlatformError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    if (!(yield* lookAround((around) => hasPrefix(client, conversation, where.home, around)))) {
-      const launcher = yield* lookAround((around) => confineCommand(where, around))
-      return rewritten(client, `${launcher} --session ${session} --call ${seq}`, commandOf(call) ?? "")
-    }
+    const asItIs = confined === "highwater" ? undefined : digestOf(commandOf(call) ?? "")
     // Named for the call's id, so that an event which is sent twice leaves one note.
     const name = [
       conversation,
       (yield* lookAround(clientProcess)) ?? 0,
-      hash("sha256", call.id ?? "").slice(0, 24)
+      digestOf(call.id ?? "").slice(0, 24),
+      asItIs === undefined ? CONFINED : "free"
     ].join(".")
-    yield* leaveNote(yield* FileSystem.FileSystem, runFolder(where.home, "orders", name), { session, seq })
-    return undefined
+    const note = { session, seq, asItIs, isAsked: dialog }
+    yield* leaveNote(yield* FileSystem.FileSystem, runFolder(home, "orders", name), note)
   })
 
-const readOrderNote = jsonReaderOf(Schema.Struct({ session: Schema.String, seq: Schema.Int }))
+export const orderConfinement = (
+  client: HookClient,
+  conversation: string,
+  call: Call,
+  { session, seq }: Ordering,
+  where: Where
+): Effect.Effect<string | undefined, PlatformError, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const record = { session, seq, confined: "highwater" } as const
+    return (yield* lookAround((around) => hasPrefix(client, conversation, where.home, around)))
+      ? yield* Effect.as(leaveOrder(where.home, conversation, call, record), undefined)
+      : yield* launcherFor(client, call, record, where)
+  })
+
+const readOrderNote = jsonReaderOf(
+  Schema.Struct({
+    session: Schema.String,
+    seq: Schema.Int,
+    asItIs: Schema.optional(Schema.String),
+    isAsked: Schema.optional(Schema.Boolean)
+  })
+)
 
 export interface OrderNote {
   readonly path: string
   /** Absent if the note is garbled. */
   readonly session?: string
   readonly seq?: number
+  /** The digest of a command that may run with no sandbox. */
+  readonly asItIs?: string | undefined
+  /** Set if the person was asked about it. No event reports a no. */
+  readonly isAsked?: boolean | undefined
 }
 
 /** The notes that the shell prefix sees in this conversation, the latest first. */
@@ -110,7 +150,7 @@ export const dueOrders = (
     const [fs, folder] = [yield* FileSystem.FileSystem, runFolder(home, "orders")]
     const notes: Array<OrderNote> = []
     for (const name of ((yield* ifThere(fs.readDirectory(folder))) ?? []).filter((each) =>
-      each.includes(`${conversation}.`)
+      each.startsWith(`${conversation}.`)
     )) {
       const path = Path.join(folder, name)
       const text = yield* ifThere(fs.readFileString(path))
@@ -119,16 +159,15 @@ export const dueOrders = (
     return notes.sort((a, b) => (b.seq ?? 0) - (a.seq ?? 0))
   })
 
-/** Takes back an order that its shell prefix has left, and says whether there was one. */
-export const withdrawOrder = (
+/** Takes back those of a conversation's orders that its shell prefix has not carried out. */
+export const withdrawOrders = (
   home: string,
   conversation: string,
-  seq: number
-): Effect.Effect<boolean, PlatformError, FileSystem.FileSystem> =>
+  which: (order: OrderNote) => boolean
+): Effect.Effect<void, PlatformError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const left = (yield* dueOrders(home, conversation)).find((order) => order.seq === seq)
-    if (left !== undefined) yield* (yield* FileSystem.FileSystem).remove(left.path)
-    return left !== undefined
+    const fs = yield* FileSystem.FileSystem
+    for (const { path } of (yield* dueOrders(home, conversation)).filter(which)) yield* ifThere(fs.remove(path))
   })
 
 /**

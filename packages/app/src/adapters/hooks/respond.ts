@@ -4,15 +4,18 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { HookClient } from "../../clients/Client.js"
+import type { HookEvent } from "../../clients/events.js"
 import { senderOf } from "../../clients/index.js"
 import { lookAround } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { describeCause, Failed } from "../../model/causes.js"
 import { parseJson } from "../../model/json.js"
 import { printable, withFullDocPaths } from "../../model/printable.js"
-import { handle } from "./handle.js"
+import { DOCTOR_CONVERSATION, handle } from "./handle.js"
 import type { HookResponse } from "./messages.js"
+import { hasPrefix, prefixPath } from "./orders.js"
 import type { HookServices, Settings } from "./Settings.js"
+import { isOutdatedPrefix } from "./shellPrefix.js"
 import { blockedBecause, DEADLINE_SECONDS } from "./terms.js"
 import { onceForTwins } from "./twins.js"
 
@@ -24,6 +27,21 @@ const printing = (output: unknown): HookResponse => ({
   stdout: output ? `${JSON.stringify(output)}\n` : "",
   stderr: ""
 })
+
+/** Any tool may set off a hook of the person's, and an outdated prefix would run that with no sandbox. */
+const checkPrefix = (client: HookClient, { kind, conversation }: HookEvent, { home, homeFlags }: Settings) =>
+  Effect.whenEffect(
+    Effect.failSync(
+      () => new Failed({ message: `its shell prefix is out of date until \`highwater init${homeFlags}\` is run` })
+    ),
+    lookAround(
+      (around) =>
+        kind === "before" &&
+        conversation !== DOCTOR_CONVERSATION &&
+        hasPrefix(client, conversation, home, around) &&
+        isOutdatedPrefix(around.disk.text(prefixPath(home)))
+    )
+  )
 
 export const respond = (
   named: HookClient,
@@ -46,7 +64,8 @@ export const respond = (
             : undefined
       return output === undefined ? { status: 2, stdout: "", stderr: `${reason}\n` } : printing(output)
     }
-    const answering = Effect.flatMap(read, (each) =>
+    const checked = Effect.tap(read, (each) => checkPrefix(client, each, settings))
+    const answering = Effect.flatMap(checked, (each) =>
       Effect.map(handle(client, each, settings, client === named), (output) => output ?? client.noOpinion?.(each))
     ).pipe(
       // A write that hangs cannot be interrupted, and the answer must not wait for it.

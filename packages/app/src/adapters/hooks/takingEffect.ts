@@ -1,4 +1,4 @@
-/** Whether an order to confine takes effect. Where one has not, highwater asks instead for the rest of the conversation. */
+/** Whether a client heeds the rewrite that confines a command. Once it has not, highwater asks instead in that conversation. */
 
 import { hash } from "node:crypto"
 import * as Schema from "@effect/schema/Schema"
@@ -9,36 +9,44 @@ import { type Context, deskOf, type Staging } from "./confine/stage.js"
 
 type Conversation = Omit<Context, "order">
 
-const failures = notesOf("failed", Schema.String)
+const replacements = notesOf("replaced", Schema.Boolean)
 const starts = notesOf("started", Schema.Boolean)
 /** By client and project, since a project's settings can turn the client's own sandbox on. */
-const trials = notesOf("trials", Schema.Struct({ at: Schema.Number, hasPassed: Schema.Boolean }))
+const trials = notesOf("trials", Schema.Struct({ at: Schema.Number, hasPassed: Schema.Boolean, tries: Schema.Int }))
 
 /** An upgrade of the client may change the outcome. */
 const TRIAL_HOLDS_MILLIS = 24 * 60 * 60 * 1000
+/** A trial may fail by chance, as on a busy machine. Each makes a command longer, which the client may ask about. */
+const MOST_TRIES = 3
 
 const trialName = ({ gate, session }: Conversation): Staging<string> =>
   Effect.map(gate.confinement.openingOf(session), (opening) =>
     hash("sha256", `${session.replace(/-.*/, "")} ${opening?.directory}`)
   )
 
-const noteTrial = (conversation: Conversation, hasPassed: boolean): Staging<void> =>
+const noteTrial = (conversation: Conversation, hasPassed: boolean, tries: number): Staging<void> =>
   Effect.flatMap(Effect.zip(trialName(conversation), Clock.currentTimeMillis), ([name, at]) =>
-    trials.write(everySession(conversation.settings.home), name, { at, hasPassed })
+    trials.write(everySession(conversation.settings.home), name, { at, hasPassed, tries })
   )
 
-/** Undefined if a trial is due. */
-export const hasPassedTrial = (conversation: Conversation): Staging<boolean | undefined> =>
+const latestTrial = (conversation: Conversation) =>
   Effect.gen(function* () {
     const trial = yield* trials.read(everySession(conversation.settings.home), yield* trialName(conversation))
-    return trial && Math.abs((yield* Clock.currentTimeMillis) - trial.at) < TRIAL_HOLDS_MILLIS
-      ? trial.hasPassed
-      : undefined
+    return trial && Math.abs((yield* Clock.currentTimeMillis) - trial.at) < TRIAL_HOLDS_MILLIS ? trial : undefined
   })
 
-export const noteTrialBegun = (conversation: Conversation): Staging<void> => noteTrial(conversation, false)
+export const hasPassedTrial = (conversation: Conversation): Staging<boolean> =>
+  Effect.map(latestTrial(conversation), (trial) => trial?.hasPassed === true)
 
-export const noteTrialPassed = (conversation: Conversation): Staging<void> => noteTrial(conversation, true)
+/** False if no further trial is due. */
+export const beginTrial = (conversation: Conversation): Staging<boolean> =>
+  Effect.gen(function* () {
+    const tries = (yield* latestTrial(conversation))?.tries ?? 0
+    if (tries < MOST_TRIES) yield* noteTrial(conversation, false, tries + 1)
+    return tries < MOST_TRIES
+  })
+
+export const noteTrialPassed = (conversation: Conversation): Staging<void> => noteTrial(conversation, true, 0)
 
 export const noteStart = (conversation: Conversation, seq: number): Staging<void> =>
   starts.write(deskOf(conversation), String(seq), true)
@@ -46,8 +54,8 @@ export const noteStart = (conversation: Conversation, seq: number): Staging<void
 export const hasStarted = (conversation: Conversation, seq: number): Staging<boolean> =>
   Effect.map(starts.read(deskOf(conversation), String(seq)), Boolean)
 
-export const noteFailure = (conversation: Conversation, why: string): Staging<void> =>
-  Effect.zipRight(failures.write(deskOf(conversation), "why", why), noteTrial(conversation, false))
+export const noteReplaced = (conversation: Conversation): Staging<void> =>
+  Effect.zipRight(replacements.write(deskOf(conversation), "rewrite", true), noteTrial(conversation, false, 0))
 
-export const whyFailed = (conversation: Conversation): Staging<string | undefined> =>
-  failures.read(deskOf(conversation), "why")
+export const wasReplaced = (conversation: Conversation): Staging<boolean> =>
+  Effect.map(replacements.read(deskOf(conversation), "rewrite"), Boolean)

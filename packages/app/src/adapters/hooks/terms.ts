@@ -27,3 +27,6 @@ export const HIDDEN_HOME = "HIGHWATER_HIDDEN_HOME"
 
 /** The status of a command that could not be confined, or that was stopped. */
 export const NOT_RUN = 126
+
+/** How the message about such a command begins. */
+export const NOT_CONFINED = "highwater: this command could not be confined"

@@ -24,11 +24,10 @@ const hookCommand = (program: Pick<Command, "command">, { parsePaths }: PathRead
 const confineCommand = (program: Pick<Command, "command">, { parsePaths }: PathReaders) =>
   program
     .command("confine")
-    .argument("[words...]")
+    .argument("[label]", "the command, for whoever reads the terminal")
     .option(...POLICY_FLAG, parsePaths)
     .option("--session <id>")
     .option("--call <seq>", "", parseCount)
-    .option("--part <index>", "", parseCount)
     .option("--script <text>")
     .option("--trial")
 
@@ -50,8 +49,8 @@ export const invocationsIn =
         const client = HOOK_CLIENTS.find((each) => each.name === name)
         complete = (settings) => client && { ...settings, policies, client }
       })
-      confineCommand(program, paths).action((words, { policy: policies = [], ...flags }) => {
-        complete = (settings) => ({ ...settings, policies, confine: { ...flags, argv: words } })
+      confineCommand(program, paths).action((_, { policy: policies = [], ...flags }) => {
+        complete = (settings) => ({ ...settings, policies, confine: flags })
       })
       yield* Effect.try({
         try: () => program.parse([...argv], { from: "user" }),
