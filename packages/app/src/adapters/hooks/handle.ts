@@ -31,11 +31,11 @@ import { noteCommits } from "../../sandbox/gitChanges.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { checkSession, expectWrites } from "../../sandbox/watch.js"
 import { noteLive } from "../upkeep.js"
-import { afterCommand, confinerFor, trialFor, withUnwritten } from "./aroundCommands.js"
+import { afterCommand, confinerFor, orderCommand, withUnwritten } from "./aroundCommands.js"
 import { leaveNotices, takeNotices } from "./confine/running.js"
 import { deskOf, type Staging } from "./confine/stage.js"
 import { expectMove, followMove, shellDirectory } from "./lastingShell.js"
-import { orderConfinement, sweepOrders, withoutLauncher } from "./orders.js"
+import { sweepOrders, withoutLauncher } from "./orders.js"
 import { questionFor, refusalFor } from "./question.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type Target, targetOf } from "./servers.js"
@@ -137,9 +137,7 @@ const prepare = (context: Context, event: BeforeEvent, call: Call, { record, tic
     // What this call fetches is not among the commits that the person had.
     if (record.raised && call.sandbox?.by === "highwater")
       yield* noteCommits(deskOf(context), (yield* gate.confinement.openingOf(session))?.directory ?? event.cwd)
-    return record.confined === "highwater"
-      ? yield* orderConfinement(client, event.conversation, call, ticket, settings)
-      : yield* trialFor(context, call)
+    return yield* orderCommand(context, event, call, record)
   })
 
 const before = (context: Context, event: BeforeEvent): Staging<Answer> =>
