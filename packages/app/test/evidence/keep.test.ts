@@ -37,7 +37,10 @@ describe("secrets: false", () => {
     await agent.ok("verify", "--bundle", agent.file("bundle.tar"))
   })
 
-  it("is not the default", async () => expect(holds(await reading(), KEY)).toBe(true))
+  it("is the default", async () => expect(holds(await reading(), KEY)).toBe(false))
+
+  it("gives way to secrets: true", async () =>
+    expect(holds(await reading("version: 1\nkeep: { secrets: true }\n"), KEY)).toBe(true))
 
   it("holds for a wrapped server, and under a team's lock whatever a member says", async () => {
     const home = new Home(
@@ -80,7 +83,7 @@ it("a payload that holds a token goes where it can be erased, and stays out of a
 })
 
 describe("days", () => {
-  const POLICY = "version: 1\nkeep: { days: 30 }\n"
+  const POLICY = "version: 1\nkeep: { days: 30, secrets: true }\n"
   const longAgo = async (work) => {
     vi.useFakeTimers({ toFake: ["Date"], now: Date.now() - 31 * 24 * 60 * 60 * 1000 })
     await work().finally(() => vi.useRealTimers())

@@ -1,8 +1,9 @@
 /** Reads a `.env` file as Node's dotenv, python-dotenv and Compose do. Where they differ, the longest value counts. */
 
 import { type Dialect, isPlain, type Quote, quoteOf, type Setting } from "./Dialect.js"
+import { marksCredential } from "./names.js"
 
-const NAME = String.raw`[^ \t\r\n=:#"'\x60]{1,200}`
+const NAME = String.raw`[^ \t\r\n=:#"'\x60]+`
 /** What stands before a value, at the start of a line. The line may be commented out, or start with a byte-order mark. */
 const LEAD = new RegExp(
   String.raw`^(?:\xEF\xBB\xBF)?[ \t]*(#[# \t]*)?(?:(?:export|set)[ \t]+)?(["']?)(${NAME})\2(?:[ \t]*([?:+]?=)|:(?!//))[ \t]*`,
@@ -48,8 +49,14 @@ const valueAt = (text: string, start: number): Omit<Setting, "name"> => {
 /** Words that only a sentence has, as in `# Password: ask the team`. */
 const SENTENCE = /(?:^| )(?:a|an|the|to|of|for|from|in|is|are|be|if|or|and|by|with|your|this|see|used?|must|only|not) /i
 
-/** The setting that a comment holds, which ends with its line. */
-const commentedAt = (text: string, start: number, hasEquals: boolean): Omit<Setting, "name"> | undefined => {
+/** The setting that a comment holds, which ends with its line. A heading such as `# Example:` starts none. */
+const commentedAt = (
+  text: string,
+  start: number,
+  name: string,
+  hasEquals: boolean
+): Omit<Setting, "name"> | undefined => {
+  if (!hasEquals && /^[A-Z]?[a-z]+$/.test(name) && !marksCredential(name)) return undefined
   const line = text.slice(start - 1, lineEnd(text, start))
   const value = valueAt(line, 1)
   if (!hasEquals && value.quote === "" && SENTENCE.test(line.slice(value.start, value.end))) return undefined
@@ -62,7 +69,7 @@ const settings = (text: string): Array<Setting> => {
   for (let match = lead.exec(text); match !== null; match = lead.exec(text)) {
     const { 1: comment, 3: name = "", 4: equals } = match
     const start = lead.lastIndex
-    const value = comment === undefined ? valueAt(text, start) : commentedAt(text, start, equals !== undefined)
+    const value = comment === undefined ? valueAt(text, start) : commentedAt(text, start, name, equals !== undefined)
     // A line of base64 may end in "=", and so look like a name with no value.
     if (value === undefined || /^=?$/.test(text.slice(value.start, value.end))) continue
     found.push({ name, ...value })

@@ -1,6 +1,7 @@
 /** What a value's own form says: a known issuer's token, a private key, or a long random word. */
 
 import { type Span, spanOf, spansOf } from "./spans.js"
+import { withoutStandIns } from "./standIn.js"
 
 /** A word starts here, also after a line break or a tab as JSON writes it. */
 export const WORD_START = String.raw`(?:(?<![\w\\-])|(?<=\\[nrt])|(?<=\\)(?![nrtubf]))`
@@ -53,14 +54,12 @@ const isNoise = (run: string): boolean => {
 
 const UUID = /[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12}/i
 
-export const isRandom = (word: string): boolean =>
-  word.length >= 20 &&
-  new Set(word).size >= 8 &&
-  (UUID.test(word) ||
-    word
-      .split(/[^A-Za-z\d]/)
-      .filter(isNoise)
-      .join("").length >= Math.max(16, word.length / 3))
+export const isRandom = (text: string): boolean => {
+  const word = withoutStandIns(text, "-")
+  if (word.length < 20 || new Set(word).size < 8) return false
+  const noise = word.split(/[^A-Za-z\d]/).filter(isNoise)
+  return UUID.test(word) || noise.join("").length >= Math.max(16, word.length / 3)
+}
 
 /** A generated password with punctuation, which breaks it into pieces too short for `isRandom`. */
 export const isScrambled = (value: string): boolean =>

@@ -16,7 +16,7 @@ export const outsideUrls = (text: string, find: (text: string) => Array<Span>): 
   gapsBetween(urlsIn(text), text.length).flatMap((gap) => shifted(find(textOf(text, gap)), gap.start))
 
 export const randomWordsIn = (text: string): Array<Span> =>
-  spansOf(text, /[\w+/~.-]{19,}[\w+/~-]={0,2}/g).filter(
+  spansOf(text, /[\w+/~-][\w+/~.-]{18,}[\w+/~-]={0,2}/g).filter(
     (span) => isRandom(textOf(text, span)) && !hasPublicForm(textOf(text, span))
   )
 

@@ -9,12 +9,13 @@ import type { Span } from "./spans.js"
 import { isCredentialByName } from "./values.js"
 
 const QUOTE = String.raw`\\{0,7}["']`
-/** Not the quote that ends a string of JSON, nor one that closes a search such as `grep "token=" src`. */
-const OPENING = String.raw`(?:\\(?:\\\\){0,3}["']|'|"(?![,:}\]]))(?![ \t;|)])`
+/** Not the quote that ends a string of JSON. */
+const OPENING = String.raw`(?:\\(?:\\\\){0,3}["']|'|"(?![,:}\]]))`
 const NAME = String.raw`${WORD_START}[\w-]{1,80}`
 const SCHEME = "(?:(?:bearer|basic|token) )?"
 const BARE_VALUE = /[^ \t\r\n"'\\&;|<>`]+/y
-const QUOTED_VALUE = /(?:[^"'\\\n]|\\\\(?![\\"'])|\\[^\\"'\n]){1,8192}/y
+const IN_DOUBLE_QUOTES = /(?:[^"\\\n]|\\\\(?![\\"])|\\[^\\"\n]){1,8192}/y
+const IN_SINGLE_QUOTES = /(?:[^"'\\\n]|\\[^'\n]){1,8192}/y
 const REST_OF_LINE = /[^"'\\\r\n]+/y
 const ELEMENT_TEXT = /[^<"\\\r\n]+(?=<)/y
 
@@ -43,8 +44,7 @@ const LABELS: ReadonlyArray<Label> = [
   }),
   // A field of JSON, or a quoted setting.
   label(String.raw`(${NAME})(?:${QUOTE} ?:|:| =) ?${OPENING}${SCHEME}`, {
-    names: (name) => isOfHeaders(name) || isCredential(name),
-    value: QUOTED_VALUE
+    names: (name) => isOfHeaders(name) || isCredential(name)
   }),
   // A setting of YAML or INI: one word that ends its line, unlike a sentence or a call in a program.
   label(String.raw`(${NAME})(?::[ \t]{1,40}|[ \t]{1,40}=[ \t]{0,40})`, {
@@ -70,18 +70,35 @@ export interface Labelled extends Span {
   readonly name: string
 }
 
+const endOf = (reader: RegExp, text: string, start: number): number => {
+  reader.lastIndex = start
+  return reader.test(text) ? reader.lastIndex : start
+}
+
+/**
+ * A quote after a label opens a value only if it is closed, and does not itself close the label, as it does in
+ * `grep "token=" src; rm -rf build`. Otherwise the rest of a command would be taken for the value.
+ */
+const valueEnd = (text: string, { index, 0: label }: RegExpExecArray): number => {
+  const start = index + label.length
+  const quote = /(\\*["'])(?:\w+ )?$/.exec(label)?.[1]
+  if (quote === undefined || (label.endsWith(`=${quote}`) && text.endsWith(quote, index) && !label.includes(" ")))
+    return endOf(BARE_VALUE, text, start)
+  const end = endOf(quote.endsWith("'") ? IN_SINGLE_QUOTES : IN_DOUBLE_QUOTES, text, start)
+  const isClosed = text.startsWith(quote, end) || text[end] === "\\"
+  return isClosed ? end : endOf(BARE_VALUE, text, start)
+}
+
 const valuesAfter = (text: string, { pattern, names, value }: Label): Array<Labelled> => {
   const spans: Array<Labelled> = []
   pattern.lastIndex = 0
   for (let found = pattern.exec(text); found !== null; found = pattern.exec(text)) {
-    const name = found[1] ?? ""
-    if (names?.(name) === false) continue
-    const [start, reader] = [pattern.lastIndex, value ?? (/["']$/.test(found[0]) ? QUOTED_VALUE : BARE_VALUE)]
-    reader.lastIndex = start
+    const [name, start] = [found[1] ?? "", pattern.lastIndex]
     // A variable's name is no secret.
-    if (/^\$[{(A-Z_]/.test(text.slice(start, start + 2)) || !reader.test(text)) continue
-    const end = (pattern.lastIndex = reader.lastIndex)
-    if (!marksCredential(name) || isCredentialByName(name, text.slice(start, end))) spans.push({ start, end, name })
+    if (names?.(name) === false || /^\$[{(A-Z_]/.test(text.slice(start, start + 2))) continue
+    const end = (pattern.lastIndex = value === undefined ? valueEnd(text, found) : endOf(value, text, start))
+    const isSecret = !marksCredential(name) || isCredentialByName(name, text.slice(start, end))
+    if (end > start && isSecret) spans.push({ start, end, name })
   }
   return spans
 }

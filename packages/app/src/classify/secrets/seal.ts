@@ -1,13 +1,8 @@
 /** A stand-in is a secret sealed with AES-256-GCM: nonce, padded ciphertext, tag and checksum, in base 32. */
 
 import { createCipheriv, createDecipheriv, createHmac } from "node:crypto"
-import { ALPHABET, STAND_IN } from "./standIn.js"
+import { ALPHABET, CHECKSUM, NONCE, SHORTEST, STAND_IN, TAG } from "./standIn.js"
 
-const NONCE = 12
-const TAG = 12
-const CHECKSUM = 3
-/** Content is padded to this length, or to this doubled as often as it takes. */
-const SHORTEST = 48
 const PADDING_STARTS = 0x80
 
 const mac = (key: Uint8Array, purpose: string, content: Uint8Array | string = ""): Buffer =>

@@ -6,7 +6,7 @@ import type { Unopened } from "./seal.js"
 import { type Binding, type SealedValue, sealValue, unsealValue } from "./sealedValue.js"
 import type { Secret, SecretRule } from "./Secret.js"
 import { type Edit, edited, enclosing, type Span, textOf } from "./spans.js"
-import { STAND_IN, standInSpans, withoutStandIns } from "./standIn.js"
+import { BLANK, STAND_IN, standInSpans, withoutStandIns } from "./standIn.js"
 import { urlsIn } from "./urls.js"
 
 export const utf8 = (latin1: string): string => Buffer.from(latin1, "latin1").toString()
@@ -38,7 +38,7 @@ const find = (text: string, dialect: Dialect, rule: SecretRule): Array<Found> =>
   const spans = secretSpans(text, dialect, rule)
   const draft = edited(
     text,
-    spans.map((span) => ({ ...span, text: STAND_IN, original: span }))
+    spans.map((span) => ({ ...span, text: BLANK, original: span }))
   )
   const slotOf = slotsOf(draft.text, dialect)
   const shown = new Set(draft.text.split(/[ \t\r\n=:@/"'`<>]/))

@@ -14,8 +14,7 @@ const unescaped = (written: string): string => written.replace(/\\(?:\r?\n[ \t]*
 const quotedIfNeeded: Dialect["encode"] = (value) =>
   /[\s"'#;\\]/.test(value) ? { written: JSON.stringify(value).slice(1, -1), quote: '"' } : { written: value, quote: "" }
 
-const NPMRC =
-  /^(?:\xEF\xBB\xBF)?[ \t]*(?:[#;][#; \t]*)?"?([^ \t\r\n="#;]{1,400})"?[ \t]*=[ \t]*((?:[^\r\n]*[^ \t\r\n])?)/gm
+const NPMRC = /^(?:\xEF\xBB\xBF)?[ \t]*(?:[#;][#; \t]*)?"?([^ \t\r\n="#;]+)"?[ \t]*=[ \t]*((?:[^\r\n]*[^ \t\r\n])?)/gm
 
 export const npmrc: Dialect = {
   settings: (text) =>
@@ -27,7 +26,7 @@ export const npmrc: Dialect = {
 
 /** A space may stand for the "=", though not in a comment. A backslash carries a value over to the next line. */
 const PROPERTY =
-  /^(?:\xEF\xBB\xBF)?[ \t]*(?:[#!][#! \t]*([\w.-]{1,400})[ \t]*=[ \t]*([^\r\n]*)|((?:[^ \t\r\n=:#!\\]|\\.){1,400})(?:[ \t]*[=:]|[ \t])[ \t]*((?:\\\r\n|\\[^]|[^\r\n])*))/gm
+  /^(?:\xEF\xBB\xBF)?[ \t]*(?:[#!][#! \t]*([\w.-]+)[ \t]*=[ \t]*([^\r\n]*)|((?:[^ \t\r\n=:#!\\]|\\.)+)(?:[ \t]*[=:]|[ \t])[ \t]*((?:\\\r\n|\\[^]|[^\r\n])*))/gm
 
 export const properties: Dialect = {
   settings: (text) =>

@@ -23,8 +23,12 @@ const URL_FORM =
   /(?<![a-z\d+.-])([a-z][a-z\d+.-]{0,30}):\/\/((?:[\w.%-]{0,200}:(?!\d{1,5}[\\"'`/])[^ \t\r\n@/]{1,200}@)?(?:(?![,;|][a-z][a-z\d+.:-]{0,30}:\/\/)[^ \t\r\n"'`\\])*)/gi
 
 /** People leave "@", "/", "?" and "#" unescaped in a password. A port before a path is not taken for one. */
-const USER =
-  /^((?:\$\{[^{}]*\}|[^/?#:{])*):(?!(?:\d{1,5}|\$\{?\w+(?::-\d+)?\}?)[/?#])([^@]*@(?:[^/?#@]*@)*)|^([^/?#]*)@/
+const loginEndingIn = (more: string): RegExp =>
+  new RegExp(
+    String.raw`^((?:\$\{[^{}]*\}|[^/?#:{])*):(?!(?:\d{1,5}|\$\{?\w+(?::-\d+)?\}?)[/?#])([^@]*@(?:${more}@)?)|^([^/?#]*)@`
+  )
+/** A web page's path often has an "@" of its own, and a database's does not. */
+const [WEB_LOGIN, LOGIN] = [loginEndingIn("[^/?#]*"), loginEndingIn("[^?]*")]
 
 const PARAMETER = /(?<=[?&;#])([\w.-]{1,80})=([^&;#]+)/g
 
@@ -45,7 +49,8 @@ export const urlsIn = (text: string): Array<Url> =>
   Array.from(text.matchAll(URL_FORM), (found) => {
     const { 1: scheme = "", 2: rest = "" } = found
     const start = found.index + scheme.length + "://".length
-    const [login = "", named, password = "", alone = ""] = USER.exec(rest) ?? []
+    const [login = "", named, password = "", alone = ""] =
+      (/^https?$/i.test(scheme) ? WEB_LOGIN : LOGIN).exec(rest) ?? []
     const user = named ?? alone
     const host = /^[^/?#;]*/.exec(rest.slice(login.length))?.[0] ?? ""
     const path = rest.slice(login.length + host.length)

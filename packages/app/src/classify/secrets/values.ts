@@ -10,6 +10,8 @@ export const isSwitch = (value: string): boolean =>
 
 const isQuantity = (name: string, value: string): boolean =>
   (namesQuantity(name) && /^-?\d[\d_,.* ]{0,20}[a-z%]{0,7}$/i.test(value)) ||
+  (/^\d{1,3}\.\d{1,6}$/.test(value) && !namesPassword(name)) ||
+  (name === "--key" && /^\d[\d.,a-z]{0,5}$/.test(value)) ||
   (/PIN$/i.test(name) && /^\d\d?$/.test(value)) ||
   /^\d{1,4} ?(?:m?s|[mhdw]|(?:sec|second|min|minute|hour|day)s?)$/.test(value)
 
