@@ -52,13 +52,17 @@ const isNoise = (run: string): boolean => {
   return /^[a-f\d]+$/i.test(run) ? /\d/.test(run) : wordLetters(run) < run.length * 0.55
 }
 
+/** Whether it changes between digits, small letters and capitals more often than a name does. */
+const isErratic = (word: string): boolean =>
+  (word.match(/[a-z](?=[A-Z\d])|\d(?=[A-Za-z])|[A-Z](?=\d)/g)?.length ?? 0) >= word.length * 0.33
+
 const UUID = /[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12}/i
 
 export const isRandom = (text: string): boolean => {
   const word = withoutStandIns(text, "-")
   if (word.length < 20 || new Set(word).size < 8) return false
   const noise = word.split(/[^A-Za-z\d]/).filter(isNoise)
-  return UUID.test(word) || noise.join("").length >= Math.max(16, word.length / 3)
+  return UUID.test(word) || isErratic(word) || noise.join("").length >= Math.max(16, word.length / 3)
 }
 
 /** A generated password with punctuation, which breaks it into pieces too short for `isRandom`. */
@@ -66,7 +70,7 @@ export const isScrambled = (value: string): boolean =>
   /^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[!-~]{16,200}$/.test(value) &&
   /[!#$%&*?@^]/.test(value) &&
   value.replace(/[^A-Za-z\d]/g, "").length >= value.length * 0.6 &&
-  wordLetters(value) < value.length * 0.25 &&
+  wordLetters(value) < value.length * 0.4 &&
   !/[$%]\{|^\^|%[A-Za-z]\W?%[A-Za-z]/.test(value)
 
 const PUBLIC_FORMS = [

@@ -21,49 +21,16 @@ const FILES = [".env", ".envrc", ".npmrc", "gradle.properties", "settings.xml", 
 
 it.each(FILES)("any bytes in %s come back the same", (name) => {
   const random = seeded(name)
-  const pieces = [
-    ...[
-      "TOKEN",
-      "DB_PW",
-      "A",
-      "export ",
-      "machine ",
-      "password ",
-      "<password>",
-      "</password>",
-      "https://",
-      "a.example"
-    ],
-    ...[
-      "=",
-      "=",
-      ":",
-      "@",
-      "/",
-      "#",
-      " ",
-      " ",
-      "\n",
-      "\n",
-      "\r\n",
-      '"',
-      "'",
-      "`",
-      "\\",
-      "${A}",
-      "$(a b)",
-      "${A:-",
-      "}"
-    ],
-    ...["hunter2", "\xFF", "\xEF\xBB\xBF", "\xA0", GITHUB_TOKEN, RANDOM_WORD, PRIVATE_KEY]
-  ]
+  const words = "TOKEN|DB_PW|A|export |machine |password |<password>|</password>|https://|a.example|hunter2".split("|")
+  const marks = "=|=|:|@|/|#| | |\n|\n|\r\n|\"|'|`|\\|${A}|$(a b)|${A:-|}|\xFF|\xEF\xBB\xBF|\xA0".split("|")
+  const pieces = [...words, ...marks, GITHUB_TOKEN, RANDOM_WORD, PRIVATE_KEY]
   for (let round = 0; round < scaled(500, 50_000); round++) {
     const text = Array.from({ length: 1 + random(24) }, () => pieces[random(pieces.length)]).join("")
     expect(restored(masked(text, name), name).content).toBe(text)
   }
 })
 
-it.each(FILES)("a quarter of a megabyte that is made to be slow is read to its end in %s", (name) => {
+it.each(FILES)("a long text that is made to be slow is read to its end in %s", (name) => {
   const token = `ghp_FAKE${RANDOM_WORD}`
   const pieces = [
     "a",
@@ -83,7 +50,7 @@ it.each(FILES)("a quarter of a megabyte that is made to be slow is read to its e
     "eyJ"
   ]
   for (const piece of [...pieces, "-----BEGIN PRIVATE KEY-----"]) {
-    const text = `X=${piece.repeat(2 ** 18 / piece.length)}\n\n# ${token}\n`
+    const text = `X=${piece.repeat(scaled(2 ** 15, 2 ** 20) / piece.length)}\n\n# ${token}\n`
     expect(masked(text, name).includes(token), `the token after ${piece} is shown`).toBe(false)
     expect(telltales(secretsOf(text, name)), `the token after ${piece} is known`).toContain(token)
   }
