@@ -3,9 +3,10 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { Label, SessionId, SessionState } from "highwater/state"
-import { coveredBy } from "../gate/approvals.js"
+import { coveredBy, stillHolds } from "../gate/approvals.js"
 import type { Gate } from "../gate/Gate.js"
 import * as Pins from "../gate/Pins.js"
+import { wasTyped } from "../gate/typedUrls.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
@@ -25,6 +26,7 @@ import {
   coverageOf
 } from "../model/Record.js"
 import { recordedCall, samplingIn } from "../model/recordedCall.js"
+import type { Decision } from "../policy/decide.js"
 import { PolicyError } from "../policy/Error.js"
 import { makeReader } from "./Reader.js"
 
@@ -54,16 +56,22 @@ const above = (label: Label, call: Label): Label => ({
   untrusted: label.untrusted && !call.untrusted
 })
 
-/** What answered for the call at the time answers for it again. */
-const historyIn = (
-  record: CallRecord,
-  grants: ReadonlyArray<JournalRecord>,
-  trusted: ReadonlyArray<Cover>
-): History => ({
+/** The records so far that hold the person's word. */
+interface Said {
+  readonly grants: Array<JournalRecord>
+  readonly trusted: Array<Cover>
+  /** Newest first. */
+  readonly prompts: Array<JournalRecord>
+}
+
+/** What answered for the call at the time answers for it again. `first` is its decision with no history. */
+const historyIn = (record: CallRecord, { grants, trusted, prompts }: Said, first: Decision): History => ({
   approval: record.approval ?? "",
   granted: record.verdict === "allow" && record.approval !== undefined ? "approved" : undefined,
-  covered: coveredBy(grants),
+  covered: coveredBy(grants.filter((grant) => stillHolds(grant, first.state))),
   trusted,
+  typed: first.refused.flatMap(({ url }) => (url !== undefined && wasTyped(prompts, url) ? url : [])),
+  remembered: record.remembered,
   follow: record.follow,
   cut: record.hosts
 })
@@ -86,8 +94,7 @@ export const replay = (
     const opening = yield* openingOf(store, session)
     const changes: Array<Changed> = []
     const open = new Map<number, { readonly server: string; readonly recorded: Label; readonly drafted: Label }>()
-    const trusted: Array<Cover> = []
-    let grants: Array<JournalRecord> = []
+    const said: Said = { grants: [], trusted: [], prompts: [] }
     let [calls, skipped, state, recordedState] = [0, 0, SessionState.initial, SessionState.initial]
     let inForce: InForce | undefined
 
@@ -120,10 +127,10 @@ export const replay = (
         const facts = {
           directories: today.directories,
           hasHooks: today.hasHooks,
-          disk: { ...asItWas(today.disk, record.facts), labels },
-          history: historyIn(record, grants, trusted)
+          disk: { ...asItWas(today.disk, record.facts), labels }
         }
-        const { verdict: to, rule, label } = at(state, facts)
+        const history = historyIn(record, said, at(state, facts))
+        const { verdict: to, rule, label } = at(state, { ...facts, history })
         const mayRun = record.forwarded || record.dialog === true
         if (mayRun) open.set(seq, { server, recorded: labelIn(record), drafted: label })
         if (to !== from && !OBJECTIONS.has(record.rule)) changes.push({ seq, server, method, tool, from, to, rule })
@@ -155,8 +162,9 @@ export const replay = (
     })
     yield* Stream.runForEach(Stream.flattenIterables(reader.fresh), ({ record }) =>
       Effect.map(isCall(record) ? onCall(record) : Effect.succeed(labelOf(record)), (label) => {
-        if (record.type === "trust") trusted.push(...coverageOf(record))
-        grants = record.raised ? [record] : record.type === "approval" ? [...grants, record] : grants
+        if (record.type === "trust") said.trusted.push(...coverageOf(record))
+        if (record.type === "approval" || record.raised) said.grants.push(record)
+        if (record.urls !== undefined) said.prompts.unshift(record)
         state = SessionState.raise(state, label)
         recordedState = record.state
       })

@@ -1,6 +1,5 @@
 /** From a call to a ticket or a refusal, with the call on disk either way. */
 
-import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
@@ -10,24 +9,26 @@ import type { LedgerError } from "../ledger/Error.js"
 import { openingOf } from "../ledger/sessions.js"
 import type { View } from "../ledger/View.js"
 import { type Call, callName, methodOf, subjectOf } from "../model/Call.js"
-import { describeCover, isSameCover } from "../model/Cover.js"
+import { describeCover } from "../model/Cover.js"
 import type { Objection } from "../model/Facts.js"
 import type { HookSettings } from "../model/HookSettings.js"
 import { textField } from "../model/json.js"
 import type { CallEntry, InForce, JournalRecord, Mode } from "../model/Record.js"
-import { SAMPLING } from "../model/recordedCall.js"
 import type { Decision } from "../policy/decide.js"
 import { layersOf, type Policy, rowOf } from "../policy/Policy.js"
 import { join, ORDER, stricter } from "../policy/strictness.js"
 import { fingerprintOf } from "./approvals.js"
 import { historyFor } from "./history.js"
 import { type Case, decideOn, type Judge } from "./judge.js"
+import { leavesProject, staysInProject } from "./leavesProject.js"
 import { provenanceOf } from "./provenance.js"
 import { raises } from "./raises.js"
 import { recordableCall, Unrecordable } from "./recordable.js"
 import { Refused } from "./Refused.js"
 import { type Advice, remedyFor } from "./remedies.js"
+import { rememberedIn } from "./remembered.js"
 import { noteAdmitted, type Ticket, ticketOf } from "./Ticket.js"
+import { writtenIn } from "./typedUrls.js"
 import { noteWaiting } from "./waiting.js"
 import type { Workings } from "./Workings.js"
 
@@ -123,6 +124,8 @@ interface Prepared extends Case {
   readonly payload: Uint8Array
   readonly session: SessionId
   readonly mode: Mode
+  /** For a call that sends, in a conversation that has a project: the repositories for which a yes is remembered. */
+  readonly remembered?: ReadonlyArray<string> | undefined
 }
 
 export const makeAdmitter = (
@@ -133,6 +136,21 @@ export const makeAdmitter = (
   const { machine } = sources
   const lifetime = settings.approvalLifetime === undefined ? undefined : Duration.toMillis(settings.approvalLifetime)
 
+  /** It reads the disk and other sessions, so it comes before the lock. */
+  const withProject = Effect.fnUntraced(function* (prepared: Prepared): Effect.fn.Return<Prepared, LedgerError> {
+    const { session, call, facts } = prepared
+    const stays = staysInProject(yield* ledger.view(session))
+    const sends = call.actions?.some(({ kind }) => kind === "send")
+    const opening = stays || sends ? yield* openingOf(store, session) : undefined
+    if (opening?.project === undefined) return prepared
+    const yeses = sends ? yield* rememberedIn({ ledger, store }, opening.project) : undefined
+    return {
+      ...prepared,
+      facts: { ...facts, leavesProject: stays ? yield* leavesProject(sources, opening, prepared) : undefined },
+      remembered: yeses?.map(({ repository }) => repository)
+    }
+  })
+
   const prepare = Effect.fnUntraced(function* (given: Call, options: AdmitOptions) {
     const described = given.shell !== undefined && given.actions === undefined ? yield* judge.describe(given) : given
     const [call, payload] =
@@ -140,7 +158,17 @@ export const makeAdmitter = (
     const session = call.session ?? (yield* currentSession)
     const opening = call.actions && openingOf(store, session)
     const { policy, facts, carries, usual } = yield* judge.gather(call, options, opening)
-    return { call, policy, facts, carries, usual, payload, session, mode: modeUnder(policy, settings.mode) }
+    const prepared: Prepared = {
+      call,
+      policy,
+      facts,
+      carries,
+      usual,
+      payload,
+      session,
+      mode: modeUnder(policy, settings.mode)
+    }
+    return facts.hasHooks && call.actions !== undefined ? yield* withProject(prepared) : prepared
   })
 
   /** A wrapper does not know whether hooks guard its session. That matters in one cell, so only there is it looked up. */
@@ -164,12 +192,12 @@ export const makeAdmitter = (
     const first = prepared === given ? asGiven : decideOn(prepared, view.state)
     const isSettled =
       first.verdict === "allow"
-        ? first.confined !== "highwater" || first.only
+        ? first.confined !== "highwater"
         : first.refused.length === 0 && first.verdict === "deny"
     if (isSettled) return first
-    const { policy, call } = prepared
-    const history = yield* historyFor(ledger, view, { policy, call, first, now, resumes: resumes?.pass })
-    return decideOn(prepared, view.state, history)
+    const { policy, call, facts, remembered } = prepared
+    const inquiry = { policy, call, facts, first, now, remembered, resumes: resumes?.pass }
+    return decideOn(prepared, view.state, yield* historyFor({ ledger, store }, view, inquiry))
   })
 
   let known:
@@ -196,7 +224,7 @@ export const makeAdmitter = (
   }
 
   const record = Effect.fnUntraced(function* (transaction: Transaction, prepared: Prepared, options: AdmitOptions) {
-    const { call, payload, policy, facts, mode } = prepared
+    const { call, payload, facts, mode } = prepared
     const { session, state, now } = transaction
     const decision = yield* decideIn(transaction, now, prepared, options)
     const { verdict, label, reason, destination, judged } = decision
@@ -211,16 +239,13 @@ export const makeAdmitter = (
     const fingerprint = approval === undefined || isRound ? undefined : fingerprintOf(call)
     const asks = approval !== undefined && !forwarded
     const raisesNow = options.raises && (forwarded || dialog)
-    const offered =
-      asks && (options.raises || call.method === SAMPLING) && policy.settings.covers !== "call"
-        ? decision.refused.flatMap(({ cover }) => cover ?? [])
-        : raisesNow && forwarded && raises(state, label)
-          ? (decision.renews ?? [])
-          : []
-    const coverage = offered.length === 0 ? undefined : Arr.dedupeWith(offered, isSameCover)
-    const covers = coverage?.map(describeCover)
+    // A yes to a call that itself makes the session secret was given for that state.
+    const isRenewed = raisesNow && forwarded && state.taint !== "secret" && label.class === "secret"
+    const offered = asks ? decision.offers : isRenewed ? decision.renews : undefined
+    const coverage = offered?.length ? offered : undefined
     const disk = state.taint === "secret" ? undefined : JSON.stringify(facts.disk)
-    const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && !state.untrusted)
+    const givesPage = call.givesPage === true || (call.givesPage === "unless misled" && approval !== undefined)
+    const urls = writtenIn(call)
     const showsFiles = decision.matched.by.shows !== undefined || call.actions?.some(({ kind }) => kind === "search")
     const places = forwarded ? [] : [...new Set(decision.refused.flatMap((flow) => flow.destination ?? []))]
     // Written out, since spreading these would cost more than the decision did.
@@ -245,11 +270,17 @@ export const makeAdmitter = (
       expires: asks && lifetime !== undefined ? new Date(now + lifetime).toISOString() : undefined,
       destination,
       destinations: places.length === 0 ? undefined : places,
-      covers,
       coverage,
+      hooks: (approval !== undefined && facts.hasHooks) || undefined,
+      page: decision.page,
       follow: decision.follow,
+      urls: urls.length === 0 ? undefined : urls,
+      remembered: decision.remembered,
+      leftProject:
+        (forwarded || dialog) && state.taint !== "secret" && staysInProject(transaction)
+          ? decision.leavesProject?.slice(0, 300)
+          : undefined,
       confined: mode === "enforce" ? decision.confined : undefined,
-      only: mode === "enforce" ? decision.only : undefined,
       hosts: decision.hosts,
       shows: showsFiles ? "files" : givesPage ? "page" : undefined,
       hints: call.hints,
@@ -292,7 +323,7 @@ export const makeAdmitter = (
       destination: decision.destination,
       destinations:
         decision.refused.length === 0 ? [] : yield* provenanceOf(ledger, yield* ledger.view(session), refused, call),
-      covers: refused.covers,
+      covers: refused.coverage?.map(describeCover),
       raisedBy
     }
     const refusal = new Refused(fields)

@@ -11,13 +11,15 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import type { View } from "../ledger/View.js"
 import { type Call, commandOf, methodOf } from "../model/Call.js"
-import { type Cover, describeCover, toolCover } from "../model/Cover.js"
+import { type Cover, toolCover } from "../model/Cover.js"
 import type { History } from "../model/Facts.js"
 import { trustIn } from "../model/Flow.js"
 import { canonicalJson } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 import { coverageOf, type JournalRecord, type KnownEntry } from "../model/Record.js"
 import { mayTrustForSession, type Policy } from "../policy/Policy.js"
+import { remember } from "./remembered.js"
+import type { Workings } from "./Workings.js"
 
 export const LIFETIME_MILLIS = 10 * 60 * 1000
 
@@ -63,9 +65,16 @@ const lifetimeOf = ({ ts, expires }: JournalRecord): number =>
 export const isFresh = (record: JournalRecord, now: number): boolean =>
   Math.abs(now - Date.parse(record.ts)) < lifetimeOf(record)
 
-/** Answers and their spending, newest first. Those from before the state last rose have lapsed. */
+/** A question and its answer lapse when the state rises. With hooks, any conversation may be untrusted, so only a secret counts. */
+export const stillHolds = ({ hooks, state: then }: JournalRecord, now: SessionState): boolean =>
+  hooks ? then.taint === now.taint : SessionState.equals(then, now)
+
+/** The answers that have not lapsed, and their spending, newest first. */
 export const grantsIn = (view: View): Effect.Effect<Array<JournalRecord>, LedgerError> =>
-  view.walk("grant", (record) => SessionState.equals(record.state, view.state))
+  Effect.map(
+    view.walk("grant", ({ state }) => state.taint === view.state.taint),
+    (grants) => grants.filter((grant) => stillHolds(grant, view.state))
+  )
 
 /** What the answers among these records cover. */
 export const coveredBy = (grants: ReadonlyArray<JournalRecord>): Array<Cover> =>
@@ -82,13 +91,16 @@ export const approvalFor = (
   view: View,
   grants: ReadonlyArray<JournalRecord>,
   fingerprint: string,
-  now: number
+  now: number,
+  hasHooks: boolean
 ): Pick<History, "approval" | "granted" | "renews"> => {
   const latest = grants.find((record) => record.fingerprint === fingerprint)
   if (latest?.type === "approval" && latest.approval !== undefined && !latest.spent && isFresh(latest, now))
     return { approval: latest.approval, granted: "approved", renews: coverageOf(latest) }
   // Derived, so that a call repeated while it waits keeps its id, and gets a new one once that was answered.
-  return { approval: hashOf([view.session, view.state, fingerprint, latest?.seq]).slice(0, 12) }
+  return {
+    approval: hashOf([view.session, hasHooks ? view.state.taint : view.state, fingerprint, latest?.seq]).slice(0, 12)
+  }
 }
 
 /** The refused calls that can be approved now, oldest first. */
@@ -96,7 +108,8 @@ export const waitingIn = (view: View, now: number): Effect.Effect<Array<JournalR
   Effect.gen(function* () {
     const isRecent = (record: JournalRecord): boolean =>
       isFresh(record, now) || now - Date.parse(record.ts) < LIFETIME_MILLIS
-    const asks = yield* view.walk("ask", (record) => isRecent(record) && SessionState.equals(record.state, view.state))
+    const recent = yield* view.walk("ask", (record) => isRecent(record) && record.state.taint === view.state.taint)
+    const asks = recent.filter((ask) => stillHolds(ask, view.state))
     const settled = new Set((asks.length === 0 ? [] : yield* grantsIn(view)).map(({ approval }) => approval))
     return asks.filter((ask) => isFresh(ask, now) && !settled.has(ask.approval) && settled.add(ask.approval)).reverse()
   })
@@ -131,7 +144,6 @@ export const trustInPlace = (text: unknown): Either.Either<Cover, NotTrustable> 
 const trustEntry = (coverage: ReadonlyArray<Cover>, by: string | undefined): KnownEntry => ({
   type: "trust",
   coverage,
-  covers: coverage.map(describeCover),
   by
 })
 
@@ -159,12 +171,13 @@ const answering = <E>(
   session: SessionId,
   approval: string,
   answer: (ask: JournalRecord, now: number) => Either.Either<ReadonlyArray<KnownEntry>, E>
-): Effect.Effect<void, E | NotApprovable | LedgerError> =>
+): Effect.Effect<JournalRecord, E | NotApprovable | LedgerError> =>
   ledger.transact(session, (transaction) =>
     Effect.gen(function* () {
       const ask = (yield* waitingIn(transaction, transaction.now)).find((record) => record.approval === approval)
       if (ask === undefined) return yield* notWaiting(approval)
       for (const entry of yield* answer(ask, transaction.now)) yield* transaction.append(entry)
+      return ask
     })
   )
 
@@ -180,14 +193,15 @@ const trustedWith = (
 }
 
 export const approve = (
-  ledger: Ledger,
+  home: Pick<Workings, "ledger" | "store">,
   session: SessionId,
   approval: string,
   { host = false, trust: places, via, by }: ApproveOptions = {}
 ): Effect.Effect<void, NotApprovable | NotTrustable | LedgerError> =>
-  answering(ledger, session, approval, (ask, now) =>
+  answering(home.ledger, session, approval, (ask, now) =>
     Either.gen(function* () {
-      const { server, method, tool, fingerprint, seq: call, covers, coverage } = ask
+      const { server, method, tool, fingerprint, seq: call, hooks } = ask
+      const coverage = coverageOf(ask)
       if (host && ask.destination === undefined) return yield* Either.left(noDestination(approval))
       const trusted = yield* trustedWith(ask, places)
       const yes: KnownEntry = {
@@ -200,14 +214,14 @@ export const approve = (
         fingerprint,
         expires: ask.expires && new Date(now + lifetimeOf(ask)).toISOString(),
         destination: host ? ask.destination : undefined,
-        covers,
-        coverage,
+        coverage: coverage.length === 0 ? undefined : coverage,
+        hooks,
         event: via,
         by
       }
       return trusted.length === 0 ? [yes] : [yes, trustEntry(trusted, by)]
     })
-  )
+  ).pipe(Effect.flatMap((ask) => remember(home, session, coverageOf(ask))))
 
 export const decline = (
   ledger: Ledger,
@@ -215,6 +229,6 @@ export const decline = (
   approval: string,
   by?: string
 ): Effect.Effect<void, NotApprovable | LedgerError> =>
-  answering(ledger, session, approval, ({ server, method, tool, fingerprint, seq: call }) =>
-    Either.right([{ type: "declined", call, server, method, tool, approval, fingerprint, by }])
-  )
+  answering(ledger, session, approval, ({ server, method, tool, fingerprint, hooks, seq: call }) =>
+    Either.right([{ type: "declined", call, server, method, tool, approval, fingerprint, hooks, by }])
+  ).pipe(Effect.asVoid)

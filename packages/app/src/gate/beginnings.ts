@@ -1,10 +1,11 @@
 /** Where a conversation's session starts. */
 
+import * as Path from "node:path"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { Label, SessionId, SessionState } from "highwater/state"
-import { isGuardedLink } from "../classify/guarded.js"
+import { isGuardedLink, mayBeProject } from "../classify/guarded.js"
 import { conversationsIn, latestConversation, noteConversation } from "../ledger/conversations.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { lastReset } from "../ledger/resets.js"
@@ -12,7 +13,9 @@ import { openingOf, sessionExists } from "../ledger/sessions.js"
 import type { Origin } from "../model/conversation.js"
 import type { KnownEntry } from "../model/Record.js"
 import { checkoutAt, remotesOfProject } from "./checkouts.js"
+import { staysInProject } from "./leavesProject.js"
 import { realPaths } from "./places.js"
+import { projectAt } from "./remembered.js"
 import type { Workings } from "./Workings.js"
 
 export interface Beginning<R = never> {
@@ -91,6 +94,15 @@ const strangersInstructions = ({ sources: { labels, fs, machine, symlinks } }: W
     )
   })
 
+/** Whether all that a conversation begins with is its project's. A fork begins with what its parent has read. */
+const beginsInProject = <R>({ ledger, store }: Workings, { origin, parent }: Beginning<R>, project: string) =>
+  Effect.gen(function* () {
+    const session = origin === "fork" ? yield* parent ?? Effect.succeed(undefined) : undefined
+    if (session === undefined) return origin === "new"
+    const stays = yield* Effect.match(ledger.view(session), { onFailure: () => false, onSuccess: staysInProject })
+    return stays && (yield* openingOf(store, session))?.project === project
+  })
+
 export const begin = <R>(
   workings: Workings,
   session: SessionId,
@@ -111,19 +123,28 @@ export const begin = <R>(
     // Where they lead now is the person's choice. Later, a command could have changed a link.
     const folders = yield* realPaths(sources, yield* beginning.folders ?? Effect.succeed([]))
     const remotes = sources.fs === undefined ? [] : yield* remotesOfProject(sources.fs, directory)
+    const found = sources.fs && (yield* projectAt(sources.fs, directory))
+    // A repository that holds the user's whole folder, as one of dotfiles does, is no project.
+    const project = found !== undefined && mayBeProject(Path.dirname(found), sources.machine) ? found : undefined
+    const isInProject = project === undefined || (!wasLost && (yield* beginsInProject(workings, beginning, project)))
     const entry: KnownEntry = {
       type: "opened",
       reason,
       client,
       directory,
       remotes,
-      kin: kin.length === 0 ? undefined : kin,
+      project,
+      kin: beginning.origin === "subagent" ? kin : undefined,
       cause,
       folders: folders.length === 0 ? undefined : folders
     }
     yield* noteConversation(store, directory, session)
+    if (project !== undefined) yield* noteConversation(store, project, session)
+    const past: KnownEntry = { type: "message", reason, leftProject: "began with another conversation's past" }
     yield* ledger.transact(session, (transaction) =>
-      transaction.head === undefined ? transaction.append(entry, { label }) : Effect.void
+      transaction.head === undefined
+        ? Effect.zipRight(transaction.append(entry, { label }), isInProject ? Effect.void : transaction.append(past))
+        : Effect.void
     )
   })
 

@@ -24,10 +24,12 @@ import type { Admission, Admitter, AdmitOptions } from "./admit.js"
 import { begin, type Beginning, resume, stateOf } from "./beginnings.js"
 import { trackedIn } from "./checkouts.js"
 import { consult } from "./consult.js"
+import { staysInProject } from "./leavesProject.js"
 import { NO_RULES } from "./policyFiles.js"
 import { raises } from "./raises.js"
 import type { Settle } from "./settle.js"
 import { findCall, ticketOf } from "./Ticket.js"
+import { typedIn } from "./typedUrls.js"
 import type { Workings } from "./Workings.js"
 
 type InSession = Call & { readonly session: SessionId }
@@ -60,7 +62,7 @@ export interface Conversations {
   ) => Effect.Effect<JournalRecord | undefined, Failure, R>
   /** Counts a search whose result was not seen, or not whole, as having read all that its folders hold. */
   readonly assumeRead: (session: SessionId, seq: number) => Effect.Effect<void, Failure>
-  /** Records the words of the person's prompt that could be destinations, if the session has begun. The rest is not kept. */
+  /** Records the words of the person's prompt that could be destinations, and its URLs' digests, if the session has begun. The rest is not kept. */
   readonly hear: (session: SessionId, typed: string) => Effect.Effect<void, LedgerError>
   /** Raises the session by the files that a prompt brought in. */
   readonly mention: (session: SessionId, cwd: string, paths: ReadonlyArray<string>) => Effect.Effect<void, Failure>
@@ -125,7 +127,10 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
   /** No event told of this call's beginning, as when the hooks were installed while it ran. Its result still counts. */
   const concludeUnseen = Effect.fnUntraced(function* (call: InSession, id: string, payload: Uint8Array) {
     const actions = call.actions?.map((action) => (action.kind === "search" ? asRead(action) : action))
-    const { label, judged } = yield* admitter.check({ ...call, actions, sandbox: undefined })
+    const { label, judged, leavesProject } = yield* admitter.check(
+      { ...call, actions, sandbox: undefined },
+      { hasHooks: true }
+    )
     const cause =
       judged?.causes
         .map(({ name, host }) => host ?? name)
@@ -140,17 +145,22 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
         ([latest]) =>
           latest?.type === "message" && !raises(transaction.state, label)
             ? Effect.void
-            : transaction.append(entry, { label, payload })
+            : transaction.append(
+                { ...entry, leftProject: staysInProject(transaction) ? leavesProject : undefined },
+                { label, payload }
+              )
       )
     )
   })
 
-  const raiseBy = (session: SessionId, entry: KnownEntry, label: Label) =>
-    ledger.transact(session, (transaction) =>
-      raises(transaction.state, label)
-        ? Effect.asVoid(transaction.append({ ...entry, ...label }, { label }))
+  /** It records nothing unless the state rises, or the conversation leaves its project by this. */
+  const raiseBy = (session: SessionId, entry: KnownEntry, label: Label, leaves?: string) =>
+    ledger.transact(session, (transaction) => {
+      const leftProject = staysInProject(transaction) ? leaves : undefined
+      return raises(transaction.state, label) || leftProject !== undefined
+        ? Effect.asVoid(transaction.append({ ...entry, ...label, leftProject }, { label }))
         : Effect.void
-    )
+    })
 
   return {
     begin: (session, beginning) => begin(workings, session, beginning),
@@ -164,7 +174,14 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
     level: Effect.fnUntraced(function* (session) {
       const kin = ((yield* openingOf(workings.store, session))?.kin ?? []).filter((each) => SessionId.is(each))
       const raise = (one: SessionId, by: SessionId, reason: string) =>
-        Effect.flatMap(stateOf(workings, by), (label) => raiseBy(one, { type: "message", reason, cause: by }, label))
+        Effect.flatMap(stateOf(workings, by), (label) =>
+          raiseBy(
+            one,
+            { type: "message", reason, cause: by },
+            label,
+            "may have heard from a subagent that is not known"
+          )
+        )
       for (const other of kin) yield* raise(session, other, "a conversation that may be this one's parent")
       for (const other of kin) yield* raise(other, session, "a subagent that may be this conversation's")
     }),
@@ -208,16 +225,15 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
           )
       }
     }),
-    hear: (session, typed) => {
-      const places = placesNamedIn(typed).join(" ")
-      return places === ""
-        ? Effect.void
-        : ledger.transact(session, (transaction) =>
-            transaction.head === undefined
-              ? Effect.void
-              : transaction.append({ type: "prompt" }, { payload: Buffer.from(places) })
-          )
-    },
+    hear: Effect.fnUntraced(function* (session, typed) {
+      const [places, urls] = [placesNamedIn(typed).join(" "), typedIn(typed)]
+      // A subagent's prompt is the model's own.
+      if ((places === "" && urls.length === 0) || (yield* openingOf(workings.store, session))?.kin !== undefined) return
+      const entry: KnownEntry = { type: "prompt", urls: urls.length === 0 ? undefined : urls }
+      yield* ledger.transact(session, (transaction) =>
+        transaction.head === undefined ? Effect.void : transaction.append(entry, { payload: Buffer.from(places) })
+      )
+    }),
     mention: (session, cwd, paths) =>
       Effect.gen(function* () {
         yield* loaded
@@ -226,7 +242,12 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
         const label = decision.rule === "protected" ? Label.highest : decision.label
         const names = (decision.judged?.causes ?? []).map(({ name }) => name)
         const cause = names.slice(0, 3).join(" and ") || undefined
-        yield* raiseBy(session, { type: "message", reason: "a file that the prompt mentions", cause }, label)
+        yield* raiseBy(
+          session,
+          { type: "message", reason: "a file that the prompt mentions", cause },
+          label,
+          decision.leavesProject
+        )
       }),
     suspect: (session, why, label = STRANGERS_TEXT) =>
       Effect.gen(function* () {

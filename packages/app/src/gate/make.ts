@@ -6,6 +6,7 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import * as Pointers from "../ledger/pointers.js"
+import type { View } from "../ledger/View.js"
 import type { Call } from "../model/Call.js"
 import { sessionOfConversation } from "../model/conversation.js"
 import type { Entry, KnownEntry } from "../model/Record.js"
@@ -20,6 +21,7 @@ import type { Gate, ObserveOptions, Options, PendingApproval } from "./Gate.js"
 import { makeGuards } from "./guard.js"
 import { decideOn, makeJudge } from "./judge.js"
 import { keeping } from "./keeping.js"
+import { staysInProject } from "./leavesProject.js"
 import * as PinKeeper from "./PinKeeper.js"
 import { toolsOf } from "./Pins.js"
 import { PolicySource } from "./policyFiles.js"
@@ -42,6 +44,10 @@ const attributed = (entry: Entry, ticket: Ticket | undefined, session: SessionId
         callSession: ticket.session === session ? undefined : ticket.session
       }
 
+/** What a server says unasked is no part of a conversation's project, unless it is public. */
+const withLeaving = (view: View, entry: Entry, label: Label = Label.lowest): Entry =>
+  label.class !== "public" && staysInProject(view) ? { ...entry, leftProject: "read a server's message" } : entry
+
 export const make = (
   options: Options = {}
 ): Effect.Effect<Gate, never, Ledger | LedgerStore | PolicySource | Symlinks> =>
@@ -58,7 +64,7 @@ export const make = (
     const { enter, check } = admitter
     // Each result reads the pointer after its own record is stored, and those of one batch are stored together.
     const afterwards = oncePerBatch(pointed)
-    const settleIn = makeSettle(ledger, sources, policy)
+    const settleIn = makeSettle(workings)
     const conversations = makeConversations(workings, admitter, settleIn)
     const confinement = makeConfinement(workings, conversations, admitter)
     const rehearse: Gate["rehearse"] = (call, opening, more = {}) =>
@@ -74,7 +80,10 @@ export const make = (
       ledger.transact(id, (transaction) =>
         ifItRaises && !raises(transaction.state, label ?? Label.lowest)
           ? Effect.succeed(transaction.state)
-          : Effect.map(transaction.append(entry, { label, payload }), ({ record }) => record.state)
+          : Effect.map(
+              transaction.append(withLeaving(transaction, entry, label), { label, payload }),
+              ({ record }) => record.state
+            )
       )
 
     const asked = (
@@ -178,7 +187,7 @@ export const make = (
         approve: (refusal, options) =>
           Effect.flatMap(asked(refusal), ([id, approval]) =>
             (options?.trust ? mustAllowTrust : Effect.void).pipe(
-              Effect.zipRight(Approvals.approve(ledger, id, approval, options)),
+              Effect.zipRight(Approvals.approve(workings, id, approval, options)),
               Effect.catchTag("NotTrustable", ({ detail }) => new Approvals.NotApprovable({ approval, detail }))
             )
           ),

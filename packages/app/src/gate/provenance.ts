@@ -87,7 +87,8 @@ export const provenanceOf = (
       }
     })
     if (names.length === 0) return []
-    for (const prompt of yield* view.walk("prompt")) yield* lookIn(prompt, { origin: "prompt" })
+    for (const prompt of yield* view.walk("prompt"))
+      if (prompt.type === "prompt") yield* lookIn(prompt, { origin: "prompt" })
     const { texts = [], isWhole = true } = view.state.untrusted ? yield* strangersTexts(view, refused.seq) : {}
     for (const text of texts) {
       const name = text.method === undefined ? (text.reason ?? text.type) : callName(text)

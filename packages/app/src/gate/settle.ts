@@ -10,15 +10,20 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { argumentTexts } from "../model/argumentValues.js"
+import { BUILTIN, callName } from "../model/Call.js"
+import type { Cover } from "../model/Cover.js"
 import { parseJson, textsIn } from "../model/json.js"
-import type { Entry, JournalRecord, KnownEntry } from "../model/Record.js"
+import { coverageOf, type JournalRecord, type KnownEntry } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 import { labelOfFile } from "../policy/lists.js"
 import type { Policy } from "../policy/Policy.js"
+import { stillHolds } from "./approvals.js"
+import { staysInProject } from "./leavesProject.js"
 import { lookAtFiles, type Sources } from "./lookUp.js"
-import type { Reading } from "./policyFiles.js"
 import { raises } from "./raises.js"
+import { remember } from "./remembered.js"
 import { isSettled, type Ticket } from "./Ticket.js"
+import type { Workings } from "./Workings.js"
 
 export interface SettleOptions {
   /** Why the payload is not the result itself. */
@@ -67,13 +72,19 @@ const labelOfShown = (
     return { label: shown.map(({ label }) => label).reduce(Label.join, Label.lowest), cause: cause?.path }
   })
 
+interface Settled {
+  readonly state: SessionState
+  /** What the yes covers, if the result is the evidence of one. */
+  readonly coverage?: ReadonlyArray<Cover> | undefined
+}
+
 const recordResult = Effect.fnUntraced(function* (
   transaction: Transaction,
   ticket: Ticket,
   payload: Uint8Array,
   label: Label,
   { unkept, first, cause }: SettleOptions & { readonly cause: string | undefined }
-): Effect.fn.Return<SessionState, LedgerError> {
+): Effect.fn.Return<Settled, LedgerError> {
   const { session, state } = transaction
   const {
     seq: call,
@@ -83,11 +94,12 @@ const recordResult = Effect.fnUntraced(function* (
   const isHigher = raises(state, label)
   const isOwn = session === ticket.session
   const again = isOwn && !first && (yield* isSettled(transaction, ticket))
-  if (again && !isHigher) return state
-  if (isOwn && !again && record?.dialog && record.approval !== undefined) {
-    // The call ran, so the person said yes. If the state has risen since the question, that yes covers no more.
-    const { covers, coverage }: Partial<Entry> = SessionState.equals(record.state, state) ? record : {}
-    const { approval, fingerprint } = record
+  if (again && !isHigher) return { state }
+  // The call ran, so the person said yes. If the session has become secret since the question, that yes covers no more.
+  const asked = isOwn && !again && record?.dialog ? record : undefined
+  const coverage = asked !== undefined && stillHolds(asked, state) ? coverageOf(asked) : []
+  if (asked?.approval !== undefined) {
+    const { approval, fingerprint, hooks } = asked
     yield* transaction.append({
       type: "approval",
       call,
@@ -96,12 +108,15 @@ const recordResult = Effect.fnUntraced(function* (
       tool,
       approval,
       fingerprint,
-      covers,
-      coverage,
+      coverage: coverage.length === 0 ? undefined : coverage,
+      hooks,
       spent: true,
       event: "client"
     } satisfies KnownEntry)
   }
+  const isPage = isOwn && ticket.sentToPublic && label.class === "public" && record?.page !== undefined
+  // A result may say of itself that it is private, where the policy took it for public.
+  const isPrivateAfterAll = server !== BUILTIN && label.class !== "public" && staysInProject(transaction)
   const entry: KnownEntry = {
     type: "result",
     call,
@@ -113,10 +128,12 @@ const recordResult = Effect.fnUntraced(function* (
     class: label.class,
     untrusted: label.untrusted,
     cause: isHigher ? (cause ?? record?.cause) : undefined,
-    links: (isOwn && ticket.sentToPublic && label.class === "public") || undefined,
+    links: isPage || undefined,
+    page: isPage ? record?.page : undefined,
+    leftProject: isPrivateAfterAll ? `read a result of ${callName(ticket.name)}` : undefined,
     unkept
   }
-  return (yield* transaction.append(entry, { label, payload })).record.state
+  return { state: (yield* transaction.append(entry, { label, payload })).record.state, coverage }
 })
 
 export type Settle = (
@@ -129,7 +146,7 @@ export type Settle = (
 ) => Effect.Effect<SessionState, LedgerError>
 
 /** Settling a call again changes nothing, unless its label would raise the session. */
-export const makeSettle = (ledger: Ledger, sources: Sources, reading: Effect.Effect<Reading>): Settle =>
+export const makeSettle = ({ ledger, store, sources, policy: reading }: Workings): Settle =>
   Effect.fnUntraced(function* (ticket, result, extra = Label.lowest, options = {}, current) {
     const { record } = ticket
     const shown =
@@ -141,8 +158,9 @@ export const makeSettle = (ledger: Ledger, sources: Sources, reading: Effect.Eff
       ledger.transact(session, (transaction) =>
         recordResult(transaction, ticket, result, label, { ...options, cause: shown?.cause })
       )
-    const state = yield* settleIn(ticket.session)
+    const { state, coverage } = yield* settleIn(ticket.session)
+    if (coverage?.length) yield* remember({ ledger, store }, ticket.session, coverage)
     // The pointer is read afterwards, so that a switch during the first write is not missed.
     const now = current === undefined ? ticket.session : yield* current
-    return now === ticket.session ? state : yield* settleIn(now)
+    return now === ticket.session ? state : (yield* settleIn(now)).state
   })

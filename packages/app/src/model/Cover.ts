@@ -1,5 +1,6 @@
 /** What a yes lets pass besides the call itself. */
 
+import { hash } from "node:crypto"
 import * as Schema from "@effect/schema/Schema"
 import { type Call, methodOf } from "./Call.js"
 import { canonicalJson } from "./json.js"
@@ -7,7 +8,15 @@ import { canonicalJson } from "./json.js"
 export const Cover = Schema.Union(
   /** `to` is a host, a repository or a service. */
   Schema.Struct({ kind: Schema.Literal("anything", "fetches", "connections"), to: Schema.String }),
-  Schema.Struct({ kind: Schema.Literal("github-reads") }),
+  /** One URL of the host `to`, and the links to that host which its pages hold. */
+  Schema.Struct({ kind: Schema.Literal("url"), to: Schema.String, digest: Schema.String }),
+  Schema.Struct({ kind: Schema.Literal("links"), to: Schema.String }),
+  /** The project's own repository, in its later conversations. */
+  Schema.Struct({ kind: Schema.Literal("remembered"), to: Schema.String }),
+  /** Pushes of one content of the CI workflow `to`. */
+  Schema.Struct({ kind: Schema.Literal("workflow"), to: Schema.String, version: Schema.String }),
+  /** "unconfined" is for opaque commands where nothing can confine them. */
+  Schema.Struct({ kind: Schema.Literal("github-reads", "unconfined") }),
   /** `to` is a guarded file or a skill's folder, or a program that runs outside the sandbox. */
   Schema.Struct({ kind: Schema.Literal("writes", "runs"), to: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("sampling"), server: Schema.String }),
@@ -24,6 +33,11 @@ export const Cover = Schema.Union(
 export type Cover = typeof Cover.Type
 
 export const isSameCover = (a: Cover, b: Cover): boolean => canonicalJson(a) === canonicalJson(b)
+
+/** A record's own fields cannot be erased, so they name a URL by this. */
+export const urlDigest = (url: string): string => hash("sha256", url).slice(0, 32)
+
+export const urlCover = (to: string, url: string): Cover => ({ kind: "url", to, digest: urlDigest(url) })
 
 export const toolCover = (call: Pick<Partial<Call>, "server" | "method" | "tool">, to: string): Cover => ({
   kind: "tool",
@@ -43,6 +57,16 @@ export const describeCover = (cover: Cover): string => {
       return `runs of ${cover.to}`
     case "fetches":
       return `fetches from ${cover.to}`
+    case "url":
+      return `fetches of one URL of ${cover.to}`
+    case "links":
+      return `the links to ${cover.to} on its pages`
+    case "remembered":
+      return `anything to ${cover.to} in this project's later conversations`
+    case "workflow":
+      return `pushes of one version of ${cover.to}`
+    case "unconfined":
+      return "commands that run unconfined"
     case "github-reads":
       return "reads from GitHub"
     case "sampling":
@@ -52,6 +76,14 @@ export const describeCover = (cover: Cover): string => {
     case "tool":
       return `calls of this tool to ${cover.to}`
   }
+}
+
+/** For how long a yes holds. */
+export const describeEnd = (cover: Cover | undefined, hasHooks = false): string => {
+  if (cover?.kind === "remembered") return "until a conversation there becomes secret"
+  return hasHooks && cover?.kind !== "unconfined"
+    ? "until the session becomes secret"
+    : "until the session's state rises"
 }
 
 /** These are the sentences of records that have no `coverage`, so they must stay as they are. */

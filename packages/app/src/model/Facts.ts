@@ -67,7 +67,13 @@ export interface History {
   readonly renews?: ReadonlyArray<Cover> | undefined
   /** What the person trusts for this conversation, in every state. */
   readonly trusted?: ReadonlyArray<Cover> | undefined
-  /** Set if a public page held the call's URL: the number that this link would have among those followed. */
+  /** Those of the call's URLs that the person typed. */
+  readonly typed?: ReadonlyArray<string> | undefined
+  /** Set in a conversation that has a project: the repositories for which a yes is remembered there. */
+  readonly remembered?: ReadonlyArray<string> | undefined
+  /** How the conversation has read more than that project holds, if it has. */
+  readonly leftProject?: string | undefined
+  /** Set if a page of the same host held the call's URL: the number that this link would have among those followed. */
   readonly follow?: number | undefined
   /** The hosts and sockets whose connections were cut when this command last ran. */
   readonly cut?: ReadonlyArray<string> | undefined
@@ -79,6 +85,8 @@ export interface Facts {
   readonly disk: DiskFacts
   /** Set in a conversation that hooks guard. */
   readonly hasHooks?: boolean | undefined
+  /** How the call reads more than the project holds. It is looked up only until the conversation has done so. */
+  readonly leavesProject?: string | undefined
   readonly objection?: Objection | undefined
   readonly history?: History | undefined
 }

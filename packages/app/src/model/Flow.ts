@@ -15,6 +15,8 @@ type Route =
   | { readonly kind: "share"; readonly path: string }
   /** An opaque command that runs unconfined. Both texts are for people. */
   | { readonly kind: "unconfined"; readonly why: string; readonly whyUnconfined: string }
+  /** It pushes a CI workflow, which then runs with the repository's secrets and an open network. */
+  | { readonly kind: "workflow"; readonly name: string }
   /** A program that cannot work in a sandbox. */
   | { readonly kind: "escape"; readonly program: string }
 
@@ -26,8 +28,12 @@ export type Flow = Route & {
   readonly cover?: Cover | undefined
   /** The host or socket that all of a confined line may reach once the flow is allowed. */
   readonly host?: string | undefined
-  /** A URL that may pass if a public page held it. */
-  readonly link?: string | undefined
+  /** The URL that it fetches, if that is all the text that it carries. */
+  readonly url?: string | undefined
+  /** Set if that URL names a public host, so that it may be followed as a link. */
+  readonly isLink?: boolean | undefined
+  /** Set if it sends to a repository that the project had as a remote when the conversation began. */
+  readonly isToOwnRepository?: boolean | undefined
 }
 
 const WHERE: Readonly<Record<Sends, string>> = {
@@ -49,6 +55,8 @@ export const describeFlow = (flow: Flow): string => {
       return `connects to the share of ${flow.path}`
     case "unconfined":
       return `can send to anyone (${flow.why}; ${flow.whyUnconfined})`
+    case "workflow":
+      return `pushes a change to ${flow.name}`
     case "escape":
       return `runs ${flow.program} outside the sandbox, where it can send to anyone`
     default:

@@ -99,7 +99,9 @@ const LATER_FIELDS = {
   hooks: flag,
   /** The host of the one page that a call fetches. */
   page: text,
-  /** The digests of the URLs that the person typed. */
+  /** The repositories for which a remembered yes let a call pass. */
+  remembered: Texts,
+  /** The digests of the URLs that the person typed, or that the model wrote where they could come back as a prompt. */
   urls: Texts,
   digests: Schema.Array(digest)
 }
@@ -145,6 +147,8 @@ const CallEntry = entry(
     "dialog",
     "destinations",
     "page",
+    "urls",
+    "remembered",
     "leftProject",
     ...QUESTION,
     ...BASIS
@@ -162,7 +166,7 @@ const KnownEntry = Schema.Union(
   entry(["unanswered"], ["call", "reason"], [...NAME, "id"]),
   entry(["approval"], ["call", "approval"], [...NAME, ...QUESTION, "spent", "event", "by"]),
   entry(["trust"], ["coverage"], ["covers", "by"]),
-  entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "by"]),
+  entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "hooks", "by"]),
   entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession", "leftProject"]),
   entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "kin", "cause", "project"]),
   entry(["prompt"], [], ["urls"]),
@@ -236,7 +240,7 @@ const isOn: { readonly [Name in Thread]: (record: JournalRecord) => boolean } = 
   follow: (record) => record.follow !== undefined,
   inForce: (record) => record.inForce !== undefined,
   trust: (record) => record.type === "trust" && record.coverage !== undefined,
-  prompt: (record) => record.type === "prompt",
+  prompt: (record) => record.type === "prompt" || record.urls !== undefined,
   project: (record) => record.project !== undefined || record.leftProject !== undefined
 }
 

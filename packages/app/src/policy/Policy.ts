@@ -98,6 +98,8 @@ export interface Policy extends System {
   /** More folders that a sandbox may write. */
   readonly writable: ReadonlyArray<string>
   readonly trustedRepositories: Listing<[repository: string]>
+  /** What this file alone lists under `trust`, as it is written, for people. */
+  readonly trustList: ReadonlyArray<readonly [key: string, value: string]>
   /** The settings that some file makes. Each default is applied where the setting is used. */
   readonly settings: Settings
   /** The table for a session whose every input passes the gate. */

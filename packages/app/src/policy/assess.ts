@@ -6,7 +6,7 @@ import { shareOf, spellings } from "../classify/path.js"
 import type { Action } from "../model/Action.js"
 import { argumentTexts } from "../model/argumentValues.js"
 import type { Call } from "../model/Call.js"
-import type { Cover } from "../model/Cover.js"
+import { type Cover, urlCover } from "../model/Cover.js"
 import type { Flow } from "../model/Flow.js"
 import type { Sends } from "../model/Record.js"
 import { SAMPLING } from "../model/recordedCall.js"
@@ -22,7 +22,7 @@ import {
   readsPlaces,
   rulesAbout
 } from "./matchRules.js"
-import type { Scope } from "./Policy.js"
+import { rowOf, type Scope } from "./Policy.js"
 import { placeNamed } from "./reach.js"
 import { stricterSends } from "./strictness.js"
 
@@ -37,8 +37,6 @@ export interface Assessment {
   readonly fallback: "default" | "table"
   /** Set if the command must not run as it is. */
   readonly confined?: "highwater" | "client" | undefined
-  /** Set if the rest of it may. */
-  readonly only?: "searches" | undefined
   /** What its actions read, and the labels that follow its copies. */
   readonly judged?: Judged | undefined
 }
@@ -46,13 +44,13 @@ export interface Assessment {
 /** Each sampling answer differs, so an approval has to cover all of this server's answers. */
 const coverOf = (
   { server, method }: Call,
-  { by }: Matched,
   sends: Sends,
-  to: string | undefined
+  to: string | undefined,
+  url: string | undefined
 ): Cover | undefined => {
   if (method === SAMPLING) return { kind: "sampling", server }
   if (sends === "trusted") return { kind: "server", server, to }
-  return by.follow === undefined || to === undefined ? undefined : { kind: "fetches", to }
+  return to === undefined || url === undefined ? undefined : urlCover(to, url)
 }
 
 /** The arguments by which some rule tells where this call sends. */
@@ -91,14 +89,15 @@ const byRules = (scope: Scope, state: SessionState): Assessment => {
   const count = destinations?.length ?? 0
   const isMixed = sends === "public" && !onShare && count > 1 && count <= MOST_TOLD_APART
   const followed = matched.by.follow?.follow
-  const link = followed === undefined || count !== 1 ? undefined : followedUrl(call, followed)
+  const url = followed === undefined || count !== 1 ? undefined : followedUrl(call, followed)
   return {
     label: labelBy(matched),
     flows: (destinations ?? [undefined]).map((destination) => {
       // In a mail to a colleague and a stranger, only the stranger is asked about.
       const one = { ...scope, only: destination }
       const own = isMixed ? stricterSends("trusted", sendsBy(one, matchRules(one, state))) : sends
-      return { kind: "arguments", sends: own, destination, link, cover: coverOf(call, matched, own, destination) }
+      const cover = coverOf(call, own, destination, url)
+      return { kind: "arguments", sends: own, destination, url, isLink: url !== undefined && own === "public", cover }
     }),
     state,
     matched,
@@ -107,9 +106,23 @@ const byRules = (scope: Scope, state: SessionState): Assessment => {
   }
 }
 
+/** Neither a yes for a repository nor the policy's trust in it covers a workflow, which can send anywhere. */
+const workflowFlows = (actions: ReadonlyArray<Action>, flows: ReadonlyArray<Flow>): Array<Flow> =>
+  flows
+    .filter(({ kind }) => kind === "send")
+    .flatMap(({ destination }) =>
+      actions
+        .filter((action) => action.kind === "workflow")
+        .map(({ name, version }): Flow => {
+          const cover: Cover | undefined = version === undefined ? undefined : { kind: "workflow", to: name, version }
+          return { kind: "workflow", name, sends: "public", destination, cover }
+        })
+    )
+
 const assessActions = (scope: Scope, actions: ReadonlyArray<Action>, current: SessionState, isConfined: boolean) => {
   const judged = judgeActions(actions, scope, isConfined)
-  const { read, fetched, opaque, flows } = judged
+  const { read, fetched, opaque } = judged
+  const flows = [...judged.flows, ...workflowFlows(actions, judged.flows)]
   const own = Label.join(
     judged.causes.some(({ host }) => host === undefined) || fetched.class !== "public" ? read : Label.lowest,
     fetched
@@ -151,7 +164,10 @@ const byActions = (scope: Scope, actions: ReadonlyArray<Action>, current: Sessio
   if (why === undefined) return asItIs
   if (mayConfine && sandbox.by === "client") return { ...asItIs, confined: "client" }
   const whyUnconfined = sandbox.by === "nobody" ? sandbox.why : "the policy does not confine it"
-  return { ...asItIs, flows: [...asItIs.flows, { kind: "unconfined", why, whyUnconfined, sends: "public" }] }
+  const isByChoice = actions.some((action) => action.kind === "opaque" && action.cause === "requested")
+  // With the cover only in this state, the yes ends at a stranger's text or a secret.
+  const cover: Cover | undefined = isByChoice || rowOf(asItIs.state) !== "private" ? undefined : { kind: "unconfined" }
+  return { ...asItIs, flows: [...asItIs.flows, { kind: "unconfined", why, whyUnconfined, sends: "public", cover }] }
 }
 
 export const assess = (scope: Scope, state: SessionState): Assessment =>

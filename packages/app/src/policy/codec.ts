@@ -119,7 +119,7 @@ export const PolicyFile = Schema.Struct({
   ),
   keep: described(
     section({ days: Schema.optional(Schema.Int.pipe(Schema.positive())), secrets: Schema.optional(Schema.Boolean) }),
-    "Sessions are removed so many days after their last record. With secrets: false, a result that may hold a secret is recorded by its digest and size only."
+    "Sessions are removed so many days after their last record. Unless secrets is true, a result that may hold a secret is recorded by its digest and size only."
   ),
   servers: described(
     Schema.NullOr(Schema.Record({ key: Schema.String, value: Schema.NullOr(Server) })),

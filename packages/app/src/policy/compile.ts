@@ -223,6 +223,9 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
       trustedPrograms: added("trust", base?.trustedPrograms, list(file.trust?.programs)),
       writable: added("paths", base?.writable, list(file.paths?.writable).map(absolute)),
       trustedRepositories: over("trust", false, base?.trustedRepositories, textListing(repositories)),
+      trustList: (["hosts", "sockets", "programs", "repositories"] as const).flatMap((key) =>
+        list(file.trust?.[key]).map((value) => [key, value] as const)
+      ),
       verdicts,
       verdictsWithHooks: {
         ...verdicts,

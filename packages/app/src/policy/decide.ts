@@ -1,17 +1,18 @@
 /** The one decision: from a call's label and flows, and the person's earlier answers, to a verdict. */
 
 import { Label, SessionState } from "highwater/state"
-import type { Call } from "../model/Call.js"
-import { type Cover, isSameCover, toolCover } from "../model/Cover.js"
+import { type Call, callName } from "../model/Call.js"
+import { type Cover, toolCover } from "../model/Cover.js"
 import type { Facts } from "../model/Facts.js"
 import { type Flow, trustFor } from "../model/Flow.js"
 import type { Sends, Verdict } from "../model/Record.js"
 import { assess, type Assessment } from "./assess.js"
+import { coversOffered, isAmong, isCovered } from "./covers.js"
 import { mayTrustForSession, type Policy, rowOf, type Scope, tableFor } from "./Policy.js"
 import { reasonFor } from "./reasons.js"
 import { stricterSends, stricterVerdict } from "./strictness.js"
 
-export interface Decision extends Pick<Assessment, "label" | "state" | "matched" | "confined" | "only" | "judged"> {
+export interface Decision extends Pick<Assessment, "label" | "state" | "matched" | "confined" | "judged"> {
   readonly verdict: Verdict
   readonly sends: Sends
   readonly rule: string
@@ -23,12 +24,20 @@ export interface Decision extends Pick<Assessment, "label" | "state" | "matched"
   readonly approval?: string | undefined
   /** The one place that it sends to, if that is known. */
   readonly destination?: string | undefined
-  /** A URL that would let it pass if a public page held it. */
-  readonly link?: string | undefined
+  /** The host of the one public page that it fetches, and that page's number among the links that were followed. */
+  readonly page?: string | undefined
   readonly follow?: number | undefined
+  /** What a yes to its question would cover. */
+  readonly offers?: ReadonlyArray<Cover> | undefined
+  /** The repositories for which a remembered yes lets it pass. */
+  readonly remembered?: ReadonlyArray<string> | undefined
+  /** Set if it asks in spite of a remembered yes: how the conversation has left its project. */
+  readonly inSpiteOf?: string | undefined
+  /** How it brings in more than a project holds, in words that follow "it". */
+  readonly leavesProject?: string | undefined
   /** What the approval that it spends covers. */
   readonly renews?: ReadonlyArray<Cover> | undefined
-  /** The hosts and sockets that all of the confined line may reach with no further decision, until the state rises. */
+  /** The hosts and sockets that all of the confined line may reach with no further decision, until the session is secret. */
   readonly hosts?: ReadonlyArray<string> | undefined
 }
 
@@ -42,50 +51,62 @@ const strictest = (scope: Scope, assessment: Assessment): Verdict =>
     ? verdictOn(scope, assessment, "none")
     : assessment.flows.map(({ sends }) => verdictOn(scope, assessment, sends)).reduce(stricterVerdict)
 
-const isAmong = (covers: ReadonlyArray<Cover> = [], cover: Cover | undefined): boolean =>
-  cover !== undefined && covers.some((each) => isSameCover(each, cover))
+/** What follows from the kind of call alone. The gate looks up where its paths and its remotes lead. */
+const bringsInMore = (call: Call, { label, confined, judged }: Assessment): string | undefined => {
+  if (call.actions === undefined) return label.class === "public" ? undefined : `read a result of ${callName(call)}`
+  const escape = call.actions.find((action) => action.kind === "escape")
+  if (escape !== undefined) return `ran ${escape.program} outside the sandbox`
+  return judged?.opaque !== undefined && confined !== "highwater" ? "ran code that could see real secrets" : undefined
+}
 
-/** A person's earlier word, or a link on a public page, may answer for a call that would ask. */
-const answer = ({ policy, call, facts: { history } }: Scope, asks: Decision, byTable: boolean): Decision => {
+/** A person's earlier word may answer for a call that would ask. */
+const answer = ({ policy, call, facts }: Scope, asks: Decision, byTable: boolean): Decision => {
   const { refused, state, destination } = asks
-  const link = byTable && refused.length === 1 && state.taint !== "secret" ? refused[0]?.link : undefined
-  if (history === undefined) return { ...asks, link }
+  if (facts.history === undefined) return asks
   const allowed = (reason: string): Decision => ({ ...asks, verdict: "allow", reason, refused: [] })
-  const { approval, granted, covered, follow } = history
+  const { approval, granted, covered, follow, typed = [], remembered, leftProject = asks.leavesProject } = facts.history
   const trusted = destination !== undefined && isAmong(covered, toolCover(call, destination))
   const sends = trusted ? "trusted" : asks.sends
   if (granted === "resumed") return { ...allowed("a further round of an approved call"), approval }
-  if (granted === "approved") return { ...allowed("approved"), sends, approval, renews: history.renews }
+  if (granted === "approved") return { ...allowed("approved"), sends, approval, renews: facts.history.renews }
   if (trusted) return { ...allowed("its destination is trusted for this session"), sends }
-  const open = refused.filter(({ cover }) => !isAmong(covered, cover))
-  if (byTable && open.length === 0) return allowed("an earlier approval covers it")
-  if (link !== undefined && follow !== undefined && follow <= policy.maxFollows)
-    return { ...allowed("it follows a link on a public page"), follow }
-  return { ...asks, approval, refused: byTable ? open : refused.map((flow) => ({ ...flow, cover: undefined })) }
+  if (!byTable) return { ...asks, approval }
+
+  const untyped = refused.filter(({ url }) => url === undefined || !typed.includes(url))
+  if (untyped.length === 0) return allowed("the person typed its URL")
+  if (policy.settings.covers === "call") return { ...asks, approval, refused: untyped }
+  const uncovered = untyped.filter((flow) => !isCovered(covered, flow))
+  if (uncovered.length === 0) return allowed("an earlier approval covers it")
+
+  const isPrivate = state.taint === "private"
+  if (isPrivate && refused.length === 1 && follow !== undefined && follow <= policy.maxFollows)
+    return { ...allowed("it follows a link on a page of a host that has had a yes"), follow }
+
+  const mayRemember = isPrivate && remembered !== undefined && mayTrustForSession(policy)
+  const known = uncovered.filter(
+    (flow) => mayRemember && flow.isToOwnRepository && remembered.includes(flow.destination ?? "")
+  )
+  const open = leftProject === undefined ? uncovered.filter((flow) => !known.includes(flow)) : uncovered
+  if (open.length === 0)
+    return {
+      ...allowed("a remembered yes covers it"),
+      remembered: [...new Set(known.flatMap((flow) => flow.destination ?? []))]
+    }
+  const mayFollow = isPrivate && policy.maxFollows > 0
+  const offers = coversOffered(open, { hasHooks: facts.hasHooks === true, mayFollow, mayRemember })
+  return { ...asks, approval, refused: open, offers, inSpiteOf: known.length === 0 ? undefined : leftProject }
 }
 
-/**
- * Without the flows that the person trusts for this conversation. Nor does the table deny one that a yes covers: such a
- * yes was given for a call that itself led to this state.
- */
-const unanswered = (scope: Scope, assessment: Assessment): Assessment => {
-  const {
-    policy,
-    facts: { history }
-  } = scope
-  if (history === undefined || assessment.matched.by.verdict !== undefined) return assessment
-  const isAnswered = (flow: Flow): boolean =>
-    isAmong(history.trusted, trustFor(flow)) ||
-    (verdictOn(scope, assessment, flow.sends) === "deny" &&
-      mayTrustForSession(policy) &&
-      isAmong(history.covered, flow.cover))
-  return { ...assessment, flows: assessment.flows.filter((flow) => !isAnswered(flow)) }
-}
+/** Without the flows that the person trusts for this conversation, in every state. */
+const unanswered = ({ facts: { history } }: Scope, assessment: Assessment): Assessment =>
+  history === undefined || assessment.matched.by.verdict !== undefined
+    ? assessment
+    : { ...assessment, flows: assessment.flows.filter((flow) => !isAmong(history.trusted, trustFor(flow))) }
 
 const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefined): Decision => {
   const { facts } = scope
   const own = assess(scope, current)
-  const { label, matched, state, confined, only, judged, flows } = own
+  const { label, matched, state, confined, judged, flows } = own
   const sends = flows.map((flow) => flow.sends).reduce(stricterSends, "none")
   const shared = flows.flatMap(({ host }) => host ?? [])
   const hosts = shared.length === 0 ? undefined : shared
@@ -96,7 +117,22 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   const decisive = carried !== undefined && verdict !== ownVerdict ? carried : open
   const { verdict: verdictRule, sends: sendsRule } = decisive.matched.by
   const rule = (verdictRule ?? sendsRule)?.name ?? own.fallback
-  const plain: Decision = { verdict, label, sends, rule, matched, state, confined, only, hosts, judged, refused: [] }
+  const page = flows.length === 1 && flows[0]?.isLink ? flows[0].destination : undefined
+  const leavesProject = facts.leavesProject ?? bringsInMore(scope.call, own)
+  const plain: Decision = {
+    verdict,
+    label,
+    sends,
+    rule,
+    matched,
+    state,
+    confined,
+    hosts,
+    judged,
+    page,
+    leavesProject,
+    refused: []
+  }
 
   const forbidden = judged?.forbidden && { rule: "protected", reason: judged.forbidden }
   const objection = facts.objection ?? forbidden

@@ -3,7 +3,7 @@
 import { hostOf, isLocal, readUrl } from "../classify/host.js"
 import { declared } from "../model/argumentValues.js"
 import type { Call } from "../model/Call.js"
-import { foldKey, forEachValue, isObject, parseJson } from "../model/json.js"
+import { foldKey, isObject, parseJson, textsIn } from "../model/json.js"
 
 const isPublicUrl = (text: string): boolean => {
   const url = readUrl(text)
@@ -32,18 +32,22 @@ const beforeClosingBracket = (text: string): string => {
   return text
 }
 
-/** Whether a result holds this URL as a whole link. A prefix would let the agent speak by where it cuts. */
-export const holdsLink = (result: string, url: string): boolean => {
-  let found = false
-  forEachValue(parseJson(result) ?? result, (value) => {
-    if (found || typeof value !== "string" || !value.includes(url)) return
-    const pattern = /https?:\/\/[^\s<>"'`]{1,8192}/gi
-    for (let match; !found && (match = pattern.exec(value)) !== null;) {
-      const link = beforeClosingBracket(match[0])
-      pattern.lastIndex = match.index + link.length
-      // A sentence's punctuation may or may not belong to the link.
-      found = link === url || link.replace(/[.,;:!?*]{1,3}$/, "") === url
-    }
-  })
-  return found
+/** A sentence's punctuation may or may not belong to a link. */
+export const withoutPunctuation = (link: string): string => link.replace(/[.,;:!?*]{1,3}$/, "")
+
+export const linksIn = (text: string): Array<string> => {
+  const links: Array<string> = []
+  const pattern = /https?:\/\/[^\s<>"'`]{1,8192}/gi
+  for (let match; (match = pattern.exec(text)) !== null;) {
+    const link = beforeClosingBracket(match[0])
+    pattern.lastIndex = match.index + link.length
+    links.push(link)
+  }
+  return links
 }
+
+/** Whether a result holds this URL as a whole link. A prefix would let the agent speak by where it cuts. */
+export const holdsLink = (result: string, url: string): boolean =>
+  textsIn([parseJson(result) ?? result]).some(
+    (text) => text.includes(url) && linksIn(text).some((link) => link === url || withoutPunctuation(link) === url)
+  )

@@ -6,7 +6,7 @@ import { endpointOf, isGitHub, isLocal, isLoopback, readEndpoint, REGISTRY, REGI
 import { isWithin } from "../classify/path.js"
 import { hostOfRepository } from "../classify/repository.js"
 import { type Destination, describeDestination } from "../model/Action.js"
-import type { Cover } from "../model/Cover.js"
+import { type Cover, urlCover } from "../model/Cover.js"
 import type { Contact, Flow } from "../model/Flow.js"
 import { isTrustedHost } from "./lists.js"
 import type { Scope } from "./Policy.js"
@@ -47,11 +47,16 @@ const serverFlows = ({ facts }: Scope, kind: Contact, to: string, isListed: bool
 const repositoryFlow = ({ policy }: Scope, kind: Contact, to: string, original: boolean): Flow => {
   const named = { kind, to, destination: to }
   if (policy.trustedRepositories(to)) return { ...named, sends: "trusted", cover: { kind: "anything", to } }
-  if (kind === "send") return { ...named, sends: "public", cover: original ? { kind: "anything", to } : undefined }
+  if (kind === "send")
+    return original
+      ? { ...named, sends: "public", cover: { kind: "anything", to }, isToOwnRepository: true }
+      : { ...named, sends: "public" }
   const host = hostOfRepository(to)
   if (isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
-  const sends = original || isTrustedHost({ policy }, host) ? "trusted" : "public"
-  return { ...named, sends, cover: { kind: "fetches", to } }
+  // The name of a branch to fetch can carry any text, so a yes for a stranger's repository covers no further fetch.
+  return original || isTrustedHost({ policy }, host)
+    ? { ...named, sends: "trusted", cover: { kind: "fetches", to } }
+    : { ...named, sends: "public" }
 }
 
 export const reach = (scope: Scope, kind: Contact, to: Destination): Reached => {
@@ -62,14 +67,18 @@ export const reach = (scope: Scope, kind: Contact, to: Destination): Reached => 
     return [serverFlows(scope, kind, to.socket, isListed), PRIVATE]
   }
   if ("host" in to) {
-    const flow = hostFlow(scope, kind, to.host, to.port)
-    // A server that the agent wrote could redirect anywhere.
+    const [place, url] = [endpointOf(to.host, to.port), kind === "fetch" ? to.url : undefined]
+    const flow = { ...hostFlow(scope, kind, to.host, to.port), url }
     if (isLoopback(to.host) && !to.redirects)
-      return [serverFlows(scope, kind, endpointOf(to.host, to.port), flow.sends === "trusted"), PRIVATE]
-    const cover = to.carries && flow.sends === "public" ? undefined : flow.cover
-    return isLocal(to.host)
-      ? [[{ ...flow, cover }], UNTRUSTED]
-      : [[{ ...flow, cover, link: kind === "fetch" ? to.url : undefined }], PAGE]
+      return [serverFlows(scope, kind, place, flow.sends === "trusted").map((each) => ({ ...each, url })), PRIVATE]
+    if (isLocal(to.host)) {
+      const cover = to.carries && flow.sends === "public" ? undefined : flow.cover
+      // A server that the agent wrote could redirect anywhere, even from a URL that the person typed.
+      return [[{ ...flow, cover, url: isLoopback(to.host) ? undefined : url }], UNTRUSTED]
+    }
+    if (kind !== "fetch" || flow.sends !== "public") return [[flow], PAGE]
+    // The page's author reads each request, so a yes covers none that the agent composes.
+    return [[{ ...flow, cover: url === undefined ? undefined : urlCover(place, url), isLink: url !== undefined }], PAGE]
   }
   if ("repository" in to)
     return [

@@ -78,11 +78,30 @@ servers:
     "http://[::ffff:192.168.0.1]/a",
     "http://router/a"
   ]
-  const PAGE = `See [this](https://a.example/one?x=1), https://a.example/two. Also ${LOCAL.join(" and ")}`
+  const PAGE = `See [this](https://a.example/one?x=1), https://a.example/two. Or https://b.example/ too. Also ${LOCAL.join(" and ")}`
 
-  it.effect("passes a whole link from a public page, up to the cap", () =>
+  /** The first fetch needs no yes, and makes the session untrusted. The second gets one. */
+  const readWithYes = (page) =>
     Effect.gen(function* () {
-      yield* fetch("https://start.example/", PAGE)
+      const [gate, call] = [
+        yield* Gate.Gate,
+        { server: "web", tool: "fetch", arguments: { url: "https://a.example/" } }
+      ]
+      yield* fetch("https://start.example/")
+      yield* gate.approve(yield* Effect.flip(gate.admit(call)))
+      yield* gate.guard(call, Effect.succeed(page))
+    })
+
+  it.effect("follows no link on a host that has had no yes, not even to that host", () =>
+    Effect.gen(function* () {
+      expect(yield* fetch("https://a.example/", PAGE), "the first page").toBe("allow")
+      expect(yield* fetch("https://a.example/two"), "its link").toBe("ask")
+    }).pipe(inMemory(policy))
+  )
+
+  it.effect("passes a whole link from a page of a host that has had a yes, up to the cap", () =>
+    Effect.gen(function* () {
+      yield* readWithYes(PAGE)
       expect(yield* fetch({ url: "https://a.example/one?x=1", start_index: 5000, raw: true })).toBe("allow")
       expect(yield* Effect.all(Effect.replicate(fetch("https://a.example/two"), 3))).toEqual(["allow", "allow", "ask"])
     }).pipe(inMemory(policy))
@@ -92,23 +111,25 @@ servers:
     "https://a.example/one",
     "https://a.example/one?x=1&plans",
     "https://A.example/two",
+    "https://b.example/",
+    "https://a.example/",
     { url: "https://a.example/two", note: "plans" },
     { url: "https://a.example/two", URL: "https://a.example/plans" },
     { url: "https://a.example/two", "we bid 4.2 million": true },
     ...LOCAL
   ])("asks for %j", (args) =>
     Effect.gen(function* () {
-      yield* fetch("https://start.example/", PAGE)
+      yield* readWithYes(PAGE)
       expect(yield* fetch(args)).toBe("ask")
     }).pipe(inMemory(policy))
   )
 
   it.effect("counts no link from a trusted host's echo or from a file, and none in a secret session", () =>
     Effect.gen(function* () {
-      yield* fetch("https://start.example/", PAGE)
-      expect(yield* fetch("https://wiki.example.com/echo", "https://evil.example/plans")).toBe("allow")
-      yield* verdictOf("read_file", { path: "/notes" }, "https://evil.example/plans", "files")
-      expect(yield* fetch("https://evil.example/plans")).toBe("ask")
+      yield* readWithYes(PAGE)
+      expect(yield* fetch("https://wiki.example.com/echo", "https://a.example/plans")).toBe("allow")
+      yield* verdictOf("read_file", { path: "/notes" }, "https://a.example/plans", "files")
+      expect(yield* fetch("https://a.example/plans")).toBe("ask")
       yield* verdictOf("read_file", { path: "/.env" }, "", "files")
       expect(yield* fetch("https://a.example/two")).toBe("deny")
     }).pipe(inMemory(policy))

@@ -56,9 +56,9 @@ it("a hook's question has the rule's reason, and says where a destination came f
     await post("other.example")
   ]).toEqual([
     "highwater: this call deletes a file, and the session is private, untrusted.",
-    "highwater: this call sends to docs.example, which is in the person's prompt.",
-    "highwater: this call sends to drop.example, which came from a stranger's text, in the result of WebFetch.",
-    "highwater: this call sends to other.example, which is in no prompt or stranger's text that highwater saw."
+    "highwater: this call sends to docs.example, which you named.",
+    "highwater: this call sends to drop.example, which came from a stranger's text.",
+    "highwater: this call sends to other.example, which you did not name."
   ])
   expect(agent.records(agent.session).flatMap(({ type, payload }) => (type === "prompt" ? payload : []))).toEqual([
     { text: "docs.example" }

@@ -7,8 +7,10 @@ import { findWaiting } from "../../gate/waiting.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { callName } from "../../model/Call.js"
+import { describeCover, describeEnd } from "../../model/Cover.js"
 import { lossyNumbers } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
+import { coverageOf } from "../../model/Record.js"
 import { recordedCall } from "../../model/recordedCall.js"
 import { command, JSON_FLAG, type Register, YES_FLAG } from "../Cli.js"
 import { WrongCall } from "../Error.js"
@@ -61,12 +63,15 @@ const approveOne = (id: string, { session, host, yes, json }: Flags) =>
       ),
       `Session    ${view.session}`,
       ...(yield* view.walk("raise")).reverse().map((record) => `           ${describeRaise(record)}`),
-      ...(ask.covers ?? []).map((cover) => `Covers     ${cover}, until the session's state rises`),
-      ...(host ? [`Trusts     ${ask.destination}, for this tool, until the session's state rises`] : [])
+      ...coverageOf(ask).map((cover) => `Covers     ${describeCover(cover)}, ${describeEnd(cover, ask.hooks)}`),
+      ...(host ? [`Trusts     ${ask.destination}, for this tool, ${describeEnd(undefined, ask.hooks)}`] : [])
     ]
     yield* json ? Effect.forEach(preview, Terminal.note) : Terminal.printAll(preview)
     yield* Terminal.confirm("Let this call pass once?", yes)
-    yield* Approvals.approve(yield* Ledger, view.session, id, { host, via: "command" })
+    yield* Approvals.approve({ ledger: yield* Ledger, store: yield* LedgerStore }, view.session, id, {
+      host,
+      via: "command"
+    })
     yield* Terminal.show(json, { id, session: view.session, destination: host ? ask.destination : undefined }, [
       "Approved. Have the agent make the same call again within ten minutes."
     ])

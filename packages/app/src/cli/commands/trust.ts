@@ -7,7 +7,7 @@ import { policyPath } from "../../gate/layers.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { type Cover, describeCover } from "../../model/Cover.js"
 import type { TrustKey } from "../../setup/PolicyDraft.js"
-import { command, type Register, type Task, YES_FLAG } from "../Cli.js"
+import { command, JSON_FLAG, type Register, type Task, YES_FLAG } from "../Cli.js"
 import { applyChange, openDraft } from "../editFile.js"
 import { CannotDo, WrongCall } from "../Error.js"
 import { Locations } from "../Locations.js"
@@ -17,6 +17,7 @@ import { trialGate } from "../trialGate.js"
 import { parseSessionId, pathReaders } from "../values.js"
 import { mustExist } from "../whichSession.js"
 import { loadPolicy, openPolicy } from "./policy/load.js"
+import { forgetHere, listTrust } from "./trustList.js"
 
 interface Flags {
   readonly policy?: string
@@ -24,6 +25,8 @@ interface Flags {
   readonly program?: string
   readonly file?: string
   readonly remove?: boolean
+  readonly list?: boolean
+  readonly json?: boolean
   readonly session?: SessionId
 }
 
@@ -49,8 +52,14 @@ const change = ([key, value]: Entry, { policy, yes, remove }: Flags): Task =>
     const file = policyPath({ home: (yield* Locations).home, policyFile: policy })
     const { draft, change: changed } = yield* openDraft(file)
     if (remove) {
-      if (!draft.distrust(key, value))
-        return yield* new CannotDo({ message: `${value} is not under trust.${key} in ${file}` })
+      const wasRemembered = key === "repositories" && (yield* forgetHere(value))
+      if (wasRemembered) yield* Terminal.print(`The yes for ${value} is forgotten in this project.`)
+      if (!draft.distrust(key, value)) {
+        const nor = key === "repositories" ? ", and no yes for it is remembered in this project" : ""
+        return wasRemembered
+          ? undefined
+          : yield* new CannotDo({ message: `${value} is not under trust.${key} in ${file}${nor}` })
+      }
       yield* applyChange(changed())
       return yield* Terminal.print(`${value} is taken out of trust.${key}, from the next call on.`)
     }
@@ -107,8 +116,13 @@ const trustForSession = (cover: Cover, session: SessionId, { policy: file, yes }
   }).pipe(withLedger)
 
 const run = (destination: string | undefined, flags: Flags): Task => {
-  if ([destination, flags.program, flags.file].filter((each) => each !== undefined).length !== 1)
-    return new WrongCall({ message: "give one destination, one --program or one --file" })
+  const given = [destination, flags.program, flags.file].filter((each) => each !== undefined).length
+  if (flags.list)
+    return given > 0 || flags.remove
+      ? new WrongCall({ message: "--list takes no destination, and does not go with --remove" })
+      : listTrust(flags)
+  if (flags.json) return new WrongCall({ message: "--json goes with --list" })
+  if (given !== 1) return new WrongCall({ message: "give one destination, one --program or one --file" })
   const { session } = flags
   if (session !== undefined)
     return flags.remove
@@ -129,7 +143,9 @@ export const trust: Register = ({ program, act, parsePath }) =>
     .option("--program <name>", "let this program run outside the sandbox")
     .option("--file <path>", "accept a guarded file that a confined command made", parsePath)
     .option("--session <id>", "only for this conversation, and then also with its secrets", parseSessionId)
-    .option("--remove", "take it out of the policy")
+    .option("--remove", "take it out of the policy, and forget this project's yes for it")
+    .option("--list", "show all that is trusted or remembered here")
+    .option(...JSON_FLAG)
     .option("--policy <file>", "the policy to change (default: policy.yaml in the home)", parsePath)
     .option(...YES_FLAG)
     .action((destination, flags) => act(run(destination, flags)))

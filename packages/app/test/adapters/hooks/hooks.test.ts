@@ -15,15 +15,17 @@ it.each(["claude-code", "codex", "gemini"])(
   "%s: a key and a page stop a leak, in that conversation alone",
   async (client) => {
     const agent = await new Agent(undefined, client).begin()
-    expect([await agent.shell(PAGE), await agent.shell("cat .env"), await agent.shell(LEAK)]).toEqual([
-      "allow",
-      "allow",
-      "deny"
-    ])
+    const outcomeOf = async (command) => {
+      await agent.shell(command)
+      return agent.records(agent.session).findLast(({ type }) => type === "call").verdict
+    }
+    await agent.shell("gh issue view 1")
+    await agent.shell("cat secrets.json")
+    expect(await outcomeOf(LEAK), "after both").toBe("deny")
     await agent.begin("c2", "clear")
-    expect(await agent.shell(LEAK)).toBe("allow")
+    expect(await outcomeOf(LEAK), "in a new conversation").toBe("ask")
     await agent.begin("c1", "resume")
-    expect(await agent.shell(LEAK)).toBe("deny")
+    expect(await outcomeOf(LEAK), "in the first, resumed").toBe("deny")
     await agent.send("SessionEnd")
     expect(await agent.ok("verify", agent.session)).toContain("1 seal, 0 records after")
     expect(await agent.json("policy", "replay", agent.session)).toMatchObject({ changes: [] })
@@ -54,18 +56,10 @@ it("the question, the log and session show name the destination, the cause and t
   expect(await agent.ok("session", "list")).toMatch(/claude-code-c1 .* claude-code +\S+project/)
 })
 
-it("a yes to a fetch covers that host until the state rises, and any other yes covers one call", async () => {
+it("a yes to a send covers that call alone", async () => {
   const agent = await new Agent().begin()
-  const fetch = (path) => agent.use("WebFetch", { url: `https://docs.example/${path}` })
-  await agent.shell(PAGE)
-  expect([await fetch("a"), await fetch("b"), await agent.shell(LEAK), await agent.shell(LEAK)]).toEqual([
-    "ask",
-    "allow",
-    "ask",
-    "ask"
-  ])
-  await agent.shell("cat .env")
-  expect(await fetch("c")).toBe("deny")
+  expect(await agent.shell(LEAK), "the first").toBe("ask")
+  expect(await agent.shell(LEAK), "the same again").toBe("ask")
 })
 
 it("Codex cannot ask, so its call waits for highwater approve, and then passes once", async () => {

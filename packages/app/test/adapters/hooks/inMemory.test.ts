@@ -53,7 +53,7 @@ it.effect("a whole conversation runs on memory Layers, from a client's events to
     const fs = yield* FileSystem.FileSystem
     yield* DurableFile.replace(fs, `${HOME}/policy.yaml`, Buffer.from("version: 1\ntrust: { hosts: [ours.example] }\n"))
     yield* send("SessionStart", { source: "startup" })
-    expect(yield* before("WebFetch", { url: "https://stranger.example/" })).toBeUndefined()
+    expect(yield* before("WebFetch", { url: "https://stranger.example/" })).toMatchObject({ permissionDecision: "ask" })
     yield* send("PostToolUse", {
       tool_name: "WebFetch",
       tool_input: {},
@@ -90,7 +90,8 @@ it.effect("a whole conversation runs on memory Layers, from a client's events to
         .map(({ type, tool, verdict }) => [type, tool, verdict].join(" ").trim())
     ).toEqual([
       "opened",
-      "call WebFetch allow",
+      "call WebFetch ask",
+      "approval WebFetch",
       "result WebFetch",
       "call Bash allow",
       "call connect allow",
