@@ -1,6 +1,6 @@
 /** What a command's output says of a sandbox that was in its way. */
 
-import { STAND_IN } from "./standIns.js"
+import { STAND_IN } from "./secrets/standIn.js"
 
 const BY_MOUNT = {
   code: "EROFS|EBUSY|resource busy",
@@ -10,18 +10,26 @@ const BY_MOUNT = {
 const BY_RULE = { code: "EPERM", text: "operation not permitted" }
 const MOST_LINES = 20
 
-/** The files that it was refused. Programs put the name in quotes, or before a colon. The last one that a line names is where it wrote. */
-export const refusedFiles = (output: string, platform: NodeJS.Platform): Array<string> => {
-  const { code, text } = platform === "darwin" ? BY_RULE : BY_MOUNT
+/** Programs put a file's name in quotes, or before a colon. The last one that a line names is where it wrote. */
+const filesIn = (output: string, { code, text }: typeof BY_MOUNT): Array<string> => {
   const refused = new RegExp(`^.{0,2000}?(${code}|${text}).{0,2000}$`, "gim")
   const lines = new RegExp(`${code}|${text}`, "i").test(output) ? (output.match(refused) ?? []) : []
   const names = lines.slice(0, MOST_LINES).flatMap((line) => {
     const quoted = [...line.matchAll(/['"‘`]([^'"’`]+)['"’`]/g)].at(-1)?.[1]
     return quoted ?? new RegExp(String.raw`(\S+?):? \(?(${text})`, "i").exec(line)?.[1] ?? []
   })
-  // Seatbelt also refuses to start a setuid program, such as ps.
-  return [...new Set(names)].filter((name) => platform !== "darwin" || !/^\/(usr\/)?s?bin\//.test(name))
+  return [...new Set(names)]
 }
+
+/** The files that it could not write. Seatbelt also refuses to start a setuid program, such as ps. */
+export const refusedFiles = (output: string, platform: NodeJS.Platform): Array<string> =>
+  platform === "darwin"
+    ? filesIn(output, BY_RULE).filter((name) => !/^\/(usr\/)?s?bin\//.test(name))
+    : filesIn(output, BY_MOUNT)
+
+/** The files that it could not open at all. */
+export const deniedFiles = (output: string): Array<string> =>
+  filesIn(output, { code: "EACCES", text: "permission denied" })
 
 const NO_CREDENTIAL = new RegExp(
   [

@@ -98,7 +98,7 @@ export const remotesOfProject = (fs: FileSystem.FileSystem, directory: string): 
       : [...new Set([...remotesIn(checkout.settings, checkout.root).values()].flat())].filter((name) => name !== "?")
   )
 
-export const indexOf = (fs: FileSystem.FileSystem, { own }: Checkout): Effect.Effect<Buffer> =>
+export const indexOf = (fs: FileSystem.FileSystem, { own }: Pick<Checkout, "own">): Effect.Effect<Buffer> =>
   Effect.match(fs.readFile(Path.join(own, "index")), {
     onFailure: () => Buffer.alloc(0),
     onSuccess: (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)

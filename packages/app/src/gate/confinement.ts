@@ -5,6 +5,7 @@ import { Label, type SessionId, SessionState } from "highwater/state"
 import type { Places } from "../classify/guarded.js"
 import { endpointOf, readHost, REGISTRY, REGISTRY_HOSTS } from "../classify/host.js"
 import { tidy } from "../classify/path.js"
+import { isDotenv } from "../classify/secrets/index.js"
 import type { ShellReading } from "../classify/shell/readShell.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { payloadText } from "../ledger/payloadText.js"
@@ -16,14 +17,14 @@ import type { Failure } from "../model/causes.js"
 import type { Opening } from "../model/Facts.js"
 import type { JournalRecord, KnownEntry } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
-import { PAGE } from "../policy/reach.js"
+import { PAGE, PRIVATE } from "../policy/reach.js"
 import type { Admission, Admitter } from "./admit.js"
 import { fingerprintOf } from "./approvals.js"
 import type { Conversations } from "./conversations.js"
 import { strayLinkIn } from "./gitLinks.js"
 import { placesOf } from "./places.js"
 import { raises } from "./raises.js"
-import { readCommand } from "./readCommand.js"
+import { readCommand, shownBy } from "./readCommand.js"
 import { type Sought, survey, type Survey } from "./survey.js"
 import type { Workings } from "./Workings.js"
 
@@ -62,6 +63,7 @@ export interface Incident {
 export interface Confinement {
   /** Undefined if that record orders nothing. */
   readonly orderAt: (session: SessionId, seq: number) => Effect.Effect<Order | undefined, LedgerError>
+  readonly callAt: (record: JournalRecord) => Effect.Effect<Call, LedgerError>
   readonly openingOf: (session: SessionId) => Effect.Effect<Opening | undefined, LedgerError>
   readonly stateOf: (session: SessionId) => Effect.Effect<SessionState, LedgerError>
   readonly read: (command: string, where: Pick<Call, "cwd" | "session">) => Effect.Effect<ShellReading, LedgerError>
@@ -80,6 +82,10 @@ export interface Confinement {
   readonly isStrangers: (path: string) => Effect.Effect<boolean, LedgerError>
   /** Whether it has that label under its own name, and not just by its folder. Only then do later conversations start untrusted. */
   readonly isReported: (path: string) => Effect.Effect<boolean, LedgerError>
+  /** Has every later sandbox cover this credential file, wherever it lies. */
+  readonly rememberCredential: (path: string) => Effect.Effect<void, LedgerError>
+  /** The `.env` file whose real values a client's own tool would show. */
+  readonly maskedFileIn: (call: Call) => Effect.Effect<string | undefined, Failure>
   /** The person's word that the guarded files at or below a path are theirs. It gives those that were not. */
   readonly accept: (path: string) => Effect.Effect<Array<string>, LedgerError>
   /** Judges what one program is about to do, now that its words are known. It gives the reason against it, if any. */
@@ -153,11 +159,15 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     )
   }
 
+  const callAt: Confinement["callAt"] = (record) =>
+    Effect.map(payloadText(ledger, record), (text = "") => recordedCall(record, text))
+
   return {
+    callAt,
     orderAt: Effect.fnUntraced(function* (session, seq) {
       const { record } = yield* lineAt(store, session, seq)
       if (record.confined !== "highwater" || !(record.forwarded || record.dialog)) return undefined
-      const call = recordedCall(record, (yield* payloadText(ledger, record)) ?? "")
+      const call = yield* callAt(record)
       const command = commandOf(call)
       return command === undefined ? undefined : { record, call, command }
     }),
@@ -176,6 +186,11 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     strayLinkIn: (folders) => strayLinkIn(sources, folders),
     isStrangers: (path) => Effect.map(labels.read, (index) => index.at(path)?.untrusted === true),
     isReported: (path) => Effect.map(labels.read, ({ entries }) => entries.get(path)?.label.untrusted === true),
+    rememberCredential: (path) => labels.add(new Map([[path, PRIVATE]])),
+    maskedFileIn: (call) =>
+      call.shell !== undefined || !call.actions?.flatMap(shownBy).some(isDotenv)
+        ? Effect.succeed(undefined)
+        : Effect.map(check(call), ({ rule, judged }) => (rule === "protected" ? undefined : judged?.dotenvs[0])),
     accept: Effect.fnUntraced(function* (path) {
       const index = yield* labels.read
       const forms = new Set([tidy(path), ...(yield* resolve([path]))])

@@ -1,9 +1,10 @@
 /** Looks up the facts that a decision needs. It runs before the session's lock is taken. */
 
+import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { Label } from "highwater/state"
-import { holdsCredential, needsLook } from "../classify/files.js"
+import { holdsCredential, isCredential, needsLook } from "../classify/files.js"
 import { remotesIn } from "../classify/gitConfig.js"
 import { absolutePaths, comparablePath, isWithin, shareOf, spellings, tidy } from "../classify/path.js"
 import type { LedgerError } from "../ledger/Error.js"
@@ -16,6 +17,7 @@ import type { Machine } from "../model/Machine.js"
 import { allRules, pathArguments } from "../policy/matchRules.js"
 import type { Policy } from "../policy/Policy.js"
 import { checkoutAt } from "./checkouts.js"
+import { makeInspector, needsCover } from "./credentialFiles.js"
 import type { FileLabels } from "./fileLabels.js"
 import { UNTRACEABLE } from "./followLinks.js"
 import { holdingsOf } from "./holdings.js"
@@ -81,6 +83,27 @@ export const lookAtFiles: (sources: Sources, paths: ReadonlyArray<string>) => Ef
       if (holds !== undefined) (looked ??= {})[path] = holds
     }
     return { labels, holdsCredential: looked }
+  })
+
+/** For a coding agent's own tools, a credential file with nothing to replace is no secret, and nor is a tracked fixture. */
+export const lookInside = (
+  { fs }: Sources,
+  policy: Policy,
+  paths: ReadonlyArray<string>
+): Effect.Effect<DiskFacts["holdsCredential"]> =>
+  Effect.gen(function* () {
+    const named = paths.filter((path) => isCredential(path) && !isCredential(`${Path.dirname(path)}/x`))
+    if (fs === undefined || named.length === 0) return undefined
+    const { inspect } = yield* makeInspector(fs, policy)
+    const found = yield* Effect.forEach(named, (path) =>
+      Effect.gen(function* () {
+        const real = yield* Effect.orElseSucceed(fs.realPath(path), () => path)
+        // What /proc shows depends on who reads it.
+        const file = real.startsWith("/proc/") ? "unread" : yield* inspect(path, real, false)
+        return typeof file === "object" ? [[path, needsCover(file)] as const] : []
+      })
+    )
+    return Object.fromEntries(found.flat())
   })
 
 /**
@@ -246,11 +269,11 @@ export const lookUp: (sources: Sources, question: Question) => Effect.Effect<Fac
 
     const behind = actions === undefined ? undefined : yield* lookBehindActions(sources, question, actions, symlinks)
     const below = Object.values(behind?.below ?? {}).flat()
-    const files = yield* lookAtFiles(sources, [
-      ...forms,
-      ...below.flatMap((path) => [path, behind?.symlinks?.[path] ?? []].flat())
-    ])
+    const looked = [...forms, ...below.flatMap((path) => [path, behind?.symlinks?.[path] ?? []].flat())]
+    const files = yield* lookAtFiles(sources, looked)
+    const inside = actions && (yield* lookInside(sources, policy, looked))
+    const holds = inside === undefined ? files.holdsCredential : { ...files.holdsCredential, ...inside }
     const objection = isProtected ? PROTECTED : real.includes(UNTRACEABLE) ? MAY_BE_PROTECTED : undefined
-    return { directories, disk: { symlinks, ...files, ...behind }, objection }
+    return { directories, disk: { symlinks, ...files, holdsCredential: holds, ...behind }, objection }
   }
 )

@@ -22,7 +22,9 @@ export const leaveNote = (fs: FileSystem.FileSystem, path: string, value: unknow
   inItsFolder(fs, path, fs.writeFile(path, Buffer.from(JSON.stringify(value)), { mode: 0o600 }))
 
 /** For a look on which a guard depends. Only a file that is not there gives undefined. */
-export const ifThere = <A>(look: Effect.Effect<A, PlatformError>): Effect.Effect<A | undefined, PlatformError> =>
+export const ifThere = <A, R>(
+  look: Effect.Effect<A, PlatformError, R>
+): Effect.Effect<A | undefined, PlatformError, R> =>
   Effect.catchIf(look, DurableFile.isNotFound, () => Effect.succeed(undefined))
 
 export const namesIn = (fs: FileSystem.FileSystem, folder: string): Effect.Effect<Array<string>> =>

@@ -6,15 +6,16 @@ import { maySteer, runsPrograms } from "../classify/gitConfig.js"
 import { isWritablePlace } from "../classify/guarded.js"
 import { isLoopback } from "../classify/host.js"
 import { isWithin } from "../classify/path.js"
+import { isDotenv } from "../classify/secrets/index.js"
 import { escapesWithMore, isSpared } from "../classify/shell/exceptions.js"
-import type { Doings } from "../classify/shell/Findings.js"
+import type { Doings, Part } from "../classify/shell/Findings.js"
 import { isKnownProgram } from "../classify/shell/programs.js"
 import { readShell, type ShellReading } from "../classify/shell/readShell.js"
 import type { GitUse } from "../classify/shell/Run.js"
 import { isOfShell } from "../classify/shell/simpleCommand.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { openingOf } from "../ledger/sessions.js"
-import { type Action, type Confiner, isContact, isOpaque, type Opacity } from "../model/Action.js"
+import { type Action, type Confiner, isChange, isContact, isOpaque, type Opacity } from "../model/Action.js"
 import { type Call, commandOf } from "../model/Call.js"
 import { trustedIn } from "./approvals.js"
 import { checkoutAt, hooksOf, plansToRun } from "./checkouts.js"
@@ -141,6 +142,28 @@ const sharedHosts = ({ actions }: Doings): Array<Action> =>
 export const onlyLooks = (actions: ReadonlyArray<Action>): boolean =>
   actions.every(({ kind }) => kind === "read" || kind === "search" || kind === "list" || kind === "credential")
 
+export const shownBy = (action: Action): Array<string> =>
+  action.kind === "read" || (action.kind === "search" && !action.isOfGit) ? [action.path] : []
+
+/** A program that packs a file or sends it has to have the real one, or its result would be wrong. */
+const withStandIns = ({ actions, parts }: ShellReading): Array<Action> => {
+  const storesOrSends = (part: Part): boolean =>
+    part.actions.some((action) => isContact(action) || (isChange(action) && !part.programs.has("sed")))
+  if (parts.some((part) => part.isFed && part.actions.some(isContact))) return [...actions]
+  const real = new Set(parts.filter(storesOrSends).flatMap((part) => part.actions.flatMap(shownBy)))
+  return actions.map((action) =>
+    shownBy(action).some((path) => !real.has(path)) ||
+    (action.kind === "copy" && action.isFiltered && !real.has(action.from))
+      ? { ...action, takesStandIns: true }
+      : action
+  )
+}
+
+const readsDotenv = ({ sources: { symlinks } }: Workings, actions: ReadonlyArray<Action>): Effect.Effect<boolean> => {
+  const paths = actions.flatMap(shownBy)
+  return Effect.map(symlinks.resolve(paths), (real) => [...paths, ...real].some((path = "") => isDotenv(path)))
+}
+
 export const describeCommand = <E, R>(
   workings: Workings,
   call: Call,
@@ -154,7 +177,8 @@ export const describeCommand = <E, R>(
     const opened = reading.actions.some(isOpaque) ? yield* trustedForSession(workings, call.session, "writes") : []
     const actions = [
       ...(call.actions ?? []),
-      ...reading.actions,
+      // Only a mount can replace a file.
+      ...(workings.sources.machine.platform === "linux" ? withStandIns(reading) : reading.actions),
       ...opened.map((path): Action => ({ kind: "write", path, isShared: true })),
       ...all.flatMap(sharedHosts),
       ...(yield* hooksAmong(
@@ -174,7 +198,10 @@ export const describeCommand = <E, R>(
       given.by === "highwater"
         ? {
             ...given,
-            isSpared: (isPlain && isSpared(command, all, given.rewrites === true)) || undefined
+            isSpared:
+              (isPlain &&
+                isSpared(command, all, given.rewrites === true && !(yield* readsDotenv(workings, actions)))) ||
+              undefined
           }
         : given
     return { ...call, actions, sandbox, givesPage: isPlain && reading.givesPage }

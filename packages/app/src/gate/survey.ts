@@ -2,10 +2,12 @@
 
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { DEPENDENCIES, isCredential, needsLook } from "../classify/files.js"
 import { CACHES, isGuardedLink, isGuardedName, type Places } from "../classify/guarded.js"
-import { absolutePaths, ancestry, isWithin } from "../classify/path.js"
+import { absolutePaths, ancestry, isWithin, tidy } from "../classify/path.js"
+import { isDotenv } from "../classify/secrets/index.js"
 import type { LedgerError } from "../ledger/Error.js"
 import type { Facts } from "../model/Facts.js"
 import { isSecretFile } from "../policy/lists.js"
@@ -20,8 +22,8 @@ type Spot = typeof Spot.Type
 
 export const Secret = Schema.Struct({
   ...Spot.fields,
-  /** "name" is for a file of the ready lists, which stays one wherever it is moved. */
-  by: Schema.Literal("name", "path", "label", "folder")
+  /** "name" is for a file of the ready lists, which stays one wherever it is moved, and "path" for one that does not. */
+  by: Schema.Literal("name", "path", "policy", "label", "folder")
 })
 export type Secret = typeof Secret.Type
 
@@ -155,28 +157,32 @@ export const survey = (
       candidates.map(({ path }) => path)
     )
     const judged = { policy, facts: { directories: projects, disk: { ...looked, symlinks: links } } }
-    const labelled = [...(yield* sources.labels.read).entries].flatMap(([path, { label }]) =>
-      label.class === "secret" ? [path] : []
-    )
+    // A copy of a `.env` file has a lower label, since its name says the rest.
+    const { entries: stored } = yield* sources.labels.read
+    const isLabelled = (path: string): boolean => stored.get(path)?.label.class === "secret"
+    const labelled = [...stored.keys()].filter((path) => isLabelled(path) || isSecretFile(path, where))
     const present =
       fs === undefined
         ? []
         : yield* Effect.filter(labelled, (path) => Effect.orElseSucceed(fs.exists(path), () => false))
-    const kindOf = ({ path, name, type }: Notable): Secret["by"] =>
-      type === "folder"
-        ? "folder"
-        : isCredential(`/${name}`) && policy.secretPaths(path, where.facts) !== true
-          ? "name"
-          : "path"
+    const kindOf = (path: string): Secret["by"] => {
+      if (isLabelled(path)) return "label"
+      if (policy.secretPaths(path, where.facts) === true || isCredential(`${Path.dirname(path)}/x`)) return "policy"
+      return isCredential(`/${Path.basename(path)}`) ? "name" : "path"
+    }
     const secrets = [
       ...candidates
         .filter(({ type, path }) => type === "folder" || isSecretFile(path, judged))
-        .map((each) => ({ ...spot(each.path), by: kindOf(each) })),
-      ...(yield* realOf(present)).map((real): Secret => ({ path: real, real, by: "label" }))
+        .map(({ type, path }): Secret => ({ ...spot(path), by: type === "folder" ? "folder" : kindOf(path) })),
+      // The gate counts on a stand-in for these, even in a folder that cannot be listed.
+      ...Arr.zipWith(named, asked, (path, real) => ({ path: isDotenv(real) ? real : tidy(path), real }))
+        .filter(({ path }) => isDotenv(path) && isSecretFile(path, where))
+        .map((each): Secret => ({ ...each, by: kindOf(each.path) })),
+      ...Arr.zipWith(present, yield* realOf(present), (path, real): Secret => ({ path, real, by: kindOf(path) }))
     ]
     const still = earlier.filter(({ path }) => isSecretFile(path, judged) || labelled.includes(path))
     return {
-      secrets: [...secrets, ...without(still, secrets)],
+      secrets: [...new Map([...still, ...secrets].map((each) => [keyOf(each), each])).values()],
       guarded: notable.filter(({ isGuarded }) => isGuarded).map(({ path }) => spot(path)),
       sockets: [...new Set(sockets)],
       tooLarge,

@@ -20,7 +20,10 @@ type Loading<A> = Effect.Effect<A, KeyError, FileSystem.FileSystem>
 
 const homeKeyPath = (home: string): string => Path.join(home, "seal.key")
 
-const keyError = (path: string) => (error: PlatformError) => new KeyError({ path, detail: causeText(error) })
+export const keyError =
+  (path: string) =>
+  (error: PlatformError): KeyError =>
+    new KeyError({ path, detail: causeText(error) })
 
 export const parseKey = (pem: string, kind: "private" | "public"): Option.Option<Crypto.KeyObject> =>
   Either.try(() => (kind === "private" ? Crypto.createPrivateKey(pem) : Crypto.createPublicKey(pem))).pipe(
@@ -42,6 +45,21 @@ export const readPrivateKey = (path: string): Loading<Crypto.KeyObject> => readP
 
 export const readPublicKey = (path: string): Loading<string> => Effect.map(readPem(path, "public"), publicKeyText)
 
+/** Says whether this call made the file. A link fails if the name is taken, so of two first uses one key wins, whole. */
+export const createOnce = (
+  fs: FileSystem.FileSystem,
+  path: string,
+  key: Uint8Array
+): Effect.Effect<boolean, PlatformError> =>
+  Effect.gen(function* () {
+    const draft = `${path}.${Crypto.randomUUID()}`
+    yield* DurableFile.replace(fs, draft, key)
+    const linked = yield* Effect.either(Effect.ensuring(fs.link(draft, path), Effect.ignore(fs.remove(draft))))
+    if (Either.isLeft(linked) && !(yield* fs.exists(path))) return yield* linked.left
+    yield* DurableFile.syncDirectory(fs, Path.dirname(path))
+    return Either.isRight(linked)
+  })
+
 /** The home's key, made at first use, with its public half beside it in `seal.pub`. */
 export const homeKey = (home: string): Loading<Crypto.KeyObject> =>
   Effect.gen(function* () {
@@ -49,11 +67,7 @@ export const homeKey = (home: string): Loading<Crypto.KeyObject> =>
     const path = homeKeyPath(home)
     const create = Effect.gen(function* () {
       const { privateKey } = Crypto.generateKeyPairSync("ed25519")
-      const draft = `${path}.${Crypto.randomUUID()}`
-      yield* DurableFile.replace(fs, draft, Buffer.from(privateKey.export({ type: "pkcs8", format: "pem" })))
-      // A link fails if the name is taken, so of two first uses one key wins, whole.
-      const linked = yield* Effect.either(Effect.ensuring(fs.link(draft, path), Effect.ignore(fs.remove(draft))))
-      if (Either.isLeft(linked)) return yield* (yield* fs.exists(path)) ? Effect.void : linked.left
+      if (!(yield* createOnce(fs, path, Buffer.from(privateKey.export({ type: "pkcs8", format: "pem" }))))) return
       yield* DurableFile.replace(fs, Path.join(home, "seal.pub"), Buffer.from(toPem(publicKeyText(privateKey))))
     })
     yield* Effect.mapError(Effect.unlessEffect(create, fs.exists(path)), keyError(path))

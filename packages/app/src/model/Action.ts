@@ -47,9 +47,12 @@ export type Opacity = typeof Opacity.Type
 const Below = Struct({ hidden: flag, names: optional(Texts) })
 export type Below = typeof Below.Type
 
+/** Set if a sandbox can show it a `.env` file with stand-ins, since it neither stores nor sends what it reads. */
+const takesStandIns = optional(flag)
+
 export const Action = Schema.Union(
   /** `isGuess` is for a file that an opaque program is only given the name of. In a sandbox it finds the stand-in. */
-  Struct({ kind: Literal("read"), path: text, below: optional(Below), isGuess: optional(flag) }),
+  Struct({ kind: Literal("read"), path: text, below: optional(Below), isGuess: optional(flag), takesStandIns }),
   /** Shows lines of any files below `path`: each under its file's name unless `isUnnamed`, and from git if `isOfGit`. */
   Struct({
     kind: Literal("search"),
@@ -58,7 +61,8 @@ export const Action = Schema.Union(
     isUnnamed: optional(flag),
     /** What it looks for, where its result may not tell what it found. */
     pattern: optional(text),
-    isOfGit: optional(flag)
+    isOfGit: optional(flag),
+    takesStandIns
   }),
   /** Uses a name and no content, as a listing does. */
   Struct({ kind: Literal("list"), path: text }),
@@ -71,11 +75,11 @@ export const Action = Schema.Union(
     isShared: optional(flag)
   }),
   /** With `isFiltered`, the file gets what a pipeline made of `from`, which was read on the way. */
-  Struct({ kind: Literal("copy"), from: text, path: text, isFiltered: optional(flag) }),
+  Struct({ kind: Literal("copy"), from: text, path: text, isFiltered: optional(flag), takesStandIns }),
   /** Puts a stranger's bytes there, unless they are a clone of a trusted repository. */
   Struct({ kind: Literal("download"), path: text, repository: optional(text) }),
   /** Shows a credential that is in no file. `isIncidental` is for one among other things, as `env` shows it. */
-  Struct({ kind: Literal("credential"), what: text, isIncidental: optional(flag) }),
+  Struct({ kind: Literal("credential"), what: text, isIncidental: optional(flag), variable: optional(text) }),
   /** A fetch reads from a destination, a send gives it something to keep, and a connection may do either. */
   Struct({
     kind: Literal("fetch", "send", "connect"),

@@ -3,9 +3,9 @@
 import { Label } from "highwater/state"
 import { guardedUnit } from "../classify/guarded.js"
 import { ancestry, formsOf, isWithin, shareOf, tidy } from "../classify/path.js"
-import { type Action, describeDestination } from "../model/Action.js"
+import { type Action, describeDestination, isContact } from "../model/Action.js"
 import type { Flow } from "../model/Flow.js"
-import { isExecutedFile, labelOfFile } from "./lists.js"
+import { isExecutedFile, isPlainDotenv, isSecretFile, labelOfFile } from "./lists.js"
 import type { Scope } from "./Policy.js"
 import { nameOfPlace, PRIVATE, reach, UNTRUSTED } from "./reach.js"
 
@@ -21,11 +21,15 @@ export interface Judged {
   readonly causes: Array<{ readonly label: Label; readonly name: string; readonly host?: string | undefined }>
   /** The labels that follow its downloads and copies. */
   readonly labels: Map<string, Label>
+  /** The `.env` files whose real values it would show, though stand-ins would do. */
+  readonly dotenvs: Array<string>
   opaque?: string
   forbidden?: string
 }
 
 const SECRET: Label = { class: "secret", untrusted: false }
+
+const isNamedContact = (action: Action): boolean => isContact(action) && !action.isShared
 
 const isRaised = (label: Label): boolean => label.class === "secret" || label.untrusted
 
@@ -37,17 +41,29 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
     later: Label.lowest,
     flows: [],
     causes: [],
-    labels: new Map()
+    labels: new Map(),
+    dotenvs: []
   }
   const forms = (path: string): ReadonlyArray<string> => formsOf(path, facts, policy) ?? [tidy(path)]
-  /** With what earlier steps of the same call put there. */
+  /** The `.env` files that earlier steps of the same call fill from another. */
+  const filled = new Set<string>()
+  /** With what earlier steps put there. */
+  const labelsOn = (form: string): Array<Label> =>
+    judged.labels.size === 0 ? [] : ancestry(form).flatMap((above) => judged.labels.get(above) ?? [])
   const labelOf = (path: string): Label =>
     forms(path)
-      .flatMap((form) => [
-        labelOfFile(form, scope),
-        ...(judged.labels.size === 0 ? [] : ancestry(form).flatMap((above) => judged.labels.get(above) ?? []))
-      ])
+      .flatMap((form) => [labelOfFile(form, scope), ...labelsOn(form), ...(filled.has(form) ? [SECRET] : [])])
       .reduce(Label.join)
+  const isDotenv = (path: string): boolean =>
+    forms(path).some((form) => isPlainDotenv(form, scope)) &&
+    forms(path).every(
+      (form) =>
+        (isPlainDotenv(form, scope) || !isSecretFile(form, scope)) &&
+        labelsOn(form).every((label) => label.class !== "secret")
+    )
+  const findsStandIns = isConfined && !actions.some(({ kind }) => kind === "escape")
+  const labelShown = (path: string, takesStandIns: boolean | undefined): Label =>
+    findsStandIns && takesStandIns && isDotenv(path) ? { ...labelOf(path), class: PRIVATE.class } : labelOf(path)
   const read = (label: Label, name: string): void => {
     judged.read = Label.join(judged.read, label)
     if (isRaised(label)) judged.causes.push({ label, name })
@@ -66,12 +82,13 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
   }
   /** The folders that hold a file which this call labels. */
   const holding = new Set<string>()
-  const follow = (path: string, label: Label): void => {
-    for (const form of isRaised(label) ? forms(path) : []) {
+  const mark = (path: string, label: Label): void => {
+    for (const form of forms(path)) {
       judged.labels.set(form, Label.join(label, judged.labels.get(form) ?? label))
       for (const above of ancestry(form)) holding.add(above)
     }
   }
+  const follow = (path: string, label: Label): void => (isRaised(label) ? mark(path, label) : undefined)
   const within = (folder: string): Array<string> => [
     ...(facts.disk.below?.[folder] ?? []),
     ...(holding.has(tidy(folder))
@@ -88,7 +105,20 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
         path === folder ? `${tidy(path)}, which cannot all be looked through` : tidy(path)
       )
   }
-  const findsStandIns = isConfined && !actions.some(({ kind }) => kind === "escape")
+  const show = ({ path, takesStandIns }: { path: string; takesStandIns?: boolean | undefined }): void => {
+    const label = labelShown(path, takesStandIns)
+    read(label, tidy(path))
+    if (label.class === "secret" && isDotenv(path)) judged.dotenvs.push(tidy(path))
+  }
+  /** A copy under such a name is masked as the original is. Its label only tells later sandboxes where it lies. */
+  const copiesDotenv = (from: string, to: string, label: Label): boolean => {
+    const isAlike = (form: string): boolean =>
+      isPlainDotenv(form, scope) && forms(from).every((each) => each.endsWith(".envrc") === form.endsWith(".envrc"))
+    if (label.class !== "secret" || !isDotenv(from) || !forms(to).every(isAlike)) return false
+    for (const form of forms(to)) filled.add(form)
+    mark(to, { ...label, class: PRIVATE.class })
+    return true
+  }
 
   for (const action of actions) {
     if (
@@ -100,30 +130,35 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
     switch (action.kind) {
       case "read":
         if (action.isGuess && findsStandIns) break
-        read(labelOf(action.path), tidy(action.path))
+        show(action)
         if (action.below) readBelow(action.path)
         break
       case "search":
-        read(labelOf(action.path), tidy(action.path))
+        show(action)
         if (action.below && !findsStandIns) readBelow(action.path)
         // Its output will not tell whose lines these are.
         else if (action.isUnnamed)
           for (const path of within(action.path)) if (labelOf(path).untrusted) read(UNTRUSTED, tidy(path))
         break
       case "credential":
-        if (!action.isIncidental || !findsStandIns) read(SECRET, action.what)
+        // A line that connects somewhere with a variable's value needs the real one.
+        if (!findsStandIns || !(action.isIncidental || (action.variable && !actions.some(isNamedContact))))
+          read(SECRET, action.what)
         break
       case "copy": {
-        const label = labelOf(action.from)
-        // Under an ordinary name, a credential would be out of the ready lists' sight, so that copy counts as a read.
-        if (label.class === "secret" && labelOf(action.path).class !== "secret") read(SECRET, tidy(action.from))
-        follow(action.path, label)
+        const label = labelShown(action.from, action.takesStandIns)
+        if (action.isFiltered || !copiesDotenv(action.from, action.path, label)) {
+          // Under an ordinary name, a credential would be out of the ready lists' sight, so that copy counts as a read.
+          if (label.class === "secret" && labelOf(action.path).class !== "secret") read(SECRET, tidy(action.from))
+          follow(action.path, label)
+        }
         for (const path of within(action.from)) {
           const own = labelWithin(action.from, path)
           // What a search found among stand-ins holds no credential.
           const kept = action.isFiltered && judged.read.class !== "secret" ? { ...own, class: PRIVATE.class } : own
           const isWhole = action.isFiltered || path === action.from
-          follow(action.path + (isWhole ? "" : path.slice(tidy(action.from).length)), kept)
+          const target = action.path + (isWhole ? "" : path.slice(tidy(action.from).length))
+          if (isWhole || !copiesDotenv(path, target, kept)) follow(target, kept)
         }
         write(action.path)
         break

@@ -1,10 +1,12 @@
 /** What a path, a host or a repository is under a policy: the ready lists, with the policy's own laid over them. */
 
+import * as Path from "node:path"
 import { Label } from "highwater/state"
 import { isCredential, isForeign } from "../classify/files.js"
 import { isGuardedName } from "../classify/guarded.js"
 import { isLoopback, isRegistry, toolOfRelay } from "../classify/host.js"
 import { comparablePath } from "../classify/path.js"
+import { isDotenv } from "../classify/secrets/index.js"
 import type { Scope } from "./Policy.js"
 
 type Where = Pick<Scope, "policy" | "facts">
@@ -19,6 +21,14 @@ export const isSecretFile = (path: string, where: Where): boolean => {
     (policy.secretPaths(path, facts) ?? isCredential(slashed(path, where), facts.disk.holdsCredential?.[path]))
   )
 }
+
+/** Whether only its name as a `.env` file makes it a credential, so that a stand-in hides its secret values and no more. */
+export const isPlainDotenv = (path: string, where: Where): boolean =>
+  isDotenv(path) &&
+  isCredential(slashed(path, where)) &&
+  !isCredential(`${Path.dirname(slashed(path, where))}/x`) &&
+  where.policy.secretPaths(path, where.facts) === undefined &&
+  where.facts.disk.labels?.[path]?.class !== "secret"
 
 export const isUntrustedFile = (path: string, where: Where): boolean => {
   const { policy, facts } = where

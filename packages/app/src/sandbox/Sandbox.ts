@@ -15,7 +15,14 @@ export interface View {
   readonly readOnly: ReadonlyArray<string>
   /** Folders that it finds empty. */
   readonly hidden: ReadonlyArray<string>
-  readonly standIns: ReadonlyArray<{ readonly path: string; readonly text: string }>
+  /** Those among them that it may not even list, so that a tool which needs one fails. */
+  readonly closed: ReadonlyArray<string>
+  /** Files that it finds replaced by a mask. One with no mask cannot be opened. */
+  readonly standIns: ReadonlyArray<{
+    readonly path: string
+    readonly mask?: string | undefined
+    readonly isWritable?: boolean | undefined
+  }>
   /** Folders that are made for the time being if they are not there, so that they can be read-only. */
   readonly placeholders: ReadonlyArray<string>
   /** The sockets that were come across, which may be served outside. */

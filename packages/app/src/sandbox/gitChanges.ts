@@ -10,13 +10,13 @@ import { ANY_REVISION, GITLINKS } from "../classify/shell/gitUse.js"
 import type { GitUse } from "../classify/shell/Run.js"
 import { type Checkout, checkoutAt } from "../gate/checkouts.js"
 import { consult, lookAround } from "../gate/consult.js"
+import { blobNames } from "../gate/credentialFiles.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
 import type { Gate } from "../gate/Gate.js"
 import type { Failure } from "../model/causes.js"
 import { Texts } from "../model/json.js"
 import { Sandbox } from "./Sandbox.js"
 import { type Desk, notesOf } from "./sessionNotes.js"
-import { blobNames } from "./standIns.js"
 
 export type Asking<A> = Effect.Effect<A, Failure, Sandbox | FileSystem.FileSystem>
 

@@ -24,6 +24,8 @@ export interface Grants {
   readonly removes: ReadonlyArray<string>
   /** At and below these it finds the real credentials. */
   readonly secrets: ReadonlyArray<string>
+  /** The same for what it only writes, unless the write can go to the stand-in file. */
+  readonly secretWrites: ReadonlyArray<string>
   readonly uses: ReadonlyArray<Use>
   /** The git folders whose config it may write. */
   readonly configs: ReadonlyArray<string>
@@ -41,6 +43,7 @@ export const NO_GRANTS: Grants = {
   narrowWrites: [],
   removes: [],
   secrets: [],
+  secretWrites: [],
   uses: [],
   configs: [],
   trees: [],
@@ -120,11 +123,16 @@ export const grantsFor = (
       writes: isKnown(doings) ? written : [],
       narrowWrites: isKnown(doings) ? [] : written,
       removes: changes.filter(({ kind }) => kind === "remove").map(({ path }) => path),
-      secrets: isPlain(doings)
-        ? changes.flatMap((change) =>
-            change.kind === "copy" && !change.isFiltered ? [change.from, change.path] : [change.path]
-          )
-        : []
+      secrets: (isPlain(doings) ? changes : []).flatMap((change) =>
+        change.kind === "copy"
+          ? change.isFiltered
+            ? []
+            : [change.from, change.path]
+          : change.kind === "remove"
+            ? change.path
+            : []
+      ),
+      secretWrites: isPlain(doings) ? written : []
     }
     const git = {
       configs: new Set<string>(),

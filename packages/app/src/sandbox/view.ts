@@ -12,13 +12,15 @@ import { inPackage } from "../model/Machine.js"
 import type { Credentials } from "./credentials.js"
 import type { Grants } from "./grants.js"
 import type { View } from "./Sandbox.js"
-import type { Cover } from "./standIns.js"
+import type { Masked } from "./standIns/masks.js"
 
 export interface Scene {
   readonly places: Places
   readonly survey: Survey
   /** Empty once the session is secret. */
-  readonly covers: ReadonlyArray<Cover>
+  readonly covers: ReadonlyArray<Masked>
+  /** The client's variables, with stand-ins until the session is secret. */
+  readonly variables: Readonly<Record<string, string>>
   /** The files that had a cover earlier in the session, and have none now. */
   readonly lapsed: ReadonlyArray<Secret>
   readonly clients: ReadonlyArray<HookSettings>
@@ -61,20 +63,26 @@ export const openedBy = (scene: Scene, { writes, narrowWrites, removes, configs,
       (isUnder(path, trees) && !isOfGit(path, scene.places))
   )
 
-/** The stand-ins that these grants take away. git would take a tracked file that is hidden whole for a changed one. */
-export const revealedBy = ({ covers }: Scene, grants: Grants, { files }: Credentials): Array<Cover> =>
-  covers.filter(
-    ({ path, real, by }) =>
-      [path, real].some(
-        (each) =>
-          isUnder(each, [...grants.secrets, ...files]) || grants.secrets.some((secret) => isWithin(secret, each))
-      ) ||
-      ((by === "folder" || by === "path") && isUnder(real, grants.checkouts))
-  )
+/**
+ * The stand-ins that these grants take away. A write needs no real file where it can go to the mask. git would take a tracked
+ * file with stand-ins for a changed one, and store those.
+ */
+export const revealedBy = <Covered extends Secret & Partial<Masked>>(
+  { covers }: { readonly covers: ReadonlyArray<Covered> },
+  grants: Grants,
+  { files }: Pick<Credentials, "files">
+): Array<Covered> =>
+  covers.filter(({ path, real, by, names = [{ path }], file, isEditable }) => {
+    const granted = [...grants.secrets, ...(isEditable ? [] : grants.secretWrites)]
+    const isNamed = (each: string): boolean =>
+      isUnder(each, [...granted, ...files]) || granted.some((secret) => isWithin(secret, each))
+    const mayBeTracked = typeof file === "object" && by === "name" ? file.isTracked : by !== "name" && by !== "label"
+    return [real, ...names.map((name) => name.path)].some(isNamed) || (mayBeTracked && isUnder(real, grants.checkouts))
+  })
 
 /** The closed folders that these grants leave as they are, so that a plain command can open or remove one. */
-export const reopenedBy = ({ survey }: Scene, { secrets, checkouts }: Grants): Array<string> =>
-  survey.closed.filter((folder) => isUnder(folder, [...secrets, ...checkouts]))
+export const reopenedBy = ({ survey }: Scene, { secrets, secretWrites, checkouts }: Grants): Array<string> =>
+  survey.closed.filter((folder) => isUnder(folder, [...secrets, ...secretWrites, ...checkouts]))
 
 /** The granted paths that the base would not let it write. */
 export const beyondBase = (scene: Scene, { writes, removes }: Grants): Array<string> =>
@@ -124,10 +132,12 @@ export const viewOf = (
   const revealed = new Set(revealedBy(scene, grants, credentials))
   const reopened = reopenedBy(scene, grants)
   const covers = scene.covers.filter((cover) => !revealed.has(cover))
-  // A link's name must not choose how much of a secret is shown.
-  const underOwnName = new Set(covers.flatMap(({ path, real }) => (path === real ? real : [])))
   const guarded = guardedIn(scene).filter((path) => !opened.has(path))
   const ours = [...ownSettings(clients), ...policies, inPackage(machine, "dist"), machine.node]
+  const closed = survey.closed.filter((folder) => !reopened.includes(folder))
+  const folders = covers.flatMap(({ real, file }) => (file === "folder" ? [real] : []))
+  const mayWrite = (path: string): boolean =>
+    !onlyLooks && !isUnder(path, guarded) && (isWritablePlace(path, places) || isUnder(path, granted))
   return {
     writable: [...temporary, ...(onlyLooks ? [] : [...others, ...work, ...granted])],
     readOnly: [
@@ -139,13 +149,10 @@ export const viewOf = (
       ...guarded,
       ...ours
     ],
-    hidden: [
-      ...own,
-      ...survey.closed.filter((folder) => !reopened.includes(folder)),
-      ...covers.flatMap(({ real, text }) => (text === undefined ? [real] : []))
-    ],
-    standIns: covers.flatMap(({ path, real, text }) =>
-      text === undefined || (path !== real && underOwnName.has(real)) ? [] : [{ path: real, text }]
+    hidden: [...own, ...closed, ...folders],
+    closed: [...closed, ...folders.filter((folder) => isUnder(folder, work))],
+    standIns: covers.flatMap(({ real, file, mask, isEditable }) =>
+      file === "folder" ? [] : [{ path: real, mask, isWritable: isEditable && mayWrite(real) }]
     ),
     placeholders:
       onlyLooks || scene.meetsPlaceholders

@@ -6,7 +6,6 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import { type Label, SessionId } from "highwater/state"
 import { DEPENDENCIES } from "../classify/files.js"
@@ -14,7 +13,9 @@ import { apartFromWorkTree, readGitConfig, runsPrograms } from "../classify/gitC
 import { actingAtOnce, isWritablePlace } from "../classify/guarded.js"
 import { mayStay } from "../classify/hookSettings.js"
 import { isWithin } from "../classify/path.js"
+import { isDotenv } from "../classify/secrets/index.js"
 import { consult } from "../gate/consult.js"
+import { makeInspector } from "../gate/credentialFiles.js"
 import type { Gate } from "../gate/Gate.js"
 import { Processes } from "../gate/Processes.js"
 import { Secret, type Survey } from "../gate/survey.js"
@@ -22,9 +23,10 @@ import type { Failure } from "../model/causes.js"
 import { mapOf, Texts } from "../model/json.js"
 import { clipped, shellWord } from "../model/printable.js"
 import { rowOf } from "../policy/Policy.js"
+import { identities } from "./identity.js"
 import type { View } from "./Sandbox.js"
 import { type Desk, everySession, notesOf } from "./sessionNotes.js"
-import { coversFor, standInOf } from "./standIns.js"
+import { coversFor } from "./standIns/covers.js"
 import type { Scene } from "./view.js"
 
 const { String: text, Number: number, optional, Struct } = Schema
@@ -70,20 +72,6 @@ type Looking<A> = Effect.Effect<A, Failure, FileSystem.FileSystem>
 const SECRET: Label = { class: "secret", untrusted: false }
 const LONGEST_SETTINGS = 1024 * 1024
 const DAY_MILLIS = 24 * 60 * 60 * 1000
-
-const identityOf = (fs: FileSystem.FileSystem, path: string): Effect.Effect<string> =>
-  Effect.match(fs.stat(path), {
-    onFailure: () => "",
-    onSuccess: ({ ino, birthtime }) => `${Option.getOrNull(ino)} ${Option.getOrNull(birthtime)?.getTime()}`
-  })
-
-const identities = (fs: FileSystem.FileSystem, paths: ReadonlyArray<string>): Effect.Effect<Record<string, string>> =>
-  Effect.map(
-    Effect.forEach(paths, (path) => Effect.map(identityOf(fs, path), (identity) => [path, identity] as const), {
-      concurrency: 8
-    }),
-    (pairs) => Object.fromEntries(pairs.filter(([, identity]) => identity !== ""))
-  )
 
 const marksOf = (fs: FileSystem.FileSystem, paths: ReadonlyArray<string>): Effect.Effect<Record<string, string>> =>
   Effect.map(
@@ -214,7 +202,7 @@ export const sayAppeared = (path: string): string =>
   `${clipped(path, 300)} runs later or instructs later conversations, and a confined command may have put it there. Later conversations here start untrusted until the person runs: highwater trust --file ${clipped(shellWord(path), 300)}`
 
 export const sayClosed = (folder: string): string =>
-  `${clipped(folder, 300)} cannot be looked through for secrets and guarded files, so confined commands find it empty until: chmod u+rx ${clipped(shellWord(folder), 300)}`
+  `${clipped(folder, 300)} cannot be looked through for secrets and guarded files, so confined commands cannot open it until: chmod u+rx ${clipped(shellWord(folder), 300)}`
 
 export interface Finding {
   readonly lines: ReadonlyArray<string>
@@ -223,18 +211,19 @@ export interface Finding {
 }
 
 /** A credential that the sandbox finds with no cover. `now` has the identities of the covered ones. */
-const exposedIn = ({ credentials, lapsed, places }: Watch, now: Record<string, string>): Looking<string | undefined> =>
+const exposedIn = (
+  gate: Gate,
+  { credentials, lapsed }: Watch,
+  now: Record<string, string>
+): Looking<string | undefined> =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    for (const [path, identity] of Object.entries(credentials)) {
-      if ((now[path] ?? identity) === identity) continue
-      const isOther = yield* Effect.match(fs.stat(path), {
-        onFailure: () => false,
-        onSuccess: ({ type }) => type !== "File"
-      })
-      if (isOther || (yield* standInOf(fs, path)) !== undefined) return path
-    }
-    return (yield* coversFor(fs, lapsed, places.projects))[0]?.path
+    const replaced = Object.entries(credentials).flatMap(([path, identity]): Array<Secret> =>
+      (now[path] ?? identity) === identity ? [] : [{ path, real: path, by: isDotenv(path) ? "name" : "policy" }]
+    )
+    if (replaced.length + lapsed.length === 0) return undefined
+    const inspector = yield* makeInspector(yield* FileSystem.FileSystem, (yield* gate.policy).policy)
+    const covers = yield* coversFor(inspector, [...replaced, ...lapsed])
+    return covers.find(({ file }) => typeof file !== "object" || file.secrets.length > 0)?.path
   })
 
 /** With `isThorough`, its places are looked through again. */
@@ -249,7 +238,7 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       ...watch.atOnce
     ])
     const state = yield* confinement.stateOf(session)
-    const exposed = state.taint === "secret" ? undefined : yield* exposedIn(watch, now)
+    const exposed = state.taint === "secret" ? undefined : yield* exposedIn(gate, watch, now)
     if (exposed !== undefined) {
       const reason = "a credential that was replaced while a confined command could read it"
       yield* confinement.note(session, seq, { reason, cause: exposed, label: SECRET })

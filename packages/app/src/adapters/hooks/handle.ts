@@ -8,8 +8,8 @@ import type { SessionId } from "highwater/state"
 import { claimedLabel } from "../../classify/claimedLabel.js"
 import { isGuardedName } from "../../classify/guarded.js"
 import { pathFrom, tidy } from "../../classify/path.js"
+import { STAND_IN } from "../../classify/secrets/index.js"
 import { SECRETS_WANTED } from "../../classify/shell/variables.js"
-import { STAND_IN } from "../../classify/standIns.js"
 import { telling } from "../../clients/answers.js"
 import type { Answer, HookClient } from "../../clients/Client.js"
 import { type AfterEvent, type BeforeEvent, type HookEvent, type ToolEvent } from "../../clients/events.js"
@@ -32,7 +32,7 @@ import { Sandbox } from "../../sandbox/Sandbox.js"
 import { checkSession, expectWrites } from "../../sandbox/watch.js"
 import { noteLive } from "../upkeep.js"
 import { afterCommand, confinerFor, orderCommand, withUnwritten } from "./aroundCommands.js"
-import { leaveNotices, takeNotices } from "./confine/running.js"
+import { leaveNotices, takeNotices } from "./confine/notices.js"
 import { deskOf, type Staging } from "./confine/stage.js"
 import { expectMove, followMove, shellDirectory } from "./lastingShell.js"
 import { sweepOrders, withoutLauncher } from "./orders.js"
@@ -40,6 +40,7 @@ import { questionFor, refusalFor } from "./question.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type Target, targetOf } from "./servers.js"
 import { openGate, type Settings } from "./Settings.js"
+import { inPlaceOfFile, keepEdits, noticeSecrets, restoreAfter } from "./standIns.js"
 import { isLeftForLater } from "./twins.js"
 import { noteUnknownTool } from "./unknownTools.js"
 
@@ -147,9 +148,12 @@ const before = (context: Context, event: BeforeEvent): Staging<Answer> =>
     if (event.kind === "escalation") {
       if (call.sandbox?.by !== "client" || !call.actions?.some(isOpaque)) return NO_OPINION
       const why = "it asks to leave the client's sandbox"
-      call = { ...call, id: undefined, actions: call.actions.filter(isOpaque), sandbox: { by: "nobody", why } }
+      const actions = [...call.actions.filter(isOpaque), { kind: "opaque", cause: "requested", why } as const]
+      call = { ...call, id: undefined, actions, sandbox: { by: "nobody", why } }
     }
     if (call.server === BUILTIN && call.actions === undefined) yield* noteUnknownTool(settings.home, client, event.tool)
+    const standIns = yield* inPlaceOfFile(context, call)
+    if (standIns !== undefined) return { verdict: "deny", reason: standIns, question: "" }
     yield* noteUnseen(context, event, call)
     const hasDialog = yield* lookAround((around) => client.canAsk(event, around))
     const canAsk = ({ isConfined }: { readonly isConfined: boolean }): boolean =>
@@ -187,6 +191,7 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
   Effect.gen(function* () {
     const { client, gate, session } = context
     const [payload, label] = [resultBytes(client, event), claimedLabel(event.result)]
+    const shown = yield* noticeSecrets(context, event)
     const record = yield* gate.conversations.conclude(session, {
       id: idOf(context, event),
       payload,
@@ -197,6 +202,8 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
     if (record !== undefined && client.keepsShell) yield* followMove(context, record)
     const lines = [
       ...found,
+      ...shown,
+      ...(yield* restoreAfter(context, event, record)),
       ...(yield* takeNotices(deskOf(context))),
       ...(record?.confined === "highwater" ? yield* afterCommand(context, event, record) : [])
     ]
@@ -206,7 +213,7 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
   })
 
 const onStandIns = ({ platform }: Machine): string =>
-  `highwater may run your commands in a sandbox, where ${platform === "darwin" ? "files with secrets, such as .env, cannot be read" : `secrets such as the values in .env read ${STAND_IN}`}. \`highwater peek FILE\` shows such a file with stand-ins, and is no reading of a secret.
+  `highwater runs your commands in a sandbox. ${platform === "linux" ? `Each secret in a file such as .env reads as ${STAND_IN}-…, and reading that is harmless. You may edit, copy or move such a file: keep each stand-in under its name, and highwater puts the real value back.` : `Read a .env file with your own read tool, which shows each secret as ${STAND_IN}-…, since \`cat\` counts as reading a secret.`}
 Put ${SECRETS_WANTED} before a command only if it needs the real values. That counts as reading a secret, and much more is asked or denied afterwards.`
 
 const answerDoctor = (context: Context, event: BeforeEvent) =>
@@ -236,7 +243,7 @@ const begin = ({ client, gate, session }: Context, event: HookEvent) =>
 const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "other" }>) =>
   Effect.gen(function* () {
     const [{ client, settings, gate, session }, { cwd }] = [context, event]
-    const found = yield* checkSession(gate, deskOf(context))
+    const found = [...(yield* checkSession(gate, deskOf(context))), ...(yield* keepEdits(context))]
     if (event.kind !== "after") yield* leaveNotices(deskOf(context), found)
     switch (event.kind) {
       case "start":

@@ -21,7 +21,8 @@ const Ordered = Struct({
   /** The folder in which git fetches from the project's own remote, or checks out what could not be judged. */
   fetches: optional(text),
   blind: optional(text),
-  isTrial: optional(flag)
+  isTrial: optional(flag),
+  mayWrite: optional(flag)
 })
 export type Ordered = typeof Ordered.Type
 

@@ -15,8 +15,10 @@ import { withFullDocPaths } from "../../model/printable.js"
 import { noteJobs } from "../../sandbox/jobIds.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import type { Desk } from "../../sandbox/sessionNotes.js"
+import { whilePlanning } from "../../sandbox/standIns/mounted.js"
 import { noteUncovered } from "../../sandbox/watch.js"
 import { contextOf } from "./confine/line.js"
+import { leaveNotices } from "./confine/notices.js"
 import { planPart } from "./confine/part.js"
 import { planCommand } from "./confine/plan.js"
 import { checkRunning, decideConnection, lastLook } from "./confine/running.js"
@@ -24,6 +26,7 @@ import type { Context, Staging } from "./confine/stage.js"
 import { type Answers, type Ask, type Caller, type Ordered, type Reply, type Report, Request } from "./messages.js"
 import { respond } from "./respond.js"
 import { type HookServices, type Invocation, openGate } from "./Settings.js"
+import { keepEdits } from "./standIns.js"
 import { DEADLINE_SECONDS, LONGEST_EVENT } from "./terms.js"
 
 /** Reads a caller's arguments as the command line does, on the current machine. */
@@ -54,7 +57,7 @@ const answerOn = (invocation: Invocation, ask: Ask): Effect.Effect<Answers[Ask["
   if (ask.kind === "event" && "client" in invocation) return respond(invocation.client, ask.text, invocation)
   if (ask.kind === "event" || "client" in invocation)
     return new Failed({ message: "the request does not fit its command" })
-  if (ask.kind === "plan") return planCommand(invocation, invocation.confine)
+  if (ask.kind === "plan") return whilePlanning(planCommand(invocation, invocation.confine))
   const inContext = <A>({ session, seq }: Ordered, use: (context: Context) => Staging<A>): Staging<A> =>
     Effect.flatMap(
       Effect.flatMap(openGate(invocation, { session }), (gate) => contextOf(gate, invocation, session, seq)),
@@ -63,7 +66,13 @@ const answerOn = (invocation: Invocation, ask: Ask): Effect.Effect<Answers[Ask["
   const deskFor = ({ session }: Ordered): Desk => ({ home: invocation.home, session })
   switch (ask.kind) {
     case "part":
-      return inContext(ask.ordered, (context) => planPart(context, ask))
+      // A program that gets a real credential file must find there what the line has written to its stand-in.
+      return inContext(ask.ordered, (context) =>
+        keepEdits(context).pipe(
+          Effect.flatMap((lines) => leaveNotices(deskFor(ask.ordered), lines)),
+          Effect.zipRight(whilePlanning(planPart(context, ask)))
+        )
+      )
     case "connect":
       return inContext(ask.ordered, (context) =>
         decideConnection(context, ask.ordered, { host: ask.host, port: ask.port })

@@ -135,7 +135,7 @@ class Reader {
       showsVariable: (name) =>
         namesCredential(name) &&
         !shell.variables.has(name) &&
-        findings.act({ kind: "credential", what: `the variable ${name}` }),
+        findings.act({ kind: "credential", what: `the variable ${name}`, variable: name }),
       opaque: (cause, why) => findings.opaque(cause, why)
     }
   }

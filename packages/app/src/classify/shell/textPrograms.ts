@@ -92,7 +92,8 @@ const sed: Describe = (run) => {
     // An edit in place shows nothing. But it can tell by its status, or cut a credential into values that look harmless.
     if (!inPlace || /[qQ]\d/.test(given.join() + operands[0]) || isCredential(`/${word}`)) run.use("read", word)
     if (inPlace) run.use("write", word)
-    if (suffix !== undefined) run.copy(word, word + suffix)
+    if (suffix !== undefined && isCredential(`/${word}`)) run.save(word + suffix)
+    else if (suffix !== undefined) run.copy(word, word + suffix)
   }
 }
 

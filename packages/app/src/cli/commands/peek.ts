@@ -1,23 +1,41 @@
+import { randomBytes } from "node:crypto"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { isDotenv, STAND_IN } from "../../classify/standIns.js"
-import { standInOf } from "../../sandbox/standIns.js"
+import { isCredential } from "../../classify/files.js"
+import { hasSettings, mask } from "../../classify/secrets/index.js"
+import { makeInspector } from "../../gate/credentialFiles.js"
+import { standInKey } from "../../sandbox/standIns/key.js"
+import { sealed } from "../../sandbox/standIns/sealing.js"
 import { command, type Register, type Task } from "../Cli.js"
 import { CannotDo } from "../Error.js"
+import { Locations } from "../Locations.js"
 import * as Terminal from "../Terminal.js"
+import { loadPolicy } from "./policy/load.js"
 
-/** A file that is no `.env` may be secret by any policy, so nothing of it is shown. */
 const show = (path: string): Task =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    const type = yield* Effect.match(fs.stat(path), { onFailure: () => undefined, onSuccess: (info) => info.type })
-    if (type !== "File") return yield* new CannotDo({ message: `${path} is not a file` })
-    const text =
-      (yield* standInOf(fs, path)) ??
-      (isDotenv(path) || path.endsWith("/.npmrc") ? yield* fs.readFileString(path) : `# ${STAND_IN}`)
-    const why =
-      text.trim() === `# ${STAND_IN}` ? ["# Nothing is shown of a file that is no list of settings, as a .env is."] : []
-    yield* Terminal.print(...text.replace(/\r?\n$/, "").split(/\r?\n/), ...why)
+    const [fs, { home }, policy] = [yield* FileSystem.FileSystem, yield* Locations, yield* loadPolicy({})]
+    const real = yield* Effect.orElseSucceed(fs.realPath(path), () => path)
+    const file = yield* (yield* makeInspector(fs, policy)).inspect(path, real, false)
+    if (typeof file !== "object") return yield* new CannotDo({ message: `${path} is not a file that can be read` })
+    const isListed = [path, real].some((each) => policy.secretPaths(each, { directories: [], disk: {} }))
+    if (isListed || !hasSettings(path) || (isCredential(real) && !hasSettings(real)))
+      return yield* Terminal.print("# Nothing is shown of a file that is no list of settings, as a .env is.")
+    const text = yield* (
+      file.secrets.length === 0
+        ? Effect.succeed(file.content)
+        : Effect.flatMap(standInKey(home), (key) => sealed(home, key, { path, real }, file))
+    ).pipe(
+      // A sandbox hides the home, or keeps it read-only.
+      Effect.tapError(() => Terminal.note("the home's key cannot be used here, so these stand-ins cannot be put back")),
+      Effect.orElseSucceed(() => mask(path, file.content, file.rule, randomBytes(32), (_, index) => String(index)))
+    )
+    yield* Terminal.print(
+      ...text
+        .toString()
+        .replace(/\r?\n$/, "")
+        .split(/\r?\n/)
+    )
   })
 
 export const peek: Register = ({ program, act, parsePath }) =>

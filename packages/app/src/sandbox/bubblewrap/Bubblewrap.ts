@@ -59,7 +59,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
       const fs = yield* FileSystem.FileSystem
       const withDisk = Effect.provideService(FileSystem.FileSystem, fs)
       const placeholders = makePlaceholders(fs, home)
-      // The lock that the supervisors of earlier releases take too.
+      // Residents of two builds may run at once.
       const locks = yield* SessionLock.makeFileSystem(Path.join(home, "locks", "_home"))
       const locked = locks.withLock(SessionId("documents"))
       /** If one of these stops working, its command fails and does not run. */
@@ -93,9 +93,10 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
             .map((name) => Path.join(SSH_INCLUDES, name))
             .map((path) => ({ path, text: disk.text(path) }))
         )
-        const texts = [...new Set([...view.standIns, ...copies].map(({ text }) => text))]
-        for (const [at, text] of texts.entries())
+        for (const [at, { text }] of copies.entries())
           yield* fs.writeFileString(inBridge(`text${at}`), text, { mode: 0o600 })
+        if (view.standIns.some(({ mask }) => mask === undefined))
+          yield* fs.writeFileString(inBridge("closed"), "", { mode: 0 })
         const runtime = machine.environment.XDG_RUNTIME_DIR || undefined
         const daemons = [...DAEMONS, ...(runtime === undefined ? [] : [runtime])]
         const { sockets, folders } = yield* servedOutside({ view, socat: programs.socat, daemons, ownSince })
@@ -118,10 +119,12 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
               find,
               own: own.map(({ name, from }) => ({ path: realOf(name), from })),
               replaced: [
-                ...[...view.standIns, ...copies].map(({ path, text }) => ({
+                ...view.standIns.map(({ path, mask = inBridge("closed"), isWritable }) => ({
                   path: find(path) ?? path,
-                  from: inBridge(`text${texts.indexOf(text)}`)
+                  from: mask,
+                  isWritable
                 })),
+                ...copies.map(({ path }, at) => ({ path: find(path) ?? path, from: inBridge(`text${at}`) })),
                 ...sockets.map((path, at) => ({
                   path,
                   from: at < relays.length ? inBridge(`relay${at}.sock`) : "/dev/null"

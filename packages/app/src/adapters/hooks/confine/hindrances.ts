@@ -3,6 +3,7 @@
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import {
+  deniedFiles,
   lacksBrowserProfile,
   lacksCredential,
   lacksNamespace,
@@ -14,6 +15,7 @@ import {
 import { isCredential } from "../../../classify/files.js"
 import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
 import { ancestry, isWithin } from "../../../classify/path.js"
+import { hasSettings } from "../../../classify/secrets/index.js"
 import { SECRETS_WANTED } from "../../../classify/shell/variables.js"
 import { fingerprintOf } from "../../../gate/approvals.js"
 import { lookAround } from "../../../gate/consult.js"
@@ -72,12 +74,32 @@ export const noteBlocked = (
     return [`${clipped(first, 300)} ${others} read-only to a confined command. ${step}`]
   })
 
+/** A pipe, a very long file or a folder of secrets that the output complains of. */
+const closedSecretIn = (
+  { gate, session, settings }: Conversation,
+  cwd: string,
+  output: string
+): Staging<string | undefined> =>
+  Effect.gen(function* () {
+    const names = deniedFiles(output)
+    if (names.length === 0 || (yield* gate.confinement.stateOf(session)).taint === "secret") return undefined
+    const paths = yield* gate.confinement.resolve(names.map((name) => Path.resolve(cwd, name)))
+    const places = yield* gate.confinement.placesFor(session, cwd, [])
+    const { secrets } = yield* gate.confinement.survey(places, { named: [], own: [settings.home] })
+    return secrets.find(({ real }) => paths.some((path) => isWithin(path, real)))?.path
+  })
+
 /** What to say of a write that the sandbox refused. Running the command again then asks about what can be opened for it. */
 const sayBlocked = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>
   Effect.gen(function* () {
     const { gate, session, settings } = conversation
     const [machine, cwd] = [yield* CurrentMachine, call.cwd ?? "/"]
     const names = { held: heldIn(output), refused: refusedFiles(output, machine.platform) }
+    const closed = yield* closedSecretIn(conversation, cwd, output)
+    if (closed !== undefined)
+      return [
+        `${clipped(closed, 300)} holds a secret that has no stand-in, so a confined command cannot open it. Put ${SECRETS_WANTED} before the command, which counts as reading it.`
+      ]
     if (names.held.length + names.refused.length === 0) return []
     const reading = yield* gate.confinement.read(commandOf(call) ?? "", { cwd, session })
     // A program names a file from its own directory, which a cd or git's -C may have chosen.
@@ -115,15 +137,15 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
       yield* gate.confinement.resolve([...named, ...beside]),
       yield* gate.confinement.placesFor(session, cwd, [])
     ]
-    const { closed } = yield* gate.confinement.survey(places, { named: [], own: [settings.home] })
-    const shut = closed.find((folder) => paths.some((path) => isWithin(path, folder)))
+    const survey = yield* gate.confinement.survey(places, { named: [], own: [settings.home] })
+    const shut = survey.closed.find((folder) => paths.some((path) => isWithin(path, folder)))
     if (shut !== undefined) return [sayClosed(shut)]
     const secret = paths.find(
       (path) => isCredential(path) && isWritablePlace(path, places) && !isGuardedName(path, machine)
     )
     if (secret !== undefined)
       return [
-        `${clipped(secret, 300)} holds a secret, so a confined command cannot change it. Put ${SECRETS_WANTED} before the command, which counts as reading it.`
+        `${clipped(secret, 300)} holds a secret, so a script cannot ${hasSettings(secret) ? "replace or remove it, though it can write to it" : "change it"}. Use a plain mv or rm, or put ${SECRETS_WANTED} before the command, which counts as reading it.`
       ]
     const guarded = paths.filter(
       (path) => !isWithin(path, settings.home) && (isGuardedName(path, machine) || !isWritablePlace(path, places))

@@ -10,7 +10,6 @@ import { isWithin } from "../../../classify/path.js"
 import type { Doings, Part } from "../../../classify/shell/Findings.js"
 import type { ShellReading } from "../../../classify/shell/readShell.js"
 import { isOfShell } from "../../../classify/shell/simpleCommand.js"
-import { standInVariables } from "../../../classify/standIns.js"
 import { checkoutAt } from "../../../gate/checkouts.js"
 import type { Order } from "../../../gate/confinement.js"
 import { lookAround } from "../../../gate/consult.js"
@@ -78,7 +77,9 @@ const goesBeyond = (scene: Scene, grants: Grants): Staging<boolean> =>
         grants.trees
       ].some(({ length }) => length > 0) ||
       grants.uses.includes("signing") ||
-      Object.keys(standInVariables(machine.environment)).some(credentials.hasVariable)
+      Object.entries(scene.variables).some(
+        ([name, value]) => credentials.hasVariable(name) && value !== machine.environment[name]
+      )
     )
   })
 
@@ -98,12 +99,12 @@ const grantsOfShell = (context: Context, scene: Scene, reading: ShellReading): S
       .filter(isChange)
       .filter(({ kind }) => kind !== "remove")
       .map(({ path }) => path)
-    const grants = yield* withRealPaths(context, { ...NO_GRANTS, writes, secrets: writes })
+    const grants = yield* withRealPaths(context, { ...NO_GRANTS, writes, secretWrites: writes })
     if (isPlain(reading)) return grants
     const fs = yield* FileSystem.FileSystem
     for (const path of beyondBase(scene, grants)) yield* Effect.ignore(fs.writeFileString(path, "", { flag: "wx" }))
     const mayRead = shell.actions.some((action) => action.kind !== "list" && !isChange(action))
-    return { ...NO_GRANTS, narrowWrites: grants.writes, secrets: mayRead ? [] : grants.secrets }
+    return { ...NO_GRANTS, narrowWrites: grants.writes, secretWrites: mayRead ? [] : grants.secretWrites }
   })
 
 /** What git stores, any later command can read. So storing a secret counts as reading it. */
@@ -126,9 +127,17 @@ const countStored = (context: Context, { covers }: Scene, reading: ShellReading)
 /** One sandbox with the base alone. */
 export const inBase = (context: Context, argv: ReadonlyArray<string>, reading: ShellReading): Staging<Sandboxed> =>
   Effect.gen(function* () {
-    const { cwd, pid, environment } = yield* CurrentMachine
+    const { cwd, pid } = yield* CurrentMachine
     const [scene, doings] = [yield* sceneFor(context, cwd, reading.actions), allDoings(reading)]
-    return yield* stage(context, { job: String(pid), argv, cwd, environment, scene, doings, isQuiet: areQuiet(doings) })
+    return yield* stage(context, {
+      job: String(pid),
+      argv,
+      cwd,
+      environment: scene.variables,
+      scene,
+      doings,
+      isQuiet: areQuiet(doings)
+    })
   })
 
 export const carryOut = (
@@ -139,13 +148,13 @@ export const carryOut = (
   Effect.gen(function* () {
     const { gate, session } = context
     const { command, call } = order
-    const { cwd, pid, environment } = yield* CurrentMachine
+    const { cwd, pid } = yield* CurrentMachine
     const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
     const { shell, parts } = reading
     const doings = allDoings(reading)
     const scene = yield* sceneFor(context, cwd, reading.actions)
     yield* countStored(context, scene, reading)
-    const wanted = { job: String(pid), cwd, environment, scene }
+    const wanted = { job: String(pid), cwd, environment: scene.variables, scene }
     const grants = yield* grantsOfShell(context, scene, reading)
     const isSplit =
       (yield* goesBeyond(scene, grants)) ||

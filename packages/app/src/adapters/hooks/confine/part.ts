@@ -6,15 +6,15 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { isMeant, remotesIn } from "../../../classify/gitConfig.js"
 import { isWithin, tidy } from "../../../classify/path.js"
+import { STAND_IN } from "../../../classify/secrets/index.js"
 import { needsOnlyProcesses } from "../../../classify/shell/exceptions.js"
 import type { Doings } from "../../../classify/shell/Findings.js"
 import type { GitUse } from "../../../classify/shell/Run.js"
 import { isHarmlessSetting, steersPrograms } from "../../../classify/shell/variables.js"
-import { STAND_IN } from "../../../classify/standIns.js"
 import { checkoutAt } from "../../../gate/checkouts.js"
 import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
-import { allDoings } from "../../../gate/readCommand.js"
+import { allDoings, shownBy } from "../../../gate/readCommand.js"
 import { type Action, isContact } from "../../../model/Action.js"
 import { projectFolders } from "../../../model/HookSettings.js"
 import { clipped, shellLine } from "../../../model/printable.js"
@@ -23,7 +23,7 @@ import { grantable, type Grants, grantsFor, isPlain } from "../../../sandbox/gra
 import { withRealIds } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { submodulesRun } from "../../../sandbox/submodules.js"
-import type { Scene } from "../../../sandbox/view.js"
+import { revealedBy, type Scene } from "../../../sandbox/view.js"
 import { runningIn } from "../../../sandbox/watch.js"
 import type { Ask, PartPlan, PartRequest } from "../messages.js"
 import { asCommand } from "./line.js"
@@ -81,16 +81,14 @@ const countExposedCopy = (context: Context, { covers }: Scene, { actions, progra
       yield* CurrentMachine
     ]
     const onlyMoves = [...programs].every((name) => name === "mv" || name === "git") && programs.has("mv")
-    for (const copy of actions.filter((action) => action.kind === "copy")) {
+    for (const copy of actions.filter((action) => action.kind === "copy").filter(({ isFiltered }) => !isFiltered)) {
       const [from = "", to = ""] = yield* resolve([copy.from, copy.path])
       // A mount follows its file to a new name. Seatbelt's rules do not.
       const keepsCover = platform === "linux" && onlyMoves && Path.dirname(from) === Path.dirname(to)
       const copied = covers.filter((cover) => isWithin(cover.real, from) || isWithin(from, cover.real))
-      for (const { real } of copied) {
+      for (const { real, names } of copied) {
         // A file that is secret only by the name of a link to it hands no label on, unless that link is what is copied.
-        const isLabelled = copied.some(
-          (each) => each.real === real && (each.path === real || isWithin(tidy(copy.from), each.path))
-        )
+        const isLabelled = names.some(({ path }) => path === real || isWithin(tidy(copy.from), path))
         const target = to + real.slice(from.length)
         const isShared = yield* Effect.match(fs.stat(target), {
           onFailure: () => false,
@@ -109,6 +107,17 @@ const countExposedCopy = (context: Context, { covers }: Scene, { actions, progra
           return yield* countAsRead(context, "a secret that is copied to where a confined command could read it", real)
       }
     }
+  })
+
+/** A program that gets a real credential, to copy or remove it, must not show it on the way. */
+const countShown = (context: Context, scene: Scene, { actions }: Doings, grants: Grants): Staging<void> =>
+  Effect.gen(function* () {
+    const shown = yield* context.gate.confinement.resolve(actions.flatMap(shownBy))
+    const secret = revealedBy(scene, { ...grants, checkouts: [] }, { files: [] }).find(({ real }) =>
+      shown.some((path) => isWithin(real, path) || isWithin(path, real))
+    )
+    if (secret !== undefined)
+      yield* countAsRead(context, "a secret that one program both changes and reads", secret.real)
   })
 
 /** It matters where git, or gh through git, has credentials or may write guarded files. A remote may be on this machine. */
@@ -149,7 +158,7 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
       stage(context, { ...wanted, argv: asCommand(argv), environment, isQuiet: areQuiet(wanted.doings) })
     if (from === "git")
       return yield* inBase({
-        ...own,
+        ...scene.variables,
         ...chosen(asked, (name) => /^GIT_(?!CONFIG_(COUNT|KEY_|VALUE_)|SSH|NO_REPLACE)/.test(name))
       })
     const [part] = reading.parts
@@ -200,8 +209,9 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
         refusal: `${argv[0]} was not started: ${clipped(stray, 300)} is a link out of git's own folder, or could hide one, and git would follow it with its grants. Remove it, or put HIGHWATER_UNCONFINED=1 before the command.`
       }
     yield* countExposedCopy(context, scene, part)
+    yield* countShown(context, scene, part, grants)
     const words = yield* sparingPlaceholders(argv, part, scene, grants.trees)
-    const environment = { ...own, ...chosen(asked, isHarmlessSetting), PATH }
+    const environment = { ...scene.variables, ...chosen(asked, isHarmlessSetting), PATH }
     const staged = yield* stage(context, {
       ...wanted,
       argv: [...inShell, ...words],

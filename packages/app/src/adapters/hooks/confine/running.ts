@@ -1,6 +1,5 @@
 /** What a supervisor asks while its sandbox runs: the verdict on a connection, a check, and its release. */
 
-import { randomUUID } from "node:crypto"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { SessionState } from "highwater/state"
@@ -10,31 +9,17 @@ import { hookSettingsOn } from "../../../clients/index.js"
 import { checkoutAt } from "../../../gate/checkouts.js"
 import type { Connection } from "../../../gate/confinement.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
-import { Texts } from "../../../model/json.js"
 import { clipped } from "../../../model/printable.js"
 import { foreignIn, noteFetched } from "../../../sandbox/gitChanges.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
-import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
 import { checkSandbox, endWatch, moveAside, sayAppeared } from "../../../sandbox/watch.js"
 import type { Ask, Ordered, Passage, Report } from "../messages.js"
 import { stepFor } from "../question.js"
+import { keepEdits, restoreStandIns } from "../standIns.js"
 import { noteTrialPassed } from "../takingEffect.js"
 import { noteBlocked } from "./hindrances.js"
+import { leaveNotices } from "./notices.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
-
-const notices = notesOf("notices", Texts)
-
-export const leaveNotices = (desk: Desk, lines: ReadonlyArray<string>): Staging<void> =>
-  lines.length === 0 ? Effect.void : notices.write(desk, randomUUID(), lines)
-
-/** What sandboxes with no output of their own have had to say. Each is given once. */
-export const takeNotices = (desk: Desk): Staging<Array<string>> =>
-  Effect.flatMap(notices.all(desk), (all) =>
-    Effect.as(
-      Effect.forEach(all, ([name]) => notices.remove(desk, name)),
-      all.flatMap(([, lines]) => lines)
-    )
-  )
 
 const sayLost = (path: string): string =>
   `a confined command was stopped, because ${clipped(path, 300)} was replaced and is no longer read-only to it. Start it again.`
@@ -119,7 +104,7 @@ const afterBlindCheckout = (context: Context, directory: string): Staging<Array<
 
 export const lastLook = (
   context: Context,
-  { job = "", fetches, blind, isTrial }: Ordered,
+  { job = "", fetches, blind, isTrial, mayWrite }: Ordered,
   { status, tried = [], canTell = false }: Extract<Ask, { kind: "release" }>
 ): Staging<Report> =>
   Effect.gen(function* () {
@@ -131,5 +116,8 @@ export const lastLook = (
     const checkedOut = blind === undefined ? [] : yield* afterBlindCheckout(context, blind)
     const { lines } = yield* checkSandbox(context.gate, desk, job, true)
     yield* endWatch(desk, job)
-    return yield* passOn(context, { lines: [...blocked, ...checkedOut, ...lines] }, canTell)
+    const edits = yield* keepEdits(context, job)
+    // The rest of a line may still move a file to where it belongs.
+    const restored = mayWrite && !job.includes("-") ? yield* restoreStandIns(context, context.order?.call) : []
+    return yield* passOn(context, { lines: [...blocked, ...checkedOut, ...lines, ...edits, ...restored] }, canTell)
   })

@@ -22,8 +22,8 @@ import { digestOf, dueOrders } from "../orders.js"
 import { refusalFor } from "../question.js"
 import { openGate, type Settings } from "../Settings.js"
 import { carryOut, contextOf, inBase } from "./line.js"
+import { leaveNotices } from "./notices.js"
 import { runsProjectCode } from "./personsHooks.js"
-import { leaveNotices } from "./running.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
 
 const commandsIn = (script: string) =>

@@ -2,17 +2,16 @@
 
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
-import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import type { Label } from "highwater/state"
 import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
 import { isWithin, tidy } from "../../../classify/path.js"
+import { isDotenv, maskVariables } from "../../../classify/secrets/index.js"
 import type { Doings } from "../../../classify/shell/Findings.js"
-import { SECRETS_WANTED } from "../../../classify/shell/variables.js"
-import { standInVariables } from "../../../classify/standIns.js"
 import { hookSettingsOn } from "../../../clients/index.js"
 import type { Confined } from "../../../gate/confinement.js"
 import { lookAround } from "../../../gate/consult.js"
+import { makeInspector } from "../../../gate/credentialFiles.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import type { Gate } from "../../../gate/Gate.js"
 import { raises } from "../../../gate/raises.js"
@@ -22,22 +21,26 @@ import { type Action, isChange, pathsIn } from "../../../model/Action.js"
 import { BUILTIN } from "../../../model/Call.js"
 import type { Failure } from "../../../model/causes.js"
 import { projectFolders } from "../../../model/HookSettings.js"
-import type { Environment } from "../../../model/Machine.js"
-import { clipped } from "../../../model/printable.js"
+import type { Environment, Machine } from "../../../model/Machine.js"
 import { layersOf } from "../../../policy/Policy.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
 import { noteCommits } from "../../../sandbox/gitChanges.js"
 import { type Grants, isKnown, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
 import { nextFreeId } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
-import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
-import { coveredEarlier, coversFor, noteCovered } from "../../../sandbox/standIns.js"
+import type { Desk } from "../../../sandbox/sessionNotes.js"
+import { coveredEarlier, coversFor, isByValue, noteCovered } from "../../../sandbox/standIns/covers.js"
+import { standInKey } from "../../../sandbox/standIns/key.js"
+import { masksFor } from "../../../sandbox/standIns/masks.js"
+import { noteMounted } from "../../../sandbox/standIns/mounted.js"
+import { SED_FUNCTION } from "../../../sandbox/standIns/sed.js"
 import { makeCaches, toolVariables } from "../../../sandbox/tools.js"
 import { openedBy, revealedBy, type Scene, viewOf } from "../../../sandbox/view.js"
 import { beginWatch } from "../../../sandbox/watch.js"
 import type { Sandboxed } from "../messages.js"
 import type { HookServices, Settings } from "../Settings.js"
 import { HIDDEN_HOME } from "../terms.js"
+import { standInNotice } from "./standInNotices.js"
 
 /** A confined command, and where its decisions are made. */
 export interface Context extends Confined {
@@ -99,14 +102,18 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
     const named = actions.flatMap((action) =>
       action.kind === "copy" ? action.from : action.kind === "read" || action.kind === "search" ? action.path : []
     )
-    const earlier = yield* coveredEarlier(deskOf(context))
+    const earlier = (yield* coveredEarlier(deskOf(context))) ?? []
     const survey = yield* gate.confinement.survey(places, { named, own, earlier })
     for (const folder of (yield* isSecret(context)) ? [] : survey.tooLarge.slice(0, 1))
       yield* countAsRead(context, "a folder that is too large to look through for credentials", folder)
     for (const project of places.projects) yield* noteCommits(deskOf(context), project)
     const hasSecrets = yield* isSecret(context)
-    const covers = hasSecrets ? [] : yield* coversFor(fs, survey.secrets, places.projects)
-    yield* noteCovered(deskOf(context), covers)
+    const key = yield* standInKey(settings.home)
+    const found = hasSecrets ? [] : yield* coversFor(yield* makeInspector(fs, policy), survey.secrets)
+    yield* noteCovered(deskOf(context), found)
+    // Only a mount can replace a file.
+    const covers = machine.platform === "linux" ? yield* masksFor(settings.home, key, policy, found) : found
+    const standIns = hasSecrets ? {} : maskVariables(machine.environment, { names: policy.secretNames }, key)
     const letGo = without(earlier, survey.secrets)
     return {
       meetsPlaceholders: yield* meetsPlaceholders(context, places.projects, order?.call.actions ?? actions),
@@ -114,7 +121,8 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
       survey,
       own,
       covers,
-      lapsed: hasSecrets ? [] : without(earlier, [...covers, ...letGo]),
+      variables: { ...textsOf(machine.environment), ...standIns },
+      lapsed: hasSecrets ? [] : without(earlier, [...covers.flatMap(({ names }) => names), ...letGo]),
       clients: hookSettingsOn(machine, session),
       policies: layersOf(policy).map(({ source }) => source),
       trustedSockets: policy.trustedSockets
@@ -133,7 +141,8 @@ export const withRealPaths = ({ gate }: Context, grants: Grants): Effect.Effect<
       writes: resolve(grants.writes),
       narrowWrites: resolve(grants.narrowWrites),
       removes: ofEntries(grants.removes),
-      secrets: resolve(grants.secrets)
+      secrets: resolve(grants.secrets),
+      secretWrites: resolve(grants.secretWrites)
     }),
     (real) => ({ ...grants, ...real })
   )
@@ -159,25 +168,15 @@ export const safePath = (path: string | undefined, { places }: Scene, real: Read
     )
     .join(Path.delimiter) || "/usr/bin:/bin"
 
-const told = notesOf("told", Schema.Boolean)
-
-/** A program that copies such a file copies its stand-ins, so the conversation is told once which they are. */
-const standInNotice = (context: Context, { covers, places }: Scene, cwd: string): Staging<Array<string>> =>
-  Effect.gen(function* () {
-    const paths = covers
-      .filter(({ path }) =>
-        places.projects.some((project) => isWithin(path, project) && !isWithin(places.userHome, project))
+/** The covers that a sandbox gets. Where no file can be replaced, the project's programs would not start without their `.env`. */
+const coversIn = ({ covers, places }: Scene, doings: ReadonlyArray<Doings>, { platform }: Machine): Scene["covers"] =>
+  platform === "linux" || doings.every(isPlain)
+    ? covers
+    : covers.filter(
+        (cover) =>
+          !(isDotenv(cover.path) && isByValue(cover)) ||
+          !places.projects.some((project) => isWithin(cover.path, project) && !isWithin(places.userHome, project))
       )
-      .map(({ path }) => Path.relative(cwd, path))
-    const names = [...new Set(paths)]
-    if (names.length === 0 || (yield* told.read(deskOf(context), "stand-ins"))) return []
-    yield* told.write(deskOf(context), "stand-ins", true)
-    const { platform } = yield* CurrentMachine
-    const more = names.length > 5 ? ` and ${names.length - 5} more` : ""
-    return [
-      `confined commands ${platform === "darwin" ? "cannot read" : "find stand-ins for"} the secrets in ${clipped(names.slice(0, 5).join(", "), 400)}${more}. ${SECRETS_WANTED} before a command gives it the real ones, and counts as reading them.`
-    ]
-  })
 
 /** Such a connection leaves no record, so it must neither need a yes nor raise the session. */
 const isHarmlessToReach = (
@@ -200,6 +199,7 @@ export interface Wanted {
   readonly job: string
   readonly argv: ReadonlyArray<string>
   readonly cwd: string
+  /** It holds no secret, since it is the scene's, or comes from another sandbox. */
   readonly environment: Environment
   readonly scene: Scene
   /** What runs in it. */
@@ -215,7 +215,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     const { settings, session, order } = context
     const { job, argv, cwd, environment, doings, isInert, isQuiet, grants: own = NO_GRANTS } = wanted
     const [machine, hasSecrets] = [yield* CurrentMachine, yield* isSecret(context)]
-    const scene = hasSecrets ? { ...wanted.scene, covers: [] } : wanted.scene
+    const scene = { ...wanted.scene, covers: hasSecrets ? [] : coversIn(wanted.scene, doings, machine) }
     const shared = (order?.call.actions ?? []).flatMap((action) =>
       action.kind === "write" && action.isShared ? action.path : []
     )
@@ -223,8 +223,14 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
     const view = yield* lookAround((around) => viewOf(scene, grants, credentials, isQuiet, around))
-    const standIns = Object.entries(hasSecrets ? {} : standInVariables(environment))
-    const granted = Object.entries(textsOf(machine.environment)).filter(([name]) => credentials.hasVariable(name))
+    const real = Object.entries(textsOf(machine.environment)).filter(
+      ([name]) =>
+        name in environment &&
+        (credentials.hasVariable(name) || (hasSecrets && environment[name] === scene.variables[name]))
+    )
+    const masks = view.standIns.flatMap(({ mask }) => mask ?? [])
+    const mayEdit = view.standIns.some(({ isWritable }) => isWritable)
+    yield* noteMounted(settings.home, job, { session, masks, projects: isInert ? [] : scene.places.projects })
     const isGit = doings.some(({ git }) => git.length > 0) && own !== NO_GRANTS && !isInert
     const tellsJobs = !job.includes("-") && /\$\{?[!$]|\bjobs\b/.test(order?.command ?? "")
     const launch = yield* (yield* Sandbox).prepare({
@@ -235,7 +241,8 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
       view,
       variables: {
         ...textsOf(environment),
-        ...Object.fromEntries([...standIns, ...granted.filter(([name]) => name in environment)]),
+        ...Object.fromEntries(real),
+        ...(mayEdit && SED_FUNCTION),
         ...(isQuiet ? {} : yield* lookAround((around) => toolVariables(cwd, doings, environment, around))),
         [HIDDEN_HOME]: settings.home
       },
@@ -267,15 +274,15 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
         : [])
     ]
     const ownToWrite = revealedBy(
-      { ...scene, covers: scene.lapsed },
+      { covers: scene.lapsed },
       { ...grants, secrets: [...grants.secrets, ...judged] },
       credentials
     )
     const seq = order?.record.seq
     return {
       launch,
-      ordered: { session, seq, job, hosts: grants.hosts },
-      lines: doings.every(isPlain) ? [] : yield* standInNotice(context, scene, cwd),
+      ordered: { session, seq, job, hosts: grants.hosts, mayWrite: !isQuiet },
+      lines: yield* standInNotice(deskOf(context), scene, view, doings, cwd),
       watched: isInert
         ? []
         : yield* beginWatch(deskOf(context), job, {

@@ -1,0 +1,114 @@
+/** What a file with a credential's name really holds. The gate and the sandbox both go by this. */
+
+import { createHash } from "node:crypto"
+import * as Path from "node:path"
+import type * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { DurableFile } from "highwater/state"
+import { isCredential } from "../classify/files.js"
+import { mayBeProject } from "../classify/guarded.js"
+import {
+  holdsStandIn,
+  holdsToken,
+  isDotenv,
+  type Secret,
+  type SecretRule,
+  secretsIn
+} from "../classify/secrets/index.js"
+import type { Policy } from "../policy/Policy.js"
+import { checkoutAt, indexOf } from "./checkouts.js"
+import { readPart } from "./consult.js"
+
+export const LONGEST_READ = 1024 * 1024
+
+export interface CredentialFile {
+  readonly content: Buffer
+  readonly rule: SecretRule
+  /** Empty if it has nothing to replace, or is a fixture that git tracks. */
+  readonly secrets: ReadonlyArray<Secret>
+  /** Whether git has stored it as it is now. */
+  readonly isTracked: boolean
+}
+
+/** "unread" is for a pipe, a file that is too long, and one that cannot be read now, though its owner could change that. */
+export type Inspected = CredentialFile | "absent" | "folder" | "unread"
+
+export interface Inspector {
+  /** The name says how the content is read. With `isWhole`, all of it is a secret. */
+  readonly inspect: (name: string, real: string, isWhole: boolean) => Effect.Effect<Inspected>
+  /** The same rules for another content of that file. */
+  readonly ruleFor: (name: string, isWhole: boolean) => Effect.Effect<SecretRule>
+}
+
+export const blobNames = (content: Uint8Array): Array<Buffer> =>
+  ["sha1", "sha256"].map((kind) => createHash(kind).update(`blob ${content.length}\0`).update(content).digest())
+
+/**
+ * Only the first entry under the name counts. A script can write the index, and could otherwise fill it with the hashes of
+ * guessed contents. An index of version 4 shortens its names, so none is found there.
+ */
+const hasEntry = (index: Buffer, name: string, content: Buffer): boolean => {
+  const ending = Buffer.concat([Buffer.of(Buffer.byteLength(name) & 0xff), Buffer.from(`${name}\0`)])
+  const hashEnd = index.indexOf(ending) - 1
+  return blobNames(content).some(
+    (hash) => hashEnd > hash.length && hash.equals(index.subarray(hashEnd - hash.length, hashEnd))
+  )
+}
+
+const examplesFor = (path: string): Set<string> =>
+  new Set(
+    ["example", "sample", "template", "dist"].flatMap((end) => [
+      `${path}.${end}`,
+      Path.join(Path.dirname(path), `.env.${end}`)
+    ])
+  )
+
+/** It reads each repository's index once, so make a new one for each look at the disk. */
+export const makeInspector = (fs: FileSystem.FileSystem, policy: Policy): Effect.Effect<Inspector> =>
+  Effect.gen(function* () {
+    const checkoutAround = yield* Effect.cachedFunction((folder: string) => checkoutAt(fs, folder))
+    const indexIn = yield* Effect.cachedFunction((own: string) => indexOf(fs, { own }))
+
+    const isTracked = Effect.fnUntraced(function* (path: string, content: Buffer) {
+      const checkout = yield* checkoutAround(Path.dirname(path))
+      if (checkout === undefined || !mayBeProject(checkout.root, policy)) return false
+      return hasEntry(yield* indexIn(checkout.own), Path.relative(checkout.root, path), content)
+    })
+
+    const ruleFor: Inspector["ruleFor"] = Effect.fnUntraced(function* (name, isWhole) {
+      const examples: Array<string> = []
+      for (const path of isDotenv(name) && !isWhole ? examplesFor(name) : []) {
+        const content = yield* Effect.orElseSucceed(readPart(fs, path, LONGEST_READ), () => undefined)
+        // An example that git does not store may be a copy of the file itself, or a link to it.
+        if (content?.length && (yield* isTracked(path, content))) examples.push(content.toString())
+      }
+      return { names: policy.secretNames, examples, isWhole }
+    })
+
+    const inspect: Inspector["inspect"] = (name, real, isWhole) =>
+      Effect.gen(function* () {
+        const { type, size } = yield* fs.stat(real)
+        if (type === "Directory") return "folder"
+        if (type !== "File" && type !== "FIFO") return "absent"
+        if (type === "FIFO" || size > LONGEST_READ) return "unread"
+        const [content, rule] = [yield* readPart(fs, real, LONGEST_READ), yield* ruleFor(name, isWhole)]
+        const secrets = secretsIn(name, content, rule)
+        const tracked = (secrets.length > 0 || holdsStandIn(content)) && (yield* isTracked(real, content))
+        const isFixture =
+          tracked && !isWhole && name === real && isCredential(`/${Path.basename(name)}`) && !holdsToken(content)
+        return { content, rule, secrets: isFixture ? [] : secrets, isTracked: tracked }
+      }).pipe(
+        Effect.catchAll((error) =>
+          Effect.succeed<Inspected>(
+            DurableFile.isNotFound(error) || (error._tag === "SystemError" && error.reason === "BadResource")
+              ? "absent"
+              : "unread"
+          )
+        )
+      )
+    return { inspect, ruleFor }
+  })
+
+/** Stand-ins count, since the real values may be back in their place at any moment. */
+export const needsCover = ({ secrets, content, isTracked }: CredentialFile): boolean =>
+  secrets.length > 0 || (holdsStandIn(content) && !isTracked)

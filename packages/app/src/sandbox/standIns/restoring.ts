@@ -1,0 +1,170 @@
+/** Puts the real values back where the agent's work has left their stand-ins, without showing them to a running command. */
+
+import { randomUUID } from "node:crypto"
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { SessionId } from "highwater/state"
+import { isWithin } from "../../classify/path.js"
+import { holdsStandIn, restore, secretsIn } from "../../classify/secrets/index.js"
+import { type Inspector, LONGEST_READ, makeInspector } from "../../gate/credentialFiles.js"
+import type { Gate } from "../../gate/Gate.js"
+import type { Secret } from "../../gate/survey.js"
+import { causeText, type Failure } from "../../model/causes.js"
+import { type Desk, everySession } from "../sessionNotes.js"
+import { coveredEarlier, coversFor, isWhole, noteCovered } from "./covers.js"
+import { standInKey } from "./key.js"
+import { type Editable, editables, type MaskFile, readMask, removeMasksBut } from "./masks.js"
+import { betweenPlans, type Mounted, stillMounted } from "./mounted.js"
+import { keyedDigest } from "./sealing.js"
+
+type Restoring<A> = Effect.Effect<A, Failure, FileSystem.FileSystem>
+
+export type Outcome = { readonly path: string } & (
+  | { readonly kind: "restored"; readonly names: ReadonlyArray<string>; readonly wasExposed: boolean }
+  /** A running command could read the values there, so they wait until it has ended. */
+  | { readonly kind: "postponed" }
+  /** "linked" is for a file that can be read under a name which marks no credential. */
+  | { readonly kind: "left"; readonly name: string; readonly why: "other-name" | "unknown" | "shown" | "linked" }
+  | { readonly kind: "failed"; readonly why: string }
+  /** A command's edit could not go into the real file. */
+  | { readonly kind: "set-aside"; readonly aside: string }
+)
+
+interface Round {
+  readonly gate: Gate
+  readonly desk: Desk
+  readonly key: Uint8Array
+  readonly inspector: Inspector
+  readonly running: ReadonlyArray<Mounted>
+}
+
+/**
+ * Puts the real values into a file that did not hold them. It becomes a new file, since a command may have kept the old one
+ * open, or linked it to another name. So no running sandbox has a mask on it.
+ */
+const putBack = Effect.fnUntraced(function* (round: Round, secret: Secret, content: Buffer, mayWait: boolean) {
+  const [fs, { gate, desk, key, inspector, running }, { path, real }] = [yield* FileSystem.FileSystem, round, secret]
+  const restoring = restore(path, content, yield* inspector.ruleFor(path, isWhole(secret)), key)
+  const [names, left] = [restoring.restored, restoring.left.map((each): Outcome => ({ kind: "left", path, ...each }))]
+  if (names.length === 0) return left
+  if (path !== real) return [...left, ...names.map((name): Outcome => ({ kind: "left", path, name, why: "linked" }))]
+  const exposing = new Set(
+    running.flatMap(({ session, projects }) => (projects.some((project) => isWithin(real, project)) ? [session] : []))
+  )
+  if (exposing.size > 0 && mayWait) return [...left, { kind: "postponed", path } satisfies Outcome]
+  for (const session of exposing)
+    yield* gate.confinement.note(SessionId(session), undefined, {
+      reason: "a secret that was put back while a confined command could read it",
+      cause: real,
+      label: { class: "secret", untrusted: false }
+    })
+  yield* gate.confinement.rememberCredential(real)
+  // If this is left behind, its name still marks it as a credential.
+  const draft = Path.join(Path.dirname(real), `.${randomUUID()}.key`)
+  const outcome = yield* Effect.gen(function* () {
+    const file = yield* fs.open(draft, { flag: "wx", mode: 0o600 })
+    yield* Effect.all([file.writeAll(restoring.content), file.sync])
+    yield* fs.chmod(draft, (yield* fs.stat(real)).mode & 0o777)
+    yield* fs.rename(draft, real)
+  }).pipe(
+    Effect.scoped,
+    Effect.onError(() => Effect.ignore(fs.remove(draft))),
+    Effect.match({
+      onFailure: (error): Outcome => ({ kind: "failed", path, why: causeText(error) }),
+      onSuccess: (): Outcome => ({ kind: "restored", path, names, wasExposed: exposing.has(desk.session) })
+    })
+  )
+  return [outcome, ...left]
+})
+
+/**
+ * Carries a command's edit of a mask over to the real file, which keeps its identity, and so its mask in each running
+ * sandbox. The old content is read through the descriptor that is written, so a link in the file's place leads nowhere else.
+ */
+const writeBack = (round: Round, name: string, editable: Editable, mask: MaskFile): Restoring<Array<Outcome>> =>
+  Effect.gen(function* () {
+    const [fs, { desk, key, inspector }, { path, real }] = [yield* FileSystem.FileSystem, round, editable]
+    const agree = (base: string) =>
+      editables.write(everySession(desk.home), name, { ...editable, base, version: mask.version })
+    const file = Option.getOrUndefined(yield* Effect.option(fs.open(real, { flag: "r+" })))
+    const before = file && Buffer.from(Option.getOrElse(yield* file.readAlloc(LONGEST_READ), () => new Uint8Array()))
+    if (file === undefined || before === undefined || keyedDigest(key, before) !== editable.base) {
+      const aside = `${real}.set-aside-${yield* Clock.currentTimeMillis}`
+      // It fails where the folder is gone, and then so is the need.
+      const isKept = yield* Effect.isSuccess(fs.writeFile(aside, mask.content, { flag: "wx", mode: 0o600 }))
+      yield* agree(editable.base)
+      return isKept ? [{ kind: "set-aside", path, aside } as const] : []
+    }
+    const rule = yield* inspector.ruleFor(path, false)
+    const restoring = restore(path, mask.content, rule, key)
+    // Whoever can read the real file has had its own values all along. Any other is new to it.
+    const had = new Set([before, mask.content].flatMap((text) => secretsIn(path, text, rule).map(({ value }) => value)))
+    const isOwn = secretsIn(path, restoring.content, rule).every(({ value }) => had.has(value))
+    const content = isOwn ? restoring.content : mask.content
+    yield* file.seek(0, "start")
+    if (content.length > 0) yield* file.writeAll(content)
+    yield* Effect.all([file.truncate(content.length), file.sync])
+    if (((yield* file.stat).mode & 0o777) !== mask.mode) yield* Effect.ignore(fs.chmod(real, mask.mode))
+    yield* agree(keyedDigest(key, content))
+    if (!isOwn) return yield* putBack(round, editable, content, false)
+    const { restored: names, left } = restoring
+    return [
+      ...(names.length === 0 ? [] : [{ kind: "restored", path, names, wasExposed: false } as const]),
+      ...left.map((each): Outcome => ({ kind: "left", path, ...each }))
+    ]
+  }).pipe(Effect.scoped)
+
+const editedMasks = (home: string) =>
+  Effect.flatMap(editables.all(everySession(home)), (all) =>
+    Effect.forEach(
+      all,
+      ([name, editable]) =>
+        Effect.map(readMask(home, name), (mask) =>
+          mask === undefined || mask.version === editable.version ? [] : [{ name, editable, mask }]
+        ),
+      { concurrency: 8 }
+    )
+  ).pipe(Effect.map((found) => found.flat()))
+
+const inRound = <A>(gate: Gate, desk: Desk, ending: string | undefined, step: (round: Round) => Restoring<A>) =>
+  Effect.gen(function* () {
+    const inspector = yield* makeInspector(yield* FileSystem.FileSystem, (yield* gate.policy).policy)
+    const [key, running] = [yield* standInKey(desk.home), yield* stillMounted(desk.home, ending)]
+    return yield* step({ gate, desk, key, inspector, running })
+  }).pipe(betweenPlans, Effect.uninterruptible)
+
+/** Carries every edit of a mask over to its real file. `ending` names a sandbox that has ended, and needs its masks no more. */
+export const carryEditsOver = (gate: Gate, desk: Desk, ending?: string): Restoring<Array<Outcome>> =>
+  Effect.gen(function* () {
+    if (ending === undefined && (yield* editedMasks(desk.home)).length === 0) return []
+    return yield* inRound(gate, desk, ending, (round) =>
+      editedMasks(desk.home).pipe(
+        Effect.flatMap(Effect.forEach(({ name, editable, mask }) => writeBack(round, name, editable, mask))),
+        Effect.tap(() => removeMasksBut(desk.home, new Set(round.running.flatMap(({ masks }) => masks)))),
+        Effect.map((outcomes) => outcomes.flat())
+      )
+    )
+  })
+
+/** Restores the stand-ins in these credential files, however they came there. */
+export const restoreAmong = (gate: Gate, desk: Desk, secrets: ReadonlyArray<Secret>): Restoring<Array<Outcome>> =>
+  Effect.gen(function* () {
+    const inspector = yield* makeInspector(yield* FileSystem.FileSystem, (yield* gate.policy).policy)
+    const [earlier = [], covers] = [yield* coveredEarlier(desk), yield* coversFor(inspector, secrets)]
+    const holding = covers.filter(({ file }) => typeof file === "object" && holdsStandIn(file.content))
+    yield* noteCovered(desk, covers)
+    if (holding.length === 0) return []
+    // Where stand-ins have taken the place of real values, the person's own programs need those back now.
+    const mayWait = ({ real }: Secret): boolean => !earlier.some((each) => each.real === real)
+    const outcomes = yield* inRound(gate, desk, undefined, (round) =>
+      Effect.forEach(holding, (cover) =>
+        Effect.flatMap(round.inspector.inspect(cover.path, cover.real, isWhole(cover)), (file) =>
+          typeof file === "object" ? putBack(round, cover, file.content, mayWait(cover)) : Effect.succeed([])
+        )
+      )
+    )
+    return outcomes.flat()
+  })
