@@ -1,17 +1,21 @@
 /** Replays recorded conversations through the hooks, and counts the questions. It never runs a command of theirs. */
 
 import { spawnSync } from "node:child_process"
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { join, resolve } from "node:path"
+import { hash } from "node:crypto"
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { join, relative, resolve } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Schema from "@effect/schema/Schema"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import { DirectFileSystem, SessionId } from "highwater/state"
 import { respond } from "../packages/app/src/adapters/hooks/respond.js"
 import type { Settings } from "../packages/app/src/adapters/hooks/Settings.js"
+import { isWithin } from "../packages/app/src/classify/path.js"
 import { readShell } from "../packages/app/src/classify/shell/readShell.js"
+import { WORKFLOW_PLACES } from "../packages/app/src/classify/workflows.js"
 import { claudeCode } from "../packages/app/src/clients/claudeCode.js"
 import { codex } from "../packages/app/src/clients/codex.js"
 import { consult } from "../packages/app/src/gate/consult.js"
@@ -19,8 +23,10 @@ import * as Gates from "../packages/app/src/gate/Gates.js"
 import { allDoings } from "../packages/app/src/gate/readCommand.js"
 import * as Symlinks from "../packages/app/src/gate/Symlinks.js"
 import * as FileStore from "../packages/app/src/ledger/file/FileStore.js"
+import { isChange } from "../packages/app/src/model/Action.js"
 import { field, listField, parseJson, textField } from "../packages/app/src/model/json.js"
 import { printable } from "../packages/app/src/model/printable.js"
+import { recordedCall } from "../packages/app/src/model/recordedCall.js"
 import * as Sandbox from "../packages/app/src/sandbox/Sandbox.js"
 import { draftPolicy } from "../packages/app/src/setup/PolicyDraft.js"
 import { BIN, newDirectory } from "./measure.js"
@@ -38,6 +44,12 @@ interface Interruption {
   readonly verdict: string
   readonly cause: string
   readonly input: unknown
+}
+
+interface Outcome {
+  readonly interruptions: ReadonlyArray<Interruption>
+  /** The refusals that tell the agent another way, and ask nobody. */
+  readonly detours: number
 }
 
 const POLICIES: Readonly<Record<string, (trace: Trace) => string>> = {
@@ -75,6 +87,8 @@ const gitFoldersOf = ({ input }: Trace["calls"][number], cwd: string, user: stri
   const writes = doings.flatMap(({ actions }) => actions.filter((action) => action.kind === "write"))
   return {
     used: below(doings.flatMap(({ git }) => git.map(({ directory }) => directory))),
+    addsWorktree: doings.some(({ git }) => git.some((use) => use.command === "worktree")),
+    pushes: doings.some(({ git }) => git.some((use) => use.pushes !== undefined)),
     made: below(writes.flatMap(({ makes, path }) => (makes === "checkout" ? path : [])))
   }
 }
@@ -85,6 +99,44 @@ const makeCheckout = (folder: string, { source }: Trace): void => {
   writeFileSync(join(folder, ".git/config"), `[remote "origin"]\n\turl = https://github.com/${source}.git\n`)
 }
 
+const makeWorktree = (folder: string, project: string): void => {
+  const own = join(project, ".git/worktrees", hash("sha256", folder).slice(0, 8))
+  for (const each of [own, folder]) mkdirSync(each, { recursive: true })
+  rmSync(join(folder, ".git"), { recursive: true, force: true })
+  writeFileSync(join(folder, ".git"), `gitdir: ${own}\n`)
+  writeFileSync(join(own, "HEAD"), "ref: refs/heads/other\n")
+  writeFileSync(join(own, "commondir"), "../..\n")
+  writeFileSync(join(own, "gitdir"), `${join(folder, ".git")}\n`)
+}
+
+/** A replay has no commits. So git is made to answer that a push holds each workflow which was edited since the last. */
+const layerPushing = (edited: ReadonlyMap<string, string>): Layer.Layer<Sandbox.Sandbox> => {
+  const answer = (command: string | undefined): string =>
+    [...edited]
+      .map(
+        ([name, version]) =>
+          ({ "rev-list": `${version}\n`, "diff-tree": `:100644 100644 ${version} ${version} M\0${name}\0` })[
+            command ?? ""
+          ] ?? ""
+      )
+      .join("")
+  return Layer.provide(
+    Layer.effect(
+      Sandbox.Sandbox,
+      Effect.map(Sandbox.Sandbox, (sandbox) => ({
+        ...sandbox,
+        inquire: (_: string, [command]: ReadonlyArray<string>) => Effect.succeed(answer(command))
+      }))
+    ),
+    Sandbox.layerTest()
+  )
+}
+
+const workflowAt = (path: string, checkouts: ReadonlyArray<string>): Array<string> =>
+  checkouts.flatMap((root) =>
+    WORKFLOW_PLACES.some((place) => isWithin(path, join(root, place))) ? relative(root, path) : []
+  )
+
 /** The person runs the command that a denial names, if it names one. */
 const followDenial = (said: string, home: string): boolean => {
   const [, flag, place, session] =
@@ -94,7 +146,7 @@ const followDenial = (said: string, home: string): boolean => {
   return spawnSync(process.execPath, [BIN, "trust", ...words]).status === 0
 }
 
-const play = (trace: Trace, policy: string, user: string) =>
+const play = (trace: Trace, conversation: string, policy: string, user: string, edited = new Map<string, string>()) =>
   Effect.gen(function* () {
     const home = join(user, ".highwater")
     mkdirSync(home, { recursive: true })
@@ -109,27 +161,39 @@ const play = (trace: Trace, policy: string, user: string) =>
     const send = (event: object) =>
       respond(
         trace.client === "codex" ? codex : claudeCode,
-        JSON.stringify({ session_id: "c", cwd: trace.cwd, transcript_path: transcript, ...event }),
+        JSON.stringify({ session_id: conversation, cwd: trace.cwd, transcript_path: transcript, ...event }),
         settings
       )
     const gate = yield* Effect.flatMap(Gates.Gates, ({ open }) =>
-      open({ ...settings, session: SessionId(`${trace.client}-c`) })
+      open({ ...settings, session: SessionId(`${trace.client}-${conversation}`) })
     )
 
     yield* send({ hook_event_name: "SessionStart", source: "startup" })
     const interruptions: Array<Interruption> = []
+    let detours = 0
     const passes = Effect.fnUntraced(function* (call: Trace["calls"][number], event: object) {
       for (let tries = 0; tries < MOST_TRIES; tries++) {
         const { status, stdout, stderr } = yield* send({ ...event, hook_event_name: "PreToolUse" })
         if (status !== 0 || stdout.includes("cannot guard it")) return yield* Effect.dieMessage(stdout + stderr)
         const answer = field(parseJson(stdout), "hookSpecificOutput")
         if (!/^(ask|deny)$/.test(textField(answer, "permissionDecision") ?? "")) return true
+        const said = textField(answer, "permissionDecisionReason") ?? ""
+        if (said.includes("shown with stand-ins")) {
+          detours++
+          break
+        }
         const { verdict = "", reason = "", approval, dialog } = (yield* gate.head)?.record ?? {}
-        if (isBuiltin(call)) interruptions.push({ verdict, cause: reason.replaceAll(user, "~"), input: call.input })
+        const cause = `${reason}${
+          / does not apply, because .*/
+            .exec(said)?.[0]
+            .replace(/^/, "; the remembered yes")
+            .replace(/\.( The person.*)?$/, "") ?? ""
+        }`
+        if (isBuiltin(call)) interruptions.push({ verdict, cause: cause.replaceAll(user, "~"), input: call.input })
         // The person says yes: in the client's dialog, or else in a terminal, after which the agent tries again.
         if (dialog) return true
         if (approval !== undefined) yield* gate.approve(approval)
-        else if (!followDenial(textField(answer, "permissionDecisionReason") ?? "", home)) break
+        else if (!followDenial(said, home)) break
       }
       return false
     })
@@ -137,17 +201,42 @@ const play = (trace: Trace, policy: string, user: string) =>
       if (call.tool === "web_search") writeFileSync(transcript, '{"type":"web_search_call"}\n')
       if (UNHOOKED.has(call.tool)) continue
       const event = { tool_name: call.tool, tool_input: inputOf(call), tool_use_id: `t${index}` }
-      if (yield* passes(call, event)) yield* send({ ...event, hook_event_name: "PostToolUse", tool_response: {} })
-      for (const folder of folders[index]?.made ?? []) makeCheckout(folder, trace)
+      const { made: fresh = [], addsWorktree, pushes } = folders[index] ?? {}
+      if (yield* passes(call, event)) {
+        const { record } = (yield* gate.head) ?? {}
+        const text = record?.payload !== undefined && "text" in record.payload ? record.payload.text : ""
+        const changed = ((record && recordedCall(record, text).actions) ?? []).filter(isChange)
+        for (const name of changed.flatMap(({ path }) => workflowAt(resolve(path), [trace.cwd, ...used, ...made])))
+          edited.set(name, hash("sha1", `${conversation} ${index}`))
+        if (pushes) edited.clear()
+        yield* send({ ...event, hook_event_name: "PostToolUse", tool_response: {} })
+      }
+      for (const folder of fresh)
+        if (addsWorktree && folder !== trace.cwd) makeWorktree(folder, trace.cwd)
+        else makeCheckout(folder, trace)
     }
-    return interruptions
+    yield* send({ hook_event_name: "SessionEnd" })
+    return { interruptions, detours } satisfies Outcome
   }).pipe(
     Effect.provide([
       Layer.provide(Gates.layer, [FileStore.layer(join(user, ".highwater")), Symlinks.layerNode]),
-      Sandbox.layerTest()
+      layerPushing(edited)
     ]),
-    Effect.tap(() => rmSync(user, { recursive: true }))
+    // Only highwater's home is kept for the next conversation.
+    Effect.tap(() => {
+      for (const name of readdirSync(user)) if (name !== ".highwater") rmSync(join(user, name), { recursive: true })
+    })
   )
+
+/** Plays one repository's conversations in one home, in the order of the file. */
+const playRepository = (
+  numbered: ReadonlyArray<readonly [number, Trace]>,
+  policyOf: (trace: Trace) => string,
+  user: string
+) =>
+  Effect.forEach(numbered, ([number, trace]) =>
+    Effect.map(play(trace, `c${number}`, policyOf(trace), user), (outcome) => ({ number, ...outcome }))
+  ).pipe(Effect.tap(() => rmSync(user, { recursive: true })))
 
 const commonest = (interruptions: ReadonlyArray<Interruption>): Array<string> => {
   const counts = new Map<string, number>()
@@ -174,23 +263,30 @@ export const traces = async (file: string): Promise<void> => {
   if (outside !== undefined) throw new Error(`a conversation's cwd must be below /home/user, and one is ${outside.cwd}`)
   const calls = all.flatMap((trace) => trace.calls).filter(isBuiltin).length
 
+  const repositories = Object.values(Arr.groupBy([...all.entries()], ([, { source }]) => source))
+
   console.log(`${all.length} conversations, with ${calls} calls to built-in tools`)
   for (const [name, policyOf] of Object.entries(POLICIES).filter(([each]) => each.includes(process.env.POLICY ?? ""))) {
-    const each = await Effect.forEach(all, (trace) => play(trace, policyOf(trace), user)).pipe(
+    const each = await Effect.forEach(repositories, (numbered) => playRepository(numbered, policyOf, user)).pipe(
+      Effect.map(Arr.flatten),
       Effect.provide(Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)),
       Effect.withTracerEnabled(false),
       Effect.runPromise
     )
-    const [found, quiet] = [each.flat(), each.filter(({ length }) => length === 0).length]
+    const [found, quiet] = [
+      each.flatMap(({ interruptions }) => interruptions),
+      each.filter(({ interruptions }) => interruptions.length === 0).length
+    ]
+    const detours = each.reduce((sum, outcome) => sum + outcome.detours, 0)
     const denials = found.filter(({ verdict }) => verdict === "deny").length
     console.log(
       `\n${name}: ${((100 * found.length) / calls).toFixed(2)} interruptions per 100 calls (${found.length}, of which ${denials} are denials);`
     )
     console.log(
-      `${((100 * quiet) / all.length).toFixed(1)}% of conversations have none (${quiet}). The commonest causes:`
+      `${((100 * quiet) / all.length).toFixed(1)}% of conversations have none (${quiet}). ${detours} more refusals only sent the agent another way. The commonest causes:`
     )
-    const everyOne = each.flatMap((list, index) =>
-      list.map((one) => `${index} ${JSON.stringify(one).replaceAll(user, "~")}`)
+    const everyOne = each.flatMap(({ number, interruptions }) =>
+      interruptions.map((one) => `${number} ${JSON.stringify(one).replaceAll(user, "~")}`)
     )
     for (const line of process.env.EVERY_INTERRUPTION ? everyOne : commonest(found)) console.log(printable(line))
   }
