@@ -36,6 +36,7 @@ import { leaveNotices, takeNotices } from "./confine/notices.js"
 import { deskOf, type Staging } from "./confine/stage.js"
 import { expectMove, followMove, shellDirectory } from "./lastingShell.js"
 import { sweepOrders, withoutLauncher } from "./orders.js"
+import { withPushedWorkflows } from "./pushedWorkflows.js"
 import { questionFor, refusalFor } from "./question.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type Target, targetOf } from "./servers.js"
@@ -144,7 +145,8 @@ const prepare = (context: Context, event: BeforeEvent, call: Call, { record, tic
 const before = (context: Context, event: BeforeEvent): Staging<Answer> =>
   Effect.gen(function* () {
     const { client, settings, gate, session, target } = context
-    let call = { ...(yield* withUnwritten(context, yield* callOf(context, event))), session }
+    const described = yield* withUnwritten(context, yield* callOf(context, event))
+    let call = { ...(yield* withPushedWorkflows(context, described)), session }
     if (event.kind === "escalation") {
       if (call.sandbox?.by !== "client" || !call.actions?.some(isOpaque)) return NO_OPINION
       const why = "it asks to leave the client's sandbox"

@@ -26,6 +26,7 @@ import { submodulesRun } from "../../../sandbox/submodules.js"
 import { revealedBy, type Scene } from "../../../sandbox/view.js"
 import { runningIn } from "../../../sandbox/watch.js"
 import type { Ask, PartPlan, PartRequest } from "../messages.js"
+import { workflowsPushedBy } from "../pushedWorkflows.js"
 import { asCommand } from "./line.js"
 import {
   areQuiet,
@@ -178,7 +179,7 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
     const foreign = isPlain(part) ? yield* foreignWrites(context, part.git) : []
     const actions = grantable(part)
     const ownPorts = (yield* Sandbox).servedPorts(session)
-    const judged = [...actions, ...foreign]
+    const judged = [...actions, ...foreign, ...(yield* workflowsPushedBy(deskOf(context), part.git))]
     const objection =
       judged.length === 0 ? undefined : yield* gate.confinement.objectionTo(context, cwd, judged, ownPorts)
     const escapes = actions.some(({ kind }) => kind === "escape")
