@@ -15,7 +15,7 @@ export type IsKnownName = (server: string, tool?: string) => boolean
 const UNCHOSEN: ReadonlySet<string> = new Set<keyof JournalRecord>([
   ...(["v", "seq", "prev", "session", "ts", "state", "raised", "last", "call", "callSession", "client"] as const),
   ...(["class", "untrusted", "sends", "verdict", "rule", "forwarded", "dialog", "follow", "links", "shows"] as const),
-  ...(["confined", "only", "approval", "fingerprint", "expires", "spent", "by"] as const),
+  ...(["confined", "only", "approval", "fingerprint", "expires", "spent", "hooks", "by"] as const),
   ...(["digest", "digests", "head", "publicKey", "signature"] as const)
 ])
 

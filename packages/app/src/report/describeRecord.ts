@@ -1,7 +1,8 @@
 import { WITHHELD } from "../evidence/withheld.js"
 import { BUILTIN, subjectOf } from "../model/Call.js"
+import { describeCover } from "../model/Cover.js"
 import { clipped, counted } from "../model/printable.js"
-import { type CallRecord, isKnown, isSecret, type JournalRecord } from "../model/Record.js"
+import { type CallRecord, coverageOf, isKnown, isSecret, type JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 
 /** Makes a text safe to show, and cuts it to a length. */
@@ -54,7 +55,10 @@ const partsOf = (record: JournalRecord, payload: string | undefined, clip: Clip)
         record.destination && `trusts ${record.destination}`
       ]
     case "trust":
-      return [`trusts ${record.covers?.join(" and ") ?? WITHHELD}`, record.by && `by ${record.by}`]
+      return [
+        `trusts ${coverageOf(record).map(describeCover).join(" and ") || WITHHELD}`,
+        record.by && `by ${record.by}`
+      ]
     case "declined":
       return [`declines ${record.call} (${record.approval})`, record.by && `by ${record.by}`]
     case "unanswered":

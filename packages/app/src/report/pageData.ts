@@ -13,7 +13,7 @@ import { describeAction } from "../model/Action.js"
 import { BUILTIN, callName } from "../model/Call.js"
 import { Failed, type Failure } from "../model/causes.js"
 import { clipped, counted, printable } from "../model/printable.js"
-import { isSecret, type JournalRecord } from "../model/Record.js"
+import { coverageOf, isSecret, type JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 import { describeRecord } from "./describeRecord.js"
 import { legible, legibleLine } from "./legible.js"
@@ -34,13 +34,15 @@ const outcomeOf = ({ verdict, forwarded, dialog }: JournalRecord): Outcome | und
 
 /** The record's own texts may repeat a credential of its call. They are searched before anything is cut short. */
 const withTextsChanged = (record: JournalRecord, change: (text: string) => string): JournalRecord => {
-  const { reason, cause, destination, covers, unkept } = record
+  const { reason, cause, destination, unkept } = record
   return {
     ...record,
     reason: reason && change(reason),
     cause: cause && change(cause),
     destination: destination && change(destination),
-    covers: covers?.map(change),
+    coverage: coverageOf(record).map((cover) =>
+      "to" in cover && cover.to ? { ...cover, to: change(cover.to) } : cover
+    ),
     unkept: unkept && change(unkept)
   }
 }

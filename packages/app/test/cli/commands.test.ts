@@ -127,7 +127,7 @@ describe("log", () => {
       .map((line) => JSON.parse(line).seq)
 
   it("filters, escapes, and shows one record with its payload", async () => {
-    const home = new Home()
+    const home = new Home(`${POLICY}keep: { secrets: true }\n`)
     await home.play(["web", "send\x1b[2J\u009b", ["secret", { text: "hunter2" }], "send"])
     await home.wrap("b").call("x")
     expect(await seqs(home, "--verdict", "ask")).toEqual([2])

@@ -23,7 +23,7 @@ it("what one wrapper reads stops another from sending, and still does after both
 
 it("keeps its files to their owner, and secrets out of the journal", async () => {
   const home = new Home(null)
-  const policy = home.write("policy.yaml", POLICY)
+  const policy = home.write("policy.yaml", `${POLICY}keep: { secrets: true }\n`)
   await home.play([["secret", { text: "hunter2" }]], ["--policy", policy])
   for (const name of ["", ...readdirSync(home.path, { recursive: true })]) {
     const stats = statSync(join(home.path, name))

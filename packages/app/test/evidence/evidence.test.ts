@@ -15,7 +15,7 @@ import * as Line from "../../src/journal/Line.js"
 import { sign } from "../../src/journal/Signature.js"
 import { Ledger } from "../../src/ledger/Ledger.js"
 import { keepSealed } from "../../src/ledger/seals.js"
-import { Home } from "../support/Home.js"
+import { Home, POLICY } from "../support/Home.js"
 import { bootOn, guarded, inspected, SESSION } from "../support/onDisk.js"
 import { ROOT } from "../support/paths.js"
 
@@ -24,7 +24,7 @@ const blobFile = (digest) => `home/blobs/${digest.slice(0, 2)}/${digest}`
 
 /** A sealed session of five records, whose record 3 holds a secret in a blob. */
 const withSecret = async () => {
-  const home = new Home()
+  const home = new Home(`${POLICY}keep: { secrets: true }\n`)
   await home.play(["web", ["secret", { size: 7 }]])
   return { home, digest: home.records()[3].payload.blob }
 }

@@ -73,7 +73,7 @@ it("a payload that holds a token goes where it can be erased, and stays out of a
     `curl -H "Authorization: Bearer ${token}" "https://api.example/?token=${token}"`,
     `you are ${token}`
   )
-  const [, ...records] = agent.records(agent.session)
+  const records = agent.records(agent.session).filter(({ type }) => type === "call" || type === "result")
   await agent.ok("export", agent.session, "--without-secrets", "--out", agent.file("bundle.tar"))
   expect(agent.read("bundle.tar")).not.toContain(token)
   await agent.exec(["bash", "-c", "mkdir unpacked && tar -xf bundle.tar -C unpacked"])

@@ -37,7 +37,7 @@ it("nothing that a secret conversation chose is in its page, its bundle or the f
   await agent.send("PreToolUse", { cwd: agent.file("canary11"), tool_name: "Bash", tool_input: { command: "ls" } })
   await agent.send("UserPromptSubmit", { prompt: "write to canary12.example" })
   expect(fieldsWithCanary(agent.records(agent.session))).toEqual(
-    expect.arrayContaining("reason cause destination destinations covers coverage id server tool inForce".split(" "))
+    expect.arrayContaining("reason cause destination destinations page coverage id server tool inForce".split(" "))
   )
 
   const { page, bundle, feed, exported } = await handedOut(agent, agent.session)
