@@ -155,7 +155,9 @@ const play = (trace: Trace, conversation: string, policy: string, user: string, 
     const [used, made] = [folders.flatMap((each) => each.used), folders.flatMap((each) => each.made)]
     const wasThere = (folder: string): boolean =>
       !made.includes(folder) && ![trace.cwd, ...used, ...made].some((above) => folder.startsWith(`${above}/`))
-    for (const folder of new Set([trace.cwd, ...used.filter(wasThere)])) makeCheckout(folder, trace)
+    for (const folder of new Set([trace.cwd, ...used.filter(wasThere)]))
+      if (/worktrees?\//.test(relative(user, folder))) makeWorktree(folder, trace.cwd)
+      else makeCheckout(folder, trace)
     const settings: Settings = { home, blobs: join(home, "blobs"), homeFlags: "", policies: [] }
     const transcript = join(user, "transcript.jsonl")
     const send = (event: object) =>

@@ -5,6 +5,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { SessionId, SessionState } from "highwater/state"
 import type { Transaction } from "../ledger/Batch.js"
+import { mayHaveHooks } from "../ledger/conversations.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { openingOf } from "../ledger/sessions.js"
 import type { View } from "../ledger/View.js"
@@ -180,8 +181,8 @@ export const makeAdmitter = (
     const { facts, carries } = prepared
     return facts.hasHooks || rowOf(state) !== "private" || (sends !== "public" && carries === undefined)
       ? Effect.succeed(prepared)
-      : Effect.map(openingOf(store, view.session), (opening) =>
-          opening?.client === undefined ? prepared : { ...prepared, facts: { ...facts, hasHooks: true } }
+      : Effect.map(mayHaveHooks(store, view.session), (hasHooks) =>
+          hasHooks ? { ...prepared, facts: { ...facts, hasHooks } } : prepared
         )
   }
 

@@ -27,11 +27,15 @@ export const staysInProject = ({ head }: Pick<View, "head">): boolean => threads
 const SYSTEM =
   /^\/((usr\/(local\/)?)?(s?bin|lib\w*|include|share|go)|opt\/homebrew\/(bin|lib|include|share|Cellar)|nix\/store|dev\/std\w+)(\/|$)/
 
-/** Below the user's own folder: toolchains, downloaded packages, and the skills that a client loads with no event. */
+/** Below the user's own folder: toolchains and downloaded packages. */
 const INSTALLED =
-  /^\/(go\/pkg\/mod|\.cargo\/registry|\.rustup|\.nvm|\.pyenv|\.npm\/_npx|\.bun\/install|\.m2\/repository|\.nuget\/packages|\.pub-cache|\.local\/share\/(mise\/installs|pnpm)|\.(claude|codex|gemini|agents)\/(skills|plugins|commands|agents))(\/|$)/
+  /^\/(go\/(bin|pkg\/mod)|\.cargo\/(bin|registry)|\.rustup|\.nvm|\.pyenv|\.npm\/_npx|\.bun\/install|\.m2\/repository|\.nuget\/packages|\.pub-cache|\.local\/share\/(mise\/installs|pnpm))(\/|$)/
 
-const TEMPORARY = ["/tmp", "/var/tmp", "/var/folders"]
+/** There too: the skills and plugins that a client loads, as often as not with no event. */
+const SKILLS =
+  /^\/\.(claude|codex|gemini|agents)\/(skills|plugins|commands|agents)(\/|$)|^\/\..*\/plugins\/.*\/skills\//
+
+const TEMPORARY = ["/tmp", "/var/tmp", "/private/tmp", "/var/folders"]
 
 const slashed = (path: string): string => path.replaceAll(Path.sep, "/")
 
@@ -70,7 +74,7 @@ const isOutside = ({ sources, fs, opening }: Where, path: string, showsContent: 
     if (project === opening.project) return false
     const [home = userHome] = yield* realPaths(sources, [userHome])
     const isInHome = isWithin(path, home)
-    if (isInHome && INSTALLED.test(slashed(path.slice(home.length)))) return false
+    if (isInHome && [INSTALLED, SKILLS].some((places) => places.test(slashed(path.slice(home.length))))) return false
     const temporary = yield* realPaths(sources, [...TEMPORARY, environment.TMPDIR || environment.TEMP])
     const isShared =
       isClientsScratch(slashed(path)) ||

@@ -55,14 +55,14 @@ export const projectAt = (fs: FileSystem.FileSystem, path: string): Effect.Effec
     return isWorktree ? yield* real(common) : Path.join(root, ".git")
   })
 
-/** A conversation that cannot be read may be secret, and may have gone on. */
+/** Each with the number of its last record. One that cannot be read may be secret. */
 const secretConversations = ({ ledger, store }: Home, project: string) =>
   Effect.gen(function* () {
     // Earlier releases noted a conversation by its directory alone.
     const noted = yield* Effect.forEach([project, Path.dirname(project)], (folder) => conversationsIn(store, folder))
     const found = yield* Effect.forEach(new Set(noted.flat()), (session) =>
       Effect.match(ledger.view(session), {
-        onFailure: () => [[session, Number.MAX_SAFE_INTEGER] as const],
+        onFailure: () => [[session, 0] as const],
         onSuccess: ({ state, head }) => {
           const { seq = 0, type } = head?.record ?? {}
           return state.taint === "secret" ? [[session, type === "seal" ? seq - 1 : seq] as const] : []
@@ -94,7 +94,7 @@ export const rememberedIn = (home: Home, project: string): Effect.Effect<Readonl
   Effect.gen(function* () {
     const yeses = yield* stored(home.store, project)
     const secret = yeses.length === 0 ? [] : yield* secretConversations(home, project)
-    return yeses.filter((yes) => secret.every(([session, seq]) => seq <= (yes.secret[session] ?? -1)))
+    return yeses.filter((yes) => secret.every(([session, seq]) => seq === yes.secret[session]))
   })
 
 /** Keeps those of a yes's covers that reach beyond its conversation. Call it once the yes is in the journal. */

@@ -3,8 +3,10 @@
 import { hash } from "node:crypto"
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import { SessionId } from "highwater/state"
+import * as Line from "../journal/Line.js"
 import type { LedgerError } from "./Error.js"
 import { LedgerStore } from "./LedgerStore.js"
 
@@ -51,6 +53,18 @@ export const conversationsIn = (
 ): Effect.Effect<Array<SessionId>, LedgerError> =>
   Effect.map(documents.list(folderOf(directory)), (names) =>
     names.map((name) => name.replace(/\.in$/, "")).filter((name) => SessionId.is(name))
+  )
+
+/** A hook's first record names its client. One that is damaged may have done so. */
+export const mayHaveHooks = (store: LedgerStore, session: SessionId): Effect.Effect<boolean, LedgerError> =>
+  Effect.map(
+    store.lineAt(session, 0),
+    (bytes) =>
+      bytes !== undefined &&
+      Either.match(Line.decode(bytes), {
+        onLeft: () => true,
+        onRight: ({ record }) => record.type === "opened" && record.client !== undefined
+      })
   )
 
 const parentNote = (subagent: SessionId): string => `subagents/${subagent}.of`

@@ -16,6 +16,14 @@ it("with hooks, a private conversation is asked before anything goes to anyone",
   expect(await agent.shell(POST), "a built-in tool").toBe("ask")
 })
 
+it("damage to a conversation's first record does not make its wrapper take it for one without hooks", async () => {
+  const agent = await new Agent(`version: 1\n${SERVER}`).begin()
+  await agent.shell("ls")
+  const journal = `home/journal/${agent.session}.jsonl`
+  agent.write(journal, agent.read(journal).replace('"client"', '"clienT"'))
+  expect(await verdictOfWrapper(agent, agent.session)).toBe("ask")
+})
+
 it("a private session without hooks may send to anyone", async () => {
   expect(await verdictOfWrapper(new Agent(`version: 1\n${SERVER}`), "plain")).toBe("allow")
 })
