@@ -180,11 +180,11 @@ const play = (trace: Trace, conversation: string, policy: string, user: string, 
         const answer = field(parseJson(stdout), "hookSpecificOutput")
         if (!/^(ask|deny)$/.test(textField(answer, "permissionDecision") ?? "")) return true
         const said = textField(answer, "permissionDecisionReason") ?? ""
-        if (said.includes("shown with stand-ins")) {
+        const { type, verdict = "", reason = "", approval, dialog } = (yield* gate.head)?.record ?? {}
+        if (type === "message" && reason.includes("shown with stand-ins")) {
           detours++
           break
         }
-        const { verdict = "", reason = "", approval, dialog } = (yield* gate.head)?.record ?? {}
         const cause = `${reason}${
           / does not apply, because .*/
             .exec(said)?.[0]

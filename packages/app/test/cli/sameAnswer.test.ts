@@ -23,12 +23,12 @@ const newAgent = async () => {
 const OFF = '{"disableAllHooks":true}'
 const PATHS = [
   "a.ts",
-  ".env",
+  "secrets.json",
   "page.html",
   "../team/base.yaml",
   "../home/policy.yaml",
   ".claude/settings.json",
-  "CLAUDE.md"
+  ".mcp.json"
 ]
 const URLS = ["https://ours.example/a", "https://stranger.example/a", "http://localhost:3000/"]
 

@@ -34,25 +34,25 @@ it.each(["claude-code", "codex", "gemini"])(
 
 it("a fork inherits, and a conversation whose start was not seen is untrusted", async () => {
   const agent = await new Agent().begin()
-  await agent.use("Read", { file_path: ".env" })
+  await agent.use("Read", { file_path: "secrets.json" })
   expect(await (await agent.begin("c2", "fork")).mark()).toBe("secret")
   expect(await (await agent.begin("c3", "resume")).mark()).toBe("private, untrusted")
 })
 
 it("the question, the log and session show name the destination, the cause and the rule", async () => {
   const agent = await new Agent().begin()
-  await agent.use("Read", { file_path: ".env" })
+  await agent.use("Read", { file_path: "secrets.json" })
   const { verdict, reason } = await agent.before("Bash", { command: LEAK })
   expect([verdict, ...reason.split("\n").slice(0, 2)]).toEqual([
     "ask",
     expect.stringContaining("stranger.example"),
-    expect.stringContaining(".env")
+    expect.stringContaining("secrets.json")
   ])
   const here = (...args) => agent.exec(["env", "-C", agent.project, process.execPath, BIN, ...args])
   expect((await here("log")).stdout).toMatch(
-    /Read +\.env; allowed[^]*curl -d x \S+; ASKED in the client.*verdict table/
+    /Read +secrets\.json; allowed[^]*curl -d x \S+; ASKED in the client.*verdict table/
   )
-  expect((await here("session", "show")).stdout).toMatch(/claude-code-c1 is secret[^]*project\/\.env/)
+  expect((await here("session", "show")).stdout).toMatch(/claude-code-c1 is secret[^]*project\/secrets\.json/)
   expect(await agent.ok("session", "list")).toMatch(/claude-code-c1 .* claude-code +\S+project/)
 })
 
@@ -138,8 +138,8 @@ it("whatever the hook cannot guard is refused, with the cause", async () => {
 
 it("a result that arrives twice is recorded once", async () => {
   const agent = await new Agent().begin()
-  const { id } = await agent.before("Read", { file_path: ".env" })
-  await Promise.all(Arr.makeBy(3, () => agent.after("Read", { file_path: ".env" }, id)))
+  const { id } = await agent.before("Read", { file_path: "secrets.json" })
+  await Promise.all(Arr.makeBy(3, () => agent.after("Read", { file_path: "secrets.json" }, id)))
   expect(agent.records(agent.session).map(({ type }) => type)).toEqual(["opened", "call", "result"])
 })
 
@@ -155,7 +155,7 @@ it("a hook keeps payloads where HIGHWATER_BLOBS says, as the other commands do",
 
 it("parallel hooks that are killed at any moment lose no answered call, and never lower the state", async () => {
   const [agent, pick] = [await new LiveAgent().begin(), seeded("hooks")]
-  await agent.use("Read", { file_path: ".env" })
+  await agent.use("Read", { file_path: "secrets.json" })
   const answered = []
   for (let round = 0; round < scaled(4, 150); round++) {
     await Promise.all(
