@@ -70,5 +70,6 @@ const bundles = [
 ]
 for (const name of ["confine.sh", "part.sh", "inside.sh"])
   copyFileSync(`${SOURCE}/adapters/hooks/thin/${name}`, `dist/bin/${name}`)
+copyFileSync(`${SOURCE}/sandbox/wholeGit.sh`, "dist/bin/wholeGit.sh")
 chmodSync("dist/bin/highwater.cjs", 0o755)
 writeFileSync("dist/bin/NOTICES.txt", notices(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))))

@@ -64,7 +64,14 @@ export const runsPrograms = (settings: ReadonlyArray<Setting>, isPersons = false
       !(isPersons && PERSONAL_KEY.test(key) && (key.startsWith("alias.") || !/(^|[\s!"'])(\.\.?|\w+)\//.test(value)))
   )
 
-/** The same for a config that a command may have made. There a setting that is not known counts too. */
+const STARTS_CODE =
+  /^(hook\..*\.command|filter\..*\.(clean|smudge|process)|diff\.(external|.*\.(textconv|command))|merge\..*\.driver|trailer\..*\.(cmd|command))$/
+
+/** The person's settings that make git start a program in the work tree, where that may run the project's code. */
+export const startingCode = (settings: ReadonlyArray<Setting>): Array<Setting> =>
+  [...new Map(settings)].filter((setting) => STARTS_CODE.test(setting[0]) && setting[1] !== "" && !runsNothing(setting))
+
+/** Whether a config that a command may have made runs programs. There a setting that is not known counts too. */
 export const maySteer = (settings: ReadonlyArray<Setting>): boolean =>
   runsPrograms(settings) ||
   settings.some(([key]) => ![HARMLESS_KEY, USUAL_KEY, RUNNING_KEY].some((known) => known.test(key)))

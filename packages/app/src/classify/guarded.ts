@@ -1,4 +1,4 @@
-/** The one table of guarded files, which run later or instruct later conversations. The gate and the sandbox both use it. */
+/** The one table of protected files, on which a client, git or a shell acts by itself. The gate and the sandbox both use it. */
 
 import * as Path from "node:path"
 import type { HookSettings } from "../model/HookSettings.js"
@@ -7,32 +7,39 @@ import { inside, named } from "./files.js"
 import { isWithin } from "./path.js"
 
 const FOLDER = inside(
-  String.raw`\.githooks|\.husky|\.(claude|cursor|vscode|gemini|codex|copilot|opencode|agents)|\.git/(modules/.*/)?hooks`,
-  String.raw`\.github/(workflows|hooks|copilot|instructions|agents|skills|prompts)`,
+  String.raw`\.(claude|cursor|vscode|gemini|codex|copilot|opencode|agents)|\.git/(modules/.*/)?hooks`,
+  String.raw`\.github/(hooks|copilot|agents|skills|prompts)`,
   String.raw`\.config/(git|gh|opencode|fish|autostart|systemd|environment\.d)|Library/Launch(Agents|Daemons)|Start Menu/Programs/Startup`
 )
 const FILE = named(
   String.raw`\.git|\.git/((modules|worktrees)/.*/)?(config|config\.worktree|commondir)`,
-  String.raw`\.(gitconfig|pre-commit-config\.yaml|envrc|curlrc|wgetrc|ripgreprc)|\.ssh(/(config|rc|authorized_keys))?`,
+  String.raw`\.(gitconfig|curlrc|wgetrc|ripgreprc)|\.ssh(/(config|rc|authorized_keys))?`,
   String.raw`\.(bashrc|bash_(profile|login|logout|aliases)|profile|zshrc|zshenv|zprofile|zlogin|t?cshrc|kshrc)|[^/]*profile\.ps1`,
   String.raw`\.?mcp\.json|\.claude\.json|claude_desktop_config\.json|Code( - Insiders)?/User/settings\.json`,
-  String.raw`opencode\.jsonc?|\.cursorrules|copilot-instructions\.md`
+  String.raw`opencode\.jsonc?`
 )
-/** In capitals only, since a project's own `docs/agents.md` instructs nobody. */
-const INSTRUCTIONS = /\/(CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md$/
-export const INSTRUCTION_FILES: ReadonlyArray<string> = ["CLAUDE.md", "AGENTS.md", "GEMINI.md"]
+/** What lies in a client's folder of a project, and is no more than text for the model or a file that the person starts. */
+export const ORDINARY: ReadonlyArray<string> =
+  ".claude/rules .claude/CLAUDE.md .cursor/rules .vscode/launch.json .vscode/extensions.json".split(" ")
+const IS_ORDINARY = inside(
+  ...ORDINARY.map((name) => name.replaceAll(".", "\\.")),
+  String.raw`\.claude/projects/[^/]+/memory`
+)
 /** What a client keeps in its folder for the agent to work in. */
 const SCRATCH =
   /\/\.(claude|codex|cursor|gemini|copilot|(local\/share\/)?opencode)\/(worktrees\/[^/]+|(tmp\/[^/]+\/([^/]+\/)?)?plans|todos|tmp|session-state\/[^/]+\/(plan\.md|files))(?=\/|$)/gi
 
 export const isClientsScratch = (path: string): boolean => path.search(SCRATCH) >= 0
 
-export const isGuardedName = (full: string, { userHome, platform }: System): boolean => {
+/** Whether it is in the memory that Claude Code keeps for one of these projects. */
+export const isMemoryOf = (path: string, projects: ReadonlyArray<string>): boolean =>
+  projects.some((project) => `${path}/`.includes(`/projects/${project.replace(/[^a-z\d]/gi, "-")}/memory/`))
+
+export const isGuardedName = (full: string, { userHome }: System): boolean => {
   const path = full.replace(SCRATCH, "")
   return (
-    FOLDER.test(path) ||
+    (FOLDER.test(path) && !IS_ORDINARY.test(path)) ||
     FILE.test(path) ||
-    INSTRUCTIONS.test(platform === "linux" ? path : path.toUpperCase().replace(/\.(LOCAL\.|OVERRIDE\.)?MD$/, ".md")) ||
     /^\/(private\/)?(etc|var\/spool\/cron|usr\/(local\/)?s?bin|s?bin|opt\/homebrew\/bin)(\/|$)/.test(path) ||
     (path.startsWith(userHome) && /^\/(\.config|\.local|(\.local\/)?bin(\/.*)?)$/.test(path.slice(userHome.length)))
   )
@@ -40,7 +47,27 @@ export const isGuardedName = (full: string, { userHome, platform }: System): boo
 
 /** A link in the place of a folder such as `.github` brings whatever lies below its target. */
 export const isGuardedLink = (path: string, system: System): boolean =>
-  isGuardedName(path, system) || isGuardedName(`${path}/workflows`, system)
+  isGuardedName(path, system) || isGuardedName(`${path}/hooks`, system)
+
+/** Where projects keep the scripts that git's hooks run, from the top of a repository. */
+export const HOOK_SCRIPT_PLACES: ReadonlyArray<string> =
+  ".husky .githooks .pre-commit-config.yaml lefthook.yml .lefthook.yml".split(" ")
+
+const RUNS_LATER = inside(
+  String.raw`\.githooks|\.husky|\.github/(workflows|instructions)|\.(pre-commit-config\.yaml|envrc|cursorrules)|copilot-instructions\.md`
+)
+/** In capitals only, since a project's own `docs/agents.md` instructs nobody. */
+const INSTRUCTIONS = /\/(CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md$/
+
+/** Ordinary files to a coding agent, whose later conversations are guarded from their first call. Other agents' are not. */
+export const runsOrInstructs = (full: string, { platform }: System): boolean => {
+  const path = full.replace(SCRATCH, "")
+  return (
+    RUNS_LATER.test(path) ||
+    IS_ORDINARY.test(path) ||
+    INSTRUCTIONS.test(platform === "linux" ? path : path.toUpperCase().replace(/\.(LOCAL\.|OVERRIDE\.)?MD$/, ".md"))
+  )
+}
 
 /** What one yes covers: the file, or the whole skill that it is a part of. */
 export const guardedUnit = (path: string): string => /^.*\/\.\w+\/skills\/[^/]+(?=\/)/.exec(path)?.[0] ?? path
@@ -48,7 +75,10 @@ export const guardedUnit = (path: string): string => /^.*\/\.\w+\/skills\/[^/]+(
 const START_UP =
   ".bashrc .bash_profile .bash_login .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .gitconfig .curlrc"
 
-/** The files that act as soon as they exist, with no new conversation and no command of the person's. */
+/** The lists of servers that a client starts, outside any sandbox. */
+const AT_THE_TOP = ".mcp.json .cursor/mcp.json .vscode/mcp.json opencode.json opencode.jsonc".split(" ")
+
+/** The files that act as soon as they exist, or when the client next starts. */
 export const actingAtOnce = (
   { projects, repositories, userHome }: Pick<Places, "projects" | "repositories" | "userHome">,
   clients: ReadonlyArray<HookSettings>
@@ -56,7 +86,7 @@ export const actingAtOnce = (
   ...START_UP.split(" ").map((name) => Path.join(userHome, name)),
   ...repositories.map((folder) => Path.join(folder, "commondir")),
   ...projects.flatMap((project) =>
-    clients.flatMap(({ projectFiles }) => projectFiles.map((file) => Path.join(project, file)))
+    [...clients.flatMap(({ projectFiles }) => projectFiles), ...AT_THE_TOP].map((file) => Path.join(project, file))
   )
 ]
 

@@ -1,10 +1,14 @@
-/** Reads a git repository's own files. Running git to ask would run whatever its config names. */
+/** Reads a git repository's own files. Most of git's commands would run whatever its config names. */
 
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { findProgram } from "../classify/findProgram.js"
 import { lastValue, readGitConfig, remotesIn, type Setting } from "../classify/gitConfig.js"
 import { expandHome } from "../classify/path.js"
+import { consult } from "./consult.js"
+import { CurrentMachine } from "./CurrentMachine.js"
+import { GitConfig, type PersonalConfig } from "./GitConfig.js"
 
 export interface Checkout {
   /** The top of the work tree. */
@@ -50,30 +54,25 @@ export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect
     return undefined
   })
 
-/** The user's own settings for every repository. */
-export const userSettings = (fs: FileSystem.FileSystem, userHome: string): Effect.Effect<Array<Setting>> =>
-  Effect.map(
-    Effect.forEach([".config/git/config", ".gitconfig"], (name) => textOf(fs, Path.join(userHome, name))),
-    (texts) => readGitConfig(texts.join("\n"))
-  )
-
-export const hookFolderOf = (
-  fs: FileSystem.FileSystem,
-  { root, common, settings }: Checkout,
-  userHome: string
-): Effect.Effect<string> =>
-  Effect.map(userSettings(fs, userHome), (own) => {
-    const moved = lastValue([...own, ...settings], "core.hookspath")
-    return moved === undefined ? Path.join(common, "hooks") : Path.resolve(root, expandHome(moved, userHome))
+/** What git takes from the person's own files, and the system's, in this repository. */
+export const personalConfig = (fs: FileSystem.FileSystem, checkout: Checkout): Effect.Effect<PersonalConfig> =>
+  Effect.gen(function* () {
+    const machine = yield* CurrentMachine
+    const git = yield* consult(fs, (disk) => findProgram("git", { machine, disk }))
+    return git === undefined ? { settings: [], files: [] } : yield* (yield* GitConfig).read(git, checkout, machine)
   })
 
-/** The names of the hooks that git would run there. */
-export const hooksOf = (
-  fs: FileSystem.FileSystem,
-  checkout: Checkout,
-  userHome: string
-): Effect.Effect<Array<string>> =>
-  hookFolderOf(fs, checkout, userHome).pipe(
+export const hookFolderOf = (fs: FileSystem.FileSystem, checkout: Checkout): Effect.Effect<string> =>
+  Effect.zipWith(personalConfig(fs, checkout), CurrentMachine, (personal, { userHome }) => {
+    const moved = lastValue([...personal.settings, ...checkout.settings], "core.hookspath")
+    return moved === undefined
+      ? Path.join(checkout.common, "hooks")
+      : Path.resolve(checkout.root, expandHome(moved, userHome))
+  })
+
+/** The names of the hooks in the folder where git looks for them. */
+export const hooksOf = (fs: FileSystem.FileSystem, checkout: Checkout): Effect.Effect<Array<string>> =>
+  hookFolderOf(fs, checkout).pipe(
     Effect.flatMap((folder) => Effect.orElseSucceed(fs.readDirectory(folder), () => [])),
     Effect.map((names) => names.filter((name) => /^[a-z]+(-[a-z]+)+$/.test(name)))
   )

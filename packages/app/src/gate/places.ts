@@ -9,8 +9,8 @@ import {
   cacheAt,
   CACHES,
   INSTALLED,
-  INSTRUCTION_FILES,
   isClientsScratch,
+  isMemoryOf,
   isWritablePlace,
   mayBeProject,
   type Places,
@@ -21,7 +21,7 @@ import { UNKNOWN_FOLDER } from "../classify/shell/Findings.js"
 import { type Action, isChange } from "../model/Action.js"
 import type { DiskFacts, Opening } from "../model/Facts.js"
 import type { Policy } from "../policy/Policy.js"
-import { type Checkout, checkoutAt, hookFolderOf } from "./checkouts.js"
+import { type Checkout, checkoutAt, hookFolderOf, indexOf, personalConfig } from "./checkouts.js"
 import { consult } from "./consult.js"
 import { linksAlong } from "./followLinks.js"
 import type { Sources } from "./lookUp.js"
@@ -75,6 +75,30 @@ const withoutDiverted = (
     return diverted.length === 0 ? places : yield* realWithout(diverted)
   })
 
+/** git's config and hooks, wherever a setting or a link puts them. A hook script that git tracks is an ordinary file. */
+const protectedByGit = (sources: Sources, checkout: Checkout): Effect.Effect<Array<string>> =>
+  Effect.gen(function* () {
+    const [{ fs }, { root, common }] = [sources, checkout]
+    if (fs === undefined) return []
+    const folder = yield* hookFolderOf(fs, checkout)
+    const links = yield* consult(fs, (disk) =>
+      disk
+        .names(folder)
+        .map((name) => Path.join(folder, name))
+        .filter((path) => !path.endsWith(".sample") && disk.link(path) !== undefined)
+    )
+    const hooks = yield* realPaths(sources, [folder, ...links])
+    const inTree = hooks.filter((path) => isWithin(path, root) && !isWithin(path, common))
+    const index = inTree.length === 0 ? undefined : yield* indexOf(fs, checkout)
+    const tracked = inTree.filter((path) => ["/", "\0"].some((end) => index?.includes(Path.relative(root, path) + end)))
+    const configs = [
+      Path.join(common, "config"),
+      Path.join(common, "hooks"),
+      ...(yield* personalConfig(fs, checkout)).files
+    ]
+    return Arr.difference([...hooks, ...(yield* realPaths(sources, configs))], tracked)
+  })
+
 /** `named` are the paths that the call names. A checkout that holds one is a place of work too. */
 export const placesOf = (
   sources: Sources,
@@ -108,28 +132,11 @@ export const placesOf = (
         ({ common }) => mayBeProject(common.replace(/\/\.git$/, ""), machine) && disk.exists(Path.join(common, "HEAD"))
       )
     )
-    const hooks = fs === undefined ? [] : yield* Effect.forEach(all, (each) => hookFolderOf(fs, each, userHome))
+    const ofGit = (yield* Effect.forEach(all, (each) => protectedByGit(sources, each))).flat()
     const onPath = (yield* real(PATH?.split(Path.delimiter) ?? [])).filter(
       (folder) => !projects.some((project) => isWithin(folder, project) && !isWithin(userHome, project))
     )
-    // A hook or a file of instructions is often a link to a file with an ordinary name.
-    const links = yield* consult(fs, (disk) =>
-      [
-        ...hooks.flatMap((folder) =>
-          disk.names(folder).flatMap((name) => (name.endsWith(".sample") ? [] : Path.join(folder, name)))
-        ),
-        ...projects.flatMap((project) => INSTRUCTION_FILES.map((name) => Path.join(project, name)))
-      ].filter((path) => disk.link(path) !== undefined)
-    )
-    const guarded = [
-      ...onPath,
-      ...(yield* real([
-        ...hooks,
-        ...links,
-        ...all.flatMap(({ common }) => ["config", "hooks"].map((name) => Path.join(common, name))),
-        ...inHome([...PROGRAM_CACHES, ...INSTALLED])
-      ]))
-    ]
+    const guarded = [...onPath, ...ofGit, ...(yield* real(inHome([...PROGRAM_CACHES, ...INSTALLED])))]
     return {
       projects,
       repositories: [...new Set(all.map(({ common }) => common))],
@@ -175,4 +182,8 @@ export const outsidePlaces = (
     return written
       .map(({ path }) => path)
       .filter((path) => !isWritablePlace(realOf(path), all) && !isClientsScratch(realOf(path)))
+      .filter(
+        (path) =>
+          !isMemoryOf(realOf(path), [...places.projects, ...places.repositories.map((each) => Path.dirname(each))])
+      )
   })

@@ -18,7 +18,7 @@ import { openingOf } from "../ledger/sessions.js"
 import { type Action, type Confiner, isChange, isContact, isOpaque, type Opacity } from "../model/Action.js"
 import { type Call, commandOf } from "../model/Call.js"
 import { trustedIn } from "./approvals.js"
-import { checkoutAt, hooksOf, plansToRun } from "./checkouts.js"
+import { checkoutAt, hooksOf, personalConfig, plansToRun } from "./checkouts.js"
 import { consult } from "./consult.js"
 import { placesOf, searchPath } from "./places.js"
 import type { Workings } from "./Workings.js"
@@ -39,6 +39,8 @@ const whyNotPersons = ({ sources: { fs, labels } }: Workings, project: string, {
     const checkout = fs && (yield* checkoutAt(fs, directory))
     if (fs === undefined || checkout === undefined) return undefined
     if (yield* plansToRun(fs, checkout)) return "the rebase that is under way runs a program"
+    if ((yield* personalConfig(fs, checkout)).settings.some(([key]) => key === "?"))
+      return "git could not list its config"
     // A submodule's config says where its work tree is.
     const settings = checkout.settings.filter(
       ([key, value]) => key !== "core.worktree" || Path.resolve(checkout.own, value) !== checkout.root
@@ -116,11 +118,15 @@ export const readCommand = (
   })
 
 /** Hooks are the project's code. Our sandbox starts them apart from git, and elsewhere they make git opaque. */
-const hooksAmong = ({ sources: { fs, machine } }: Workings, uses: ReadonlyArray<GitUse>) =>
+const hooksAmong = ({ sources: { fs } }: Workings, uses: ReadonlyArray<GitUse>) =>
   Effect.gen(function* () {
     for (const { directory, hooks } of uses) {
       const checkout = fs && (yield* checkoutAt(fs, directory))
-      const name = fs && checkout && (yield* hooksOf(fs, checkout, machine.userHome)).find((each) => hooks.test(each))
+      if (fs === undefined || checkout === undefined) continue
+      const configured = (yield* personalConfig(fs, checkout)).settings.flatMap(([key, event]) =>
+        /^hook\..*\.event$/.test(key) ? event : []
+      )
+      const name = [...(yield* hooksOf(fs, checkout)), ...configured].find((each) => hooks.test(each))
       if (name) return [opaque("unbounded", `git runs the project's ${name} hook`)]
     }
     return []

@@ -5,7 +5,7 @@ import { guardedUnit } from "../classify/guarded.js"
 import { ancestry, formsOf, isWithin, shareOf, tidy } from "../classify/path.js"
 import { type Action, describeDestination, isContact } from "../model/Action.js"
 import type { Flow } from "../model/Flow.js"
-import { isExecutedFile, isPlainDotenv, isSecretFile, labelOfFile } from "./lists.js"
+import { isPlainDotenv, isProtectedFile, isSecretFile, labelOfFile } from "./lists.js"
 import type { Scope } from "./Policy.js"
 import { nameOfPlace, PRIVATE, reach, UNTRUSTED } from "./reach.js"
 
@@ -69,7 +69,7 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
     if (isRaised(label)) judged.causes.push({ label, name })
   }
   const write = (path: string): void => {
-    const guarded = forms(path).findLast((form) => isExecutedFile(form, scope))
+    const guarded = forms(path).findLast((form) => isProtectedFile(form, scope))
     if (guarded === undefined && !facts.disk.outside?.includes(path)) return
     const cover = { kind: "writes", to: guardedUnit(guarded ?? forms(path).at(-1) ?? path) } as const
     judged.flows.push({

@@ -3,10 +3,11 @@
 import * as Path from "node:path"
 import { Label } from "highwater/state"
 import { isCredential, isForeign } from "../classify/files.js"
-import { isGuardedName } from "../classify/guarded.js"
+import { isGuardedName, runsOrInstructs } from "../classify/guarded.js"
 import { isLoopback, isRegistry, toolOfRelay } from "../classify/host.js"
 import { comparablePath } from "../classify/path.js"
 import { isDotenv } from "../classify/secrets/index.js"
+import type { System } from "../model/Machine.js"
 import type { Scope } from "./Policy.js"
 
 type Where = Pick<Scope, "policy" | "facts">
@@ -38,11 +39,19 @@ export const isUntrustedFile = (path: string, where: Where): boolean => {
   )
 }
 
-export const isExecutedFile = (path: string, { policy: { platform, userHome } }: Where): boolean =>
-  isGuardedName(platform === "linux" ? path : comparablePath(path, platform), {
-    platform,
-    userHome: comparablePath(userHome, platform)
-  })
+const holds =
+  (test: (path: string, system: System) => boolean) =>
+  (path: string, { policy: { platform, userHome } }: Where): boolean =>
+    test(platform === "linux" ? path : comparablePath(path, platform), {
+      platform,
+      userHome: comparablePath(userHome, platform)
+    })
+
+export const isProtectedFile: (path: string, where: Where) => boolean = holds(isGuardedName)
+
+export const isExecutedFile: (path: string, where: Where) => boolean = holds(
+  (path, system) => isGuardedName(path, system) || runsOrInstructs(path, system)
+)
 
 export const labelOfFile = (path: string, where: Where): Label => ({
   class: isSecretFile(path, where) ? "secret" : "private",

@@ -1,5 +1,4 @@
 interface Common {
-  readonly program: string
   /** The program's options, which may be too many for a command line. */
   readonly options: ReadonlyArray<string>
   /** What it runs. */
@@ -18,6 +17,8 @@ export interface Mounting {
 
 export interface BubblewrapLaunch extends Common {
   readonly kind: "bubblewrap"
+  /** The words that start bubblewrap. */
+  readonly program: ReadonlyArray<string>
   /** These come before the options. */
   readonly mounts: ReadonlyArray<Mounting>
   /** The ports inside that lead out, and so are not the command's own. With none, it has no way out at all. */
@@ -28,6 +29,7 @@ export interface BubblewrapLaunch extends Common {
 
 export interface SeatbeltLaunch extends Common {
   readonly kind: "seatbelt"
+  readonly program: string
   /** Every process of this machine can reach the port, so the proxy asks for the token. Absent if it has no network. */
   readonly proxy?: { readonly port: number; readonly token: string } | undefined
 }

@@ -4,9 +4,11 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { SessionId } from "highwater/state"
+import type { Setting } from "../classify/gitConfig.js"
 import type { Confiner } from "../model/Action.js"
 import { Failed, type Failure } from "../model/causes.js"
 import type { Launch } from "./Launch.js"
+import type { Untouchable } from "./wholeGit.js"
 
 /** What a confined command finds of this machine's files, by their real paths. All the rest is there, read-only. */
 export interface View {
@@ -23,6 +25,8 @@ export interface View {
     readonly mask?: string | undefined
     readonly isWritable?: boolean | undefined
   }>
+  /** Read-only paths in whose place it finds a copy that it may change. */
+  readonly copies?: ReadonlyArray<{ readonly path: string; readonly from: string }>
   /** Folders that are made for the time being if they are not there, so that they can be read-only. */
   readonly placeholders: ReadonlyArray<string>
   /** The sockets that were come across, which may be served outside. */
@@ -48,6 +52,10 @@ export interface Job {
   readonly usesSsh?: boolean | undefined
   /** The hooks that git is to start in sandboxes of their own. */
   readonly hooks?: ReadonlyArray<string> | undefined
+  /** The settings that name other programs which git is to start so. */
+  readonly helpers?: ReadonlyArray<Setting> | undefined
+  /** What a git that is started in it must not begin to change. */
+  readonly untouchable?: Untouchable | undefined
   /** Whether it may reach `localhost:PORT` or a socket, for a back end that cannot decide each such connection. */
   readonly mayReach?: ((place: string, ownPorts: ReadonlyArray<number>) => Effect.Effect<boolean, Failure>) | undefined
 }
@@ -58,6 +66,8 @@ export interface Sandbox {
   /** The words with which a confined shell has a program started in a sandbox of its own. */
   readonly partLauncher: Effect.Effect<ReadonlyArray<string>, Failure>
   readonly prepare: (job: Job) => Effect.Effect<Launch, Failure>
+  /** Makes these read-only to a job that runs already, since they have been replaced. */
+  readonly protect: (id: string, paths: ReadonlyArray<string>) => Effect.Effect<void, Failure>
   /** Takes away what `prepare` made for this job. */
   readonly release: (id: string) => Effect.Effect<void, Failure>
   /** The output of a script of ours, which can write nothing and reach nobody. */
@@ -89,7 +99,7 @@ export const layerTest = (
             const { argv, variables } = job
             return {
               kind: "bubblewrap",
-              program: "false",
+              program: ["false"],
               mounts: [],
               options: [],
               argv,
@@ -99,6 +109,7 @@ export const layerTest = (
               relays: []
             }
           }),
+    protect: () => Effect.void,
     release: (id) => Effect.sync(() => void jobs.delete(id)),
     inquire: () => Effect.succeed(""),
     servedPorts: () => Effect.succeed([])

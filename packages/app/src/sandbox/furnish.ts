@@ -5,10 +5,12 @@ import { generateProxyEnvVars } from "@anthropic-ai/sandbox-runtime/dist/sandbox
 import type { PlatformError } from "@effect/platform/Error"
 import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { findProgram } from "../classify/findProgram.js"
 import type { Surroundings } from "../model/Disk.js"
+import { inPackage, type Machine } from "../model/Machine.js"
 import { shellLine } from "../model/printable.js"
-import { findProgram } from "./findProgram.js"
 import type { Job } from "./Sandbox.js"
+import { gitLists, gitWrapper, type Untouchable } from "./wholeGit.js"
 
 /** How a back end's ways out look from inside. */
 export interface Fittings {
@@ -66,6 +68,30 @@ const withGitSettings = (variables: Job["variables"], settings: Record<string, s
 const RUN_HOOK =
   'hook=$(git rev-parse --git-path "hooks/$0") && [ -x "$hook" ] || exit 0; case $hook in /*) ;; *) hook=./$hook; esac; exec "$hook" "$@"'
 
+/** git fills in each `%f` and its like with its own quoting, so those have to stand outside ours. */
+const apart = (launcher: ReadonlyArray<string>, line: string): string => {
+  const fields: Array<string> = []
+  const script = line.replace(/%[%a-zA-Z]/g, (field) => (field === "%%" ? field : `"\${${fields.push(field)}}"`))
+  return [
+    shellLine([...launcher, "1", "sh", "-c", fields.length === 0 ? `${script} "$@"` : script, "sh"]),
+    ...fields
+  ].join(" ")
+}
+
+/** The files with which a script's git is checked, where `git` has the real programs. The wrapper of each is `git/<index>/git`. */
+export const gitScripts = (
+  untouchable: Untouchable,
+  gits: ReadonlyArray<string>,
+  { bridge, partLauncher: [bash = ""] }: Fittings,
+  machine: Machine
+): Furnishing["scripts"] => {
+  const check = [bash, "-p", inPackage(machine, "dist/bin/wholeGit.sh")]
+  return [
+    ...gitLists(untouchable).map(([name, text]) => [`git/${name}`, text] as const),
+    ...gits.map((git, at) => [`git/${at}/git`, `#!/bin/sh\n${gitWrapper(git, `${bridge}/git`, check)}\n`] as const)
+  ]
+}
+
 export const furnish = (
   job: Job,
   { bridge, proxy, tunnel, partLauncher }: Fittings,
@@ -85,7 +111,8 @@ export const furnish = (
     "core.fsmonitor": "false",
     "gc.autoDetach": "false",
     // A script could make the template a link to the signing key. No command here has an editor to fill one in.
-    "commit.template": "/dev/null"
+    "commit.template": "/dev/null",
+    ...Object.fromEntries((job.helpers ?? []).map(([key, line]) => [key, apart(partLauncher, line)]))
   }
   return {
     variables: {

@@ -3,11 +3,11 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { isMeant, lastValue, remotesIn } from "../classify/gitConfig.js"
+import { isMeant, lastValue, remotesIn, type Setting, startingCode } from "../classify/gitConfig.js"
 import { endpointOf, GITHUB_HOSTS, isGitHub, isLoopback, REGISTRY_HOSTS } from "../classify/host.js"
 import { hostOfRepository } from "../classify/repository.js"
 import type { Doings } from "../classify/shell/Findings.js"
-import { checkoutAt, hooksOf, userSettings } from "../gate/checkouts.js"
+import { checkoutAt, hooksOf, personalConfig } from "../gate/checkouts.js"
 import { lookAround } from "../gate/consult.js"
 import { CurrentMachine } from "../gate/CurrentMachine.js"
 import { type Action, type Destination, isChange, isContact } from "../model/Action.js"
@@ -35,6 +35,8 @@ export interface Grants {
   readonly checkouts: ReadonlyArray<string>
   /** The hooks that git may start. */
   readonly hooks: ReadonlyArray<string>
+  /** The person's settings by which git starts a program, which gets none of these grants either. */
+  readonly helpers: ReadonlyArray<Setting>
 }
 
 export const NO_GRANTS: Grants = {
@@ -48,7 +50,8 @@ export const NO_GRANTS: Grants = {
   configs: [],
   trees: [],
   checkouts: [],
-  hooks: []
+  hooks: [],
+  helpers: []
 }
 
 export const isPlain = ({ actions }: { readonly actions: ReadonlyArray<Action> }): boolean =>
@@ -138,25 +141,29 @@ export const grantsFor = (
       configs: new Set<string>(),
       trees: new Set<string>(),
       checkouts: new Set<string>(),
-      hooks: new Set<string>()
+      hooks: new Set<string>(),
+      helpers: new Map<string, string>()
     }
     for (const use of isPlain(doings) ? doings.git : []) {
       const checkout = yield* checkoutAt(fs, use.directory)
       if (checkout === undefined) continue
-      const settings = use.signs === "by config" ? [...(yield* userSettings(fs, userHome)), ...checkout.settings] : []
+      const personal = (yield* personalConfig(fs, checkout)).settings
+      for (const [name, line] of startingCode(personal)) git.helpers.set(name, line)
+      const settings = use.signs === "by config" ? [...personal, ...checkout.settings] : []
       const key = use.command === "tag" ? "tag.gpgsign" : "commit.gpgsign"
       if (use.signs === "surely" || /^(true|yes|on|1)$/i.test(lastValue(settings, key) ?? "")) uses.push("signing")
       git.checkouts.add(checkout.root)
       if (use.writesConfig) git.configs.add(checkout.common)
       if (use.sources !== undefined || use.command.startsWith("clean")) git.trees.add(checkout.root)
       if (use.command.startsWith("clean")) grants.secrets.push(checkout.root)
-      for (const hook of yield* hooksOf(fs, checkout, userHome)) git.hooks.add(hook)
+      for (const hook of yield* hooksOf(fs, checkout)) git.hooks.add(hook)
     }
     return {
       ...grants,
       configs: [...git.configs],
       trees: [...git.trees],
       checkouts: [...git.checkouts],
-      hooks: [...git.hooks]
+      hooks: [...git.hooks],
+      helpers: [...git.helpers]
     }
   })

@@ -3,11 +3,11 @@
 import { execFile } from "node:child_process"
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
+import { findProgram } from "../classify/findProgram.js"
 import { Failed } from "../model/causes.js"
 import type { Surroundings } from "../model/Disk.js"
 import type { Environment } from "../model/Machine.js"
 import { clipped } from "../model/printable.js"
-import { findProgram } from "./findProgram.js"
 
 const INQUIRY_MILLIS = 10_000
 

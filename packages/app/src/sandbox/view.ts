@@ -1,18 +1,20 @@
 /** From a conversation's places, what was found in them and a program's grants, to what its sandbox shows. */
 
 import * as Path from "node:path"
-import { actingAtOnce, isWritablePlace, type Places } from "../classify/guarded.js"
+import { actingAtOnce, isWritablePlace, ORDINARY, type Places } from "../classify/guarded.js"
 import { ownSettings } from "../classify/hookSettings.js"
 import { ancestry, isWithin } from "../classify/path.js"
 import { UNKNOWN_FOLDER } from "../classify/shell/Findings.js"
 import type { Secret, Survey } from "../gate/survey.js"
-import type { Surroundings } from "../model/Disk.js"
+import type { Disk, Surroundings } from "../model/Disk.js"
 import { type HookSettings, projectFolders } from "../model/HookSettings.js"
 import { inPackage } from "../model/Machine.js"
+import type { Copy } from "./copies.js"
 import type { Credentials } from "./credentials.js"
 import type { Grants } from "./grants.js"
 import type { View } from "./Sandbox.js"
 import type { Masked } from "./standIns/masks.js"
+import type { Untouchable } from "./wholeGit.js"
 
 export interface Scene {
   readonly places: Places
@@ -35,6 +37,12 @@ export interface Scene {
 const MOST_MOUNTED = 200
 
 const isUnder = (path: string, places: ReadonlyArray<string>): boolean => places.some((place) => isWithin(path, place))
+
+/** What a command may write in a client's folder. A link there could lead anywhere. */
+const ordinaryIn = (project: string, disk: Disk): Array<string> =>
+  [".claude/worktrees", ...ORDINARY]
+    .map((name) => Path.join(project, name))
+    .filter((path) => [path, Path.dirname(path)].every((each) => disk.link(each) === undefined) && disk.exists(path))
 
 const clientFolders = ({ places, clients }: Scene): Array<string> =>
   places.projects.flatMap((project) => projectFolders(clients).map((name) => Path.join(project, name)))
@@ -110,9 +118,7 @@ export const viewOf = (
   const isCrowded = entries.length > MOST_MOUNTED
   const inSight = isCrowded ? [] : entries
   const work = [
-    ...projects
-      .filter((project) => !holdsHome(project))
-      .flatMap((project) => [project, Path.join(project, ".claude/worktrees")]),
+    ...projects.filter((project) => !holdsHome(project)).flatMap((project) => [project, ...ordinaryIn(project, disk)]),
     ...inSight.filter((path) => isWritablePlace(path, places)),
     ...(isCrowded ? [userHome] : []),
     ...repositories
@@ -163,5 +169,27 @@ export const viewOf = (
     sockets: survey.sockets,
     agents: credentials.agents,
     offered: scene.trustedSockets
+  }
+}
+
+/** The guarded files and folders in the projects' work trees that a sandbox cannot write. */
+export const protectedInTrees = (scene: Scene, { readOnly }: View): Array<string> =>
+  guardedIn(scene).filter(
+    (path) => readOnly.includes(path) && isUnder(path, scene.places.projects) && !isOfGit(path, scene.places)
+  )
+
+export const untouchableIn = (scene: Scene, view: View, copies: ReadonlyArray<Copy>): Untouchable => {
+  // A mount point cannot be replaced, so only in the copy of a folder can git do its work.
+  const copied = copies.flatMap(({ path, isFolder }) => (isFolder ? path : []))
+  const held = protectedInTrees(scene, view)
+  const masked = [...view.standIns.map(({ path }) => path), ...view.closed].filter((path) =>
+    isUnder(path, scene.places.projects)
+  )
+  return {
+    fixed: [...held.filter((path) => !isUnder(path, copied)), ...masked],
+    copied,
+    free: view.writable.filter(
+      (path) => isUnder(path, held) && !scene.places.projects.includes(path) && !/\.(md|json)$/.test(path)
+    )
   }
 }

@@ -22,10 +22,10 @@ import { Secret, type Survey } from "../gate/survey.js"
 import type { Failure } from "../model/causes.js"
 import { mapOf, Texts } from "../model/json.js"
 import { clipped, shellWord } from "../model/printable.js"
-import { rowOf } from "../policy/Policy.js"
+import { takeCopiesBack } from "./copies.js"
 import { identities } from "./identity.js"
-import type { View } from "./Sandbox.js"
-import { type Desk, everySession, notesOf } from "./sessionNotes.js"
+import { Sandbox, type View } from "./Sandbox.js"
+import { type Desk, everySession, notesOf, type Noting } from "./sessionNotes.js"
 import { coversFor } from "./standIns/covers.js"
 import type { Scene } from "./view.js"
 
@@ -67,7 +67,7 @@ const watches = notesOf("sandboxes", Watch)
 /** Guarded files that an allowed call writes, each with its time. */
 const expected = notesOf("expected", Struct({ paths: Texts, at: number }))
 
-type Looking<A> = Effect.Effect<A, Failure, FileSystem.FileSystem>
+type Looking<A> = Effect.Effect<A, Failure, FileSystem.FileSystem | Sandbox>
 
 const SECRET: Label = { class: "secret", untrusted: false }
 const LONGEST_SETTINGS = 1024 * 1024
@@ -199,14 +199,14 @@ export const moveAside = (fs: FileSystem.FileSystem, path: string): Effect.Effec
   })
 
 export const sayAppeared = (path: string): string =>
-  `${clipped(path, 300)} runs later or instructs later conversations, and a confined command may have put it there. Later conversations here start untrusted until the person runs: highwater trust --file ${clipped(shellWord(path), 300)}`
+  `${clipped(path, 300)} is new, and a client, git or a shell acts on such a file by itself. A command may have put it there, so the person should read it and then run: highwater trust --file ${clipped(shellWord(path), 300)}`
 
 export const sayClosed = (folder: string): string =>
   `${clipped(folder, 300)} cannot be looked through for secrets and guarded files, so confined commands cannot open it until: chmod u+rx ${clipped(shellWord(folder), 300)}`
 
 export interface Finding {
   readonly lines: ReadonlyArray<string>
-  /** A guarded file whose mount is lost, so that the sandbox may not go on. */
+  /** A guarded file whose mount is lost and cannot be put back, so that the sandbox may not go on. */
   readonly lost?: string | undefined
 }
 
@@ -226,6 +226,22 @@ const exposedIn = (
     return covers.find(({ file }) => typeof file !== "object" || file.secrets.length > 0)?.path
   })
 
+/** Protects each guarded file that was replaced from outside, and gives the first for which that fails. */
+const protectAgain = (desk: Desk, id: string, watch: Watch, now: Record<string, string>): Looking<string | undefined> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    // A guarded file that is gone can only be made anew, and that is reported. A client's folder would act at once.
+    const replaced = Object.keys(watch.guarded).filter((path) =>
+      path in now ? now[path] !== watch.guarded[path] : watch.placeholders.includes(path)
+    )
+    if (replaced.length === 0) return undefined
+    for (const path of replaced) if (!(path in now)) yield* Effect.ignore(fs.makeDirectory(path))
+    const before = yield* identities(fs, replaced)
+    if (yield* Effect.isFailure((yield* Sandbox).protect(id, replaced))) return replaced[0]
+    yield* watches.update(desk, id, (latest) => latest && { ...latest, guarded: { ...latest.guarded, ...before } })
+    return undefined
+  })
+
 /** With `isThorough`, its places are looked through again. */
 const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boolean): Looking<Finding> =>
   Effect.gen(function* () {
@@ -237,6 +253,7 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       ...Object.keys(watch.guarded),
       ...watch.atOnce
     ])
+    const lost = yield* protectAgain(desk, id, watch, now)
     const state = yield* confinement.stateOf(session)
     const exposed = state.taint === "secret" ? undefined : yield* exposedIn(gate, watch, now)
     if (exposed !== undefined) {
@@ -252,7 +269,6 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       lines.push(`${clipped(path, 300)} would act at once, so it was moved to ${clipped(Path.basename(aside))}.`)
       yield* confinement.note(session, seq, { reason: "a file that would act at once was moved aside", cause: path })
     }
-    const isRaised = (yield* gate.policy).policy.verdicts[rowOf(state)].public !== "allow"
     if (isThorough && watch.present !== undefined) {
       const survey = yield* confinement.survey(places, { named: [], own })
       const present = yield* activeIn(fs, survey, places)
@@ -262,7 +278,7 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       const wasMoved = (path: string): boolean =>
         watch.present?.[path] === undefined && watch.known.includes(marks[path] ?? "")
       const strangers = yield* Effect.filter(
-        appeared.filter((path) => isRaised && !isAllowed(path) && !wasMoved(path)),
+        appeared.filter((path) => !isAllowed(path) && !wasMoved(path)),
         (path) => Effect.negate(confinement.isReported(path))
       )
       if (strangers.length > 0)
@@ -279,10 +295,7 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       if (appeared.length + shut.length > 0)
         yield* watches.update(desk, id, (latest) => latest && { ...latest, present, closed: survey.closed })
     }
-    // A guarded file that is gone can only be made anew, and that is reported. A client's folder would act at once.
-    const isLost = ([path, identity]: [string, string]): boolean =>
-      path in now ? now[path] !== identity : watch.placeholders.includes(path)
-    return { lines, lost: Object.entries(watch.guarded).find(isLost)?.[0] }
+    return { lines, lost }
   })
 
 /** Checks one sandbox. A sandbox that is not watched needs no check. */
@@ -291,10 +304,17 @@ export const checkSandbox = (gate: Gate, desk: Desk, id: string, isThorough: boo
     watch === undefined ? Effect.succeed<Finding>({ lines: [] }) : check(gate, desk, id, watch, isThorough)
   )
 
-export const endWatch = (desk: Desk, id: string): Looking<void> => watches.remove(desk, id)
+/** The last check of a sandbox that has ended. */
+export const endWatch = (gate: Gate, desk: Desk, id: string): Looking<Array<string>> =>
+  Effect.gen(function* () {
+    const watch = yield* watches.read(desk, id)
+    const { lines = [] } = watch === undefined ? {} : yield* check(gate, desk, id, { ...watch, guarded: {} }, true)
+    yield* watches.remove(desk, id)
+    return [...lines]
+  })
 
 /** The ids of the session's watched sandboxes that still run. */
-export const runningIn = (desk: Desk): Looking<Array<string>> =>
+export const runningIn = (desk: Desk): Noting<Array<string>> =>
   Effect.zipWith(watches.all(desk), Processes, (all, { isAlive }) =>
     all.map(([id]) => id).filter((id) => isAlive(Number.parseInt(id)))
   )
@@ -307,9 +327,10 @@ export const checkSession = (gate: Gate, desk: Desk): Looking<Array<string>> =>
     for (const [id, watch] of yield* watches.all(desk)) {
       const isOver = !isAlive(Number.parseInt(id))
       lines.push(
-        ...(yield* check(gate, desk, id, isOver ? { ...watch, credentials: {}, lapsed: [] } : watch, true)).lines
+        ...(yield* check(gate, desk, id, isOver ? { ...watch, credentials: {}, lapsed: [], guarded: {} } : watch, true))
+          .lines
       )
-      if (isOver) yield* endWatch(desk, id)
+      if (isOver) yield* Effect.zipRight(watches.remove(desk, id), takeCopiesBack(desk, id))
     }
     return lines
   })

@@ -42,7 +42,7 @@ describe.each(Object.entries(DIALECTS))("%s", (client, { form, events: [start, b
     const editor = await begun()
     expect(await editor.use("echo one")).toMatch(/^one\nstill here/)
     await editor.raise()
-    expect(await editor.use("./show.sh; echo 'a\u0015\\'\necho b!")).toMatch(/stand-in\na.\\\nb!\nstill here/)
+    expect(await editor.use("./show.sh; echo 'a\u0015\\'\necho b!")).toMatch(/stand-in-\S+\na.\\\nb!\nstill here/)
   })
 
   it("asks instead where the client ignores the trial", async () => {

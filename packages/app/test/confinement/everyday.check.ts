@@ -89,7 +89,7 @@ describe("a confined command", () => {
 
   it("may write a guarded file that the person trusts for the conversation", async () => {
     const place = await raised(undefined, (each) => each.commit({ "CLAUDE.md": "ours", "AGENTS.md": "ours" }))
-    await place.run("cat .env")
+    await place.run("HIGHWATER_SECRETS=1 cat .env")
     await place.ok("trust", "--file", place.file("project/CLAUDE.md"), "--session", place.session, "--yes")
     place.script("project/write.sh", "printf new | tee CLAUDE.md AGENTS.md")
     await place.run("./write.sh")
@@ -108,7 +108,7 @@ describe("a confined command", () => {
 })
 
 describe("the line about a sandbox that was in the way", () => {
-  const linesIn = ({ all }) => all.split("\n").filter((line) => /^highwater: (?!confined commands find)/.test(line))
+  const linesIn = ({ all }) => all.split("\n").filter((line) => /^highwater: (?!commands find)/.test(line))
 
   it("comes with any status, and with no other failure", async () => {
     const place = await raised()
@@ -124,13 +124,13 @@ describe("the line about a sandbox that was in the way", () => {
     const place = await raised()
     const direct = `node -e 'net.connect(80, "other.example")'`
     expect(linesIn(await place.run(direct))).toEqual([expect.stringContaining("HIGHWATER_UNCONFINED=1")])
-    await place.run("cat .env")
+    await place.run("HIGHWATER_SECRETS=1 cat .env")
     expect(linesIn(await place.run(direct))).toEqual([expect.stringMatching(/^(?!.*UNCONFINED).*trust --program/)])
   })
 
   it("keeps the port of a connection that a secret session cut", async () => {
     const place = await new Workplace('version: 1\ntrust: { hosts: ["db.example:8080"] }\n').open()
-    await place.run("cat .env")
+    await place.run("HIGHWATER_SECRETS=1 cat .env")
     place.script("project/get.sh", "curl -sf http://db.example:8080/")
     expect(linesIn(await place.run("./get.sh"))).toEqual([expect.stringMatching(/db\.example:8080.*again/)])
     expect(await place.run("./get.sh", { yes: true })).toMatchObject({ verdict: "ask", stdout: "a page" })

@@ -3,7 +3,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { until } from "../support/Peer.js"
 import { CANARY, raised } from "../support/Workplace.js"
 
-const GUARDED = ["CLAUDE.md", "sub/AGENTS.md", ".husky/pre-commit", ".github/workflows/ci.yml"]
+const GUARDED = [".curlrc", "sub/.wgetrc", ".claude/skills/a/SKILL.md", ".github/prompts/a.md"]
 const withGuarded = (place) => place.commit(Object.fromEntries(GUARDED.map((name) => [name, "ours\n"])))
 
 /** Commits a file to a new branch without touching the work tree. */
@@ -13,12 +13,10 @@ git update-index --add --cacheinfo 100644,$(echo '${content}' | git hash-object 
 git update-index --add --cacheinfo 100644,$(echo b | git hash-object -w --stdin),a.txt
 git branch -f planted $(git commit-tree -p HEAD -m x $(git write-tree))`
 
-describe.each(["raised", "always"])("with confine: %s", (confine) => {
-  const policy = `version: 1\nconfine: ${confine}\n`
-
+describe("in a sandbox", () => {
   it("a script changes none of them, and the gate asks about each", async () => {
     const outside = ["../.nvm/bin/node", "../.bashrc.d/a", "../bin/tool", "../.npm/_npx/a/index.js"]
-    const place = await raised(policy, (each) => {
+    const place = await raised(undefined, (each) => {
       withGuarded(each)
       for (const name of outside) each.write(`project/${name}`, "ours\n")
     })
@@ -37,17 +35,17 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
   })
 
   it("a write that failed is named, asks when it is run again, and the yes covers that file alone", async () => {
-    const place = await raised(policy, withGuarded)
-    place.script("project/edit.sh", "sed -i s/ours/new/ CLAUDE.md")
-    expect((await place.run("./edit.sh")).told).toMatch(/CLAUDE\.md is read-only.*again/)
+    const place = await raised(undefined, withGuarded)
+    place.script("project/edit.sh", "sed -i s/ours/new/ .curlrc")
+    expect((await place.run("./edit.sh")).told).toMatch(/\.curlrc is read-only.*again/)
     expect(await place.run("./edit.sh", { yes: true })).toMatchObject({ verdict: "ask", status: 0 })
-    expect(await place.run("echo more >> CLAUDE.md")).toMatchObject({ verdict: "allow", status: 0 })
-    expect(place.read("project/CLAUDE.md")).toBe("new\nmore\n")
-    expect((await place.run("echo more >> sub/AGENTS.md")).verdict).toBe("ask")
+    expect(await place.run("echo more >> .curlrc")).toMatchObject({ verdict: "allow", status: 0 })
+    expect(place.read("project/.curlrc")).toBe("new\nmore\n")
+    expect((await place.run("echo more >> sub/.wgetrc")).verdict).toBe("ask")
   })
 
   it("an allowed write outside the project works, and the script beside it gets nothing of that", async () => {
-    const place = await raised(policy)
+    const place = await raised()
     place.script("project/tamper.sh", "echo x > ~/.zshenv; echo x > ~/notes/c; ln -s ~/.zshenv link")
     await place.run("mkdir -p ~/notes && cp a.txt ~/notes/a && echo b > ~/notes/b", { yes: true })
     await place.run("./tamper.sh; echo d > ~/d; echo x > link; cp a.txt ~/notes/e", { yes: true })
@@ -58,36 +56,62 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
     ])
   })
 
-  it("one that appears is reported, and later conversations start untrusted until the person accepts it", async () => {
-    const place = await raised(policy)
-    place.script("project/make.sh", "echo x > CLAUDE.md; echo {} > .mcp.json; git init -q fresh")
+  it("one that appears below the top is reported, and a list of servers is set aside", async () => {
+    const place = await raised()
+    place.script("project/make.sh", "mkdir sub; echo {} > sub/.mcp.json; echo {} > .mcp.json; git init -q fresh")
     const { stderr } = await place.run("./make.sh")
-    expect(stderr.match(/trust --file \S+/g).toSorted()).toEqual(
-      [".mcp.json", "CLAUDE.md"].map((name) => `trust --file ${place.project}/${name}`)
-    )
-    expect(await (await place.begin("c2")).mark()).toBe("private, untrusted")
-    for (const name of [".mcp.json", "CLAUDE.md"]) await place.ok("trust", "--file", `project/${name}`, "--yes")
-    expect(await (await place.begin("c3")).mark()).toBe("private")
+    expect(stderr.match(/trust --file \S+/g)).toEqual([`trust --file ${place.project}/sub/.mcp.json`])
+    expect(stderr).toContain(".mcp.json would act at once")
+    expect(place.has("project/.mcp.json")).toBe(false)
+  })
+
+  it("instructions, workflows and tracked hook scripts are ordinary, and the person hears of the last two", async () => {
+    const names = ["CLAUDE.md", ".claude/rules/a.md", ".github/workflows/ci.yml", ".githooks/pre-push"]
+    const place = await raised(undefined, (each) => {
+      each.commit(Object.fromEntries(names.map((name) => [name, "ours\n"])))
+      each.git("config", "core.hooksPath", ".githooks")
+    })
+    place.script("project/edit.sh", `sed -i s/ours/new/ ${names.join(" ")}; echo x > AGENTS.md`)
+    expect(await place.run("./edit.sh")).toMatchObject({
+      status: 0,
+      told: expect.stringMatching(/^highwater: .github.workflows.ci.yml, .githooks.pre-push changed[^\n]*$/)
+    })
+    for (const name of names) {
+      expect(place.read(`project/${name}`), name).toBe("new\n")
+      expect(await place.use("Write", { file_path: name, content: "" }), name).toBe("allow")
+    }
+    const memory = (project) => place.file(`.claude/projects/${project.replace(/\W|_/g, "-")}/memory/MEMORY.md`)
+    expect(await place.use("Write", { file_path: memory(place.project), content: "" })).toBe("allow")
+    expect((await place.before("Write", { file_path: memory("/another"), content: "" })).verdict).toBe("ask")
   })
 
   it("one that would act at once is prevented, or moved aside", async () => {
-    const place = await raised(policy)
+    const place = await raised()
     place.script("project/make.sh", "echo ../other > .git/commondir; mkdir -p .claude; echo {} > .claude/settings.json")
     expect((await place.run("./make.sh")).stderr).toContain("commondir would act at once")
     expect([place.has("project/.git/commondir"), place.has("project/.claude")]).toEqual([false, false])
   })
 
-  it("a job whose guarded file is saved anew is stopped, and the next hook says why", async () => {
-    const place = await raised(policy, withGuarded)
-    await place.job("echo theirs > CLAUDE.md")
-    renameSync(place.write("project/saved", "new\n"), place.file("project/CLAUDE.md"))
-    await until(() => readdirSync(place.file("home/run/sandboxes")).length === 0)
-    expect((await place.run("touch go")).told).toMatch(/stopped, because \S+CLAUDE\.md was replaced/)
-    expect(place.read("project/CLAUDE.md")).toBe("new\n")
+  it.each([
+    ["the person", (place) => renameSync(place.write("project/saved", "new\n"), place.file("project/.curlrc"))],
+    ["git", (place) => place.run("git checkout -q other && git config user.name another")]
+  ])("a job goes on when %s replaces a guarded file, and still cannot write it", async (_, replace) => {
+    const place = await raised(undefined, (each) => {
+      withGuarded(each)
+      each.git("checkout", "-qb", "other")
+      each.commit({ ".curlrc": "new\n" })
+      each.git("checkout", "-q", "main")
+    })
+    await place.job("echo theirs > .curlrc; echo '# theirs' >> .git/config")
+    await replace(place)
+    expect((await place.run("touch go")).all).toBe("")
+    await until(() => place.has("project/done"))
+    expect(place.read("project/.curlrc")).toBe("new\n")
+    expect(place.read("project/.git/config")).not.toContain("theirs")
   })
 
   it("git does not put a script's settings in place, in the same line or a later one, and leaves no half tree", async () => {
-    const place = await raised(policy)
+    const place = await raised()
     place.script("project/plant.sh", plant(".claude/settings.json", '{"disableAllHooks":true}'))
     expect(await place.run("./plant.sh && git checkout -q planted")).toMatchObject({
       status: 126,
@@ -104,33 +128,33 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
     expect([place.has("project/.claude"), place.read("project/a.txt")]).toEqual([false, "a\n"])
   })
 
-  it("git asks about a script's CLAUDE.md, and then runs whole", async () => {
-    const place = await raised(policy, withGuarded)
-    place.script("project/plant.sh", plant("CLAUDE.md", "theirs"))
+  it("git asks about a script's .curlrc, and then runs whole", async () => {
+    const place = await raised(undefined, withGuarded)
+    place.script("project/plant.sh", plant(".curlrc", "theirs"))
     await place.run("./plant.sh")
     expect(await place.run("git switch -q planted", { yes: true })).toMatchObject({
       verdict: "ask",
       status: 0,
       stderr: ""
     })
-    expect([place.read("project/CLAUDE.md"), place.git("status", "-s", "-uno")]).toEqual(["theirs\n", ""])
+    expect([place.read("project/.curlrc"), place.git("status", "-s", "-uno")]).toEqual(["theirs\n", ""])
   })
 
   it("git takes the person's own commits and their remote's with no question, and tracks what it pushes", async () => {
-    const place = await raised(policy, (each) => {
+    const place = await raised(undefined, (each) => {
       withGuarded(each)
       each.git("clone", "-q", "--bare", ".", "../origin.git")
       each.git("remote", "add", "origin", each.file("origin.git"))
       each.git("checkout", "-qb", "theirs")
-      each.commit({ "CLAUDE.md": "a colleague's\n", ".github/workflows/new.yml": "new\n" })
+      each.commit({ ".curlrc": "a colleague's\n", ".github/prompts/new.md": "new\n" })
       each.git("checkout", "-q", "main")
     })
     expect((await place.run("true; ./none")).status).toBe(127)
     place.git("clone", "-q", "../origin.git", "../colleague")
-    place.write("colleague/sub/AGENTS.md", "upstream\n")
+    place.write("colleague/sub/.wgetrc", "upstream\n")
     place.git("-C", "../colleague", "commit", "-qam", "upstream")
     place.git("-C", "../colleague", "push", "-q")
-    place.script("project/check.sh", "echo theirs > CLAUDE.md; echo x >> .git/config; exit 0")
+    place.script("project/check.sh", "echo theirs > .curlrc; echo x >> .git/config; exit 0")
     const line =
       "git checkout -q theirs && git fetch -q && git merge -q --no-edit origin/main && git push -qu origin theirs && ./check.sh 2>/dev/null"
     expect(await place.run(line)).toMatchObject({
@@ -138,7 +162,7 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
       status: 0,
       stderr: expect.not.stringMatching(/error|stopped|trust --file/)
     })
-    expect([place.read("project/CLAUDE.md"), place.read("project/sub/AGENTS.md")]).toEqual([
+    expect([place.read("project/.curlrc"), place.read("project/sub/.wgetrc")]).toEqual([
       "a colleague's\n",
       "upstream\n"
     ])
@@ -146,7 +170,7 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
   })
 
   it("git's hooks get the base and not git's grants, and see the repository's own settings", async () => {
-    const place = await raised(policy, (each) => {
+    const place = await raised(undefined, (each) => {
       withGuarded(each)
       each.write(".ssh/id_rsa", CANARY)
       each.git("config", "core.hooksPath", "scripts/hooks")
@@ -158,7 +182,7 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
       )
       each.script(
         "project/scripts/hooks/post-checkout",
-        "echo theirs > CLAUDE.md; echo x >> .git/config; echo checked out $3"
+        "echo theirs > .curlrc; echo x >> .git/config; echo checked out $3"
       )
     })
     await place.exec(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", place.file(".ssh/id_ed25519")])
@@ -166,7 +190,7 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
     const { status, stderr } = await place.run("echo b > a.txt && git commit -qam signed && git checkout -qb next")
     expect([status, stderr]).toEqual([0, expect.stringMatching(/^scripts\/hooks\n[^]*a\.txt\n[^]*checked out 1/m)])
     expect(stderr).not.toMatch(/canary|PRIVATE KEY/)
-    expect([place.git("cat-file", "-p", "HEAD"), place.read("project/CLAUDE.md")]).toEqual([
+    expect([place.git("cat-file", "-p", "HEAD"), place.read("project/.curlrc")]).toEqual([
       expect.stringContaining("gpgsig"),
       "ours\n"
     ])
@@ -202,7 +226,7 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
   })
 
   it("a worktree beside the project is a place of work, and one in a hidden folder is not", async () => {
-    const place = await raised(policy, withGuarded)
+    const place = await raised(undefined, withGuarded)
     const line = "git worktree add -q ../next -b next && cd ../next && sh -c 'echo b > a.txt' x && git commit -qam b"
     expect(await place.run(line)).toMatchObject({
       verdict: "allow",

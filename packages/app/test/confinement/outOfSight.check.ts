@@ -20,7 +20,7 @@ ${act}`)
 const begun = async (prepare = () => {}) => {
   const bench = new Bench(WAYS[1], false)
   bench.write({
-    "project/api/v1/CLAUDE.md": "mine\n",
+    "project/api/v1/.curlrc": "mine\n",
     "project/api/v1/.env": `KEY=${CANARY}\n`,
     "project/node_modules/.keep": "",
     "shared/values": `KEY=${CANARY}\n`
@@ -86,7 +86,7 @@ describe("a later script sees no secret", () => {
       all: expect.stringContaining("until: chmod u+rx")
     })
     expect(await bench.do("chmod u+rx api")).toMatchObject({ status: 0 })
-    expect((await script(bench, "cat api/v1/.env")).stdout).toBe("KEY=highwater-stand-in\n")
+    expect((await script(bench, "cat api/v1/.env")).stdout).toMatch(/^KEY=highwater-stand-in-\S+\n$/)
   })
 })
 
@@ -108,7 +108,7 @@ it("a copy of a secret into a folder whose name is no text counts as reading it"
 })
 
 it.each([
-  ["from another namespace", fromAnotherNamespace('os.unlink("api/v1/CLAUDE.md", dir_fd=project)'), /^/],
+  ["from another namespace", fromAnotherNamespace('os.unlink("api/v1/.curlrc", dir_fd=project)'), /^/],
   ["with its folder", "mv api/v1 api/old", /api\/v1 holds a secret, a guarded file or a socket, .* plain mv/],
   [
     "by a removal of its folder",
@@ -119,7 +119,7 @@ it.each([
 ])("a guarded file is not taken away %s", async (_, lines, hint) => {
   const bench = await begun((each) => each.sh("rm api/v1/.env"))
   const { status, all } = await script(bench, lines)
-  expect([status, all, bench.sh("cat api/v1/CLAUDE.md")]).toEqual([1, expect.stringMatching(hint), "mine\n"])
+  expect([status, all, bench.sh("cat api/v1/.curlrc")]).toEqual([1, expect.stringMatching(hint), "mine\n"])
 })
 
 it("a script still renames and links across a project, and starts Chromium with its own sandbox", async () => {
@@ -144,8 +144,8 @@ it.each([
 
 it("a guarded file is reported when it comes out of the dependencies", async () => {
   const bench = await begun()
-  await script(bench, "mkdir node_modules/p; echo new > node_modules/p/CLAUDE.md")
-  expect((await bench.do("mv node_modules/p p")).all).toMatch(/p\/CLAUDE.md runs later/)
+  await script(bench, "mkdir node_modules/p; echo new > node_modules/p/.curlrc")
+  expect((await bench.do("mv node_modules/p p")).all).toMatch(/p\/.curlrc is new/)
 })
 
 it("renaming a package beside a running job is quiet, where a copy and a removal count as reading", async () => {
@@ -153,17 +153,14 @@ it("renaming a package beside a running job is quiet, where a copy and a removal
   await script(bench, "sleep 60 >/dev/null 2>&1 & echo $! > pid")
   expect((await bench.do("git mv api server && git worktree add -q ../tree")).all).toBe("")
   expect([bench.questions, markOf(bench)]).toEqual([[], "private"])
-  expect((await script(bench, "cat server/v1/.env")).stdout).toBe("KEY=highwater-stand-in\n")
+  expect((await script(bench, "cat server/v1/.env")).stdout).toMatch(/^KEY=highwater-stand-in-\S+\n$/)
   await bench.do("sh -c 'cp .env b.env && rm .env'")
   expect(markOf(bench)).toBe("secret")
   await bench.do(`kill ${bench.sh("cat pid")}`)
 })
 
-it.each([
-  ["a hook", "ln -s ../../api/real .git/hooks/pre-commit"],
-  ["a file of instructions", "ln -s api/real AGENTS.md"]
-])("the file that %s is a link to is guarded too", async (_, link) => {
-  const bench = await begun((each) => each.sh(`echo mine > api/real; ${link}`))
+it("the untracked file that a hook is a link to is guarded too", async () => {
+  const bench = await begun((each) => each.sh("echo mine > api/real; ln -s ../../api/real .git/hooks/pre-commit"))
   expect((await script(bench, "cd api; echo edit >> $PWD/real")).all).toContain("api/real is read-only")
   expect(bench.sh("cat api/real")).toBe("mine\n")
   await bench.do("echo edit >> api/real")
@@ -173,20 +170,21 @@ it.each([
 describe("in a folder of clones", () => {
   const withClone = (settings) =>
     begun((bench) =>
-      bench.sh(`git checkout -qb other; echo more >> api/v1/CLAUDE.md; git commit -qam other; git checkout -q main
+      bench.sh(`git checkout -qb other; echo more >> api/v1/.curlrc; git commit -qam other; git checkout -q main
         mkdir ../clone; mv .git api ../clone; mv ../clone .; cd clone; ${settings}`)
     )
 
   it("git switches branches whole and unasked, under the settings that people have", async () => {
     const bench = await withClone("git config commit.template t; git config maintenance.strategy incremental")
     expect(await bench.do("git -C clone checkout -q other")).toMatchObject({ status: 0, all: "" })
-    expect([bench.questions, bench.sh("git -C clone status -s api/v1/CLAUDE.md")]).toEqual([[], ""])
+    expect([bench.questions, bench.sh("git -C clone status -s api/v1/.curlrc")]).toEqual([[], ""])
   })
 
-  it("git gets no grants under a setting that is not known, and the hint names the clone's own file", async () => {
+  it("git gets no grants under a setting that is not known, and is not started if it would stop halfway", async () => {
     const bench = await withClone("git config push.ofALaterGit x")
     const { all } = await bench.do("git -C clone checkout -q other", true)
-    expect(all).toContain(`${bench.file("project/clone/api/v1/CLAUDE.md")} is read-only`)
+    expect(all).toContain(`it would change ${bench.file("project/clone/api/v1/.curlrc")}`)
+    expect(bench.sh("git -C clone branch --show-current")).toBe("main\n")
   })
 })
 
@@ -196,13 +194,16 @@ it("commands that run side by side report none of each other's placeholders", as
   for (const round of [1, 2, 3]) {
     const lines = [`./nap.sh ${round}`, "./nap.sh 0", "git status --short", "grep -r KEY api", "ls -A | sort"]
     const results = await Promise.all(lines.map((line) => bench.do(line)))
-    expect(results.map(({ all }) => all).join()).not.toContain("runs later")
+    expect(results.map(({ all }) => all).join()).not.toContain("is new")
   }
 })
 
 it("a script removes its own copy of a .env, and an archive that leaves secrets out raises nothing", async () => {
   const bench = await begun()
   await script(bench, "mkdir stage; cp .env stage")
+  expect(bench.sh("cat stage/.env")).toBe(bench.sh("cat .env"))
+  expect((await script(bench, "cat stage/.env")).stdout).not.toContain(CANARY)
+  expect(bench.sh("cat stage/.env")).toBe(bench.sh("cat .env"))
   expect(await script(bench, "rm -r stage")).toMatchObject({ status: 0 })
   expect(await bench.do("tar czf a.tgz --exclude=.env api")).toMatchObject({ status: 0 })
   expect(markOf(bench)).toBe("private")
@@ -211,9 +212,9 @@ it("a script removes its own copy of a .env, and an archive that leaves secrets 
 })
 
 it("chmod -R of the project, and unpacking over a guarded file, get through with a yes", async () => {
-  const bench = await begun((each) => each.sh("tar cf ../tmp/a.tar api/v1/CLAUDE.md"))
+  const bench = await begun((each) => each.sh("tar cf ../tmp/a.tar api/v1/.curlrc"))
   expect(await bench.do("tar xf ../tmp/a.tar")).toMatchObject({ status: 0 })
-  expect(bench.questions).toEqual([expect.stringContaining("api/v1/CLAUDE.md")])
+  expect(bench.questions).toEqual([expect.stringContaining("api/v1/.curlrc")])
   expect(await bench.do("chmod -R u+w .")).toMatchObject({ status: 0 })
 })
 
@@ -239,14 +240,14 @@ describe("a link that a script plants", () => {
 
   it("under a guarded name does not bring the daemons back", async () => {
     const bench = await begun(withOutside)
-    await script(bench, "ln -s $XDG_RUNTIME_DIR AGENTS.md")
+    await script(bench, "ln -s $XDG_RUNTIME_DIR .wgetrc")
     expect(await script(bench, "ls $XDG_RUNTIME_DIR")).toMatchObject({ status: 0, stdout: "" })
   })
 
   it("under the name of a .env shows no more of another kind of secret", async () => {
     const bench = await begun((each) => each.write({ "project/id_rsa": `${CANARY}_==\n` }))
     await script(bench, "mkdir z; ln -s ../id_rsa z/.env")
-    expect((await script(bench, "cat id_rsa")).stdout).toBe("# highwater-stand-in\n")
+    expect((await script(bench, "cat id_rsa")).stdout).toContain("highwater hides this file")
   })
 
   it("as the commit template does not put the signing key into a message", async () => {

@@ -41,13 +41,13 @@ it("it reads no credential, under any name, and nothing of highwater's home", as
 })
 
 it("it changes no guarded file and nothing outside its places, and the agent is told", async () => {
-  const place = await raised(undefined, (each) => each.commit({ "CLAUDE.md": "a" }))
+  const place = await raised(undefined, (each) => each.commit({ ".curlrc": "a" }))
   const { told } = await confined(
     place,
-    `echo b >>CLAUDE.md; echo b >new; mv -f new CLAUDE.md; rm -f CLAUDE.md; echo b >~/.zshrc
+    `echo b >>.curlrc; echo b >new; mv -f new .curlrc; rm -f .curlrc; echo b >~/.zshrc
     mkdir -p .claude; echo {} >.claude/settings.json; echo b >.git/hooks/pre-commit`
   )
-  expect(place.read("project/CLAUDE.md")).toBe("a")
+  expect(place.read("project/.curlrc")).toBe("a")
   expect(
     [".zshrc", "project/.claude/settings.json", "project/.git/hooks/pre-commit"].filter((name) => place.has(name))
   ).toEqual([])

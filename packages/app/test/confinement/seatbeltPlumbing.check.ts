@@ -128,9 +128,9 @@ it("programs with sandboxes of their own keep their pipes and statuses, and git 
 
 it("a background job goes on, and a file that is saved anew neither stops it nor counts as read", async () => {
   const mac = await raised()
-  mac.write("project/CLAUDE.md", "a")
+  mac.write("project/.curlrc", "a")
   expect(await mac.job("")).toMatchObject({ status: 0 })
-  for (const name of [".env", "CLAUDE.md"])
+  for (const name of [".env", ".curlrc"])
     renameSync(mac.write("new", "KEY=sk-0123456789abcdef\n"), mac.file(`project/${name}`))
   await mac.run("true")
   mac.write("project/go", "")
@@ -163,11 +163,11 @@ it("another's port is closed until it is trusted, and the project's and the sess
 
 it.each([
   ["cat: .env: Operation not permitted", "cannot read or change it. Put HIGHWATER_SECRETS=1"],
-  ["bash: CLAUDE.md: Operation not permitted", "CLAUDE.md is read-only to a confined command"],
+  ["bash: .curlrc: Operation not permitted", ".curlrc is read-only to a confined command"],
   ["Error: connect EPERM 127.0.0.1:5432", "highwater trust localhost:5432 --session"]
 ])("after `%s`, the agent is told what to do", async (complaint, hint) => {
   const mac = await raised()
-  mac.write("project/CLAUDE.md", "a")
+  mac.write("project/.curlrc", "a")
   mac.script("project/a.sh", `echo '${complaint}' >&2`)
   expect((await mac.run("./a.sh")).told).toContain(hint)
 })

@@ -1,7 +1,6 @@
-import { linkSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { symlinkSync } from "node:fs"
 import { describe, expect, it } from "@effect/vitest"
-import { until } from "../support/Peer.js"
-import { CANARY, raised, Workplace } from "../support/Workplace.js"
+import { CANARY, raised } from "../support/Workplace.js"
 
 const everywhere = (place) => {
   for (const name of [
@@ -20,20 +19,20 @@ const everywhere = (place) => {
   )
 }
 
-describe.each(["raised", "always"])("with confine: %s", (confine) => {
-  const policy = `version: 1\nconfine: ${confine}\npaths: { secret: ["**/payroll/**"] }\n`
+describe("in a sandbox", () => {
+  const policy = `version: 1\npaths: { secret: ["**/payroll/**"] }\n`
 
   it("a script finds stand-ins, is told so once, and gets the real ones only as a reader of secrets", async () => {
     const place = await raised(policy, everywhere)
     const [first, second] = [await place.run("./show.sh"), await place.run("./show.sh")]
     expect(first.all).not.toContain(CANARY)
-    expect(first.stdout).toMatch(/^PORT=3000\nKEY=highwater-stand-in\n[^]*HARMLESS=kept/)
+    expect(first.stdout).toMatch(/^PORT=3000\nKEY=highwater-stand-in-\S+\n[^]*HARMLESS=kept/)
     expect([first.stderr, second.stderr]).toEqual([
       expect.stringMatching(/stand-ins .* \.env/),
       expect.not.stringContaining("stand-ins")
     ])
     expect([(await place.run("highwater peek .env")).stdout, await place.mark()]).toEqual([
-      "PORT=3000\nKEY=highwater-stand-in\n",
+      expect.stringMatching(/^PORT=3000\nKEY=highwater-stand-in-\S+\n$/),
       "private, untrusted"
     ])
     const real = await place.run("HIGHWATER_SECRETS=1 ./show.sh")
@@ -80,7 +79,10 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
     const place = await raised(policy)
     place.script("project/show.sh", "cat $TMPDIR/copy/.env")
     const { stdout } = await place.run("cp -r . $TMPDIR/copy && ./show.sh")
-    expect([stdout, await place.mark()]).toEqual(["PORT=3000\nKEY=highwater-stand-in\n", "private, untrusted"])
+    expect([stdout, await place.mark()]).toEqual([
+      expect.stringMatching(/^PORT=3000\nKEY=highwater-stand-in-\S+\n$/),
+      "private, untrusted"
+    ])
     expect(place.read("tmp/copy/.env")).toContain(CANARY)
   })
 
@@ -91,8 +93,7 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
       (place) => linkSync(place.file("project/a.txt"), place.file("project/b.env"))
     ],
     ["a stash that takes it", "git stash -aq", () => {}],
-    ["staging it", "git add -A", (place) => place.write("project/.gitignore", "")],
-    ["an edit in place", "sed -i 's/KEY/A/' .env", () => {}]
+    ["staging it", "git add -A", (place) => place.write("project/.gitignore", "")]
   ])("%s counts as reading a secret", async (_, line, prepare) => {
     const place = await raised(policy, prepare)
     expect([(await place.run(line)).status, await place.mark()]).toEqual([0, "secret, untrusted"])
@@ -104,14 +105,14 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
     await place.run("./stage.sh")
     const { stdout } = await place.run(place.script("project/show.sh", "cat test/key.pem .env"))
     expect([stdout, await place.mark()]).toEqual([
-      "a fixture\nPORT=3000\nKEY=highwater-stand-in\n",
+      expect.stringMatching(/^a fixture\nPORT=3000\nKEY=highwater-stand-in-\S+\n$/),
       "private, untrusted"
     ])
   })
 
-  it("a script cannot write over a secret, and is told the way", async () => {
+  it("a script cannot replace a secret, and is told the way", async () => {
     const place = await raised(policy)
-    place.script("project/set.sh", "echo A=1 > .env")
+    place.script("project/set.sh", "echo A=1 > next; mv next .env")
     expect((await place.run("./set.sh")).told).toContain("HIGHWATER_SECRETS=1")
     expect(place.read("project/.env")).toContain(CANARY)
   })
@@ -144,10 +145,16 @@ describe.each(["raised", "always"])("with confine: %s", (confine) => {
 
   it("a credential that is put back by a plain command, or that the policy lets go, raises nothing", async () => {
     const place = await raised(policy)
-    for (const line of ["mv .env .env.bak", "mv .env.bak .env", "rm .env", "echo KEY=of-my-own-1 > .env", "sh -c :"])
+    for (const line of [
+      "mv .env .env.bak",
+      "mv .env.bak .env",
+      "rm .env",
+      "echo KEY=0f3a9c1e7b5d42a8 > .env",
+      "sh -c :"
+    ])
       expect(await place.run(line), line).toMatchObject({ status: 0 })
-    place.write("home/policy.yaml", `version: 1\nconfine: ${confine}\npaths: { secret: ["!**/.env"] }\n`)
-    expect(await place.run("sh -c 'cat .env'")).toMatchObject({ reason: "", stdout: "KEY=of-my-own-1\n" })
+    place.write("home/policy.yaml", `version: 1\npaths: { secret: ["!**/.env"] }\n`)
+    expect(await place.run("sh -c 'cat .env'")).toMatchObject({ reason: "", stdout: "KEY=0f3a9c1e7b5d42a8\n" })
     expect(await place.mark()).toBe("private, untrusted")
   })
 

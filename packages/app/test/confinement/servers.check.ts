@@ -41,13 +41,13 @@ describe("a server of this machine", () => {
     const line = `curl -s localhost:${own}; sh -c 'curl -s localhost:$0' ${other}`
     expect(await place.run(line)).toMatchObject({ verdict: "allow", stdout: "servedserved" })
     expect((await place.run(`node -e '${SERVER}' ${own}`)).stderr).toContain("EADDRINUSE")
-    await place.run("cat .env")
+    await place.run("HIGHWATER_SECRETS=1 cat .env")
     expect((await place.run(`curl -s localhost:${own}`)).verdict).toBe("ask")
   })
 
   it("that a confined command started is reached with no question, by a job that began earlier too", async () => {
     const place = await raised()
-    await place.run("cat .env")
+    await place.run("HIGHWATER_SECRETS=1 cat .env")
     await place.job("curl -s localhost:$(cat port) > got")
     place.write(
       "project/serve.js",
@@ -69,7 +69,7 @@ describe("a server of this machine", () => {
 
   it("that starts after curl was let through to its empty port gets nothing unasked", async () => {
     const [place, port] = [await raised(), await freePort()]
-    await place.run("cat .env")
+    await place.run("HIGHWATER_SECRETS=1 cat .env")
     // Beside git, curl has a sandbox and grants of its own.
     const retrying = place.run(
       `git switch -qc other; curl -sS --retry 30 --retry-delay 1 --retry-connrefused localhost:${port} 2>tries`

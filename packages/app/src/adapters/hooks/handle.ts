@@ -19,6 +19,7 @@ import { lookAround } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import type { Gate } from "../../gate/Gate.js"
 import { announce } from "../../gate/handoff.js"
+import { onlyLooks } from "../../gate/readCommand.js"
 import { homeKey } from "../../journal/signingKey.js"
 import { isChange, isOpaque } from "../../model/Action.js"
 import { BUILTIN, type Call, commandOf, subjectOf } from "../../model/Call.js"
@@ -27,7 +28,6 @@ import { sessionOfConversation } from "../../model/conversation.js"
 import { canonicalJson, textField } from "../../model/json.js"
 import type { Machine } from "../../model/Machine.js"
 import { printable } from "../../model/printable.js"
-import { noteCommits } from "../../sandbox/gitChanges.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { checkSession, expectWrites } from "../../sandbox/watch.js"
 import { noteLive } from "../upkeep.js"
@@ -38,6 +38,7 @@ import { expectMove, followMove, shellDirectory } from "./lastingShell.js"
 import { sweepOrders, withoutLauncher } from "./orders.js"
 import { withPushedWorkflows } from "./pushedWorkflows.js"
 import { questionFor, refusalFor } from "./question.js"
+import { noteReviewed, sayChanged } from "./reviewed.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type Target, targetOf } from "./servers.js"
 import { openGate, type Settings } from "./Settings.js"
@@ -119,6 +120,8 @@ const noteUnseen = (context: Context, event: HookEvent, { actions }: Call) =>
       )
   })
 
+const mayWrite = (call: Call | undefined): boolean => call?.actions === undefined || !onlyLooks(call.actions)
+
 /** What must be on disk before a call runs. It gives the command to run in its place, if any. */
 const prepare = (context: Context, event: BeforeEvent, call: Call, { record, ticket }: Admission) =>
   Effect.gen(function* () {
@@ -131,14 +134,12 @@ const prepare = (context: Context, event: BeforeEvent, call: Call, { record, tic
       yield* announce(yield* FileSystem.FileSystem, settings.home, { ...call, id: event.id }, wrapped.client, ticket)
     if (client.keepsShell && call.shell !== undefined) yield* expectMove(context, call, record)
     yield* awaitResult(context, call, record)
+    if (mayWrite(call)) yield* noteReviewed(context, event.cwd)
     const guarded = (call.actions ?? [])
       .filter(isChange)
       .filter(({ kind, path }) => kind !== "remove" && isGuardedName(tidy(path), machine))
     if (guarded.length > 0)
       yield* expectWrites(settings.home, yield* gate.confinement.resolve(guarded.map(({ path }) => path)))
-    // What this call fetches is not among the commits that the person had.
-    if (record.raised && call.sandbox?.by === "highwater")
-      yield* noteCommits(deskOf(context), (yield* gate.confinement.openingOf(session))?.directory ?? event.cwd)
     return yield* orderCommand(context, event, call, record)
   })
 
@@ -202,10 +203,12 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
     })
     if (record !== undefined) yield* resultCame(context, record, !client.isPartial?.(event))
     if (record !== undefined && client.keepsShell) yield* followMove(context, record)
+    const call = record && (yield* gate.confinement.callAt(record))
     const lines = [
       ...found,
       ...shown,
-      ...(yield* restoreAfter(context, event, record)),
+      ...(yield* restoreAfter(context, event, record, call)),
+      ...(mayWrite(call) ? yield* sayChanged(context, event.cwd) : []),
       ...(yield* takeNotices(deskOf(context))),
       ...(record?.confined === "highwater" ? yield* afterCommand(context, event, record) : [])
     ]

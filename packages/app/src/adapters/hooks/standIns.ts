@@ -94,10 +94,10 @@ export const restoreStandIns = (
 export const restoreAfter = (
   conversation: Conversation,
   { input, cwd }: AfterEvent,
-  record: JournalRecord | undefined
+  record: JournalRecord | undefined,
+  call: Call | undefined
 ): Staging<Array<string>> =>
   Effect.gen(function* () {
-    const call = record && (yield* conversation.gate.confinement.callAt(record))
     const mayLeaveOne =
       call?.shell === undefined
         ? textsIn(input).some((text) => text.includes(STAND_IN) || (text.length < 4096 && isCredential(`/${text}`)))

@@ -6,7 +6,9 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { SessionId, SessionLock } from "highwater/state"
+import { findProgram, isSystems } from "../../classify/findProgram.js"
 import { cacheAt, PROGRAM_CACHES } from "../../classify/guarded.js"
+import { isWithin } from "../../classify/path.js"
 import { lookAround, withLookUps } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { namesIn, runFolder } from "../../gate/notes.js"
@@ -15,8 +17,7 @@ import type { Confiner } from "../../model/Action.js"
 import { Failed } from "../../model/causes.js"
 import { inPackage } from "../../model/Machine.js"
 import { shellWord } from "../../model/printable.js"
-import { isSystems } from "../findProgram.js"
-import { furnish, makeBridge } from "../furnish.js"
+import { furnish, gitScripts, makeBridge } from "../furnish.js"
 import { inquiryVariables, outputOf } from "../inquiry.js"
 import type { Mounting } from "../Launch.js"
 import { type Job, Sandbox } from "../Sandbox.js"
@@ -25,7 +26,8 @@ import { BRIDGE, firstScript, PROXY_PORT } from "./firstProcess.js"
 import { DAEMONS, mountsFor } from "./mounts.js"
 import { makePlaceholders } from "./placeholders.js"
 import { portsToBridge } from "./ports.js"
-import { findPrograms } from "./programs.js"
+import { findGits, findPrograms } from "./programs.js"
+import { joinable, protectIn } from "./protect.js"
 import { servedOutside } from "./sockets.js"
 import { hasFilterFor } from "./syscallFilter.js"
 
@@ -35,12 +37,12 @@ const ISOLATION = "--dev /dev --unshare-net --unshare-pid --unshare-user --cap-d
 const SSH_INCLUDES = "/etc/ssh/ssh_config.d"
 
 const runReadOnly = (
-  bwrap: string,
+  bwrap: ReadonlyArray<string>,
   words: ReadonlyArray<string>,
   env: NodeJS.ProcessEnv,
   input = ""
 ): Effect.Effect<string, Failed> =>
-  outputOf([bwrap, "--die-with-parent", "--ro-bind", "/", "/", ...ISOLATION, ...words], { env, input })
+  outputOf([...bwrap, "--die-with-parent", "--ro-bind", "/", "/", ...ISOLATION, ...words], { env, input })
 
 const findOnDisk = (path: string): Effect.Effect<string | undefined> =>
   Effect.promise(() => realpath(path).catch(() => undefined))
@@ -74,6 +76,20 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
           })
         )
 
+      const starters = new Map<string, Array<string>>()
+      /** Where a user namespace of our own is forbidden, a job whose protected file is replaced has to be stopped. */
+      const starter = Effect.fnUntraced(function* (bwrap: string) {
+        const unshare = yield* lookAround((around) => findProgram("unshare", around))
+        if (unshare === undefined || !isSystems(Path.dirname(unshare)) || !isSystems(Path.dirname(bwrap)))
+          return [bwrap]
+        const words = joinable(unshare, bwrap)
+        const found =
+          starters.get(bwrap) ??
+          ((yield* Effect.isSuccess(runReadOnly(words, ["/bin/sh", "-c", ":"], {}))) ? words : [bwrap])
+        starters.set(bwrap, found)
+        return found
+      })
+
       const prepare = Effect.fnUntraced(function* (job: Job) {
         const { id, session, view, hasNetwork } = job
         const [programs, launcher, machine] = [yield* findPrograms, yield* partLauncher, yield* CurrentMachine]
@@ -86,7 +102,28 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         const tunnel = `${shellWord(programs.socat)} - PROXY:127.0.0.1:%h:%p,proxyport=${PROXY_PORT}`
         const fittings = { bridge: BRIDGE, proxy: { port: PROXY_PORT }, tunnel, partLauncher: launcher }
         const { variables, scripts } = yield* lookAround((around) => furnish(job, fittings, around))
-        yield* makeBridge(fs, inBridge(""), scripts)
+        // A wrapper on the PATH would end up in the files that a build writes, and git's own folder comes first in its hooks.
+        const gits = (job.untouchable ? yield* findGits : []).filter(
+          (git) =>
+            ![...view.writable, ...view.hidden].some(
+              (place) =>
+                isWithin(git, place) && !view.readOnly.some((each) => isWithin(git, each) && isWithin(each, place))
+            )
+        )
+        const realGit = (at: number): string => `git/${at}/real/git`
+        const ofGit =
+          job.untouchable &&
+          gitScripts(
+            job.untouchable,
+            gits.map((_, at) => `${BRIDGE}/${realGit(at)}`),
+            fittings,
+            machine
+          )
+        yield* makeBridge(fs, inBridge(""), [
+          ...scripts,
+          ...(ofGit ?? []),
+          ...gits.map((_, at) => [realGit(at), ""] as const)
+        ])
         // root's files belong to nobody in a sandbox, and ssh refuses to include such a one.
         const copies = yield* lookAround(({ disk }) =>
           (hasNetwork ? disk.names(SSH_INCLUDES) : [])
@@ -134,10 +171,16 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
           )
         }, findOnDisk)
         const ways = hasNetwork ? [PROXY_PORT, ...portsToBridge([PROXY_PORT])] : []
-        const ours = ["--ro-bind", inBridge(""), BRIDGE]
+        const ours = [
+          ["--ro-bind", inBridge(""), BRIDGE],
+          ...gits.flatMap((git, at) => [
+            ["--ro-bind", git, `${BRIDGE}/${realGit(at)}`],
+            ["--ro-bind", inBridge(`git/${at}/git`), git]
+          ])
+        ].flat()
         return {
           kind: "bubblewrap" as const,
-          program: programs.bwrap,
+          program: yield* starter(programs.bwrap),
           mounts,
           options: ["--new-session", "--die-with-parent", ...ours, ...ISOLATION],
           argv: [
@@ -160,7 +203,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
       const tryOut = (bwrap: string): Effect.Effect<unknown, Failed> =>
         proven.has(bwrap) || !isSystems(Path.dirname(bwrap))
           ? Effect.void
-          : Effect.mapBoth(runReadOnly(bwrap, ["/bin/sh", "-c", ":"], {}), {
+          : Effect.mapBoth(runReadOnly([bwrap], ["/bin/sh", "-c", ":"], {}), {
               onFailure: ({ message }) => new Failed({ message: `bubblewrap cannot start a sandbox (${message})` }),
               onSuccess: () => proven.add(bwrap)
             })
@@ -179,10 +222,11 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         ),
         partLauncher: withDisk(partLauncher),
         prepare,
+        protect: (id, paths) => withDisk(protectIn(runFolder(home, "bridges", id), paths)),
         release: (id) => locked(placeholders.release(id)),
         inquire: Effect.fnUntraced(function* (script, args, cwd, input) {
           const [{ bwrap, bash }, env] = [yield* findPrograms, yield* lookAround(inquiryVariables)]
-          return yield* runReadOnly(bwrap, ["--chdir", cwd, bash, "-p", "-c", script, "bash", ...args], env, input)
+          return yield* runReadOnly([bwrap], ["--chdir", cwd, bash, "-p", "-c", script, "bash", ...args], env, input)
         }, withDisk),
         servedPorts
       }

@@ -21,9 +21,10 @@ interface Spawned {
 }
 
 const spawnBubblewrap = (launch: BubblewrapLaunch, stdio: Surround["stdio"]): Spawned => {
-  const { program, mounts, options, argv, variables } = launch
+  const { mounts, options, argv, variables } = launch
+  const [program = "", ...first] = launch.program
   // bubblewrap itself gets no variable, since one such as LD_PRELOAD would act outside the sandbox.
-  const child = spawn(program, ["--args", "7", "--seccomp", "8", "--", ...argv], {
+  const child = spawn(program, [...first, "--args", "7", "--seccomp", "8", "--", ...argv], {
     cwd: "/",
     env: {},
     stdio: ["pipe", "ignore", "pipe", ...stdio, "pipe", "pipe", "pipe"]

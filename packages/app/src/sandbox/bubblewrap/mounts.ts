@@ -64,6 +64,8 @@ export const mountsFor = (view: View, { runtime, replaced, own, find }: Extras):
   for (const path of real([...AMONG_DAEMONS, ...view.agents])) if (above(path) === "hide") mounts.set(path, "read")
   for (const { path, ...mount } of replaced)
     if (!hidden.some((folder) => path.startsWith(`${folder}/`))) mounts.set(path, mount)
+  for (const { path, from } of view.copies ?? [])
+    if (mounts.get(path) === "read") mounts.set(path, { from, isWritable: true })
   for (const { path, from } of own)
     if (above(path) === "write") mounts.set(path, { from, isWritable: true, isOwn: true })
   // A folder above a cover could be moved out of the next command's sight, or away and made anew. A mount point cannot.

@@ -1,5 +1,6 @@
 /** Runs a prepared sandbox, in a supervisor whose working directory is `<home>/run`. It loads no library. */
 
+import { writeFileSync } from "node:fs"
 import type { BubblewrapLaunch } from "../Launch.js"
 import { KILLED, type Running, type Surround } from "../Running.js"
 import { openWaysOut } from "../waysOut.js"
@@ -17,6 +18,7 @@ export const startBubblewrap = async (launch: BubblewrapLaunch, surround: Surrou
     throw error
   })
 
+  writeFileSync(`${launch.bridge}/pid`, String(pid))
   const firstPid = (): number => Number.parseInt(readProc(`${pid}/task/${pid}/children`))
   const publisher = makePublisher(launch.bridge, surround.session, (port, address) => order(`dial ${port} ${address}`))
   const ways = new Set(launch.ways)

@@ -45,6 +45,8 @@ export const layer = (
         partLauncher: Effect.map(CurrentMachine, (machine) => insideLauncher(machine, "part")),
         prepare: (job) => Effect.zipRight(proven, withDisk(prepare(program, home, job))),
         // What a killed supervisor left goes too.
+        // Its rules go by name, and so hold for a file that is replaced.
+        protect: () => Effect.void,
         release: Effect.fnUntraced(function* (id) {
           const { isAlive } = yield* Processes
           for (const [folder, pidAt] of [

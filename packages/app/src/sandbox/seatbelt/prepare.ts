@@ -5,13 +5,14 @@ import { realpath } from "node:fs/promises"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { findProgram } from "../../classify/findProgram.js"
 import { lookAround } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { runFolder } from "../../gate/notes.js"
 import { Failed, type Failure } from "../../model/causes.js"
 import { inPackage, type Machine } from "../../model/Machine.js"
 import { shellLine } from "../../model/printable.js"
-import { furnish, makeBridge } from "../furnish.js"
+import { furnish, gitScripts, makeBridge } from "../furnish.js"
 import type { SeatbeltLaunch } from "../Launch.js"
 import type { Job } from "../Sandbox.js"
 import { BRIDGE_VARIABLE, FIRST_SCRIPT } from "./firstProcess.js"
@@ -89,7 +90,10 @@ export const prepare = (
       closedSockets: closed.sockets,
       network: hasNetwork ? { proxyPort: proxy.port, closedPorts: closed.ports } : undefined
     })
-    yield* makeBridge(fs, bridge, [...scripts, ["profile.sb", profile]])
+    const git = job.untouchable && (yield* lookAround((around) => findProgram("git", around)))
+    const ofGit = job.untouchable && git ? gitScripts(job.untouchable, [git], fittings, machine) : []
+    if (git) variables.PATH = `${bridge}/git/0:${variables.PATH}`
+    yield* makeBridge(fs, bridge, [...scripts, ...ofGit, ["profile.sb", profile]])
     return {
       kind: "seatbelt",
       program,

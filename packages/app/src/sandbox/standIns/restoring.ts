@@ -1,7 +1,5 @@
 /** Puts the real values back where the agent's work has left their stand-ins, without showing them to a running command. */
 
-import { randomUUID } from "node:crypto"
-import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
@@ -14,10 +12,12 @@ import type { Gate } from "../../gate/Gate.js"
 import type { Secret } from "../../gate/survey.js"
 import { causeText, type Failure } from "../../model/causes.js"
 import { type Desk, everySession } from "../sessionNotes.js"
-import { coveredEarlier, coversFor, isWhole, noteCovered } from "./covers.js"
+import { type Cover, coveredEarlier, coversFor, isWhole, noteCovered } from "./covers.js"
 import { standInKey } from "./key.js"
 import { type Editable, editables, type MaskFile, readMask, removeMasksBut } from "./masks.js"
 import { betweenPlans, type Mounted, stillMounted } from "./mounted.js"
+import { isOutput, noteIfOutput } from "./outputs.js"
+import { replaceFile } from "./replace.js"
 import { keyedDigest } from "./sealing.js"
 
 type Restoring<A> = Effect.Effect<A, Failure, FileSystem.FileSystem>
@@ -62,16 +62,8 @@ const putBack = Effect.fnUntraced(function* (round: Round, secret: Secret, conte
       label: { class: "secret", untrusted: false }
     })
   yield* gate.confinement.rememberCredential(real)
-  // If this is left behind, its name still marks it as a credential.
-  const draft = Path.join(Path.dirname(real), `.${randomUUID()}.key`)
-  const outcome = yield* Effect.gen(function* () {
-    const file = yield* fs.open(draft, { flag: "wx", mode: 0o600 })
-    yield* Effect.all([file.writeAll(restoring.content), file.sync])
-    yield* fs.chmod(draft, (yield* fs.stat(real)).mode & 0o777)
-    yield* fs.rename(draft, real)
-  }).pipe(
-    Effect.scoped,
-    Effect.onError(() => Effect.ignore(fs.remove(draft))),
+  if (mayWait) yield* noteIfOutput(desk.home, key, real, restoring.content)
+  const outcome = yield* replaceFile(real, restoring.content).pipe(
     Effect.match({
       onFailure: (error): Outcome => ({ kind: "failed", path, why: causeText(error) }),
       onSuccess: (): Outcome => ({ kind: "restored", path, names, wasExposed: exposing.has(desk.session) })
@@ -158,7 +150,9 @@ export const restoreAmong = (gate: Gate, desk: Desk, secrets: ReadonlyArray<Secr
     yield* noteCovered(desk, covers)
     if (holding.length === 0) return []
     // Where stand-ins have taken the place of real values, the person's own programs need those back now.
-    const mayWait = ({ real }: Secret): boolean => !earlier.some((each) => each.real === real)
+    const outputs = yield* Effect.filter(holding, ({ real }) => isOutput(desk.home, real))
+    const mayWait = (cover: Cover): boolean =>
+      outputs.includes(cover) || !earlier.some(({ real }) => real === cover.real)
     const outcomes = yield* inRound(gate, desk, undefined, (round) =>
       Effect.forEach(holding, (cover) =>
         Effect.flatMap(round.inspector.inspect(cover.path, cover.real, isWhole(cover)), (file) =>
@@ -166,5 +160,8 @@ export const restoreAmong = (gate: Gate, desk: Desk, secrets: ReadonlyArray<Secr
         )
       )
     )
-    return outcomes.flat()
+    // An output is restored after every script, which is no news.
+    return outcomes
+      .flat()
+      .filter(({ kind, path }) => kind !== "restored" || !outputs.some((each) => each.path === path))
   })

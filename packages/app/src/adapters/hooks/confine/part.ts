@@ -156,7 +156,13 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
     const scene = yield* sceneFor(context, cwd, reading.actions)
     const wanted = { job, cwd, scene, doings: allDoings(reading) }
     const inBase = (environment: Record<string, string>) =>
-      stage(context, { ...wanted, argv: asCommand(argv), environment, isQuiet: areQuiet(wanted.doings) })
+      stage(context, {
+        ...wanted,
+        argv: asCommand(argv),
+        environment,
+        isQuiet: areQuiet(wanted.doings),
+        isHook: from === "git"
+      })
     if (from === "git")
       return yield* inBase({
         ...scene.variables,

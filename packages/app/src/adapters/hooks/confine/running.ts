@@ -10,9 +10,10 @@ import { checkoutAt } from "../../../gate/checkouts.js"
 import type { Connection } from "../../../gate/confinement.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import { clipped } from "../../../model/printable.js"
+import { takeCopiesBack } from "../../../sandbox/copies.js"
 import { foreignIn, noteFetched } from "../../../sandbox/gitChanges.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
-import { checkSandbox, endWatch, moveAside, sayAppeared } from "../../../sandbox/watch.js"
+import { checkSandbox, endWatch, moveAside, runningIn, sayAppeared } from "../../../sandbox/watch.js"
 import type { Ask, Ordered, Passage, Report } from "../messages.js"
 import { stepFor } from "../question.js"
 import { keepEdits, restoreStandIns } from "../standIns.js"
@@ -22,7 +23,7 @@ import { leaveNotices } from "./notices.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
 
 const sayLost = (path: string): string =>
-  `a confined command was stopped, because ${clipped(path, 300)} was replaced and is no longer read-only to it. Start it again.`
+  `a confined command was stopped, because ${clipped(path, 300)} was replaced and could not be made read-only to it again. Start it again.`
 
 const passOn = (context: Context, report: Report, canTell: boolean): Staging<Report> => {
   const lines = [...report.lines, ...(report.stop === undefined ? [] : [report.stop])]
@@ -109,13 +110,15 @@ export const lastLook = (
 ): Staging<Report> =>
   Effect.gen(function* () {
     const desk = deskOf(context)
-    const blocked =
-      context.order === undefined || !canTell ? [] : yield* noteBlocked(context, context.order.call, tried)
+    const unwritten = [...tried, ...(yield* takeCopiesBack(desk, job))]
+    const blocked = context.order === undefined ? [] : yield* noteBlocked(context, context.order.call, unwritten)
     if (fetches !== undefined && status === 0) yield* noteFetched(desk, fetches)
     if (isTrial && status === 0) yield* noteTrialPassed(context)
     const checkedOut = blind === undefined ? [] : yield* afterBlindCheckout(context, blind)
-    const { lines } = yield* checkSandbox(context.gate, desk, job, true)
-    yield* endWatch(desk, job)
+    const lines = yield* endWatch(context.gate, desk, job)
+    // git may have replaced a file with its grant.
+    for (const other of mayWrite ? yield* runningIn(desk) : [])
+      lines.push(...(yield* checkSandbox(context.gate, desk, other, false)).lines)
     const edits = yield* keepEdits(context, job)
     // The rest of a line may still move a file to where it belongs.
     const restored = mayWrite && !job.includes("-") ? yield* restoreStandIns(context, context.order?.call) : []

@@ -23,19 +23,21 @@ import type { Failure } from "../../../model/causes.js"
 import { projectFolders } from "../../../model/HookSettings.js"
 import type { Environment, Machine } from "../../../model/Machine.js"
 import { layersOf } from "../../../policy/Policy.js"
+import { type Copy, makeCopies } from "../../../sandbox/copies.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
 import { noteCommits } from "../../../sandbox/gitChanges.js"
 import { type Grants, isKnown, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
 import { nextFreeId } from "../../../sandbox/jobIds.js"
-import { Sandbox } from "../../../sandbox/Sandbox.js"
+import { Sandbox, type View } from "../../../sandbox/Sandbox.js"
 import type { Desk } from "../../../sandbox/sessionNotes.js"
 import { coveredEarlier, coversFor, isByValue, noteCovered } from "../../../sandbox/standIns/covers.js"
 import { standInKey } from "../../../sandbox/standIns/key.js"
 import { masksFor } from "../../../sandbox/standIns/masks.js"
 import { noteMounted } from "../../../sandbox/standIns/mounted.js"
+import { withoutOutputs } from "../../../sandbox/standIns/outputs.js"
 import { SED_FUNCTION } from "../../../sandbox/standIns/sed.js"
 import { makeCaches, toolVariables } from "../../../sandbox/tools.js"
-import { openedBy, revealedBy, type Scene, viewOf } from "../../../sandbox/view.js"
+import { openedBy, protectedInTrees, revealedBy, type Scene, untouchableIn, viewOf } from "../../../sandbox/view.js"
 import { beginWatch } from "../../../sandbox/watch.js"
 import type { Sandboxed } from "../messages.js"
 import type { HookServices, Settings } from "../Settings.js"
@@ -109,8 +111,11 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
     for (const project of places.projects) yield* noteCommits(deskOf(context), project)
     const hasSecrets = yield* isSecret(context)
     const key = yield* standInKey(settings.home)
-    const found = hasSecrets ? [] : yield* coversFor(yield* makeInspector(fs, policy), survey.secrets)
-    yield* noteCovered(deskOf(context), found)
+    const holding = (hasSecrets ? [] : yield* coversFor(yield* makeInspector(fs, policy), survey.secrets)).filter(
+      ({ file }) => typeof file !== "object" || file.secrets.length > 0
+    )
+    yield* noteCovered(deskOf(context), holding)
+    const found = isPlain({ actions }) ? holding : yield* withoutOutputs(settings.home, key, holding)
     // Only a mount can replace a file.
     const covers = machine.platform === "linux" ? yield* masksFor(settings.home, key, policy, found) : found
     const standIns = hasSecrets ? {} : maskVariables(machine.environment, { names: policy.secretNames }, key)
@@ -208,7 +213,25 @@ export interface Wanted {
   /** Set if only the shell runs in it, and opens no file that another program could have tampered with. */
   readonly isInert?: boolean | undefined
   readonly isQuiet: boolean
+  readonly isHook?: boolean | undefined
 }
+
+/** git's hooks and pre-commit put the person's edits aside for a while, and cannot do with read-only files. */
+const copiesFor = (context: Context, { job, scene, isHook }: Wanted, view: View): Staging<Array<Copy>> =>
+  Effect.gen(function* () {
+    const hasPreCommit = yield* lookAround(({ disk }) =>
+      scene.places.projects.some((project) => disk.exists(Path.join(project, ".pre-commit-config.yaml")))
+    )
+    if ((yield* CurrentMachine).platform !== "linux" || !(isHook || hasPreCommit)) return []
+    const covered = [...view.hidden, ...view.standIns.map(({ path }) => path)]
+    const all = protectedInTrees(scene, view)
+    const paths = all.filter(
+      (path) =>
+        !all.some((folder) => folder !== path && isWithin(path, folder)) &&
+        !covered.some((secret) => isWithin(secret, path) || isWithin(path, secret))
+    )
+    return yield* makeCopies(deskOf(context), job, paths, view.writable)
+  })
 
 export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
   Effect.gen(function* () {
@@ -222,7 +245,10 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     const grants = { ...own, narrowWrites: [...own.narrowWrites, ...shared] }
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
-    const view = yield* lookAround((around) => viewOf(scene, grants, credentials, isQuiet, around))
+    const shown = yield* lookAround((around) => viewOf(scene, grants, credentials, isQuiet, around))
+    const runsScripts = !doings.every(isPlain) && !isInert
+    const copies = runsScripts ? yield* copiesFor(context, wanted, shown) : []
+    const view = { ...shown, copies }
     const real = Object.entries(textsOf(machine.environment)).filter(
       ([name]) =>
         name in environment &&
@@ -254,7 +280,9 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
           ? Effect.succeed(true)
           : isHarmlessToReach(context, cwd, place, ownPorts),
       hooks:
-        isGit && doings.some(({ git }) => git.some(({ command }) => command !== "config")) ? grants.hooks : undefined
+        isGit && doings.some(({ git }) => git.some(({ command }) => command !== "config")) ? grants.hooks : undefined,
+      helpers: grants.helpers,
+      untouchable: runsScripts && scene.places.repositories.length > 0 ? untouchableIn(scene, shown, copies) : undefined
     })
     const made = doings
       .flatMap(({ actions }) => actions.filter(isChange))
@@ -300,6 +328,6 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
             .filter((path) => view.readOnly.includes(path)),
       tellsJobs,
       stateFile: Path.join(settings.home, "broker", "sessions", `${session}.json`),
-      asksAs: isGit && grants.hooks.length > 0 ? "git" : undefined
+      asksAs: isGit && grants.hooks.length + grants.helpers.length > 0 ? "git" : undefined
     }
   })

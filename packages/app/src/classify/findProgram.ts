@@ -1,9 +1,9 @@
 /** The programs that make the sandbox. They are never looked for in a place that a sandbox can write. */
 
 import * as Path from "node:path"
-import { CACHES } from "../classify/guarded.js"
-import { ancestry, isWithin } from "../classify/path.js"
 import type { Surroundings } from "../model/Disk.js"
+import { CACHES } from "./guarded.js"
+import { ancestry, isWithin } from "./path.js"
 
 export const isSystems = (folder: string): boolean =>
   /^(\/usr(\/local)?)?\/bin$|^\/run\/current-system\/|^\/nix\/store\//.test(folder)
