@@ -93,7 +93,7 @@ describe("in a sandbox", () => {
   })
 
   it.each([
-    ["the person", (place) => renameSync(place.write("project/saved", "new\n"), place.file("project/.curlrc"))],
+    ["the person", async (place) => renameSync(place.write("project/saved", "new\n"), place.file("project/.curlrc"))],
     ["git", (place) => place.run("git checkout -q other && git config user.name another")]
   ])("a job goes on when %s replaces a guarded file, and still cannot write it", async (_, replace) => {
     const place = await raised(undefined, (each) => {

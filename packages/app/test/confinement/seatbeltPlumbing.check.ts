@@ -80,8 +80,8 @@ it("a command has its input, output, status and variables, and a credential's is
   mac.script("project/a.sh", "cat; printenv odd.name API_TOKEN; pwd; echo oh >&2; exit 7")
   expect(await mac.run("./a.sh", { input: "in\n" })).toMatchObject({
     status: 7,
-    stdout: `in\na\nb=c\nhighwater-stand-in\n${mac.project}\n`,
-    stderr: expect.stringMatching(/cannot read the secrets in \.env[^]*oh\n/)
+    stdout: expect.stringMatching(`^in\na\nb=c\nhighwater-stand-in-\\S+\n${mac.project}\n$`),
+    stderr: "oh\n"
   })
 })
 

@@ -14,7 +14,10 @@ const start = (mounts, script, before = ":") => {
   const program = join(scratch(), "bwrap")
   writeFileSync(program, `#!/bin/bash\nPATH=${process.env.PATH}\n${before}\nexec bwrap "$@"`, { mode: 0o700 })
   const argv = ["/bin/bash", "-c", `echo started >&6; ${script}`]
-  return enter({ program, mounts: [ROOT, ...mounts], options: ["--unshare-user"], argv, variables: {} }, [2, 2, 2])
+  return enter(
+    { program: [program], mounts: [ROOT, ...mounts], options: ["--unshare-user"], argv, variables: {} },
+    [2, 2, 2]
+  )
 }
 
 const fileIn = (folder, name) => {

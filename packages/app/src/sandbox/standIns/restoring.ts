@@ -46,7 +46,7 @@ interface Round {
  * open, or linked it to another name. So no running sandbox has a mask on it.
  */
 const putBack = Effect.fnUntraced(function* (round: Round, secret: Secret, content: Buffer, mayWait: boolean) {
-  const [fs, { gate, desk, key, inspector, running }, { path, real }] = [yield* FileSystem.FileSystem, round, secret]
+  const [{ gate, desk, key, inspector, running }, { path, real }] = [round, secret]
   const restoring = restore(path, content, yield* inspector.ruleFor(path, isWhole(secret)), key)
   const [names, left] = [restoring.restored, restoring.left.map((each): Outcome => ({ kind: "left", path, ...each }))]
   if (names.length === 0) return left

@@ -17,7 +17,7 @@ import type { Gate } from "../../../gate/Gate.js"
 import { raises } from "../../../gate/raises.js"
 import { onlyLooks } from "../../../gate/readCommand.js"
 import { without } from "../../../gate/survey.js"
-import { type Action, isChange, pathsIn } from "../../../model/Action.js"
+import { type Action, isChange, isOpaque, pathsIn } from "../../../model/Action.js"
 import { BUILTIN } from "../../../model/Call.js"
 import type { Failure } from "../../../model/causes.js"
 import { projectFolders } from "../../../model/HookSettings.js"
@@ -246,8 +246,11 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
     const shown = yield* lookAround((around) => viewOf(scene, grants, credentials, isQuiet, around))
-    const runsScripts = !doings.every(isPlain) && !isInert
-    const copies = runsScripts ? yield* copiesFor(context, wanted, shown) : []
+    const hasGit = doings.some(({ git }) => git.length > 0)
+    // A git with no grants starts its hooks in its own sandbox. The record knows whether it has any.
+    const runsHooks = wanted.isHook || (hasGit && own === NO_GRANTS && order?.call.actions?.some(isOpaque))
+    const runsScripts = !isInert && (runsHooks || !doings.every(isPlain))
+    const copies = runsScripts ? yield* copiesFor(context, { ...wanted, isHook: runsHooks }, shown) : []
     const view = { ...shown, copies }
     const real = Object.entries(textsOf(machine.environment)).filter(
       ([name]) =>
@@ -257,7 +260,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     const masks = view.standIns.flatMap(({ mask }) => mask ?? [])
     const mayEdit = view.standIns.some(({ isWritable }) => isWritable)
     yield* noteMounted(settings.home, job, { session, masks, projects: isInert ? [] : scene.places.projects })
-    const isGit = doings.some(({ git }) => git.length > 0) && own !== NO_GRANTS && !isInert
+    const isGit = hasGit && own !== NO_GRANTS && !isInert
     const tellsJobs = !job.includes("-") && /\$\{?[!$]|\bjobs\b/.test(order?.command ?? "")
     const launch = yield* (yield* Sandbox).prepare({
       id: job,
