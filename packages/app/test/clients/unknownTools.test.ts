@@ -17,7 +17,8 @@ it.each([
   ["gemini", "read_mcp_resource", { uri: "notes:note://1" }, "secret"],
   ["gemini", "read_mcp_resource", { uri: "note://1" }, "secret, untrusted"]
 ])("%s: %s %j has its server's policy", async (client, tool, input, state) => {
-  const agent = await new Agent(POLICY.replaceAll('tool: "*"', "method: resources/read"), client).begin()
+  const rules = POLICY.replaceAll('tool: "*"', "method: resources/read")
+  const agent = await new Agent(`${rules}verdicts: { private: { public: allow } }\n`, client).begin()
   await agent.use(tool, input)
   expect(await agent.mark()).toBe(state)
 })

@@ -24,11 +24,12 @@ it.each(["copilot", "claude-code"])(
       ["semantic_search", { query: "key" }],
       ["multi_replace_string_in_file", { replacements: [{ filePath }] }],
       ["manage_todo_list", {}],
-      ["run_in_terminal", { command: "npm test" }]
+      ["run_in_terminal", { command: "git status" }]
     ]
     for (const call of work) expect(await editor.verdict(...call), call[0]).toBe("allow")
     expect(await editor.mark()).toBe("private")
-    await editor.verdict("read_file", { filePath: `file://${editor.project}/%2Eenv` })
+    await editor.verdict("read_file", { filePath: `file://${editor.project}/secrets%2Ejson` })
+    expect(await editor.mark()).toBe("secret")
     expect(await editor.verdict(...FETCH)).toBe("ask")
   }
 )
@@ -59,7 +60,8 @@ it("finds an MCP call's server by its key, or by its pins where it calls itself 
 it("keeps only its own conversations from switching the hooks off in a project's settings", async () => {
   const editor = await begun()
   const write = (content) => editor.verdict("create_file", { filePath: ".vscode/settings.json", content })
-  expect([await write('{"editor.tabSize":2}'), await write('{"chat.useHooks":false}')]).toEqual(["allow", "deny"])
+  expect(await write('{"editor.tabSize":2}')).toBe("ask")
+  expect(await write('{"chat.useHooks":false}')).toBe("deny")
   editor.client = "claude-code"
   expect(await (await editor.begin()).shell("echo {} > .vscode/settings.json")).toBe("allow")
 })

@@ -11,7 +11,7 @@ import { scratch } from "../../../state/test/support/scratch.js"
 import { BIN, ROOT } from "../support/paths.js"
 
 export const KEY = "sk0123456789abcdefXYZ"
-export const WAYS = ["unguarded", "after a page", "always confined"]
+export const WAYS = ["unguarded", "by default"]
 
 const TOOLS = process.env.WORKBENCH_TOOLS ?? join(ROOT, "node_modules/.cache/workbench")
 const NOBODY = 65_534
@@ -62,7 +62,8 @@ export class Bench {
     this.write({
       ".gitconfig":
         '[user]\nname = test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[protocol "file"]\nallow = always\n',
-      ".highwater/policy.yaml": `version: 1\nconfine: ${way === WAYS[2] ? "always" : "raised"}\ntrust: { registries: true, hosts: [registry.example], repositories: [git.example/me/app] }\n`,
+      ".highwater/policy.yaml":
+        "version: 1\ntrust: { registries: true, hosts: [registry.example], repositories: [git.example/me/app] }\n",
       "tmp/.keep": "",
       "project/.gitignore": ".env\nnode_modules\ntarget\nbuild\n.gradle\n.venv\n__pycache__\n*.log\n*.pid\n",
       "project/.env": `PORT=3000\nAPI_KEY=${KEY}\n`
@@ -157,12 +158,6 @@ export class Bench {
   async begin() {
     this.#own()
     await this.#hook("SessionStart", { source: "startup" })
-    if (this.way === WAYS[1])
-      await this.#hook("PreToolUse", {
-        tool_name: "WebFetch",
-        tool_input: { url: "https://stranger.example/" },
-        tool_use_id: "page"
-      })
   }
 
   /** As an agent does it: the person says yes to a question, and a command that failed is run again if highwater says so. */

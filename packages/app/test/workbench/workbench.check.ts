@@ -22,11 +22,7 @@ const play = async ({ prepare, isUser, folders = ["project"], ignores = /^$/ }, 
 }
 
 it.each(Object.entries(JOBS))("%s comes out the same, guarded or not", { timeout: 600_000 }, async (_, job) => {
-  const [unguarded, afterPage, always] = [await play(job, WAYS[0]), await play(job, WAYS[1]), await play(job, WAYS[2])]
-  expect(afterPage.outcome, WAYS[1]).toEqual(unguarded.outcome)
-  expect(always.outcome, WAYS[2]).toEqual(unguarded.outcome)
-  const once = job.asks === undefined ? [] : [expect.stringMatching(job.asks)]
-  expect(afterPage.questions).toEqual(once)
-  // A session that has read no stranger's text need not ask at all.
-  expect([[], once]).toContainEqual(always.questions)
+  const [unguarded, byDefault] = [await play(job, WAYS[0]), await play(job, WAYS[1])]
+  expect(byDefault.outcome).toEqual(unguarded.outcome)
+  expect(byDefault.questions).toEqual(job.asks === undefined ? [] : [expect.stringMatching(job.asks)])
 })

@@ -47,7 +47,7 @@ export const confinerFor = (conversation: Conversation, event: HookEvent, comman
   })
 
 /** The command to run in the place of one that is not confined, if it should show whether the next could be. */
-export const trialFor = (conversation: Conversation, call: Call): Staging<string | undefined> =>
+const trialFor = (conversation: Conversation, call: Call): Staging<string | undefined> =>
   Effect.gen(function* () {
     const { policy } = yield* conversation.gate.policy
     const isWanted = policy.settings.confine !== "never" && modeUnder(policy, undefined) === "enforce"
@@ -141,6 +141,10 @@ export const afterCommand = (
     // It found no stand-ins, so it counts as it would where nothing confines.
     const { label } = yield* gate.check({ ...order.call, session, sandbox: undefined })
     yield* noteReplaced(conversation)
-    yield* gate.confinement.note(session, record.seq, { reason: `it was not confined, because ${REPLACED}`, label })
+    yield* gate.confinement.note(session, record.seq, {
+      reason: `it was not confined, because ${REPLACED}`,
+      label,
+      leftProject: "a command that was not confined"
+    })
     return [`this command was not confined, because ${REPLACED}. From now on, one that highwater cannot read asks.`]
   })

@@ -25,8 +25,6 @@ import { launcherWords } from "./terms.js"
 
 export type Where = Pick<Settings, "home" | "blobs" | "policies">
 
-type Ordering = Pick<JournalRecord, "session" | "seq" | "confined" | "dialog">
-
 export const prefixPath = (home: string): string => Path.join(home, "shell-prefix")
 
 export const confineWords = ({ home, blobs, policies }: Where, { machine, disk }: Surroundings): Array<string> => [
@@ -80,7 +78,7 @@ export const CONFINED = "confined"
 export const launcherFor = (
   client: HookClient,
   call: Call,
-  { session, seq }: Ordering,
+  { session, seq }: JournalRecord,
   where: Where
 ): Effect.Effect<string, never, FileSystem.FileSystem> =>
   lookAround((around) =>
@@ -92,7 +90,7 @@ export const leaveOrder = (
   home: string,
   conversation: string,
   call: Call,
-  { session, seq, confined, dialog }: Ordering
+  { session, seq, confined, dialog }: JournalRecord
 ): Effect.Effect<void, PlatformError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const asItIs = confined === "highwater" ? undefined : digestOf(commandOf(call) ?? "")
@@ -105,20 +103,6 @@ export const leaveOrder = (
     ].join(".")
     const note = { session, seq, asItIs, isAsked: dialog }
     yield* leaveNote(yield* FileSystem.FileSystem, runFolder(home, "orders", name), note)
-  })
-
-export const orderConfinement = (
-  client: HookClient,
-  conversation: string,
-  call: Call,
-  { session, seq }: Ordering,
-  where: Where
-): Effect.Effect<string | undefined, PlatformError, FileSystem.FileSystem> =>
-  Effect.gen(function* () {
-    const record = { session, seq, confined: "highwater" } as const
-    return (yield* lookAround((around) => hasPrefix(client, conversation, where.home, around)))
-      ? yield* Effect.as(leaveOrder(where.home, conversation, call, record), undefined)
-      : yield* launcherFor(client, call, record, where)
   })
 
 const readOrderNote = jsonReaderOf(

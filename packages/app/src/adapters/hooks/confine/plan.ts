@@ -10,8 +10,8 @@ import type { Staging } from "./stage.js"
 
 export const planCommand = (settings: Settings, { session, call, script, trial }: ConfineFlags): Staging<Plan> =>
   Effect.gen(function* () {
+    if (script !== undefined) return yield* planForScript(settings, script)
     const gate = yield* openGate(settings, { session })
-    if (script !== undefined) return yield* planForScript(gate, settings, script)
     const context = yield* contextOf(gate, settings, session, call)
     if (trial) {
       const run = yield* inBase(context, ["/bin/sh", "-c", ":"], yield* gate.confinement.read("true", {}))

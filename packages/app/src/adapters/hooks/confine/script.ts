@@ -12,16 +12,17 @@ import { modeUnder } from "../../../gate/admit.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import type { Gate } from "../../../gate/Gate.js"
 import { BUILTIN } from "../../../model/Call.js"
-import { Failed } from "../../../model/causes.js"
 import { sessionOfConversation } from "../../../model/conversation.js"
 import { binOf, type Machine } from "../../../model/Machine.js"
-import { shellWord } from "../../../model/printable.js"
+import { printable, shellWord } from "../../../model/printable.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
+import { withUnwritten } from "../aroundCommands.js"
 import type { Plan } from "../messages.js"
 import { digestOf, dueOrders } from "../orders.js"
 import { refusalFor } from "../question.js"
 import { openGate, type Settings } from "../Settings.js"
-import { carryOut, contextOf, inBase } from "./line.js"
+import { NOT_RUN } from "../terms.js"
+import { carryOut, contextOf, inBase, notOrdered } from "./line.js"
 import { leaveNotices } from "./notices.js"
 import { runsProjectCode } from "./personsHooks.js"
 import { type Context, deskOf, type Staging } from "./stage.js"
@@ -34,7 +35,10 @@ const evaluatedIn = (script: string): Word | undefined => {
   const [word] = commandsIn(script).flatMap((each) =>
     each.type === "Command" && each.name?.value === "eval" ? each.args : []
   )
-  return word?.type === "Word" ? word : undefined
+  if (word?.type !== "Word") return undefined
+  // A hook's `eval` may have a word that only running would tell.
+  const unquoted = script.slice(word.pos, word.end).replace(/'[^']*'|"([^"$`\\]|\\.)*"|\\./gs, "")
+  return /[$`]/.test(unquoted) ? undefined : word
 }
 
 /** A hook or a wrapper of ours that was set up by hand. Neither could reach the home from a sandbox. */
@@ -61,60 +65,66 @@ const sessionFor = (gate: Gate, conversation: string): Staging<SessionId> =>
     return opening === undefined ? yield* sessionOfConversation(claudeCode.name, `${conversation}-start`) : session
   })
 
-/** Where nothing can confine, it is a call like any other, and only `highwater approve` can say yes to it. */
-const admitAsItIs = ({ gate, settings, session }: Context, command: string, why: string): Staging<void> =>
+type ArgvFor = (command: string) => ReadonlyArray<string>
+
+/** No hook has decided it, so it is decided here, as a call for which only `highwater approve` can say yes. */
+const planAsCall = (context: Context, command: string, argvFor: ArgvFor): Staging<Plan["run"]> =>
   Effect.gen(function* () {
-    const { cwd } = yield* CurrentMachine
+    const [{ gate, settings, session }, { cwd }, sandbox] = [context, yield* CurrentMachine, yield* Sandbox]
     const given = { server: BUILTIN, tool: "Bash", shell: "command", arguments: { command }, cwd, session }
-    const call = yield* gate.describe(given, Effect.succeed({ by: "nobody", why }))
-    const { refusal, decision } = yield* gate.conversations.enter({ ...call, session })
-    const wording = { policy: (yield* gate.policy).policy, homeFlags: settings.homeFlags }
-    if (refusal !== undefined) yield* new Failed({ message: refusalFor(refusal, decision, wording).replace(/\.$/, "") })
+    const call = yield* withUnwritten({ ...context, client: claudeCode }, yield* gate.describe(given, sandbox.confiner))
+    const ownPorts = sandbox.servedPorts(session)
+    const { refusal, decision, record } = yield* gate.conversations.enter({ ...call, session }, { ownPorts })
+    if (refusal !== undefined) {
+      const wording = { policy: (yield* gate.policy).policy, homeFlags: settings.homeFlags }
+      const reason = printable(refusalFor(refusal, decision, wording))
+      return { argv: ["/bin/sh", "-c", `printf '%s\\n' "$0" >&2; exit ${NOT_RUN}`, reason] }
+    }
+    if (record.confined !== "highwater") return { argv: argvFor(command) }
+    const ordered = yield* contextOf(gate, settings, session, record.seq)
+    return yield* ordered.order === undefined ? notOrdered() : carryOut(ordered, ordered.order, argvFor)
   })
 
-const planUnordered = (
-  settings: Settings,
-  conversation: string,
-  argv: ReadonlyArray<string>,
-  command: string,
-  isHook: boolean
-): Staging<Plan["run"]> =>
+/** A hook is the person's own, so nothing of it is refused beforehand. What may be the project's code gets the base. */
+const planHook = (context: Context, hook: string, argvFor: ArgvFor): Staging<Plan["run"]> =>
+  Effect.gen(function* () {
+    const [{ gate, session }, { cwd }] = [context, yield* CurrentMachine]
+    if (!(yield* runsProjectCode(context, hook))) return { argv: argvFor(hook) }
+    if ((yield* (yield* Sandbox).confiner).by === "nobody") return yield* planAsCall(context, hook, argvFor)
+    const run = yield* inBase(context, argvFor(hook), yield* gate.confinement.read(hook, { cwd, session }))
+    // The client reads a hook's output as its answer, so what we have to say waits for our own next hook.
+    return yield* Effect.as(leaveNotices(deskOf(context), run.lines), { ...run, lines: [] })
+  })
+
+const isOff = (gate: Gate): Staging<boolean> =>
+  Effect.map(
+    gate.policy,
+    ({ policy, broken }) =>
+      broken === undefined && (policy.settings.confine === "never" || modeUnder(policy, undefined) !== "enforce")
+  )
+
+export const planForScript = (settings: Settings, script: string): Staging<Plan> =>
   Effect.gen(function* () {
     const machine = yield* CurrentMachine
-    if (isHook && isOurs(command, machine)) return { argv }
-    const gate = yield* openGate(settings, { session: yield* sessionOfConversation(claudeCode.name, conversation) })
-    const { policy, broken } = yield* gate.policy
-    if (broken === undefined && (policy.settings.confine === "never" || modeUnder(policy, undefined) !== "enforce"))
-      return { argv }
-    const context = { gate, settings, session: yield* sessionFor(gate, conversation), order: undefined }
-    if (isHook && !(yield* runsProjectCode(context, command))) return { argv }
-    const confiner = yield* (yield* Sandbox).confiner
-    if (confiner.by === "nobody") return yield* Effect.as(admitAsItIs(context, command, confiner.why), { argv })
-    const reading = yield* gate.confinement.read(command, { cwd: machine.cwd, session: context.session })
-    const run = yield* inBase(context, argv, reading)
-    // The client reads a hook's output as its answer, so what we have to say waits for our own next hook.
-    return isHook ? yield* Effect.as(leaveNotices(deskOf(context), run.lines), { ...run, lines: [] }) : run
-  })
-
-export const planForScript = (gate: Gate, settings: Settings, script: string): Staging<Plan> =>
-  Effect.gen(function* () {
-    const conversation = (yield* CurrentMachine).environment[claudeCode.shellPrefix.conversationVariable] || "unnamed"
-    const shell = script.includes("snapshot-zsh-") ? "zsh" : "bash"
-    const [argv, word] = [[shell, "-c", script], evaluatedIn(script)]
+    const conversation = machine.environment[claudeCode.shellPrefix.conversationVariable] || "unnamed"
+    const [shell, word] = [script.includes("snapshot-zsh-") ? "zsh" : "bash", evaluatedIn(script)]
+    const asGiven = { argv: [shell, "-c", script] }
     // Only a hook's script can begin so. A skill's command may not ask this, since the model writes its arguments.
-    if (/^HIGHWATER_UNCONFINED=1[\s;]/.test(script)) return { run: { argv } }
-    if (word === undefined) return { run: yield* planUnordered(settings, conversation, argv, script, true) }
-    for (const { path, session, seq, asItIs } of yield* dueOrders(settings.home, conversation)) {
-      if (asItIs === digestOf(word.value)) return { note: path, run: { argv } }
+    if (/^HIGHWATER_UNCONFINED=1[\s;]/.test(script) || isOurs(script, machine)) return { run: asGiven }
+    const argvFor: ArgvFor = (command) => [
+      shell,
+      "-c",
+      word === undefined ? command : script.slice(0, word.pos) + shellWord(command) + script.slice(word.end)
+    ]
+    const gate = yield* openGate(settings, { session: yield* sessionOfConversation(claudeCode.name, conversation) })
+    for (const { path, session, seq, asItIs } of word ? yield* dueOrders(settings.home, conversation) : []) {
+      if (word && asItIs === digestOf(word.value)) return { note: path, run: asGiven }
       // A note whose record is gone orders nothing.
       const context = yield* Effect.orElseSucceed(contextOf(gate, settings, session, seq), () => undefined)
-      if (context?.order?.command !== word.value) continue
-      const argvFor = (command: string) => [
-        shell,
-        "-c",
-        script.slice(0, word.pos) + shellWord(command) + script.slice(word.end)
-      ]
-      return { note: path, run: yield* carryOut(context, context.order, argvFor) }
+      if (context?.order !== undefined && context.order.command === word?.value)
+        return { note: path, run: yield* carryOut(context, context.order, argvFor) }
     }
-    return { run: yield* planUnordered(settings, conversation, argv, word.value, false) }
+    if (yield* isOff(gate)) return { run: asGiven }
+    const context = { gate, settings, session: yield* sessionFor(gate, conversation), order: undefined }
+    return { run: yield* word ? planAsCall(context, word.value, argvFor) : planHook(context, script, argvFor) }
   })
