@@ -85,7 +85,9 @@ export interface Confinement {
   /** Has every later sandbox cover this credential file, wherever it lies. */
   readonly rememberCredential: (path: string) => Effect.Effect<void, LedgerError>
   /** The `.env` file whose real values a client's own tool would show. */
-  readonly maskedFileIn: (call: Call) => Effect.Effect<string | undefined, Failure>
+  readonly maskedFileIn: (
+    call: Call
+  ) => Effect.Effect<(Pick<Incident, "leftProject"> & { readonly path: string }) | undefined, Failure>
   /** The person's word that the guarded files at or below a path are theirs. It gives those that were not. */
   readonly accept: (path: string) => Effect.Effect<Array<string>, LedgerError>
   /** Judges what one program is about to do, now that its words are known. It gives the reason against it, if any. */
@@ -115,10 +117,15 @@ const keyOf = (action: Action): string => {
   return `${action.kind} ${JSON.stringify("host" in to ? [to.host, to.port] : to)}`
 }
 
+/** What the first reading has to agree on too, if it knew that. Any program of the line could ask for a grant. */
+const detailOf = (action: Action): string | undefined =>
+  action.kind === "workflow" ? action.version : "to" in action && "host" in action.to ? action.to.url : undefined
+
 const isAmong = (recorded: ReadonlyArray<Action>): ((action: Action) => boolean) => {
-  const keys = new Set(recorded.map(keyOf))
-  return (action) =>
-    keys.has(keyOf(action)) || ("to" in action && keys.has(keyOf({ kind: action.kind, to: { service: "anyone" } })))
+  const keys = new Set(recorded.map((action) => `${keyOf(action)}\0${detailOf(action) ?? ""}`))
+  const has = (action: Action): boolean =>
+    ["", detailOf(action)].some((detail) => keys.has(`${keyOf(action)}\0${detail}`))
+  return (action) => has(action) || ("to" in action && has({ kind: action.kind, to: { service: "anyone" } }))
 }
 
 /** Whether it runs on the person's word. A yes in the client's dialog is on record only once the command has ended. */
@@ -190,7 +197,10 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     maskedFileIn: (call) =>
       call.shell !== undefined || !call.actions?.flatMap(shownBy).some(isDotenv)
         ? Effect.succeed(undefined)
-        : Effect.map(check(call), ({ rule, judged }) => (rule === "protected" ? undefined : judged?.dotenvs[0])),
+        : Effect.map(check(call), ({ rule, judged, leavesProject }) => {
+            const path = rule === "protected" ? undefined : judged?.dotenvs[0]
+            return path === undefined ? undefined : { path, leftProject: leavesProject }
+          }),
     accept: Effect.fnUntraced(function* (path) {
       const index = yield* labels.read
       const forms = new Set([tidy(path), ...(yield* resolve([path]))])
@@ -206,7 +216,11 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
       const [state, isRecorded] = [yield* stateOf(session), actions.every(isAmong(order.call.actions ?? []))]
       const call = { server: BUILTIN, tool: "grant", session, cwd, arguments: { command: order.command }, actions }
       const { verdict, reason, label, judged } = yield* check(call, { ownPorts })
-      const hasYes = wasAnswered(order) && isRecorded && state.taint === record.state.taint
+      // The check has counted every earlier yes that still holds, but not the one for this very line.
+      const hasYes =
+        (record.approval !== undefined || record.follow !== undefined) &&
+        isRecorded &&
+        state.taint === record.state.taint
       if (verdict === "ask" && hasYes && !raises(state, label)) return undefined
       if (verdict !== "allow") return reason
       if (!isRecorded || raises(state, label) || judged?.labels.size)

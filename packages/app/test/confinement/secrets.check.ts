@@ -1,6 +1,7 @@
-import { symlinkSync } from "node:fs"
+import { linkSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { describe, expect, it } from "@effect/vitest"
-import { CANARY, raised } from "../support/Workplace.js"
+import { until } from "../support/Peer.js"
+import { CANARY, raised, Workplace } from "../support/Workplace.js"
 
 const everywhere = (place) => {
   for (const name of [

@@ -19,7 +19,7 @@ const jobIn = (project, supervisor = process.pid) => ({
   hasNetwork: true,
   view: {
     ...Object.fromEntries(
-      "writable readOnly hidden standIns sockets agents offered".split(" ").map((key) => [key, []])
+      "writable readOnly hidden closed standIns sockets agents offered".split(" ").map((key) => [key, []])
     ),
     placeholders: [".claude", ".codex"].map((name) => join(project, name))
   }

@@ -116,7 +116,9 @@ export const noticeSecrets = (conversation: Conversation, event: AfterEvent): St
       const { secrets } = yield* lookThrough(conversation, event)
       yield* noteCovered(desk, yield* coversFor(yield* makeInspector(yield* FileSystem.FileSystem, policy), secrets))
     }
-    const files = (yield* coveredEarlier(desk)) ?? []
+    const files = ((yield* coveredEarlier(desk)) ?? []).filter(
+      ({ path }) => policy.secretPaths(path, { directories: [event.cwd], disk: {} }) !== false
+    )
     const cause = yield* knownSecretIn(policy, files, textsIn(event.result), textsIn(event.input))
     if (cause === undefined) return []
     const label = { class: "secret", untrusted: false } as const
@@ -130,7 +132,7 @@ const LONGEST_SHOWN = 16 * 1024
 export const inPlaceOfFile = (conversation: Conversation, call: Call): Staging<string | undefined> =>
   Effect.gen(function* () {
     const { gate, session, settings } = conversation
-    const path = yield* gate.confinement.maskedFileIn(call)
+    const { path, leftProject } = (yield* gate.confinement.maskedFileIn(call)) ?? {}
     const { policy } = yield* gate.policy
     if (path === undefined || modeUnder(policy, undefined) === "observe") return undefined
     if ((yield* gate.confinement.stateOf(session)).taint === "secret") return undefined
@@ -142,7 +144,11 @@ export const inPlaceOfFile = (conversation: Conversation, call: Call): Staging<s
       (yield* (yield* Sandbox).confiner).by === "highwater"
     const edits = call.actions?.some(isChange) === true
     if (file === "folder" || (edits && !hasMasks)) return undefined
-    yield* gate.confinement.note(session, undefined, { reason: "a file that was shown with stand-ins", cause: path })
+    yield* gate.confinement.note(session, undefined, {
+      reason: "a file that was shown with stand-ins",
+      cause: path,
+      leftProject
+    })
     if (file === "absent") return `highwater: there is no file ${word}.`
     const realValues = `\`${SECRETS_WANTED} cat ${word}\` shows the real values, and counts as reading a secret.`
     if (file === "unread") return `highwater: ${word} holds secrets, and cannot be shown with stand-ins. ${realValues}`

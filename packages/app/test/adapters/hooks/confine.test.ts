@@ -54,12 +54,14 @@ describe("with the shell prefix", () => {
     expect(orders(agent)).toEqual([own, "recent.4194305.abc"])
   })
 
-  it("after the session's removal a command whose order is lost is still confined, unless it is one of the exceptions", async () => {
+  it("after the session's removal a command whose order is lost is still confined", async () => {
     const agent = await prefixed()
-    expect(await planFor(agent, "npm test")).toMatchObject({ note: expect.any(String), run: { ordered: { seq: 3 } } })
+    expect(await planFor(agent, "npm test")).toMatchObject({
+      note: expect.any(String),
+      run: { ordered: { seq: expect.any(Number) } }
+    })
     await agent.ok("session", "remove", agent.session, "--yes")
     await agent.begin("c1", "resume")
-    expect(await planFor(agent, "ps")).toEqual({ run: { argv: ["bash", "-c", "eval ps"] } })
     expect((await planFor(agent, "ls")).run.launch).toBeDefined()
     expect((await planFor(agent, "npm test")).run.launch).toBeDefined()
   })

@@ -67,9 +67,13 @@ export const decideConnection = (
         : { passes: true, untilSecret: !wasSecret && !isOwn }
     }
     const { refusal, decision } = admission
+    const again =
+      order === undefined
+        ? "It came from one of the person's hooks. They can trust that host, or put HIGHWATER_UNCONFINED=1 before the hook's command."
+        : "Run the same command again, and the person is asked about it."
     const next =
       refusal.verdict === "ask"
-        ? "Run the same command again, and the person is asked about it."
+        ? again
         : stepFor(refusal, decision, { policy: (yield* gate.policy).policy, homeFlags: context.settings.homeFlags })
     const why =
       decision.refused.length === 0 ? refusal.reason : `the session is ${SessionState.describe(decision.state)}`
