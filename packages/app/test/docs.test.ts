@@ -87,7 +87,7 @@ it("the policy's page trusts a place, a program and a file for one conversation"
   const agent = await new Agent().begin("7f3a")
   const script = shellExample("docs/policy.md", 0).replaceAll("\n", " --yes\n")
   expect(await agent.exec(inShell(script))).toMatchObject({ status: 0 })
-  expect(await agent.ok("status", "claude-code-7f3a")).toMatch(/CLAUDE\.md[^]*docker[^]*docs\.example\.com/)
+  expect(await agent.ok("status", "claude-code-7f3a")).toMatch(/\.mcp\.json[^]*docker[^]*docs\.example\.com/)
 })
 
 it("each message on the page about blocks is one that highwater gives", () => {
