@@ -257,10 +257,12 @@ export const traces = async (file: string): Promise<void> => {
   for (const name of Object.keys(process.env)) if (/^(CLAUDE|CODEX|GEMINI)_/.test(name)) delete process.env[name]
   process.env.HOME = user
   const decode = Schema.decodeSync(Schema.parseJson(Trace))
+  // Claude Code names a project's folder of notes after the project's path.
+  const slug = user.replace(/[^a-z\d]/gi, "-")
   const all = readFileSync(file, "utf8")
     .trim()
     .split("\n")
-    .map((line) => decode(line.replaceAll("/home/user", user)))
+    .map((line) => decode(line.replaceAll("/home/user", user).replaceAll("-home-user", slug)))
   const outside = all.find(({ cwd }) => !join(cwd).startsWith(`${user}/`))
   if (outside !== undefined) throw new Error(`a conversation's cwd must be below /home/user, and one is ${outside.cwd}`)
   const calls = all.flatMap((trace) => trace.calls).filter(isBuiltin).length

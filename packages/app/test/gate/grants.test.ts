@@ -12,7 +12,7 @@ import { Agent } from "../support/Agent.js"
  */
 const objectionAfterYes = (announced, actual, { isLater = false } = {}) => {
   const agent = new Agent()
-  return Effect.gen(function* () {
+  const program = Effect.gen(function* () {
     const { conversations, confinement } = yield* Gate.Gate
     const [cwd, session] = [agent.project, isLater ? "b" : "a"]
     const call = { server: "builtin", tool: "Bash", cwd, arguments: { command: "line" }, actions: announced }
@@ -28,7 +28,8 @@ const objectionAfterYes = (announced, actual, { isLater = false } = {}) => {
       confinement.objectionTo({ session, order }, cwd, actions, Effect.succeed([]))
     )
     return objections.at(-1)
-  }).pipe(Effect.provide(Layer.provide(Gate.layer({ home: agent.path }), NodeFileSystem.layer)), Effect.runPromise)
+  }).pipe(Effect.provide(Layer.provide(Gate.layer({ home: agent.path }), NodeFileSystem.layer)))
+  return Effect.runPromise(program)
 }
 
 const fetch = (url) => [{ kind: "fetch", to: { host: "docs.example", port: "443", url } }]

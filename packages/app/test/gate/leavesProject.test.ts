@@ -10,7 +10,7 @@ import { Agent } from "../support/Agent.js"
 /** Runs steps on a gate of this platform, and gives what each of the sessions says of how it left its project. */
 const onGate = async (agent, platform, steps) => {
   const machine = { ...thisProcess(), platform, userHome: agent.root, cwd: agent.project, environment: agent.env }
-  await Effect.flatMap(Gate.Gate, ({ conversations }) => {
+  const program = Effect.flatMap(Gate.Gate, ({ conversations }) => {
     const begin = (session, more) =>
       conversations.begin(session, { client: "test", directory: agent.project, origin: "new", ...more })
     const call = (session, ...actions) =>
@@ -18,9 +18,9 @@ const onGate = async (agent, platform, steps) => {
     return Effect.all(steps({ begin, call }))
   }).pipe(
     Effect.provide(Layer.provide(Gate.layer({ home: agent.path }), NodeFileSystem.layer)),
-    Effect.provideService(CurrentMachine, machine),
-    Effect.runPromise
+    Effect.provideService(CurrentMachine, machine)
   )
+  await Effect.runPromise(program)
   return (session) => agent.records(session).find(({ leftProject }) => leftProject !== undefined)?.leftProject
 }
 const SCRIPT = { kind: "opaque", why: "a script" }
