@@ -103,8 +103,8 @@ describe("Copilot CLI", () => {
 it("does not report a guarded file as planted when its writing was approved, beside an opaque program", async () => {
   const place = await raised()
   place.script("project/show.sh", "true")
-  const { verdict, all } = await place.run("echo x > AGENTS.md; ./show.sh", { yes: true })
-  expect([verdict, place.read("project/AGENTS.md"), all]).toEqual([
+  const { verdict, all } = await place.run("echo x > .wgetrc; ./show.sh", { yes: true })
+  expect([verdict, place.read("project/.wgetrc"), all]).toEqual([
     "ask",
     "x\n",
     expect.not.stringContaining("may have put it there")

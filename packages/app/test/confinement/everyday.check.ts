@@ -69,7 +69,7 @@ describe("a confined command", () => {
 
   it("bisects across a change to a guarded file", async () => {
     const place = await raised(undefined, (each) =>
-      ["a", "b", "c", "d"].map((text) => each.commit({ "CLAUDE.md": text }))
+      ["a", "b", "c", "d"].map((text) => each.commit({ ".curlrc": text }))
     )
     for (const line of ["git bisect start HEAD HEAD~3", "git bisect bad", "git bisect reset"])
       expect([(await place.run(line)).status, place.git("status", "-s")]).toEqual([0, ""])
@@ -88,12 +88,12 @@ describe("a confined command", () => {
   })
 
   it("may write a guarded file that the person trusts for the conversation", async () => {
-    const place = await raised(undefined, (each) => each.commit({ "CLAUDE.md": "ours", "AGENTS.md": "ours" }))
+    const place = await raised(undefined, (each) => each.commit({ ".curlrc": "ours", ".wgetrc": "ours" }))
     await place.run("HIGHWATER_SECRETS=1 cat .env")
-    await place.ok("trust", "--file", place.file("project/CLAUDE.md"), "--session", place.session, "--yes")
-    place.script("project/write.sh", "printf new | tee CLAUDE.md AGENTS.md")
+    await place.ok("trust", "--file", place.file("project/.curlrc"), "--session", place.session, "--yes")
+    place.script("project/write.sh", "printf new | tee .curlrc .wgetrc")
     await place.run("./write.sh")
-    expect([place.read("project/CLAUDE.md"), place.read("project/AGENTS.md")]).toEqual(["new", "ours"])
+    expect([place.read("project/.curlrc"), place.read("project/.wgetrc")]).toEqual(["new", "ours"])
   })
 
   it("may write to a place that the policy adds", async () => {

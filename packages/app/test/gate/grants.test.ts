@@ -10,7 +10,7 @@ import { Agent } from "../support/Agent.js"
  * A line that passes by an earlier yes, and whose programs then turn out to do each of `actual`, as a script of the
  * line could arrange. It gives the objection to the last.
  */
-const objectionAfterYes = (announced, actual, { isLater = false } = {}) => {
+const objectionAfterYes = async (announced, actual, { isLater = false } = {}) => {
   const agent = new Agent()
   const program = Effect.gen(function* () {
     const { conversations, confinement } = yield* Gate.Gate
