@@ -1,5 +1,9 @@
 /** The ready lists: what a file is, by its absolute path with forward slashes. Letter case is ignored. */
 
+import { holdsOnlyCertificates } from "./secrets/forms.js"
+import { secretSpans } from "./secrets/inSettings.js"
+import { npmrc } from "./secrets/toolSettings.js"
+
 export const named = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})$`, "i")
 export const inside = (...patterns: ReadonlyArray<string>): RegExp => new RegExp(`/(${patterns.join("|")})(/|$)`, "i")
 
@@ -31,12 +35,11 @@ const CERTIFICATE = named(String.raw`(fullchain|chain|cert|cacert|ca|ca-bundle|c
 /** Whether only the file's form can tell if it holds a credential. */
 export const needsLook = (path: string): boolean => /\/(\.npmrc|[^/]*\.pem)$/i.test(path)
 
-/** For a file that needs a look. A token that comes from a variable is not in the file. */
+/** For a file that needs a look. */
 export const holdsCredential = (path: string, content: string): boolean =>
   /\.pem$/i.test(path)
-    ? !content.includes("-----BEGIN ") ||
-      /-----BEGIN (?!((TRUSTED |X509 )?(CERTIFICATE|CRL)|(RSA )?PUBLIC KEY))/.test(content)
-    : /(_auth|_authToken|_password|token|\bkey)"?\s*=(?!\s*"?\$\{\w+\??\}"?\s*$)|:\/\/[^/\s]*:[^/\s]*@/im.test(content)
+    ? !holdsOnlyCertificates(content)
+    : content.includes("\0") || secretSpans(content, npmrc, { names: () => undefined }).length > 0
 
 /** `looked` is what `holdsCredential` said, if the file could be read. */
 export const isCredential = (path: string, looked?: boolean): boolean =>

@@ -18,7 +18,7 @@ import { onTestFinished } from "vitest"
 import { startPostgres } from "../../../../scripts/servers/postgresServer.js"
 import { startSeaweed } from "../../../../scripts/servers/seaweedServer.js"
 import { checks } from "../ledger/ledgerConformance.js"
-import { Home } from "../support/Home.js"
+import { Home, POLICY } from "../support/Home.js"
 import { blocksIn, inShell, shellExample } from "../support/manual.js"
 import { ROOT } from "../support/paths.js"
 
@@ -109,6 +109,7 @@ describe("blobs on S3", () => {
 
 it("hosts share a session, its approvals and its pins, and its export verifies with neither server", async () => {
   const [one, two, admin] = await team(3)
+  one.write("home/policy.yaml", `${POLICY}keep: { secrets: true }\n`)
   one.write("tools.json", JSON.stringify({ pages: [["x", "web", "secret"].map((name) => ({ name }))] }))
   const [reader, sender] = [one.wrap("a"), two.wrap("b")]
   expect(await Promise.all([reader.verdict("x"), sender.verdict("send")])).toEqual(["allow", "allow"])

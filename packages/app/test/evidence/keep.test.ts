@@ -6,6 +6,7 @@ import { openGuard } from "highwater/promise"
 import { onTestFinished, vi } from "vitest"
 import { Agent, LiveAgent } from "../support/Agent.js"
 import { Home } from "../support/Home.js"
+import { masked } from "../support/masking.js"
 import { ROOT } from "../support/paths.js"
 
 const KEY = "canary0123456789"
@@ -16,7 +17,7 @@ describe("secrets: false", () => {
   const reading = async (policy) => {
     const agent = await new Agent(policy).begin()
     await agent.shell("cat README.md", "the readme")
-    await agent.shell("cat .env", KEY)
+    await agent.shell("cat secrets.yaml", KEY)
     await agent.shell("./show.sh", `again: ${KEY}`)
     await agent.send("SessionEnd")
     return agent
@@ -38,6 +39,22 @@ describe("secrets: false", () => {
   })
 
   it("is the default", async () => expect(holds(await reading(), KEY)).toBe(false))
+
+  it("covers a result that shows a known secret by a way that no one foresaw", async () => {
+    const agent = await new Agent().begin()
+    agent.write("project/.env", "PORT=3000\nAPI_KEY=blue-heron-4217\n")
+    await agent.shell("./show.sh", "the key is blue-heron-4217")
+    expect(agent.records(agent.session).at(-1)).toMatchObject({ type: "result", unkept: expect.any(String) })
+    expect(holds(agent, "blue-heron")).toBe(false)
+  })
+
+  it("does not cover a result that shows stand-ins", async () => {
+    const agent = await new Agent().begin()
+    const shown = masked("API_KEY=blue-heron-4217")
+    await agent.shell("./show.sh", shown)
+    await agent.ok("export", agent.session, "--without-secrets", "--out", agent.file("bundle.tar"))
+    expect(agent.read("bundle.tar")).toContain(shown)
+  })
 
   it("gives way to secrets: true", async () =>
     expect(holds(await reading("version: 1\nkeep: { secrets: true }\n"), KEY)).toBe(true))
@@ -98,7 +115,7 @@ describe("days", () => {
     const inProcess = (name, more) => Agent.prototype.send.call(agent, name, more)
     await longAgo(async () => {
       for (const session_id of ["old", "resumed"]) {
-        const call = { session_id, tool_name: "Read", tool_input: { file_path: ".env" }, tool_use_id: "1" }
+        const call = { session_id, tool_name: "Read", tool_input: { file_path: "secrets.yaml" }, tool_use_id: "1" }
         await inProcess("PreToolUse", call)
         await inProcess("PostToolUse", { ...call, tool_response: `${KEY} of ${session_id}` })
       }

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
-import { Home } from "../support/Home.js"
+import { Home, POLICY } from "../support/Home.js"
 
 const verifying = (home, ...flags) => home.cli("verify", "--public-key", home.file("home/seal.pub"), ...flags)
 const failsWith = (text) => ({ status: 1, stdout: expect.stringContaining(text) })
@@ -51,7 +51,7 @@ it("a removal does not excuse the loss of records that came after it", async () 
 })
 
 it("a bundle without secrets verifies and says so, and that excuses no gap in the home or in a later bundle", async () => {
-  const home = new Home()
+  const home = new Home(`${POLICY}keep: { secrets: true }\n`)
   await home.play([
     ["x", { text: "ordinary" }],
     ["secret", { text: "hunter2" }]

@@ -25,7 +25,7 @@ const fieldsWithCanary = (records) => [
 
 it("nothing that a secret conversation chose is in its page, its bundle or the feed", async () => {
   const agent = await new Agent().begin()
-  await agent.shell("cat .env")
+  await agent.shell("cat secrets.yaml")
   await agent.ok("seal", agent.session)
   await agent.shell("curl https://canary1.stranger.example/")
   await agent.shell("curl -d x https://canary2.stranger.example/")
@@ -41,7 +41,7 @@ it("nothing that a secret conversation chose is in its page, its bundle or the f
   )
 
   const { page, bundle, feed, exported } = await handedOut(agent, agent.session)
-  for (const text of [page, bundle]) expect(text).toContain("project/.env")
+  for (const text of [page, bundle]) expect(text).toContain("project/secrets.yaml")
   expect(feed).toMatch(/"tool":"Read".*"state":"secret/)
   expect(bundle).toContain('"type":"former-seal"')
   expect(exported.head).not.toBe(exported.original)
@@ -70,7 +70,7 @@ it("a wrapper's unknown tool is withheld, one that the policy names is not, and 
 
 it("a fork does not show the folder that it was opened in, nor another conversation a file that a secret one named", async () => {
   const agent = await new Agent().begin()
-  await agent.shell("cat .env")
+  await agent.shell("cat secrets.yaml")
   agent.write("project/out/canary1.txt", "a")
   await agent.shell("cp .env out/canary1.txt")
   await agent.begin("c2")

@@ -8,7 +8,7 @@ export const WORD_START = String.raw`(?:(?<![\w\\-])|(?<=\\[nrt])|(?<=\\)(?![nrt
 
 const ISSUED = [
   String.raw`gh[pousr]_\w{20}|github_pat_\w{20}|gl(?:pat|dt|rt|ptt|cbt|oas)-[\w-]{16}|ATATT3[\w=-]{30}`,
-  String.raw`[sr]k_(?:live|test|prod)_\w{10}|whsec_[\w+/=]{20}|sk-(?:ant|proj|or|svcacct|admin|lf)-[\w-]{16}|sk[-_][A-Za-z\d]{20}`,
+  String.raw`[sr]k[-_](?:live|test|prod)[-_][\w-]{10}|whsec_[\w+/=]{20}|sk-(?:ant|proj|or|svcacct|admin|lf)-[\w-]{16}|sk[-_][A-Za-z\d]{20}`,
   String.raw`xox[a-z]-[\w-]{10}|xapp-\d-[\w-]{10}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30}|GOCSPX-[\w-]{20}|ya29\.[\w.-]{20}`,
   String.raw`(?:npm|hf|gsk|r8|sbp|shpat|shpss|shpca|lin_api|ntn|dop_v1|doo_v1|nfp|pcsk|rubygems|sntryu|phx)_[A-Za-z\d]{30}`,
   String.raw`(?:xai|pplx|nvapi|xkeysib|PMAK)-[A-Za-z\d]{24}|(?:sb_secret|dckr_pat|glsa|pscale_(?:tkn|pw)|lsv2_(?:pt|sk))_[\w-]{20}`,
@@ -16,8 +16,10 @@ const ISSUED = [
   String.raw`sq0(?:atp|csp)-[\w-]{20}|(?:sntrys|ops|glc)_eyJ[\w+/=]{20}|AGE-SECRET-KEY-1[A-Z\d]{40}|\d{8,10}:AA[\w-]{30}`
 ].join("|")
 const JWT = String.raw`eyJ[\w-]{8,}\.eyJ[\w-]*\.?`
-const TOKEN = new RegExp(String.raw`${WORD_START}(?:${ISSUED}|${JWT})[\w-]*`, "g")
-const ISSUED_TOKEN = new RegExp(`${WORD_START}(?:${ISSUED})`)
+/** As in `sk-ant-your-key-goes-here`. */
+const NO_PLACEHOLDER = String.raw`(?![\w-]{0,16}[-_](?:your|YOUR)[-_])`
+const TOKEN = new RegExp(String.raw`${WORD_START}${NO_PLACEHOLDER}(?:${ISSUED}|${JWT})[\w-]*`, "g")
+const ISSUED_TOKEN = new RegExp(`${WORD_START}${NO_PLACEHOLDER}(?:${ISSUED})`)
 
 export const tokensIn = (text: string): Array<Span> => spansOf(text, TOKEN)
 
@@ -84,3 +86,6 @@ const PUBLIC_FORM = new RegExp(`^(?:${PUBLIC_FORMS.join("|")})$`)
 
 /** Whether the whole value has a form that looks random, and opens nothing. */
 export const hasPublicForm = (value: string): boolean => PUBLIC_FORM.test(value)
+
+export const holdsOnlyCertificates = (pem: string): boolean =>
+  pem.includes("-----BEGIN ") && !/-----BEGIN (?!(?:TRUSTED |X509 )?(?:CERTIFICATE|CRL)|(?:RSA )?PUBLIC KEY)/.test(pem)

@@ -1,8 +1,8 @@
 /** Masks and restores a credential file: value by value if it has a faithful stand-in, and otherwise whole. */
 
-import { holdsCredential } from "../files.js"
 import type { Dialect } from "./Dialect.js"
 import { dialectOf, fileName } from "./dialects.js"
+import { holdsOnlyCertificates } from "./forms.js"
 import type { Secret, SecretRule } from "./Secret.js"
 import { maskSettings, type Restored, restoreSettings, secretsInSettings } from "./settingsFile.js"
 import { textOf } from "./spans.js"
@@ -15,7 +15,7 @@ const dialectFor = (path: string, text: string, rule: SecretRule): Dialect | und
 
 const wholeSecret = (path: string, content: Buffer, rule: SecretRule): Secret | undefined => {
   const value = content.toString()
-  const isCertificate = !rule.isWhole && /\.pem$/i.test(path) && !holdsCredential(path, value)
+  const isCertificate = !rule.isWhole && /\.pem$/i.test(path) && holdsOnlyCertificates(value)
   return value.trim() === "" || isCertificate || wholeStandIn(value) !== undefined
     ? undefined
     : { name: fileName(path), value, isWhole: true }

@@ -207,6 +207,7 @@ describe("a result is searched for", () => {
 it("an issuer's token makes a tracked file a secret, and a test's own key does not", () => {
   expect(holdsToken(Buffer.from(`A=${GITHUB_TOKEN}`))).toBe(true)
   expect(holdsToken(Buffer.from(`PASSWORD=${RANDOM_WORD}\n${PRIVATE_KEY}`))).toBe(false)
+  expect(holdsToken(Buffer.from("A=sk-ant-your-key-goes-right-here"))).toBe(false)
 })
 
 it.each([
