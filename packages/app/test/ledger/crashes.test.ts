@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url"
 import { expect, it } from "@effect/vitest"
 import * as Arr from "effect/Array"
 import { SessionState } from "highwater/state"
-import { LiveHome } from "../support/Home.js"
+import { LiveHome, POLICY } from "../support/Home.js"
 import { ROOT } from "../support/paths.js"
 import { isRunning, until } from "../support/Peer.js"
 import { scaled, seeded } from "../support/seeded.js"
@@ -17,7 +17,7 @@ it(
   `${WRAPPERS} wrappers under load, killed ${KILLS} times, leave one whole chain`,
   { timeout: KILLS * 5000 },
   async () => {
-    const home = new LiveHome()
+    const home = new LiveHome(`${POLICY}keep: { secrets: true }\n`)
     const random = seeded("kills")
     const [answered, servers] = [[], []]
     let [kills, serial] = [0, 0]
