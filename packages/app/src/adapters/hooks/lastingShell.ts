@@ -6,7 +6,7 @@ import { lookAround } from "../../gate/consult.js"
 import { type Call, commandOf } from "../../model/Call.js"
 import type { JournalRecord } from "../../model/Record.js"
 import { notesOf } from "../../sandbox/sessionNotes.js"
-import { type Context, deskOf, type Staging } from "./confine/stage.js"
+import { type Context, deskOf, type Staging } from "./confine/Context.js"
 
 type Conversation = Omit<Context, "order">
 

@@ -23,7 +23,7 @@ import { type Asking, GIT, knownCommits } from "../../sandbox/gitChanges.js"
 import { inquiryVariables, outputOf } from "../../sandbox/inquiry.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import type { Desk } from "../../sandbox/sessionNotes.js"
-import { type Context, deskOf, type Staging } from "./confine/stage.js"
+import { type Context, deskOf, type Staging } from "./confine/Context.js"
 
 type Workflow = Extract<Action, { kind: "workflow" }>
 

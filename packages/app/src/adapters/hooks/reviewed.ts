@@ -11,7 +11,7 @@ import { checkoutAt, hookFolderOf } from "../../gate/checkouts.js"
 import { lookAround } from "../../gate/consult.js"
 import { mapOf } from "../../model/json.js"
 import { notesOf } from "../../sandbox/sessionNotes.js"
-import { type Context, deskOf, type Staging } from "./confine/stage.js"
+import { type Context, deskOf, type Staging } from "./confine/Context.js"
 import { listed } from "./confine/standInNotices.js"
 
 type Conversation = Omit<Context, "order">

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import type { Call } from "../../model/Call.js"
 import type { JournalRecord } from "../../model/Record.js"
 import { notesOf } from "../../sandbox/sessionNotes.js"
-import { type Context, deskOf, type Staging } from "./confine/stage.js"
+import { type Context, deskOf, type Staging } from "./confine/Context.js"
 
 type Conversation = Omit<Context, "order">
 

@@ -15,7 +15,7 @@ import { nameLike } from "../../gate/judge.js"
 import { BUILTIN } from "../../model/Call.js"
 import { layersOf } from "../../policy/Policy.js"
 import { ORDER } from "../../policy/strictness.js"
-import type { Staging } from "./confine/stage.js"
+import { type Staging } from "./confine/Context.js"
 import { openGate, type Settings } from "./Settings.js"
 
 export interface Target {

@@ -24,7 +24,7 @@ import { knownSecretIn } from "../../sandbox/standIns/known.js"
 import { carryEditsOver, type Outcome, restoreAmong } from "../../sandbox/standIns/restoring.js"
 import { sealed } from "../../sandbox/standIns/sealing.js"
 import { runningIn } from "../../sandbox/watch.js"
-import { type Context, deskOf, type Staging } from "./confine/stage.js"
+import { type Context, deskOf, type Staging } from "./confine/Context.js"
 import { isNews, listed } from "./confine/standInNotices.js"
 
 type Conversation = Omit<Context, "order">

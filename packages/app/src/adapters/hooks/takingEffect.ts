@@ -5,7 +5,7 @@ import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { everySession, notesOf } from "../../sandbox/sessionNotes.js"
-import { type Context, deskOf, type Staging } from "./confine/stage.js"
+import { type Context, deskOf, type Staging } from "./confine/Context.js"
 
 type Conversation = Omit<Context, "order">
 

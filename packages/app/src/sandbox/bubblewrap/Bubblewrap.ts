@@ -1,15 +1,13 @@
 /** The live Sandbox on Linux. */
 
-import { realpath } from "node:fs/promises"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { SessionId, SessionLock } from "highwater/state"
 import { findProgram, isSystems } from "../../classify/findProgram.js"
-import { cacheAt, PROGRAM_CACHES } from "../../classify/guarded.js"
 import { isWithin } from "../../classify/path.js"
-import { lookAround, withLookUps } from "../../gate/consult.js"
+import { lookAround } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { namesIn, runFolder } from "../../gate/notes.js"
 import { Processes } from "../../gate/Processes.js"
@@ -19,11 +17,10 @@ import { inPackage } from "../../model/Machine.js"
 import { shellWord } from "../../model/printable.js"
 import { furnish, gitScripts, makeBridge } from "../furnish.js"
 import { inquiryVariables, outputOf } from "../inquiry.js"
-import type { Mounting } from "../Launch.js"
 import { type Job, Sandbox } from "../Sandbox.js"
-import { barredAbove } from "./barred.js"
 import { BRIDGE, firstScript, PROXY_PORT } from "./firstProcess.js"
-import { DAEMONS, mountsFor } from "./mounts.js"
+import { layOut } from "./layout.js"
+import { DAEMONS } from "./mounts.js"
 import { makePlaceholders } from "./placeholders.js"
 import { portsToBridge } from "./ports.js"
 import { findGits, findPrograms } from "./programs.js"
@@ -34,7 +31,6 @@ import { hasFilterFor } from "./syscallFilter.js"
 /** Further sockets are closed to a sandbox, with no question. */
 const MOST_RELAYED = 64
 const ISOLATION = "--dev /dev --unshare-net --unshare-pid --unshare-user --cap-drop ALL --proc /proc".split(" ")
-const SSH_INCLUDES = "/etc/ssh/ssh_config.d"
 
 const runReadOnly = (
   bwrap: ReadonlyArray<string>,
@@ -43,9 +39,6 @@ const runReadOnly = (
   input = ""
 ): Effect.Effect<string, Failed> =>
   outputOf([...bwrap, "--die-with-parent", "--ro-bind", "/", "/", ...ISOLATION, ...words], { env, input })
-
-const findOnDisk = (path: string): Effect.Effect<string | undefined> =>
-  Effect.promise(() => realpath(path).catch(() => undefined))
 
 const partLauncher = Effect.zipWith(findPrograms, CurrentMachine, ({ bash, socat }, machine) => [
   bash,
@@ -66,7 +59,6 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
       const locked = locks.withLock(SessionId("documents"))
       /** If one of these stops working, its command fails and does not run. */
       const proven = new Set<string>()
-      const makeFolder = (folder: string) => fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
 
       const servedPorts: Sandbox["servedPorts"] = (session) =>
         Effect.zipWith(namesIn(fs, runFolder(home, "ports")), Processes, (names, { isAlive }) =>
@@ -93,11 +85,9 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
       const prepare = Effect.fnUntraced(function* (job: Job) {
         const { id, session, view, hasNetwork } = job
         const [programs, launcher, machine] = [yield* findPrograms, yield* partLauncher, yield* CurrentMachine]
-        const [bridge, caches] = [Path.join("bridges", id), Path.join(home, "cache", "confined")]
+        const bridge = Path.join("bridges", id)
         const inBridge = (name: string): string => runFolder(home, bridge, name)
         const ownSince = yield* locked(placeholders.take(id, session, view.placeholders))
-        const own = (hasNetwork ? PROGRAM_CACHES : []).map((name) => ({ name, from: Path.join(caches, name) }))
-        for (const { from } of own) yield* makeFolder(from)
 
         const tunnel = `${shellWord(programs.socat)} - PROXY:127.0.0.1:%h:%p,proxyport=${PROXY_PORT}`
         const fittings = { bridge: BRIDGE, proxy: { port: PROXY_PORT }, tunnel, partLauncher: launcher }
@@ -124,52 +114,17 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
           ...(ofGit ?? []),
           ...gits.map((_, at) => [realGit(at), ""] as const)
         ])
-        // root's files belong to nobody in a sandbox, and ssh refuses to include such a one.
-        const copies = yield* lookAround(({ disk }) =>
-          (hasNetwork ? disk.names(SSH_INCLUDES) : [])
-            .map((name) => Path.join(SSH_INCLUDES, name))
-            .map((path) => ({ path, text: disk.text(path) }))
-        )
-        for (const [at, { text }] of copies.entries())
-          yield* fs.writeFileString(inBridge(`text${at}`), text, { mode: 0o600 })
-        if (view.standIns.some(({ mask }) => mask === undefined))
-          yield* fs.writeFileString(inBridge("closed"), "", { mode: 0 })
         const runtime = machine.environment.XDG_RUNTIME_DIR || undefined
         const daemons = [...DAEMONS, ...(runtime === undefined ? [] : [runtime])]
         const { sockets, folders } = yield* servedOutside({ view, socat: programs.socat, daemons, ownSince })
         const relays = hasNetwork ? sockets.slice(0, MOST_RELAYED) : []
-        const covered = [
-          ...sockets,
-          ...folders,
-          ...view.hidden,
-          ...view.readOnly,
-          ...view.standIns.map(({ path }) => path)
-        ]
-        const barred = yield* barredAbove(covered, view.writable)
-        const mounts = yield* withLookUps<Array<Mounting>, string | undefined>((find) => {
-          const realOf = (name: string): string =>
-            Path.join(find(cacheAt(name.replace(/\/.*/, ""), machine)) ?? "/", name.replace(/^[^/]*/, ""))
-          return mountsFor(
-            { ...view, hidden: [...view.hidden, ...folders, ...barred] },
-            {
-              runtime,
-              find,
-              own: own.map(({ name, from }) => ({ path: realOf(name), from })),
-              replaced: [
-                ...view.standIns.map(({ path, mask = inBridge("closed"), isWritable }) => ({
-                  path: find(path) ?? path,
-                  from: mask,
-                  isWritable
-                })),
-                ...copies.map(({ path }, at) => ({ path: find(path) ?? path, from: inBridge(`text${at}`) })),
-                ...sockets.map((path, at) => ({
-                  path,
-                  from: at < relays.length ? inBridge(`relay${at}.sock`) : "/dev/null"
-                }))
-              ]
-            }
-          )
-        }, findOnDisk)
+        const mounts = yield* layOut(home, inBridge(""), view, {
+          sockets: sockets.map((path, at) => ({
+            path,
+            from: at < relays.length ? inBridge(`relay${at}.sock`) : "/dev/null"
+          })),
+          socketFolders: folders
+        })
         const ways = hasNetwork ? [PROXY_PORT, ...portsToBridge([PROXY_PORT])] : []
         const ours = [
           ["--ro-bind", inBridge(""), BRIDGE],

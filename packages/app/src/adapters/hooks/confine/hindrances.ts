@@ -30,7 +30,8 @@ import { mayTrustForSession, rowOf } from "../../../policy/Policy.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
 import { sayClosed } from "../../../sandbox/watch.js"
 import { SOME_PROGRAM, trustCommand } from "../question.js"
-import { areQuiet, type Context, deskOf, type Staging } from "./stage.js"
+import { type Context, deskOf, type Staging } from "./Context.js"
+import { areQuiet } from "./stage.js"
 
 type Conversation = Omit<Context, "order">
 

@@ -26,7 +26,9 @@ import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { beyondBase, openedBy, reopenedBy, revealedBy, type Scene } from "../../../sandbox/view.js"
 import type { Plan, Sandboxed } from "../messages.js"
 import type { Settings } from "../Settings.js"
-import { areQuiet, type Context, countAsRead, sceneFor, stage, type Staging, withRealPaths } from "./stage.js"
+import { type Context, countAsRead, type Staging } from "./Context.js"
+import { sceneFor } from "./scene.js"
+import { areQuiet, stage, withRealPaths } from "./stage.js"
 
 export const notOrdered = (): Failed => new Failed({ message: "no hook has ordered this command to be confined" })
 

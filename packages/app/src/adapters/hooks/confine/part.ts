@@ -27,19 +27,10 @@ import { revealedBy, type Scene } from "../../../sandbox/view.js"
 import { runningIn } from "../../../sandbox/watch.js"
 import type { Ask, PartPlan, PartRequest } from "../messages.js"
 import { workflowsPushedBy } from "../pushedWorkflows.js"
+import { type Context, countAsRead, deskOf, type Staging, textsOf } from "./Context.js"
 import { asCommand } from "./line.js"
-import {
-  areQuiet,
-  type Context,
-  countAsRead,
-  deskOf,
-  safePath,
-  sceneFor,
-  stage,
-  type Staging,
-  textsOf,
-  withRealPaths
-} from "./stage.js"
+import { sceneFor } from "./scene.js"
+import { areQuiet, safePath, stage, withRealPaths } from "./stage.js"
 
 const chosen = (environment: PartRequest["environment"], isKept: (name: string, value: string) => boolean) =>
   Object.fromEntries(Object.entries(environment).filter(([name, value]) => isKept(name, value)))

@@ -14,7 +14,8 @@ import { pathsIn } from "../../../model/Action.js"
 import { BUILTIN } from "../../../model/Call.js"
 import type { Environment } from "../../../model/Machine.js"
 import { submodulesRun } from "../../../sandbox/submodules.js"
-import { type Context, sceneFor, type Staging } from "./stage.js"
+import { type Context, type Staging } from "./Context.js"
+import { sceneFor } from "./scene.js"
 
 /** How many scripts of the person's may lie between a hook and its programs. */
 const DEEPEST = 2

@@ -4,9 +4,9 @@ import * as Effect from "effect/Effect"
 import type { Plan } from "../messages.js"
 import { type ConfineFlags, openGate, type Settings } from "../Settings.js"
 import { noteStart } from "../takingEffect.js"
+import { type Staging } from "./Context.js"
 import { carryOut, contextOf, inBase, notOrdered } from "./line.js"
 import { planForScript } from "./script.js"
-import type { Staging } from "./stage.js"
 
 export const planCommand = (settings: Settings, { session, call, script, trial }: ConfineFlags): Staging<Plan> =>
   Effect.gen(function* () {

@@ -18,9 +18,9 @@ import type { Ask, Ordered, Passage, Report } from "../messages.js"
 import { stepFor } from "../question.js"
 import { keepEdits, restoreStandIns } from "../standIns.js"
 import { noteTrialPassed } from "../takingEffect.js"
+import { type Context, deskOf, type Staging } from "./Context.js"
 import { noteBlocked } from "./hindrances.js"
 import { leaveNotices } from "./notices.js"
-import { type Context, deskOf, type Staging } from "./stage.js"
 
 const sayLost = (path: string): string =>
   `a confined command was stopped, because ${clipped(path, 300)} was replaced and could not be made read-only to it again. Start it again.`

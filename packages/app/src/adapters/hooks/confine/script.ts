@@ -22,10 +22,10 @@ import { digestOf, dueOrders } from "../orders.js"
 import { refusalFor } from "../question.js"
 import { openGate, type Settings } from "../Settings.js"
 import { NOT_RUN } from "../terms.js"
+import { type Context, deskOf, type Staging } from "./Context.js"
 import { carryOut, contextOf, inBase, notOrdered } from "./line.js"
 import { leaveNotices } from "./notices.js"
 import { runsProjectCode } from "./personsHooks.js"
-import { type Context, deskOf, type Staging } from "./stage.js"
 
 const commandsIn = (script: string) =>
   parse(script).commands.flatMap(({ command }) => (command.type === "AndOr" ? command.commands : [command]))

@@ -1,138 +1,34 @@
 /** Sets one sandbox up: its places, what is covered in them, and its variables. */
 
 import * as Path from "node:path"
-import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import type { Label } from "highwater/state"
 import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
-import { isWithin, tidy } from "../../../classify/path.js"
-import { isDotenv, maskVariables } from "../../../classify/secrets/index.js"
+import { isWithin } from "../../../classify/path.js"
+import { isDotenv } from "../../../classify/secrets/index.js"
 import type { Doings } from "../../../classify/shell/Findings.js"
-import { hookSettingsOn } from "../../../clients/index.js"
-import type { Confined } from "../../../gate/confinement.js"
 import { lookAround } from "../../../gate/consult.js"
-import { makeInspector } from "../../../gate/credentialFiles.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
-import type { Gate } from "../../../gate/Gate.js"
 import { raises } from "../../../gate/raises.js"
 import { onlyLooks } from "../../../gate/readCommand.js"
-import { without } from "../../../gate/survey.js"
-import { type Action, isChange, isOpaque, pathsIn } from "../../../model/Action.js"
+import { isChange, isOpaque } from "../../../model/Action.js"
 import { BUILTIN } from "../../../model/Call.js"
 import type { Failure } from "../../../model/causes.js"
-import { projectFolders } from "../../../model/HookSettings.js"
 import type { Environment, Machine } from "../../../model/Machine.js"
-import { layersOf } from "../../../policy/Policy.js"
 import { type Copy, makeCopies } from "../../../sandbox/copies.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
-import { noteCommits } from "../../../sandbox/gitChanges.js"
-import { type Grants, isKnown, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
+import { type Grants, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
 import { nextFreeId } from "../../../sandbox/jobIds.js"
 import { Sandbox, type View } from "../../../sandbox/Sandbox.js"
-import type { Desk } from "../../../sandbox/sessionNotes.js"
-import { coveredEarlier, coversFor, isByValue, noteCovered } from "../../../sandbox/standIns/covers.js"
-import { standInKey } from "../../../sandbox/standIns/key.js"
-import { masksFor } from "../../../sandbox/standIns/masks.js"
+import { isByValue } from "../../../sandbox/standIns/covers.js"
 import { noteMounted } from "../../../sandbox/standIns/mounted.js"
-import { withoutOutputs } from "../../../sandbox/standIns/outputs.js"
 import { SED_FUNCTION } from "../../../sandbox/standIns/sed.js"
 import { makeCaches, toolVariables } from "../../../sandbox/tools.js"
 import { openedBy, protectedInTrees, revealedBy, type Scene, untouchableIn, viewOf } from "../../../sandbox/view.js"
 import { beginWatch } from "../../../sandbox/watch.js"
 import type { Sandboxed } from "../messages.js"
-import type { HookServices, Settings } from "../Settings.js"
 import { HIDDEN_HOME } from "../terms.js"
+import { type Context, deskOf, isSecret, type Staging, textsOf } from "./Context.js"
 import { standInNotice } from "./standInNotices.js"
-
-/** A confined command, and where its decisions are made. */
-export interface Context extends Confined {
-  readonly gate: Gate
-  readonly settings: Settings
-}
-
-export type Staging<A> = Effect.Effect<A, Failure, HookServices>
-
-export const deskOf = ({ settings, session }: Pick<Context, "settings" | "session">): Desk => ({
-  home: settings.home,
-  session
-})
-
-const SECRET: Label = { class: "secret", untrusted: false }
-
-export const countAsRead = ({ gate, session, order }: Context, reason: string, cause: string): Staging<void> =>
-  gate.confinement.note(session, order?.record.seq, { reason, cause, label: SECRET })
-
-const isSecret = ({ gate, session }: Context): Staging<boolean> =>
-  Effect.map(gate.confinement.stateOf(session), ({ taint }) => taint === "secret")
-
-const meetsPlaceholders = (
-  { gate, session }: Context,
-  projects: ReadonlyArray<string>,
-  actions: ReadonlyArray<Action>
-): Staging<boolean> =>
-  Effect.gen(function* () {
-    if (!isKnown({ actions })) return false
-    const folders = projectFolders(hookSettingsOn(yield* CurrentMachine, session))
-    // Such a write of a whole project is a chmod -R, or its like.
-    const written = isPlain({ actions })
-      ? actions.flatMap((action) => (action.kind === "write" ? action.path : []))
-      : []
-    const whole = yield* gate.confinement.resolve([
-      ...written,
-      ...actions.flatMap((action) =>
-        action.kind === "copy" ? action.from : action.kind === "read" && action.below ? action.path : []
-      )
-    ])
-    return (
-      whole.some((path) => projects.some((project) => isWithin(project, path))) ||
-      actions.some(
-        (action) =>
-          action.kind === "write" &&
-          action.makes === "folder" &&
-          folders.some((name) => tidy(action.path).endsWith(`/${name}`))
-      )
-    )
-  })
-
-export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<Action>): Staging<Scene> =>
-  Effect.gen(function* () {
-    const { gate, settings, session, order } = context
-    const [fs, machine, { policy, broken }] = [yield* FileSystem.FileSystem, yield* CurrentMachine, yield* gate.policy]
-    if (broken !== undefined) return yield* broken
-    const places = yield* gate.confinement.placesFor(session, cwd, actions.flatMap(pathsIn))
-    const own = yield* gate.confinement.resolve([settings.home, settings.blobs])
-    const named = actions.flatMap((action) =>
-      action.kind === "copy" ? action.from : action.kind === "read" || action.kind === "search" ? action.path : []
-    )
-    const earlier = (yield* coveredEarlier(deskOf(context))) ?? []
-    const survey = yield* gate.confinement.survey(places, { named, own, earlier })
-    for (const folder of (yield* isSecret(context)) ? [] : survey.tooLarge.slice(0, 1))
-      yield* countAsRead(context, "a folder that is too large to look through for credentials", folder)
-    for (const project of places.projects) yield* noteCommits(deskOf(context), project)
-    const hasSecrets = yield* isSecret(context)
-    const key = yield* standInKey(settings.home)
-    const holding = (hasSecrets ? [] : yield* coversFor(yield* makeInspector(fs, policy), survey.secrets)).filter(
-      ({ file }) => typeof file !== "object" || file.secrets.length > 0
-    )
-    yield* noteCovered(deskOf(context), holding)
-    const found = isPlain({ actions }) ? holding : yield* withoutOutputs(settings.home, key, holding)
-    // Only a mount can replace a file.
-    const covers = machine.platform === "linux" ? yield* masksFor(settings.home, key, policy, found) : found
-    const standIns = hasSecrets ? {} : maskVariables(machine.environment, { names: policy.secretNames }, key)
-    const letGo = without(earlier, survey.secrets)
-    return {
-      meetsPlaceholders: yield* meetsPlaceholders(context, places.projects, order?.call.actions ?? actions),
-      places,
-      survey,
-      own,
-      covers,
-      variables: { ...textsOf(machine.environment), ...standIns },
-      lapsed: hasSecrets ? [] : without(earlier, [...covers.flatMap(({ names }) => names), ...letGo]),
-      clients: hookSettingsOn(machine, session),
-      policies: layersOf(policy).map(({ source }) => source),
-      trustedSockets: policy.trustedSockets
-    }
-  })
 
 export const withRealPaths = ({ gate }: Context, grants: Grants): Effect.Effect<Grants> => {
   const { resolve } = gate.confinement
@@ -159,9 +55,6 @@ export const areQuiet = (all: ReadonlyArray<Doings>): boolean =>
     ({ actions, git, programs }) =>
       onlyLooks(actions) && git.every((use) => use.onlyLooks) && !programs.has("nc") && !programs.has("netcat")
   )
-
-export const textsOf = (environment: Environment): Record<string, string> =>
-  Object.fromEntries(Object.entries(environment).map(([name, value = ""]) => [name, value]))
 
 /** A program with a grant, and each that it starts, is found where no sandbox can have put it. */
 export const safePath = (path: string | undefined, { places }: Scene, real: ReadonlyArray<string>): string =>

@@ -1,0 +1,71 @@
+/** The mounts of a view on this machine. What they are made from is put into a folder of the view's own. */
+
+import { realpath } from "node:fs/promises"
+import * as Path from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { cacheAt, PROGRAM_CACHES } from "../../classify/guarded.js"
+import { lookAround, withLookUps } from "../../gate/consult.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
+import type { Mounting } from "../Launch.js"
+import type { View } from "../Sandbox.js"
+import { barredAbove } from "./barred.js"
+import { mountsFor } from "./mounts.js"
+
+const SSH_INCLUDES = "/etc/ssh/ssh_config.d"
+
+const findOnDisk = (path: string): Effect.Effect<string | undefined> =>
+  Effect.promise(() => realpath(path).catch(() => undefined))
+
+export interface Extras {
+  /** The sockets that are served outside, each with what takes its place. */
+  readonly sockets: ReadonlyArray<{ readonly path: string; readonly from: string }>
+  /** Folders of such sockets that are hidden whole. */
+  readonly socketFolders: ReadonlyArray<string>
+}
+
+export const layOut = (
+  home: string,
+  folder: string,
+  view: View,
+  { sockets, socketFolders }: Extras
+): Effect.Effect<Array<Mounting>, PlatformError, FileSystem.FileSystem> =>
+  Effect.gen(function* () {
+    const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
+    const own = PROGRAM_CACHES.map((name) => ({ name, from: Path.join(home, "cache", "confined", name) }))
+    for (const { from } of own) yield* fs.makeDirectory(from, { recursive: true, mode: 0o700 })
+    // root's files belong to nobody in a sandbox, and ssh refuses to include such a one.
+    const copies = yield* lookAround(({ disk }) =>
+      disk.names(SSH_INCLUDES).map((name, at) => {
+        const path = Path.join(SSH_INCLUDES, name)
+        return { path, from: Path.join(folder, `text${at}`), text: disk.text(path) }
+      })
+    )
+    for (const { from, text } of copies) yield* fs.writeFileString(from, text, { mode: 0o600 })
+    const closed = Path.join(folder, "closed")
+    if (view.standIns.some(({ mask }) => mask === undefined)) yield* fs.writeFileString(closed, "", { mode: 0 })
+    const covered = [...sockets, ...view.standIns].map(({ path }) => path)
+    const barred = yield* barredAbove([...covered, ...socketFolders, ...view.hidden, ...view.readOnly], view.writable)
+    return yield* withLookUps<Array<Mounting>, string | undefined>((find) => {
+      const realOf = (name: string): string =>
+        Path.join(find(cacheAt(name.replace(/\/.*/, ""), machine)) ?? "/", name.replace(/^[^/]*/, ""))
+      return mountsFor(
+        { ...view, hidden: [...view.hidden, ...socketFolders, ...barred] },
+        {
+          runtime: machine.environment.XDG_RUNTIME_DIR || undefined,
+          find,
+          own: own.map(({ name, from }) => ({ path: realOf(name), from })),
+          replaced: [
+            ...view.standIns.map(({ path, mask = closed, isWritable }) => ({
+              path: find(path) ?? path,
+              from: mask,
+              isWritable
+            })),
+            ...copies.map(({ path, from }) => ({ path: find(path) ?? path, from })),
+            ...sockets
+          ]
+        }
+      )
+    }, findOnDisk)
+  })
