@@ -9,7 +9,7 @@ type Route =
   /** All that is known is what a rule, or the default, says of the tool. */
   | { readonly kind: "arguments" }
   | { readonly kind: Contact; readonly to: string }
-  /** It writes a file that runs later or instructs later conversations. */
+  /** It writes a protected file. */
   | { readonly kind: "guarded-file"; readonly path: string; readonly isOutside: boolean }
   /** It uses a path on another machine's share. */
   | { readonly kind: "share"; readonly path: string }
@@ -50,7 +50,7 @@ export const describeFlow = (flow: Flow): string => {
     case "arguments":
       return WHERE[flow.sends]
     case "guarded-file":
-      return `writes ${flow.path}, which ${flow.isOutside ? "is outside the writable places" : "runs later or instructs later conversations"}`
+      return `writes ${flow.path}, which ${flow.isOutside ? "is outside the writable places" : "a client, git or a shell acts on by itself"}`
     case "share":
       return `connects to the share of ${flow.path}`
     case "unconfined":

@@ -141,7 +141,7 @@ export const trust: Register = ({ program, act, parsePath }) =>
   )
     .argument("[destination]", "a host, a host with a port, a socket or a repository")
     .option("--program <name>", "let this program run outside the sandbox")
-    .option("--file <path>", "accept a guarded file that a confined command made", parsePath)
+    .option("--file <path>", "accept a protected file that a confined command made", parsePath)
     .option("--session <id>", "only for this conversation, and then also with its secrets", parseSessionId)
     .option("--remove", "take it out of the policy, and forget this project's yes for it")
     .option("--list", "show all that is trusted or remembered here")
