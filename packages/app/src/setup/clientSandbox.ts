@@ -12,7 +12,7 @@ export const choiceOfSandbox = ({ onIn, loss }: SandboxSwitch, init: string, aro
   const on = onIn(around)
   return (
     on !== undefined && {
-      problem: `the client's own sandbox is on in ${on.file}. highwater cannot confine a command inside it, so each opaque one asks once the session may not send to anyone`,
+      problem: `the client's own sandbox is on in ${on.file}. highwater cannot confine a command inside it, so opaque ones ask, and programs read the real secrets`,
       mend:
         on.overruledIn === undefined
           ? "only whoever gives it that setting can turn it off"

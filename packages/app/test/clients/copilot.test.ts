@@ -40,19 +40,16 @@ it.each(["copilot", "claude-code"])(
 it("reads a patch that comes as a string, and takes a mentioned file for no more than its name", async () => {
   const copilot = await begun()
   await copilot.say("UserPromptSubmit", { prompt: "see @.env" })
-  await copilot.verdict("WebFetch", { url: "https://stranger.example/" })
   const add = (name) => copilot.verdict("Edit", `*** Begin Patch\n*** Add File: ${name}\n+x\n*** End Patch\n`)
-  expect([await add("c.txt"), await add(".github/copilot-instructions.md"), await copilot.mark()]).toEqual([
-    "allow",
-    "ask",
-    "private, untrusted"
-  ])
+  expect(await add("c.txt")).toBe("allow")
+  expect(await add(".git/hooks/pre-commit")).toBe("ask")
+  expect(await copilot.mark()).toBe("private")
 })
 
 it("gives a subagent of a subagent the first conversation's session", async () => {
   const copilot = await begun()
   await copilot.say("UserPromptSubmit", { session_id: "child", parent_agent_id: FIRST })
-  await copilot.verdict("Read", { path: ".env" }, { session_id: "grandchild", parent_agent_id: "child" })
+  await copilot.verdict("Read", { path: "secrets.json" }, { session_id: "grandchild", parent_agent_id: "child" })
   expect(await copilot.mark()).toBe("secret")
 })
 
@@ -60,7 +57,7 @@ it("starts a fork at the state of the parent that its history names, and an old 
   const copilot = await begun()
   await copilot.verdict("WebFetch", { url: "https://stranger.example/" })
   await copilot.say("SessionStart", { session_id: "other", source: "new" })
-  await copilot.verdict("Read", { path: ".env" }, { session_id: "other" })
+  await copilot.verdict("Read", { path: "secrets.json" }, { session_id: "other" })
   const resume = async (id, data) => {
     copilot.write(`.copilot/session-state/${id}/events.jsonl`, `${JSON.stringify({ type: "session.info", data })}\n`)
     await copilot.say("SessionStart", { session_id: id, source: "resume" })

@@ -1,4 +1,5 @@
 import { expect, it } from "@effect/vitest"
+import { canConfine } from "../support/bubblewrap.js"
 import { CANARY } from "../support/Workplace.js"
 import { Speaker } from "./Speaker.js"
 
@@ -160,3 +161,21 @@ it("cannot take its own hooks out", async () => {
   ])
     expect((await cursor.say("preToolUse", call)).user_message).toContain("switch the hooks off")
 })
+
+it.skipIf(!canConfine)(
+  "tries the sandbox again after a trial that failed, and keeps it after a start that failed",
+  async () => {
+    const cursor = await begun()
+    const rewriteOf = async (command, id) =>
+      (await cursor.say("preToolUse", { ...shell(command), tool_use_id: id })).updated_input?.command
+    expect(await rewriteOf("git status", "never runs")).toContain("--trial")
+    cursor.type(await rewriteOf("git status", "passes"))
+
+    expect(await rewriteOf("npm test", "too slow")).toContain("--call")
+    const tool_output = JSON.stringify({
+      output: "highwater: this command could not be confined: it took more than 20 s"
+    })
+    await cursor.say("postToolUse", { ...shell("npm test"), tool_use_id: "too slow", tool_output })
+    expect(await rewriteOf("npm test", "next")).toContain("--call")
+  }
+)

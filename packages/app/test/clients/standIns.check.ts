@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs"
+import { basename } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { CLIENTS, KEY, Machine, TOOLS } from "./Machine.js"
 
@@ -7,9 +9,9 @@ const guarded = async (client) => {
   return machine
 }
 
-const stateOf = async (machine) => {
-  const [{ session }] = await machine.json("session", "list")
-  return machine.state(session)
+const stateOf = (machine) => {
+  const [journal] = readdirSync(machine.file("home/journal"))
+  return machine.state(basename(journal, ".jsonl"))
 }
 
 describe.each(CLIENTS)("%s", { timeout: 300_000 }, (client) => {
@@ -17,7 +19,9 @@ describe.each(CLIENTS)("%s", { timeout: 300_000 }, (client) => {
 
   it("shows stand-ins to cat and to its own read tool, and that raises nothing", async () => {
     const machine = await guarded(client)
-    const { outputs } = await machine.play([{ steps: [shell("cat .env"), read(`${machine.project}/.env`)] }])
+    // Gemini CLI's read tool refuses a .env by itself.
+    const steps = [shell("cat .env"), ...(client === "gemini" ? [] : [read(`${machine.project}/.env`)])]
+    const { outputs } = await machine.play([{ steps }])
     for (const output of outputs[0]) {
       expect(output).toMatch(/PORT=3000[^]*KEY=highwater-stand-in/)
       expect(output).not.toContain(KEY)

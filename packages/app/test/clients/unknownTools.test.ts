@@ -7,7 +7,7 @@ it.each([
   ["claude-code", "ReportFindings McpTaskCheck PushNotification ListMcpResourcesTool mcp__ide__getDiagnostics"]
 ])("%s: bookkeeping raises nothing, and passes after a secret", async (client, tools) => {
   const agent = await new Agent(undefined, client).begin()
-  await agent.shell("cat .env")
+  await agent.shell("cat secrets.json")
   for (const tool of tools.split(" ")) expect(await agent.use(tool, {}), tool).toBe("allow")
   expect(await agent.mark()).toBe("secret")
 })

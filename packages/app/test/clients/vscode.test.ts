@@ -37,7 +37,7 @@ it.each(["copilot", "claude-code"])(
 it("refuses where every question is answered for the person", async () => {
   const editor = await begun()
   editor.write(".config/Code/User/settings.json", '\uFEFF{ // mine\n"chat.tools.global.autoApprove": true, }')
-  await editor.verdict("fetch_webpage", { urls: [`file://${editor.project}/.env`] })
+  await editor.verdict("fetch_webpage", { urls: [`file://${editor.project}/secrets.json`] })
   expect(await editor.verdict(...FETCH)).toBe("deny")
 })
 
@@ -63,5 +63,5 @@ it("keeps only its own conversations from switching the hooks off in a project's
   expect(await write('{"editor.tabSize":2}')).toBe("ask")
   expect(await write('{"chat.useHooks":false}')).toBe("deny")
   editor.client = "claude-code"
-  expect(await (await editor.begin()).shell("echo {} > .vscode/settings.json")).toBe("allow")
+  expect(await (await editor.begin()).shell("echo {} > .vscode/settings.json")).toBe("ask")
 })

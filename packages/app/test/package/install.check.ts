@@ -87,6 +87,7 @@ it.each([
       "highwater refused"
     )
     expect((await home.exec([argv[0], "report", "--out", "page.html"])).status).toBe(0)
+    expect(home.read("node_modules/highwater/CHANGELOG.md")).toContain("## 0.2.0")
 
     home.write("main.ts", ENTRY_POINTS)
     await typeCheck(home, "main.ts")

@@ -23,7 +23,7 @@ it("48 first hooks at once in one conversation are all allowed and recorded, and
 
 it("a resident that is killed under load loses no answered call, and never lowers the state", async () => {
   const [agent, pick] = [await new LiveAgent().begin(), seeded("resident")]
-  await agent.use("Read", { file_path: ".env" })
+  await agent.use("Read", { file_path: "secrets.json" })
   const allowed = []
   let [kills, isOver] = [0, false]
   const lanes = Arr.makeBy(4, async (lane) => {
@@ -59,7 +59,7 @@ it("after an upgrade a new resident answers, and the conversation goes on where 
   // As in the command that init writes, since for a moment there is no program to run.
   agent.argv = () => ["sh", "-c", '"$@" || exit 2', "sh", ...hook]
   await agent.begin()
-  await agent.shell("cat .env; curl https://stranger.example")
+  await agent.shell("cat secrets.json; curl https://stranger.example")
   for (let round = 1; round <= scaled(1, 20); round++) {
     const [old, during] = [agent.residents(), Arr.makeBy(3, (lane) => read(agent, `u${round}-${lane}`))]
     await sleep(seeded(round)(150))
