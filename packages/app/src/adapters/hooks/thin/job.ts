@@ -1,9 +1,10 @@
 /** One sandbox of a supervisor's, from its start to its release. */
 
-import { readFileSync, statSync, watch } from "node:fs"
+import { statSync, watch } from "node:fs"
 import { dirname } from "node:path"
 import { clipped } from "../../../model/printable.js"
 import { startBubblewrap } from "../../../sandbox/bubblewrap/start.js"
+import { followState } from "../../../sandbox/followState.js"
 import { startSeatbelt } from "../../../sandbox/seatbelt/start.js"
 import type { Place } from "../../../sandbox/waysOut.js"
 import type { Sandboxed } from "../messages.js"
@@ -49,9 +50,9 @@ export const startJob = async (
       ({ lines }) => lines.forEach(tell),
       () => {}
     )
-  const isSecret = (): boolean => attempt(() => readFileSync(stateFile, "utf8").includes('"secret"')) ?? false
   const admit = async (to: Place): Promise<(() => boolean) | undefined> => {
     await watching
+    const isStillPrivate = followState(stateFile)
     const [asked, name] =
       "socket" in to
         ? [ask({ kind: "relay", ordered, ...to }), to.socket]
@@ -63,8 +64,8 @@ export const startJob = async (
     const sayCut = (why: string): void => tell(`the connection to ${clipped(name)} was cut: ${why}`)
     if (!passage.passes) sayCut(passage.why)
     const mayGoOn = (): boolean => {
-      const isCut = passage.passes && passage.untilSecret && isSecret()
-      if (isCut) sayCut("the session has since read a secret.")
+      const isCut = passage.passes && passage.untilSecret && !isStillPrivate()
+      if (isCut) sayCut("the session has since read a secret, or its state is damaged.")
       return !isCut
     }
     return passage.passes ? mayGoOn : undefined
