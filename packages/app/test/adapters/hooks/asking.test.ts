@@ -196,6 +196,6 @@ it.each(["5432", "localhost:99999"])("trust refuses %s", async (place) => {
 })
 
 it.each(["A_KEY+=$(date); echo $A_KEY", "false && A_KEY=$(date); echo $A_KEY", "B_KEY=$A_KEY; echo $B_KEY"])(
-  "%s may show a key of the environment's",
-  async (command) => expect(await (await after([command])).mark()).toBe("secret")
+  "%s may show a key of the environment's, where no sandbox gives it a stand-in",
+  async (command) => expect(await (await after([command], "version: 1\nconfine: never\n")).mark()).toBe("secret")
 )
