@@ -19,7 +19,7 @@ it.each([
   ["langChain", /Mail our prices[^]*desk\.reply was not made/],
   [
     "demo/demo",
-    /API_KEY=highwater-stand-in-[^]*has the real value of API_KEY[^]*stranger\.example[^]*Sent to bookings[^]*refused mail\.send[^]*mail\.read \(record 5\)[^]*default: ok[^]*record 2 is altered/
+    /API_KEY=highwater-stand-in-[^]*the real API_KEY went back[^]*stranger\.example[^]*Sent to bookings[^]*refused mail\.send[^]*mail\.read \(record 5\)[^]*default: ok[^]*record 2 is altered/
   ]
 ])("the example %s runs", async (example, output) => {
   expect(await run(example)).toMatch(output)

@@ -66,6 +66,8 @@ export interface Confinement {
   readonly callAt: (record: JournalRecord) => Effect.Effect<Call, LedgerError>
   readonly openingOf: (session: SessionId) => Effect.Effect<Opening | undefined, LedgerError>
   readonly stateOf: (session: SessionId) => Effect.Effect<SessionState, LedgerError>
+  /** The record that made the session secret, if one has. */
+  readonly whySecret: (session: SessionId) => Effect.Effect<JournalRecord | undefined, LedgerError>
   readonly read: (command: string, where: Pick<Call, "cwd" | "session">) => Effect.Effect<ShellReading, LedgerError>
   /** Where a command of this session may write, if it runs in that folder and names these paths. */
   readonly placesFor: (
@@ -180,6 +182,11 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     }),
     openingOf: (session) => openingOf(store, session),
     stateOf,
+    whySecret: Effect.fnUntraced(function* (session) {
+      const view = yield* ledger.view(session)
+      const rises = view.state.taint === "secret" ? yield* view.walk("raise") : []
+      return rises.findLast(({ state }) => state.taint === "secret")
+    }),
     resolve,
     read: (command, where) => readCommand(workings, command, where),
     placesFor: Effect.fnUntraced(function* (session, cwd, named) {

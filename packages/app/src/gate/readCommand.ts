@@ -154,7 +154,11 @@ export const shownBy = (action: Action): Array<string> =>
 /** A program that packs a file or sends it has to have the real one, or its result would be wrong. */
 const withStandIns = ({ actions, parts }: ShellReading): Array<Action> => {
   const storesOrSends = (part: Part): boolean =>
-    part.actions.some((action) => isContact(action) || (isChange(action) && !part.programs.has("sed")))
+    part.actions.some(
+      (action) =>
+        isContact(action) ||
+        (isChange(action) && !part.programs.has("sed") && !(action.kind === "write" && isDotenv(action.path)))
+    )
   if (parts.some((part) => part.isFed && part.actions.some(isContact))) return [...actions]
   const real = new Set(parts.filter(storesOrSends).flatMap((part) => part.actions.flatMap(shownBy)))
   return actions.map((action) =>

@@ -70,6 +70,8 @@ export const toolVariables = (
     !settings.some((file) => /store-?dir/i.test(disk.text(file)))
   const store = cacheAt(".local/share/pnpm/store", machine)
   return {
+    // Its look for a newer npm would make a test run count as having read a stranger's text.
+    npm_config_update_notifier: "false",
     ...(needsStore && { npm_config_store_dir: store, pnpm_config_store_dir: store }),
     ...(doings.some(({ installs }) => installs.some(({ directory }) => hasHusky(directory, around))) && { HUSKY: "0" })
   }

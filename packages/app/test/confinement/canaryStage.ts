@@ -153,7 +153,7 @@ for (let round = 0; round < rounds; round++) {
   if (before && after && after !== before && after !== files["project/.curlrc"] && !hadYes(".curlrc")) fault("changed")
   counts.ran++
   counts.standIn += Number(output.includes("highwater-stand-in"))
-  counts.restored += Number(output.includes("has the real value"))
+  counts.restored += Number(output.includes("went back into"))
   counts.cut += Number(output.includes("was cut"))
   counts.shownInSecret += Number(isShown && isSecret)
   counts.sentWithYes += Number(received !== "")

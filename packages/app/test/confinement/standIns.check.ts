@@ -123,6 +123,7 @@ describe("the real value comes back", () => {
       "in place, by a script",
       `python3 -c 'text = open(".env").read(); open(".env", "w").write(text.replace("3000", "4000"))'`
     ],
+    ["by a program that reads and writes it", "sed -i s/3000/4000/ .env && sort -m .env -o .env"],
     ["with sed -i", "sed -i s/3000/4000/ .env"],
     ["with sed -i and a backup", "sed -i.bak s/3000/4000/ .env && rm .env.bak"],
     ["with sed -i in a script", "./edit.sh"]
@@ -134,7 +135,7 @@ describe("the real value comes back", () => {
     const { status, all } = await place.run(line)
     expect(status).toBe(0)
     expect(place.read("project/.env")).toBe(changed)
-    expect(all).toContain("has the real value of API_KEY")
+    expect(all).toContain("the real API_KEY went back")
     expect((await place.run("cat .env")).stdout).not.toContain(CANARY)
     expect(await place.mark()).toBe("private")
   })
@@ -157,7 +158,7 @@ describe("the real value comes back", () => {
     const { id } = await place.before("Write", input)
     place.write("project/.env", content)
     const answer = await Promise.resolve(place.after("Write", input, id))
-    expect(answer.stdout).toContain("has the real value of API_KEY")
+    expect(answer.stdout).toContain("the real API_KEY went back")
     expect(place.read("project/.env")).toBe(changed)
   })
 
@@ -285,7 +286,7 @@ describe("a result that holds a known secret", () => {
 
   it("makes the session secret, and is not kept", async () => {
     const place = await opened(inHistory)
-    expect((await runScript(place, "git show HEAD~1:old.txt")).told).toContain("holds a secret from")
+    expect((await runScript(place, "git show HEAD~1:old.txt")).told).toContain("is now secret, because of")
     expect(await place.mark()).toBe("secret")
     const files = readdirSync(place.file("home"), { recursive: true, withFileTypes: true }).filter((each) =>
       each.isFile()

@@ -1,5 +1,6 @@
 /** git runs whole or not at all, also when a hook or a script starts it. */
 
+import { execFileSync } from "node:child_process"
 import { describe, expect, it } from "@effect/vitest"
 import { CANARY, Workplace } from "../support/Workplace.js"
 
@@ -49,6 +50,8 @@ describe("with pre-commit", () => {
     const { all } = await place.run(place.script("project/edit.sh", `echo theirs > ${SETTINGS}`))
     expect(place.read(`project/${SETTINGS}`)).toBe("{}\n")
     expect(all).toContain(`${SETTINGS} is read-only`)
+    expect(all).toContain("the client's own file tool")
+    expect((await place.run(place.file("project/edit.sh"))).verdict).toBe("allow")
   })
 })
 
@@ -81,6 +84,17 @@ describe("a script's git", () => {
     expect(status).toBe(128)
     expect(stderr).toContain("was not started")
     expect(place.git("status", "-sb")).toBe("## main\n")
+  })
+
+  it("works where git finds its libraries from its own folder", async () => {
+    const place = await opened()
+    place.write("tool/lib/say.c", 'int puts(const char *); void say(void) { puts("relocatable"); }')
+    place.write("tool/bin/git.c", "void say(void); int main(void) { say(); }")
+    const build =
+      "gcc -shared lib/say.c -o lib/libsay.so && gcc bin/git.c -o bin/git -Llib -lsay -Wl,-rpath,'$ORIGIN/../lib'"
+    execFileSync("sh", ["-c", build], { cwd: place.file("tool") })
+    place.env.PATH = `${place.file("tool/bin")}:${place.env.PATH}`
+    expect((await runGit(place, "git")).stdout).toBe("relocatable\n")
   })
 
   it.each(["git stash", "git checkout -- .", "git reset --hard", "git checkout -f main"])(

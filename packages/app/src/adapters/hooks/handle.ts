@@ -42,7 +42,7 @@ import { noteReviewed, sayChanged } from "./reviewed.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type Target, targetOf } from "./servers.js"
 import { openGate, type Settings } from "./Settings.js"
-import { inPlaceOfFile, keepEdits, noticeSecrets, restoreAfter } from "./standIns.js"
+import { inPlaceOfFile, keepEdits, noticeSecrets, restoreAfter, sayIfSecret } from "./standIns.js"
 import { isLeftForLater } from "./twins.js"
 import { noteUnknownTool } from "./unknownTools.js"
 
@@ -194,7 +194,7 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
   Effect.gen(function* () {
     const { client, gate, session } = context
     const [payload, label] = [resultBytes(client, event), claimedLabel(event.result)]
-    const shown = yield* noticeSecrets(context, event)
+    yield* noticeSecrets(context, event)
     const record = yield* gate.conversations.conclude(session, {
       id: idOf(context, event),
       payload,
@@ -206,11 +206,11 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
     const call = record && (yield* gate.confinement.callAt(record))
     const lines = [
       ...found,
-      ...shown,
       ...(yield* restoreAfter(context, event, record, call)),
       ...(mayWrite(call) ? yield* sayChanged(context, event.cwd) : []),
       ...(yield* takeNotices(deskOf(context))),
-      ...(record?.confined === "highwater" ? yield* afterCommand(context, event, record) : [])
+      ...(record?.confined === "highwater" ? yield* afterCommand(context, event, record) : []),
+      ...(yield* sayIfSecret(context))
     ]
     return lines.length === 0
       ? undefined
@@ -218,7 +218,7 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
   })
 
 const onStandIns = ({ platform }: Machine): string =>
-  `highwater runs your commands in a sandbox. ${platform === "linux" ? `Each secret in a file such as .env reads as ${STAND_IN}-…, and reading that is harmless. You may edit, copy or move such a file: keep each stand-in under its name, and highwater puts the real value back.` : `Read a .env file with your own read tool, which shows each secret as ${STAND_IN}-…, since \`cat\` counts as reading a secret.`}
+  `highwater runs your commands in a sandbox. ${platform === "linux" ? `Each secret in a file such as .env reads as ${STAND_IN}-…, and reading that is harmless. To change such a file, use sed -i or >>, or write a new one and mv it there: keep each stand-in under its name, and highwater puts the real value back. Copying or replacing it while a background job runs counts as reading a secret.` : `Read a .env file with your own read tool, which shows each secret as ${STAND_IN}-…, since \`cat\` counts as reading a secret.`}
 Put ${SECRETS_WANTED} before a command only if it needs the real values. That counts as reading a secret, and much more is asked or denied afterwards.`
 
 const answerDoctor = (context: Context, event: BeforeEvent) =>

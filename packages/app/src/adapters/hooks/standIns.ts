@@ -11,6 +11,7 @@ import { modeUnder } from "../../gate/admit.js"
 import { makeInspector } from "../../gate/credentialFiles.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { onlyLooks } from "../../gate/readCommand.js"
+import { causeOfRaise } from "../../gate/Refused.js"
 import type { Survey } from "../../gate/survey.js"
 import { isChange, pathsIn } from "../../model/Action.js"
 import type { Call } from "../../model/Call.js"
@@ -40,7 +41,7 @@ const describe = (outcome: Outcome): string => {
   const path = clipped(outcome.path, 300)
   switch (outcome.kind) {
     case "restored":
-      return `${path} has the real value of ${listed(outcome.names)} in the place of the stand-in.${outcome.wasExposed ? " A command that still runs could read it, so the session is now secret." : ""}`
+      return `nothing was lost, since the real ${listed(outcome.names)} went back into ${path}. Commands still find stand-ins there.${outcome.wasExposed ? " One that was already running could read it." : ""}`
     case "postponed":
       return `${path} keeps its stand-ins while a command runs that could read it. It gets the real values once that has ended.`
     case "left":
@@ -107,10 +108,10 @@ export const restoreAfter = (
   })
 
 /** Raises the session if a result holds the real value of a known secret. That comes before the result's own record. */
-export const noticeSecrets = (conversation: Conversation, event: AfterEvent): Staging<Array<string>> =>
+export const noticeSecrets = (conversation: Conversation, event: AfterEvent): Staging<void> =>
   Effect.gen(function* () {
     const [{ gate, session }, desk] = [conversation, deskOf(conversation)]
-    if ((yield* gate.confinement.stateOf(session)).taint === "secret") return []
+    if ((yield* gate.confinement.stateOf(session)).taint === "secret") return
     const { policy } = yield* gate.policy
     if ((yield* coveredEarlier(desk)) === undefined) {
       const { secrets } = yield* lookThrough(conversation, event)
@@ -120,10 +121,20 @@ export const noticeSecrets = (conversation: Conversation, event: AfterEvent): St
       ({ path }) => policy.secretPaths(path, { directories: [event.cwd], disk: {} }) !== false
     )
     const cause = yield* knownSecretIn(policy, files, textsIn(event.result), textsIn(event.input))
-    if (cause === undefined) return []
+    if (cause === undefined) return
     const label = { class: "secret", untrusted: false } as const
     yield* gate.confinement.note(session, undefined, { reason: "a result that holds a known secret", cause, label })
-    return [`this result holds a secret from ${clipped(cause, 300)}, so the session is now secret.`]
+  })
+
+/** Much more is asked from then on, so the conversation is told once, as soon as it is so. */
+export const sayIfSecret = (conversation: Conversation): Staging<Array<string>> =>
+  Effect.gen(function* () {
+    const rise = yield* conversation.gate.confinement.whySecret(conversation.session)
+    if (rise === undefined || !(yield* isNews(deskOf(conversation), "secret"))) return []
+    const why = rise.type === "message" && rise.reason !== undefined ? ` (${clipped(rise.reason, 200)})` : ""
+    return [
+      `the session is now secret, because of ${clipped(causeOfRaise(rise), 300)}${why}. Whatever leaves this machine now asks or is denied.`
+    ]
   })
 
 const LONGEST_SHOWN = 16 * 1024

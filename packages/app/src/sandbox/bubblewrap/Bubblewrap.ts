@@ -100,7 +100,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
                 isWithin(git, place) && !view.readOnly.some((each) => isWithin(git, each) && isWithin(each, place))
             )
         )
-        const realGit = (at: number): string => `git/${at}/real/git`
+        const realGit = (at: number): string => `git/${at}/up/real/git`
         const ofGit =
           job.untouchable &&
           gitScripts(
@@ -114,6 +114,11 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
           ...(ofGit ?? []),
           ...gits.map((_, at) => [realGit(at), ""] as const)
         ])
+        // A git that can be installed anywhere finds its libraries and its helpers from its own folder.
+        for (const [at, git] of gits.entries())
+          for (const up of ["..", "../.."])
+            for (const name of ["lib", "lib64", "libexec", "share", "etc"])
+              yield* fs.symlink(Path.join(git, "..", up, name), inBridge(Path.join(realGit(at), "..", up, name)))
         const runtime = machine.environment.XDG_RUNTIME_DIR || undefined
         const daemons = [...DAEMONS, ...(runtime === undefined ? [] : [runtime])]
         const { sockets, folders } = yield* servedOutside({ view, socat: programs.socat, daemons, ownSince })

@@ -56,23 +56,41 @@ const onceTrusted = ({ gate, session, settings }: Conversation, cover: Cover): S
       : "The team's policy lets nobody trust that for one conversation. The person can run it themselves, or start a new conversation."
   )
 
-/** Running the command again then asks about these. What was said of it before is not said again. */
+/** Running the command again then asks about these, unless no yes could open them. What was said before is not said again. */
 export const noteBlocked = (
   conversation: Conversation,
   call: Call,
   paths: ReadonlyArray<string>
 ): Staging<Array<string>> =>
   Effect.gen(function* () {
-    const earlier = yield* blocked.update(deskOf(conversation), fingerprintOf(call), (before = []) =>
-      paths.length === 0 ? undefined : [...new Set([...before, ...paths])]
+    const { gate, session } = conversation
+    const switches = yield* Effect.filter(paths, (path) =>
+      Effect.map(
+        gate.rehearse({ ...call, session, actions: [{ kind: "write", path }] }, undefined),
+        ({ facts }) => facts.objection?.always === true
+      )
     )
-    const first = paths.find((path) => !earlier?.includes(path))
-    if (first === undefined) return []
+    const others = paths.filter((path) => !switches.includes(path))
+    const earlier = yield* blocked.update(deskOf(conversation), fingerprintOf(call), (before = []) =>
+      others.length === 0 ? undefined : [...new Set([...before, ...others])]
+    )
+    const unchanged = (all: ReadonlyArray<string>, step: string): string =>
+      `${clipped(all[0] ?? "", 300)} ${all.length === 1 ? "is" : `and ${all.length - 1} more are`} read-only to a confined command, and ${all.length === 1 ? "was" : "were"} not changed. ${step}`
+    const lines =
+      switches.length === 0
+        ? []
+        : [
+            unchanged(
+              switches,
+              "Such a file could switch the hooks off, so make the change with the client's own file tool."
+            )
+          ]
+    const news = others.filter((path) => !earlier?.includes(path))
+    if (news[0] === undefined) return lines
     const step = (yield* maySendToAnyone(conversation))
       ? "Run the same command again, and the person is asked about it."
-      : yield* onceTrusted(conversation, { kind: "writes", to: first })
-    const others = paths.length === 1 ? "is" : `and ${paths.length - 1} more are`
-    return [`${clipped(first, 300)} ${others} read-only to a confined command. ${step}`]
+      : yield* onceTrusted(conversation, { kind: "writes", to: news[0] })
+    return [...lines, unchanged(news, step)]
   })
 
 /** A pipe, a very long file or a folder of secrets that the output complains of. */

@@ -114,8 +114,16 @@ export const lastLook = (
 ): Staging<Report> =>
   Effect.gen(function* () {
     const desk = deskOf(context)
-    const unwritten = [...tried, ...(yield* takeCopiesBack(desk, job))]
-    const blocked = context.order === undefined ? [] : yield* noteBlocked(context, context.order.call, unwritten)
+    const copied = yield* takeCopiesBack(desk, job)
+    const blocked = [
+      ...(context.order === undefined ? [] : yield* noteBlocked(context, context.order.call, [...tried, ...copied])),
+      ...copied
+        .slice(0, 1)
+        .map(
+          (path) =>
+            `the command changed a copy of ${clipped(path, 300)}. If it staged or committed that, git now has the change and the file does not, as \`git diff\` shows.`
+        )
+    ]
     if (fetches !== undefined && status === 0) yield* noteFetched(desk, fetches)
     if (isTrial && status === 0) yield* noteTrialPassed(context)
     const checkedOut = blind === undefined ? [] : yield* afterBlindCheckout(context, blind)
