@@ -95,6 +95,8 @@ export interface Policy extends System {
   readonly trustedSockets: ReadonlyArray<string>
   /** The programs that run outside the sandbox unasked. */
   readonly trustedPrograms: ReadonlyArray<string>
+  /** More files and folders that a sandbox may read. */
+  readonly readable: ReadonlyArray<string>
   /** More folders that a sandbox may write. */
   readonly writable: ReadonlyArray<string>
   readonly trustedRepositories: Listing<[repository: string]>

@@ -92,8 +92,8 @@ export const PolicyFile = Schema.Struct({
   ),
   mode: described(Mode, "observe records verdicts without acting on them."),
   paths: described(
-    section({ secret: globs, untrusted: globs, writable: globs }),
-    'Globs that are added to the ready lists of files, where "!" takes out, and more folders that a sandbox may write.'
+    section({ secret: globs, untrusted: globs, readable: globs, writable: globs }),
+    'Globs that are added to the ready lists of files, where "!" takes out, and more folders that a sandbox may read or write.'
   ),
   secrets: described(
     section({ names: globs }),

@@ -105,6 +105,7 @@ const checkLists = ({ file: { paths, trust }, lines }: Decoded): Either.Either<v
       .map((path) => `"${clipped(path)}" must be a whole path with no wildcard, such as ~/.local/share/my-tool`)[0]
   const program = list(trust?.programs).find((each) => !/^[\w.+-]+$/.test(each))
   const problems = {
+    "paths/readable": notPath(list(paths?.readable)),
     "paths/writable": notPath(list(paths?.writable)),
     "trust/sockets": notPath(list(trust?.sockets)),
     "trust/programs": program && `the program "${clipped(program)}" must be a name alone, such as docker`,
@@ -221,6 +222,7 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
       ),
       trustedSockets: added("trust", base?.trustedSockets, list(file.trust?.sockets).map(absolute)),
       trustedPrograms: added("trust", base?.trustedPrograms, list(file.trust?.programs)),
+      readable: added("paths", base?.readable, list(file.paths?.readable).map(absolute)),
       writable: added("paths", base?.writable, list(file.paths?.writable).map(absolute)),
       trustedRepositories: over("trust", false, base?.trustedRepositories, textListing(repositories)),
       trustList: (["hosts", "sockets", "programs", "repositories"] as const).flatMap((key) =>

@@ -120,7 +120,7 @@ export const decodePolicy = (text: string): Either.Either<Decoded, Problem> =>
   Either.map(readYaml(PolicyFile, text), ({ value: file, lineOf }) => {
     const places: Array<KeyPath> = [
       ["base"],
-      ...["secret", "untrusted", "writable"].map((key) => ["paths", key]),
+      ...["secret", "untrusted", "readable", "writable"].map((key) => ["paths", key]),
       ...["hosts", "sockets", "programs", "repositories"].map((key) => ["trust", key]),
       ...Object.entries(file.servers ?? {}).flatMap(([name, server]) => [
         ["servers", name],
