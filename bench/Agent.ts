@@ -4,13 +4,14 @@ import { mkdirSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { listField, parseJson, textField } from "../packages/app/src/model/json.js"
 import { BIN, newDirectory, timed } from "./measure.js"
+import type { Setting } from "./projects.js"
 
 export interface Agent {
   readonly home: string
   readonly cwd: string
   readonly environment: Readonly<Record<string, string>>
   /** Runs a program in the project, and gives its output. */
-  readonly run: (argv: ReadonlyArray<string>, input?: string) => string
+  readonly run: (argv: ReadonlyArray<string>, input?: string, variables?: object) => string
   readonly hook: (event: object) => string
   readonly before: (tool: string, input: object, id?: string) => string
   /** The id of the home's resident, and the path of its socket. */
@@ -19,15 +20,23 @@ export interface Agent {
 
 /**
  * A conversation in Claude Code, whose hooks run as init writes them. Its environment is nearly empty, since some
- * variables slow every start of Node.
+ * variables slow every start of Node. Given a setting, it also has the shell prefix.
  */
-export const newAgent = (): Agent => {
-  const [user, cwd, home] = [newDirectory(), newDirectory(), newDirectory()]
-  const environment = { PATH: process.env.PATH ?? "", HOME: user, HIGHWATER_HOME: home }
-  const run: Agent["run"] = ([program = "", ...args], input = "") => {
+export const newAgent = (setting?: Setting): Agent => {
+  const [{ user, cwd, variables }, home] = [
+    setting ?? { user: newDirectory(), cwd: newDirectory(), variables: {} },
+    newDirectory()
+  ]
+  const environment: Record<string, string> = {
+    PATH: process.env.PATH ?? "",
+    HOME: user,
+    HIGHWATER_HOME: home,
+    ...variables
+  }
+  const run: Agent["run"] = ([program = "", ...args], input = "", more = {}) => {
     const { status, stdout, stderr } = spawnSync(program, args, {
       cwd,
-      env: environment,
+      env: { ...environment, ...more },
       input,
       encoding: "utf8",
       maxBuffer: 1 << 28
@@ -37,7 +46,9 @@ export const newAgent = (): Agent => {
   }
   mkdirSync(join(user, ".claude"))
   run([process.execPath, BIN, "init", "--yes", "--json"])
-  const [group] = listField(parseJson(readFileSync(join(user, ".claude/settings.json"), "utf8")), "hooks", "PreToolUse")
+  const settings = parseJson(readFileSync(join(user, ".claude/settings.json"), "utf8"))
+  const [group] = listField(settings, "hooks", "PreToolUse")
+  if (setting) environment.CLAUDE_CODE_SHELL_PREFIX = textField(settings, "env", "CLAUDE_CODE_SHELL_PREFIX") ?? ""
   const command = textField(listField(group, "hooks")[0], "command")
   ok(command)
   const hook: Agent["hook"] = (event) =>

@@ -1,17 +1,12 @@
-import { match } from "node:assert"
 import { join } from "node:path"
-import { parseJson, textField } from "../packages/app/src/model/json.js"
 import { allowedRead, newAgent } from "./Agent.js"
 import { repeatJournal } from "./longSession.js"
 import { interleaved, reportRatio, timed } from "./measure.js"
 
 export const hooks = async (): Promise<void> => {
-  const [agent, long, raised] = [newAgent(), newAgent(), newAgent()]
+  const [agent, long] = [newAgent(), newAgent()]
   const bare = () => timed(1, () => agent.run([process.execPath, "-e", "0"]))
-  const command = "cd src && grep -rn TODO . | head -20 && git status --short"
-  const shell = () => timed(1, () => match(agent.before("Bash", { command }), / confine /))
   reportRatio("A hook before a Read", "ms", await interleaved(31, allowedRead(agent), bare), ["≤", 1.6])
-  reportRatio("A hook before a shell command", "ms", await interleaved(31, shell, bare), ["≤", 1.6])
 
   const cold = newAgent()
   let conversations = 0
@@ -41,17 +36,4 @@ export const hooks = async (): Promise<void> => {
     await interleaved(31, allowedRead(long), allowedRead(agent)),
     ["≤", 1.1]
   )
-
-  raised.before("WebFetch", { url: "https://stranger.example/" })
-  const confined = (command: string, output: RegExp) => (): Promise<number> => {
-    const answer = parseJson(raised.before("Bash", { command }))
-    const rewritten = textField(answer, "hookSpecificOutput", "updatedInput", "command") ?? ""
-    match(rewritten, / confine /)
-    return timed(1, () => match(raised.run(["/bin/bash", "-c", rewritten]), output))
-  }
-  const lines = [
-    ["A confined command that does nothing", confined("/usr/bin/sync --version", /^sync/)],
-    ["A confined command that only reads", confined("sort --help", /^Usage/)]
-  ] as const
-  for (const [name, run] of lines) reportRatio(name, "ms", await interleaved(15, run, bare), ["≤", 3])
 }

@@ -12,12 +12,15 @@ import { longSession } from "./longSession.js"
 import { manySessions } from "./manySessions.js"
 import { postgres } from "./postgres.js"
 import { labels, resident } from "./resident.js"
+import { largeProject, tinyProject } from "./sandbox.js"
 import { start } from "./start.js"
 import { traces } from "./traces.js"
 
 const parts = {
   calls,
   hooks,
+  tinyProject,
+  largeProject,
   resident,
   labels,
   manySessions,
