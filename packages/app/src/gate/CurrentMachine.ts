@@ -4,6 +4,7 @@ import * as Path from "node:path"
 import * as Context from "effect/Context"
 import * as Either from "effect/Either"
 import type { Machine } from "../model/Machine.js"
+import { interned } from "../workspace/Workspace.js"
 
 /** The getters follow a program that changes its directory or its HOME as it runs. */
 export const thisProcess = (): Machine => ({
@@ -35,3 +36,7 @@ let packageRoot: string | undefined
 export class CurrentMachine extends Context.Reference<CurrentMachine>()("highwater/CurrentMachine", {
   defaultValue: thisProcess
 }) {}
+
+/** What differs between the callers of one resident, for the key of a remembered answer. */
+export const machineKey = ({ userHome, cwd, environment }: Machine): object =>
+  interned([userHome, cwd, { ...environment }])

@@ -41,20 +41,23 @@ const listConfig = (git: string, cwd: string, env: NodeJS.ProcessEnv): Promise<s
     )
   })
 
-const remembered = new Map<
-  string,
-  PersonalConfig & { readonly watched: ReadonlyArray<string>; readonly version: string }
->()
+/** All that the settings depend on. An include may depend on the branch, or on a remote. */
+export const filesBehind = (files: ReadonlyArray<string>, { own, common }: Checkout): Array<string> => [
+  ...files,
+  "/etc/gitconfig",
+  Path.join(own, "HEAD"),
+  Path.join(common, "config")
+]
 
-const ask = async (
-  git: string,
-  { root, own, common }: Checkout,
-  { userHome, environment }: Machine
-): Promise<PersonalConfig> => {
+const remembered = new Map<string, { readonly config: PersonalConfig; readonly version: string }>()
+
+const ask = async (git: string, checkout: Checkout, { userHome, environment }: Machine): Promise<PersonalConfig> => {
+  const { root } = checkout
   const chosen = Object.entries(environment).filter(([name]) => /^(GIT_CONFIG_|XDG_CONFIG_HOME$)/.test(name))
   const key = JSON.stringify([git, root, userHome, chosen])
   const known = remembered.get(key)
-  if (known !== undefined && known.version === (await versionOf(known.watched))) return known
+  if (known !== undefined && known.version === (await versionOf(filesBehind(known.config.files, checkout))))
+    return known.config
   const listed = await listConfig(git, root, { ...Object.fromEntries(chosen), HOME: userHome })
   if (listed === undefined) return { settings: [["?", ""]], files: [] }
   const entries = [...listed.matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)]
@@ -76,11 +79,9 @@ const ask = async (
       )
     ])
   ].filter((file) => Path.isAbsolute(file) && file !== "/dev/null")
-  // An include may depend on the branch, or on a remote.
-  const watched = [...files, "/etc/gitconfig", Path.join(own, "HEAD"), Path.join(common, "config")]
   const config = { settings: entries.map(({ name, value }): Setting => [name, value]), files }
   if (remembered.size >= MOST_REMEMBERED) remembered.clear()
-  remembered.set(key, { ...config, watched, version: await versionOf(watched) })
+  remembered.set(key, { config, version: await versionOf(filesBehind(files, checkout)) })
   return config
 }
 

@@ -16,7 +16,7 @@ export interface Symlinks {
   readonly resolve: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string | undefined>>
   /** The names in a folder, if they can be listed. It saves a look at each of very many texts. */
   readonly names?: (directory: string) => Effect.Effect<ReadonlyArray<string> | undefined>
-  /** The entries of each folder, for a look through a tree. While a folder is unchanged, it gives the same array. */
+  /** The entries of each folder, for a look through a tree. */
   readonly entries?: (folders: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<Listing>>
 }
 

@@ -6,9 +6,11 @@ import * as Effect from "effect/Effect"
 import { findProgram } from "../classify/findProgram.js"
 import { lastValue, readGitConfig, remotesIn, type Setting } from "../classify/gitConfig.js"
 import { expandHome } from "../classify/path.js"
+import type { Machine } from "../model/Machine.js"
+import { doNotRemember, remember } from "../workspace/Workspace.js"
 import { consult } from "./consult.js"
-import { CurrentMachine } from "./CurrentMachine.js"
-import { GitConfig, type PersonalConfig } from "./GitConfig.js"
+import { CurrentMachine, machineKey } from "./CurrentMachine.js"
+import { filesBehind, GitConfig, type PersonalConfig } from "./GitConfig.js"
 
 export interface Checkout {
   /** The top of the work tree. */
@@ -26,7 +28,7 @@ const textOf = (fs: FileSystem.FileSystem, path: string): Effect.Effect<string |
     type === "File" ? fs.readFileString(path) : Effect.succeed(undefined)
   ).pipe(Effect.orElseSucceed(() => undefined))
 
-export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect.Effect<Checkout | undefined> =>
+const findCheckout = (fs: FileSystem.FileSystem, directory: string): Effect.Effect<Checkout | undefined> =>
   Effect.gen(function* () {
     const start = yield* Effect.orElseSucceed(fs.realPath(directory), () => directory)
     for (let root = start, below; root !== below; [below, root] = [root, Path.dirname(root)]) {
@@ -54,13 +56,26 @@ export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect
     return undefined
   })
 
+export const checkoutAt = (fs: FileSystem.FileSystem, directory: string): Effect.Effect<Checkout | undefined> =>
+  remember(["checkout", directory], findCheckout(fs, directory))
+
+const askGit = (fs: FileSystem.FileSystem, checkout: Checkout, machine: Machine): Effect.Effect<PersonalConfig> =>
+  Effect.gen(function* () {
+    const git = yield* consult(fs, (disk) => findProgram("git", { machine, disk }))
+    if (git === undefined) return { settings: [], files: [] }
+    const read = (yield* GitConfig).read(git, checkout, machine)
+    const config = yield* read
+    // git reads those files by itself. They are watched from this look on, so its answer must be the same after it.
+    yield* consult(fs, (disk) => filesBehind(config.files, checkout).map(disk.exists))
+    if (config.settings.some(([key]) => key === "?") || config !== (yield* read)) yield* doNotRemember
+    return config
+  })
+
 /** What git takes from the person's own files, and the system's, in this repository. */
 export const personalConfig = (fs: FileSystem.FileSystem, checkout: Checkout): Effect.Effect<PersonalConfig> =>
-  Effect.gen(function* () {
-    const machine = yield* CurrentMachine
-    const git = yield* consult(fs, (disk) => findProgram("git", { machine, disk }))
-    return git === undefined ? { settings: [], files: [] } : yield* (yield* GitConfig).read(git, checkout, machine)
-  })
+  Effect.flatMap(CurrentMachine, (machine) =>
+    remember(["personal config", checkout, machineKey(machine)], askGit(fs, checkout, machine))
+  )
 
 export const hookFolderOf = (fs: FileSystem.FileSystem, checkout: Checkout): Effect.Effect<string> =>
   Effect.zipWith(personalConfig(fs, checkout), CurrentMachine, (personal, { userHome }) => {

@@ -16,6 +16,7 @@ import {
   secretsIn
 } from "../classify/secrets/index.js"
 import type { Policy } from "../policy/Policy.js"
+import { remember, sharedFunction } from "../workspace/Workspace.js"
 import { checkoutAt, indexOf } from "./checkouts.js"
 import { readPart } from "./consult.js"
 
@@ -43,15 +44,28 @@ export interface Inspector {
 export const blobNames = (content: Uint8Array): Array<Buffer> =>
   ["sha1", "sha256"].map((kind) => createHash(kind).update(`blob ${content.length}\0`).update(content).digest())
 
+/** Where each entry whose path has this last name ends. One pass through the index serves all the files of that name. */
+const endsOf = (index: Buffer, lastName: string): Array<number> => {
+  const [ending, ends]: [Buffer, Array<number>] = [Buffer.from(`${lastName}\0`), []]
+  for (let at = index.indexOf(ending); at >= 0; at = index.indexOf(ending, at + 1)) ends.push(at + ending.length)
+  return ends
+}
+
 /**
  * Only the first entry under the name counts. A script can write the index, and could otherwise fill it with the hashes of
  * guessed contents. An index of version 4 shortens its names, so none is found there.
  */
-const hasEntry = (index: Buffer, name: string, content: Buffer): boolean => {
+const hasEntry = (index: Buffer, ends: ReadonlyArray<number>, name: string, content: Buffer): boolean => {
   const ending = Buffer.concat([Buffer.of(Buffer.byteLength(name) & 0xff), Buffer.from(`${name}\0`)])
-  const hashEnd = index.indexOf(ending) - 1
-  return blobNames(content).some(
-    (hash) => hashEnd > hash.length && hash.equals(index.subarray(hashEnd - hash.length, hashEnd))
+  const end = ends.find(
+    (each) => index[each - ending.length] === ending[0] && ending.compare(index, each - ending.length, each) === 0
+  )
+  const hashEnd = (end ?? 0) - ending.length - 1
+  return (
+    hashEnd > 0 &&
+    blobNames(content).some(
+      (hash) => hashEnd > hash.length && hash.equals(index.subarray(hashEnd - hash.length, hashEnd))
+    )
   )
 }
 
@@ -66,13 +80,17 @@ const examplesFor = (path: string): Set<string> =>
 /** It reads each repository's index once, so make a new one for each look at the disk. */
 export const makeInspector = (fs: FileSystem.FileSystem, policy: Policy): Effect.Effect<Inspector> =>
   Effect.gen(function* () {
-    const checkoutAround = yield* Effect.cachedFunction((folder: string) => checkoutAt(fs, folder))
-    const indexIn = yield* Effect.cachedFunction((own: string) => indexOf(fs, { own }))
+    const checkoutAround = yield* sharedFunction((folder: string) => checkoutAt(fs, folder))
+    const indexIn = yield* sharedFunction((own: string) =>
+      Effect.map(indexOf(fs, { own }), (index) => ({ index, ends: new Map<string, Array<number>>() }))
+    )
 
     const isTracked = Effect.fnUntraced(function* (path: string, content: Buffer) {
       const checkout = yield* checkoutAround(Path.dirname(path))
       if (checkout === undefined || !mayBeProject(checkout.root, policy)) return false
-      return hasEntry(yield* indexIn(checkout.own), Path.relative(checkout.root, path), content)
+      const [{ index, ends }, lastName] = [yield* indexIn(checkout.own), Path.basename(path)]
+      if (!ends.has(lastName)) ends.set(lastName, endsOf(index, lastName))
+      return hasEntry(index, ends.get(lastName) ?? [], Path.relative(checkout.root, path), content)
     })
 
     const ruleFor: Inspector["ruleFor"] = Effect.fnUntraced(function* (name, isWhole) {
@@ -85,7 +103,7 @@ export const makeInspector = (fs: FileSystem.FileSystem, policy: Policy): Effect
       return { names: policy.secretNames, examples, isWhole }
     })
 
-    const inspect: Inspector["inspect"] = (name, real, isWhole) =>
+    const look: Inspector["inspect"] = (name, real, isWhole) =>
       Effect.gen(function* () {
         const { type, size } = yield* fs.stat(real)
         if (type === "Directory") return "folder"
@@ -106,7 +124,7 @@ export const makeInspector = (fs: FileSystem.FileSystem, policy: Policy): Effect
           )
         )
       )
-    return { inspect, ruleFor }
+    return { inspect: (...file) => remember(["credential", policy, ...file], look(...file)), ruleFor }
   })
 
 /** Stand-ins count, since the real values may be back in their place at any moment. */

@@ -21,8 +21,10 @@ import { UNKNOWN_FOLDER } from "../classify/shell/Findings.js"
 import { type Action, isChange } from "../model/Action.js"
 import type { DiskFacts, Opening } from "../model/Facts.js"
 import type { Policy } from "../policy/Policy.js"
+import { interned, remember } from "../workspace/Workspace.js"
 import { type Checkout, checkoutAt, hookFolderOf, indexOf, personalConfig } from "./checkouts.js"
 import { consult } from "./consult.js"
+import { machineKey } from "./CurrentMachine.js"
 import { linksAlong } from "./followLinks.js"
 import type { Sources } from "./lookUp.js"
 
@@ -33,15 +35,17 @@ const TEMPORARY = ["/tmp", "/var/tmp", "/private/tmp", "/var/folders"]
 export const searchPath = (path: string | undefined, cwd: string): Array<string> =>
   (path?.split(Path.delimiter) ?? []).map((folder) => Path.resolve(cwd, folder))
 
-const checkoutsAround = ({ fs, machine }: Sources, paths: ReadonlyArray<string>): Effect.Effect<Array<Checkout>> =>
-  Effect.gen(function* () {
-    if (fs === undefined) return []
-    const roots = yield* consult(fs, (disk) =>
-      paths.flatMap((path) => ancestry(path).filter((folder) => disk.exists(Path.join(folder, ".git")))[0] ?? [])
-    )
-    const found = yield* Effect.forEach(new Set(roots), (root) => checkoutAt(fs, root))
-    return found.flatMap((each) => (each !== undefined && mayBeProject(each.root, machine) ? [each] : []))
-  })
+/** The nearest folder above each path that has a `.git`. */
+const rootsAround = ({ fs }: Sources, paths: ReadonlyArray<string>): Effect.Effect<Array<string>> =>
+  consult(fs, (disk) =>
+    paths.flatMap((path) => ancestry(path).filter((folder) => disk.exists(Path.join(folder, ".git")))[0] ?? [])
+  )
+
+const checkoutsAt = ({ fs, machine }: Sources, roots: ReadonlyArray<string>): Effect.Effect<Array<Checkout>> =>
+  Effect.map(
+    fs === undefined ? Effect.succeed([]) : Effect.forEach(new Set(roots), (root) => checkoutAt(fs, root)),
+    (found) => found.flatMap((each) => (each !== undefined && mayBeProject(each.root, machine) ? [each] : []))
+  )
 
 /** As variables and settings give them. */
 type Written = ReadonlyArray<string | undefined>
@@ -99,12 +103,11 @@ const protectedByGit = (sources: Sources, checkout: Checkout): Effect.Effect<Arr
     return Arr.difference([...hooks, ...(yield* realPaths(sources, configs))], tracked)
   })
 
-/** `named` are the paths that the call names. A checkout that holds one is a place of work too. */
-export const placesOf = (
+const findPlaces = (
   sources: Sources,
   policy: Policy,
   { directory, folders = [], remotes = [] }: Opening & { readonly directory: string },
-  named: ReadonlyArray<string>
+  roots: ReadonlyArray<string>
 ): Effect.Effect<Places> =>
   Effect.gen(function* () {
     const { fs, machine } = sources
@@ -118,7 +121,7 @@ export const placesOf = (
       others: [...inHome(CACHES), GOCACHE, GOMODCACHE, ...policy.writable]
     }
     const { projects: given, temporary, others } = yield* withoutDiverted(sources, asWritten, userHome)
-    const checkouts = yield* checkoutsAround(sources, [...given, ...(yield* real(named))])
+    const checkouts = yield* checkoutsAt(sources, [...(yield* rootsAround(sources, given)), ...roots])
     const projects = [...new Set([...given, ...checkouts.map(({ root }) => root)])]
     // A push to a remote on this machine writes there.
     const local = checkouts
@@ -146,6 +149,27 @@ export const placesOf = (
       userHome
     }
   })
+
+/**
+ * `named` are the paths that the call names. A checkout that holds one is a place of work too. Equal places are the same
+ * object.
+ */
+export const placesOf = (
+  sources: Sources,
+  policy: Policy,
+  opening: Opening & { readonly directory: string },
+  named: ReadonlyArray<string>
+): Effect.Effect<Places> => {
+  const { directory, folders, remotes } = opening
+  const key = [policy, machineKey(sources.machine), JSON.stringify([directory, folders, remotes])]
+  const around = Effect.flatMap(realPaths(sources, named), (paths) => rootsAround(sources, paths))
+  return remember(
+    ["places", ...key, ...named],
+    Effect.flatMap(Effect.map(around, Arr.dedupe), (roots) =>
+      remember(["places around", ...key, ...roots], Effect.map(findPlaces(sources, policy, opening, roots), interned))
+    )
+  )
+}
 
 /** The paths among these actions whose writing is guarded by where they are. */
 export const outsidePlaces = (

@@ -12,9 +12,11 @@ import type { LedgerError } from "../ledger/Error.js"
 import type { Facts } from "../model/Facts.js"
 import { isSecretFile } from "../policy/lists.js"
 import type { Policy } from "../policy/Policy.js"
+import type { Scan, ScanRule } from "../workspace/Tree.js"
+import { interned, remember, Workspace } from "../workspace/Workspace.js"
+import type { LabelIndex } from "./fileLabels.js"
 import type { FolderEntry } from "./listings.js"
 import { lookAtFiles, type Sources } from "./lookUp.js"
-import { walk, type Walk } from "./walk.js"
 
 /** An entry under its name, and where it really is. */
 const Spot = Schema.Struct({ path: Schema.String, real: Schema.String })
@@ -38,8 +40,6 @@ export interface Survey {
   readonly secrets: ReadonlyArray<Secret>
   readonly guarded: ReadonlyArray<Spot>
   readonly sockets: ReadonlyArray<string>
-  /** The folders that were too large to look through. */
-  readonly tooLarge: ReadonlyArray<string>
   /** The folders that could not be looked into, and that a command could open. */
   readonly closed: ReadonlyArray<string>
 }
@@ -47,36 +47,41 @@ export interface Survey {
 /** Outside the places of work and what the command names, the look goes this many folders deep. */
 const DEPTH_ELSEWHERE = 3
 
-interface Notable extends FolderEntry {
+interface Notable extends Pick<FolderEntry, "type"> {
   readonly path: string
   readonly isSecret: boolean
   readonly isGuarded: boolean
 }
 
-/** Most listings have nothing of note, and do not change from one command to the next. */
-const known = new WeakMap<ReadonlyArray<FolderEntry>, { readonly policy: Policy; readonly notable: Array<Notable> }>()
-
-const notableIn = (folder: string, entries: ReadonlyArray<FolderEntry>, where: { policy: Policy; facts: Facts }) => {
-  const { policy } = where
-  const earlier = known.get(entries)
-  if (earlier?.policy === policy) return earlier.notable
-  const isInGuarded = isGuardedName(`${folder}/x`, policy)
-  const notable = entries.flatMap(({ name, type }): Array<Notable> => {
-    const path = Path.join(folder, name)
-    const isSecret =
-      type === "folder"
-        ? isSecretFile(`${path}/x`, where)
-        : isSecretFile(path, where) || (needsLook(path) && policy.secretPaths(path, where.facts) !== false)
-    // git has to write its own folder, and only some of the files there are guarded.
-    const isGuarded =
-      !isInGuarded &&
-      !(name === ".git" && type === "folder") &&
-      (type === "link" ? isGuardedLink(path, policy) : isGuardedName(path, policy))
-    return isSecret || isGuarded || type === "socket" ? [{ name, type, path, isSecret, isGuarded }] : []
-  })
-  known.set(entries, { policy, notable })
-  return notable
+interface Where {
+  readonly policy: Policy
+  readonly facts: Facts
 }
+
+const notableIn =
+  (where: Where): ScanRule<Notable>["noteIn"] =>
+  (folder) => {
+    const { policy } = where
+    const isInGuarded = isGuardedName(`${folder}/x`, policy)
+    return ({ name, type }) => {
+      const path = Path.join(folder, name)
+      const isSecret =
+        type === "folder"
+          ? isSecretFile(`${path}/x`, where)
+          : isSecretFile(path, where) || (needsLook(path) && policy.secretPaths(path, where.facts) !== false)
+      // git has to write its own folder, and only some of the files there are guarded.
+      const isGuarded =
+        !isInGuarded &&
+        !(name === ".git" && type === "folder") &&
+        (type === "link" ? isGuardedLink(path, policy) : isGuardedName(path, policy))
+      return isSecret || isGuarded || type === "socket" ? { type, path, isSecret, isGuarded } : undefined
+    }
+  }
+
+const socketIn: ScanRule<string>["noteIn"] =
+  (folder) =>
+  ({ name, type }) =>
+    type === "socket" ? Path.join(folder, name) : undefined
 
 export interface Sought {
   /** The files and folders that the command reads. */
@@ -87,106 +92,172 @@ export interface Sought {
   readonly earlier?: ReadonlyArray<Secret>
 }
 
-export const survey = (
+const realOf = ({ symlinks }: Sources, paths: ReadonlyArray<string>): Effect.Effect<Array<string>> =>
+  Effect.map(symlinks.resolve(paths), (real) => paths.map((path, at) => real[at] ?? path))
+
+/** Those that no scan of another one reaches. */
+const outermost = (roots: ReadonlyArray<string>): Array<string> => {
+  const wanted = new Set(roots)
+  return [...wanted].filter((path) => {
+    const way = ancestry(path)
+    const at = way.findIndex((folder, index) => index > 0 && wanted.has(folder))
+    return at < 0 || way.slice(0, at).some((each) => DEPENDENCIES.has(Path.basename(each)))
+  })
+}
+
+const typeAt = ({ fs }: Sources, path: string): Effect.Effect<FolderEntry["type"] | undefined> =>
+  fs === undefined
+    ? Effect.succeed(undefined)
+    : Effect.match(fs.stat(path), {
+        onFailure: () => undefined,
+        onSuccess: ({ type }) => (type === "Directory" ? "folder" : type === "Socket" ? "socket" : "file")
+      })
+
+const inOrder = <A extends Spot>(spots: ReadonlyArray<A>): Array<A> =>
+  [...new Map(spots.map((each) => [keyOf(each), each]))].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, each]) => each)
+
+/** `dotenvs` are those that the command names. The gate counts on a stand-in for each, even in a folder that cannot be listed. */
+const judge = (
   sources: Sources,
-  policy: Policy,
-  places: Places,
-  { named, own, earlier = [] }: Sought
-): Effect.Effect<Survey, LedgerError> =>
+  where: Where,
+  { entries: stored }: LabelIndex,
+  notable: ReadonlyArray<Notable>,
+  dotenvs: ReadonlyArray<Spot>,
+  earlier: ReadonlyArray<Secret>
+): Effect.Effect<Pick<Survey, "secrets" | "guarded">, LedgerError> =>
   Effect.gen(function* () {
-    const { symlinks, fs } = sources
-    const { projects, repositories, temporary, userHome } = places
-    const realOf = (paths: ReadonlyArray<string>) =>
-      Effect.map(symlinks.resolve(paths), (real) => paths.map((path, at) => real[at] ?? path))
-    const anchors = policy.anchors.flatMap((anchor) => absolutePaths(anchor, projects, policy))
-    const realAnchors = yield* realOf(anchors)
-    const links = Object.fromEntries(
-      anchors.flatMap((path, at) => (realAnchors[at] === path ? [] : [[path, realAnchors[at] ?? path]]))
-    )
-    const where = { policy, facts: { directories: projects, disk: { symlinks: links } } }
-    const [found, tooLarge, closed]: [Map<string, Notable>, Array<string>, Array<string>] = [new Map(), [], []]
-    const skipped = new Set([...own, "/proc", "/sys", "/dev", ...CACHES.map((name) => Path.join(userHome, name))])
-    const isHidden = (path: string): boolean => skipped.has(path) || found.get(path)?.isSecret === true
-
-    const asked = yield* realOf(named)
-    const wanted = new Set([...projects, ...repositories, ...policy.writable, ...realAnchors, ...asked])
-    const isReached = (path: string): boolean => {
-      const [self, ...above] = ancestry(path)
-      const at = above.findIndex((folder) => wanted.has(folder))
-      return at >= 0 && ![self ?? "", ...above.slice(0, at)].some((each) => DEPENDENCIES.has(Path.basename(each)))
-    }
-    const whole = [...wanted].filter((root) => !isReached(root))
-    const note = (folder: string, entries: ReadonlyArray<FolderEntry>): void => {
-      for (const each of notableIn(folder, entries, where)) found.set(each.path, each)
-    }
-    // A root may itself be a secret, in a folder that is not looked through.
-    const parents = [...new Set(whole.map((each) => Path.dirname(each)))]
-    for (const [at, entries] of (yield* symlinks.entries?.(parents) ?? Effect.succeed([])).entries())
-      for (const each of notableIn(parents[at] ?? "", entries === "closed" ? [] : entries, where))
-        if (wanted.has(each.path) && !projects.includes(each.path)) found.set(each.path, each)
-    const lookThrough = (root: string, how: Walk): Effect.Effect<boolean> =>
-      Effect.map(walk(symlinks, root, how), (unseen) => {
-        closed.push(...unseen.closed)
-        return !unseen.isTooLarge
-      })
-    for (const root of whole.filter((each) => !isHidden(each)))
-      if (!(yield* lookThrough(root, { visit: note, skips: isHidden }))) tooLarge.push(root)
-    const elsewhere = { depth: DEPTH_ELSEWHERE, skips: (path: string) => isHidden(path) || wanted.has(path) }
-    if (
-      !whole.some((root) => isWithin(userHome, root)) &&
-      !(yield* lookThrough(userHome, { ...elsewhere, visit: note }))
-    )
-      tooLarge.push(userHome)
-    const sockets = [...found.values()].flatMap(({ type, path }) => (type === "socket" ? [path] : []))
-    for (const root of temporary.filter((each) => each !== userHome))
-      yield* lookThrough(root, {
-        ...elsewhere,
-        visit: (folder, entries) =>
-          void sockets.push(
-            ...entries.flatMap(({ name, type }) => (type === "socket" ? [Path.join(folder, name)] : []))
-          )
-      })
-
-    const notable = [...found.values()].filter(({ type }) => type !== "socket")
+    const [{ fs }, { policy, facts }] = [sources, where]
     const linked = notable.filter(({ type }) => type === "link").map(({ path }) => path)
-    const targets = new Map((yield* realOf(linked)).map((real, at) => [linked[at], real]))
+    const targets = new Map(Arr.zip(linked, yield* realOf(sources, linked)))
     const spot = (path: string): Spot => ({ path, real: targets.get(path) ?? path })
     const candidates = notable.filter(({ isSecret }) => isSecret)
     const looked = yield* lookAtFiles(
       sources,
       candidates.map(({ path }) => path)
     )
-    const judged = { policy, facts: { directories: projects, disk: { ...looked, symlinks: links } } }
+    const judged = { policy, facts: { ...facts, disk: { ...looked, ...facts.disk } } }
     // A copy of a `.env` file has a lower label, since its name says the rest.
-    const { entries: stored } = yield* sources.labels.read
     const isLabelled = (path: string): boolean => stored.get(path)?.label.class === "secret"
-    const labelled = [...stored.keys()].filter((path) => isLabelled(path) || isSecretFile(path, where))
+    const labelled = new Set([...stored.keys()].filter((path) => isLabelled(path) || isSecretFile(path, where)))
     const present =
       fs === undefined
         ? []
         : yield* Effect.filter(labelled, (path) => Effect.orElseSucceed(fs.exists(path), () => false))
     const kindOf = (path: string): Secret["by"] => {
       if (isLabelled(path)) return "label"
-      if (policy.secretPaths(path, where.facts) === true || isCredential(`${Path.dirname(path)}/x`)) return "policy"
+      if (policy.secretPaths(path, facts) === true || isCredential(`${Path.dirname(path)}/x`)) return "policy"
       return isCredential(`/${Path.basename(path)}`) ? "name" : "path"
     }
     const secrets = [
+      ...earlier.filter(({ path }) => isSecretFile(path, judged) || labelled.has(path)),
       ...candidates
         .filter(({ type, path }) => type === "folder" || isSecretFile(path, judged))
         .map(({ type, path }): Secret => ({ ...spot(path), by: type === "folder" ? "folder" : kindOf(path) })),
-      // The gate counts on a stand-in for these, even in a folder that cannot be listed.
-      ...Arr.zipWith(named, asked, (path, real) => ({ path: isDotenv(real) ? real : tidy(path), real }))
-        .filter(({ path }) => isDotenv(path) && isSecretFile(path, where))
-        .map((each): Secret => ({ ...each, by: kindOf(each.path) })),
-      ...Arr.zipWith(present, yield* realOf(present), (path, real): Secret => ({ path, real, by: kindOf(path) }))
+      ...dotenvs.map((each): Secret => ({ ...each, by: kindOf(each.path) })),
+      ...Arr.zipWith(present, yield* realOf(sources, present), (path, real) => ({ path, real, by: kindOf(path) }))
     ]
-    const still = earlier.filter(({ path }) => isSecretFile(path, judged) || labelled.includes(path))
-    return {
-      secrets: [...new Map([...still, ...secrets].map((each) => [keyOf(each), each])).values()],
-      guarded: notable.filter(({ isGuarded }) => isGuarded).map(({ path }) => spot(path)),
-      sockets: [...new Set(sockets)],
-      tooLarge,
-      // Hiding a folder above a project would hide the project.
-      closed: [...new Set(closed)].filter((folder) => !projects.some((each) => isWithin(Path.dirname(each), folder)))
+    const guarded = notable.filter(({ isGuarded }) => isGuarded).map(({ path }) => spot(path))
+    return { secrets: interned(inOrder(secrets)), guarded: interned(inOrder(guarded)) }
+  })
+
+const look = (
+  sources: Sources,
+  policy: Policy,
+  places: Places,
+  labels: LabelIndex,
+  { named, own, earlier }: Required<Sought>
+): Effect.Effect<Survey, LedgerError> =>
+  Effect.gen(function* () {
+    const [workspace, { projects, repositories, temporary, userHome }] = [yield* Workspace, places]
+    const anchors = policy.anchors.flatMap((anchor) => absolutePaths(anchor, projects, policy))
+    const realAnchors = yield* realOf(sources, anchors)
+    const links = Arr.zip(anchors, realAnchors).filter(([path, real]) => path !== real)
+    // The projects matter only for where those links lie.
+    const facts = interned({
+      directories: links.length === 0 ? [] : projects,
+      disk: links.length === 0 ? {} : { symlinks: Object.fromEntries(links) }
+    })
+    const [where, asked] = [{ policy, facts }, yield* realOf(sources, named)]
+    const skipped = [...own, "/proc", "/sys", "/dev", ...CACHES.map((name) => Path.join(userHome, name))]
+    const scan = <A>(root: string, depth: number, kind: string, rule: Omit<ScanRule<A>, "depth">) => {
+      const inside = outermost(skipped.filter((path) => isWithin(path, root))).sort()
+      const skips: ScanRule<A>["skips"] = (path, note) => inside.includes(path) || rule.skips(path, note)
+      return workspace.scan(root, [kind, depth, ...inside, ...(kind === "sockets" ? [] : [policy, facts])], {
+        noteIn: rule.noteIn,
+        depth,
+        skips
+      })
     }
+    const scanWhole = (root: string, depth: number) =>
+      scan<Notable>(root, depth, "files", { noteIn: notableIn(where), skips: (_, note) => note?.isSecret === true })
+
+    const listed = yield* realOf(sources, [...policy.writable, ...policy.readable])
+    const whole = outermost([...projects, ...repositories, ...listed, ...realAnchors, ...asked])
+    const [roots, scans]: [Array<Notable>, Array<Scan<Notable>>] = [[], []]
+    for (const root of whole.filter((each) => !skipped.includes(each))) {
+      // A root may itself be a secret, in a folder that is not looked through.
+      const type = projects.includes(root) ? "project" : yield* typeAt(sources, root)
+      const note =
+        type && type !== "project"
+          ? notableIn(where)(Path.dirname(root))({ name: Path.basename(root), type })
+          : undefined
+      if (note !== undefined) roots.push(note)
+      if (type === "project" || (type === "folder" && !note?.isSecret)) scans.push(yield* scanWhole(root, Infinity))
+    }
+    if (!whole.some((root) => isWithin(userHome, root))) scans.push(yield* scanWhole(userHome, DEPTH_ELSEWHERE))
+    const inTemporary = yield* Effect.forEach(
+      temporary.filter((each) => each !== userHome),
+      (root) => scan(root, DEPTH_ELSEWHERE, "sockets", { noteIn: socketIn, skips: () => false })
+    )
+
+    const dotenvs = Arr.zipWith(named, asked, (path, real) => ({
+      path: isDotenv(real) ? real : tidy(path),
+      real
+    })).filter(({ path }) => isDotenv(path) && isSecretFile(path, where))
+    const notable = (): Array<Notable> => [...roots, ...scans.flatMap(({ notes }) => notes)]
+    const key = [JSON.stringify([roots, dotenvs]), ...scans]
+    const files = yield* remember(
+      ["secrets", policy, facts, labels, earlier, ...key],
+      Effect.suspend(() =>
+        judge(
+          sources,
+          where,
+          labels,
+          notable().filter(({ type }) => type !== "socket"),
+          dotenvs,
+          earlier
+        )
+      )
+    )
+    const combine = (): Survey => {
+      const sockets = notable().flatMap(({ type, path }) => (type === "socket" ? path : []))
+      // Hiding a folder above a project would hide the project.
+      const closed = [...scans, ...inTemporary]
+        .flatMap((each) => each.closed)
+        .filter((folder) => !projects.some((each) => isWithin(Path.dirname(each), folder)))
+      const sorted = (paths: ReadonlyArray<string>) => interned([...new Set(paths)].sort())
+      return interned({
+        ...files,
+        sockets: sorted([...sockets, ...inTemporary.flatMap(({ notes }) => notes)]),
+        closed: sorted(closed)
+      })
+    }
+    return yield* remember(["findings", places, files, ...key, ...inTemporary], Effect.sync(combine))
+  })
+
+const NONE: ReadonlyArray<Secret> = []
+
+/** While nothing of note changes, it gives the same object, whatever else the command names. */
+export const survey = (
+  sources: Sources,
+  policy: Policy,
+  given: Places,
+  { named, own, earlier = NONE }: Sought
+): Effect.Effect<Survey, LedgerError> =>
+  Effect.flatMap(sources.labels.read, (labels) => {
+    const places = interned(given)
+    return remember(
+      ["survey", policy, places, labels, earlier, JSON.stringify([named, own])],
+      look(sources, policy, places, labels, { named, own, earlier })
+    )
   })

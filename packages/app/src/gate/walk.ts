@@ -3,19 +3,13 @@
 import * as Path from "node:path"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { DEPENDENCIES } from "../classify/files.js"
-import type { FolderEntry } from "./listings.js"
+import { type FolderEntry, isSearched } from "./listings.js"
 import type { Symlinks } from "./Symlinks.js"
 
 export const MOST_FOLDERS = 50_000
 const AT_ONCE = 256
 
-/** git's own store is large, and holds no file under its real name. */
-const GIT_STORE = /\.git\/(modules\/.*\/)?(objects|refs|logs|lfs|rr-cache)$/
-
 export interface Walk {
-  /** How many levels of folders below the root are listed. All, unless given. */
-  readonly depth?: number | undefined
   /** Is given each listing. It may add folders to go into, such as the targets of links. */
   readonly visit: (folder: string, entries: ReadonlyArray<FolderEntry>) => Effect.Effect<ReadonlyArray<string>> | void
   /** Set to go into dependencies and git's own store too. */
@@ -33,11 +27,11 @@ export interface Unseen {
 export const walk = (
   { entries: list }: Symlinks,
   root: string,
-  { depth = Infinity, visit, isWhole, skips }: Walk
+  { visit, isWhole, skips }: Walk
 ): Effect.Effect<Unseen> =>
   Effect.gen(function* () {
     const [seen, closed]: [Set<string>, Array<string>] = [new Set([root]), []]
-    for (let [level, folders] = [0, [root]]; list !== undefined && folders.length > 0; level++) {
+    for (let folders = [root]; list !== undefined && folders.length > 0;) {
       const next: Array<string> = []
       for (const chunk of Arr.chunksOf(folders, AT_ONCE))
         for (const [folder, entries] of Arr.zip(chunk, yield* list(chunk))) {
@@ -47,9 +41,14 @@ export const walk = (
           }
           const visiting = visit(folder, entries)
           const more = visiting === undefined ? [] : yield* visiting
-          const own = entries.filter(({ type, name }) => type === "folder" && (isWhole || !DEPENDENCIES.has(name)))
-          for (const path of level < depth ? [...own.map(({ name }) => Path.join(folder, name)), ...more] : [])
-            if ((isWhole || !GIT_STORE.test(path)) && !skips?.(path) && !seen.has(path) && seen.add(path))
+          const own = entries.filter(({ type }) => type === "folder")
+          for (const path of [...own.map(({ name }) => Path.join(folder, name)), ...more])
+            if (
+              (isWhole || isSearched(path) || more.includes(path)) &&
+              !skips?.(path) &&
+              !seen.has(path) &&
+              seen.add(path)
+            )
               next.push(path)
           if (seen.size > MOST_FOLDERS) return { isTooLarge: true, closed }
         }

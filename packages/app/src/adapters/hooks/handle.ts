@@ -42,7 +42,7 @@ import { noteReviewed, sayChanged } from "./reviewed.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type Target, targetOf } from "./servers.js"
 import { openGate, type Settings } from "./Settings.js"
-import { inPlaceOfFile, keepEdits, noticeSecrets, restoreAfter, sayIfSecret } from "./standIns.js"
+import { inPlaceOfFile, keepEdits, noticeSecrets, restoreAfter, sayIfSecret, scanAhead } from "./standIns.js"
 import { isLeftForLater } from "./twins.js"
 import { noteUnknownTool } from "./unknownTools.js"
 
@@ -251,12 +251,13 @@ const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "o
     const found = [...(yield* checkSession(gate, deskOf(context))), ...(yield* keepEdits(context))]
     if (event.kind !== "after") yield* leaveNotices(deskOf(context), found)
     switch (event.kind) {
-      case "start":
+      case "start": {
         yield* sweepOrders(settings.home)
         yield* gate.conversations.resume(session, cwd)
-        return (yield* (yield* Sandbox).confiner).by === "highwater"
-          ? tell(context, event, onStandIns(yield* CurrentMachine), false)
-          : undefined
+        const { by } = yield* (yield* Sandbox).confiner
+        yield* scanAhead(context, cwd)
+        return by === "highwater" ? tell(context, event, onStandIns(yield* CurrentMachine), false) : undefined
+      }
       case "prompt": {
         const machine = yield* CurrentMachine
         const paths = event.mentions.map((path) => pathFrom(cwd, path, machine))

@@ -9,8 +9,10 @@ import { HOOK_SCRIPT_PLACES } from "../../classify/guarded.js"
 import { WORKFLOW_PLACES } from "../../classify/workflows.js"
 import { checkoutAt, hookFolderOf } from "../../gate/checkouts.js"
 import { lookAround } from "../../gate/consult.js"
+import { CurrentMachine, machineKey } from "../../gate/CurrentMachine.js"
 import { mapOf } from "../../model/json.js"
 import { notesOf } from "../../sandbox/sessionNotes.js"
+import { remember } from "../../workspace/Workspace.js"
 import { type Context, deskOf, type Staging } from "./confine/Context.js"
 import { listed } from "./confine/standInNotices.js"
 
@@ -53,7 +55,10 @@ const versionsIn = (directory: string): Staging<Record<string, string>> =>
   })
 
 const versionsFor = ({ gate, session }: Conversation, cwd: string): Staging<Record<string, string>> =>
-  Effect.flatMap(gate.confinement.openingOf(session), (opening) => versionsIn(opening?.directory ?? cwd))
+  Effect.gen(function* () {
+    const directory = (yield* gate.confinement.openingOf(session))?.directory ?? cwd
+    return yield* remember(["reviewed", directory, machineKey(yield* CurrentMachine)], versionsIn(directory))
+  })
 
 /** For the moment before a call that may change files. */
 export const noteReviewed = (conversation: Conversation, cwd: string): Staging<void> =>

@@ -19,12 +19,13 @@ import { textsIn } from "../../model/json.js"
 import { clipped, shellWord } from "../../model/printable.js"
 import type { JournalRecord } from "../../model/Record.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
-import { coveredEarlier, coversFor, noteCovered } from "../../sandbox/standIns/covers.js"
+import { coveredEarlier, currentCovers, noteCovered } from "../../sandbox/standIns/covers.js"
 import { standInKey } from "../../sandbox/standIns/key.js"
 import { knownSecretIn } from "../../sandbox/standIns/known.js"
 import { carryEditsOver, type Outcome, restoreAmong } from "../../sandbox/standIns/restoring.js"
 import { sealed } from "../../sandbox/standIns/sealing.js"
 import { runningIn } from "../../sandbox/watch.js"
+import { Workspace } from "../../workspace/Workspace.js"
 import { type Context, deskOf, type Staging } from "./confine/Context.js"
 import { isNews, listed } from "./confine/standInNotices.js"
 
@@ -82,6 +83,17 @@ const lookThrough = (
     return yield* confinement.survey(places, { named: changed.filter((path) => isCredential(path)), own })
   })
 
+/** Starts the scan in the background, so that the first command does not wait for it. */
+export const scanAhead = (conversation: Conversation, cwd: string): Staging<void> =>
+  Effect.flatMap(Workspace, (workspace) =>
+    workspace.prefetch(
+      Effect.flatMap(
+        Effect.zip(conversation.gate.policy, lookThrough(conversation, { cwd })),
+        ([{ policy }, { secrets }]) => currentCovers(policy, secrets)
+      )
+    )
+  )
+
 export const restoreStandIns = (
   conversation: Conversation,
   call: Pick<Call, "actions" | "cwd"> | undefined
@@ -115,11 +127,9 @@ export const noticeSecrets = (conversation: Conversation, event: AfterEvent): St
     const { policy } = yield* gate.policy
     if ((yield* coveredEarlier(desk)) === undefined) {
       const { secrets } = yield* lookThrough(conversation, event)
-      yield* noteCovered(desk, yield* coversFor(yield* makeInspector(yield* FileSystem.FileSystem, policy), secrets))
+      yield* noteCovered(desk, yield* currentCovers(policy, secrets))
     }
-    const files = ((yield* coveredEarlier(desk)) ?? []).filter(
-      ({ path }) => policy.secretPaths(path, { directories: [event.cwd], disk: {} }) !== false
-    )
+    const files = (yield* coveredEarlier(desk)) ?? []
     const cause = yield* knownSecretIn(policy, files, textsIn(event.result), textsIn(event.input))
     if (cause === undefined) return
     const label = { class: "secret", untrusted: false } as const

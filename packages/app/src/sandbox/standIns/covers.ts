@@ -1,11 +1,14 @@
 /** Which of the secrets that a survey found a sandbox must not show. */
 
+import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { hasSettings, isDotenv } from "../../classify/secrets/index.js"
-import { type CredentialFile, type Inspector, needsCover } from "../../gate/credentialFiles.js"
+import { type CredentialFile, type Inspector, makeInspector, needsCover } from "../../gate/credentialFiles.js"
 import { Secret, without } from "../../gate/survey.js"
+import type { Policy } from "../../policy/Policy.js"
+import { remember } from "../../workspace/Workspace.js"
 import { type Desk, notesOf, type Noting } from "../sessionNotes.js"
 
 export interface Cover extends Secret {
@@ -47,18 +50,36 @@ export const coversFor = ({ inspect }: Inspector, secrets: ReadonlyArray<Secret>
   return Effect.map(Effect.forEach(files, coverFor, { concurrency: 8 }), Arr.flatten)
 }
 
+/** For a survey's secrets. It gives the same array while those files are unchanged. */
+export const currentCovers = (
+  policy: Policy,
+  secrets: ReadonlyArray<Secret>
+): Effect.Effect<ReadonlyArray<Cover>, never, FileSystem.FileSystem> =>
+  remember(
+    ["covers", policy, secrets],
+    Effect.flatMap(FileSystem.FileSystem, (fs) => makeInspector(fs, policy)).pipe(
+      Effect.flatMap((inspector) => coversFor(inspector, secrets))
+    )
+  )
+
 const covered = notesOf("covered", Schema.Array(Secret))
 
 /** The files that have held a secret in the session. Undefined until its project has been looked through. */
-export const coveredEarlier = (desk: Desk): Noting<ReadonlyArray<Secret> | undefined> => covered.read(desk, "files")
+export const coveredEarlier = (desk: Desk): Noting<ReadonlyArray<Secret> | undefined> =>
+  remember(["covered", desk.home, desk.session], covered.read(desk, "files"))
 
 export const noteCovered = (desk: Desk, covers: ReadonlyArray<Cover>): Noting<void> =>
-  covered.update(desk, "files", (earlier) => {
-    const added = without(
-      covers.flatMap(({ names, file }) =>
-        file === "folder" || (file !== "unread" && file.secrets.length === 0) ? [] : names
-      ),
-      earlier ?? []
+  remember(
+    ["note covered", desk.home, desk.session, covers],
+    Effect.asVoid(
+      covered.update(desk, "files", (earlier) => {
+        const added = without(
+          covers.flatMap(({ names, file }) =>
+            file === "folder" || (file !== "unread" && file.secrets.length === 0) ? [] : names
+          ),
+          earlier ?? []
+        )
+        return earlier !== undefined && added.length === 0 ? undefined : [...(earlier ?? []), ...added]
+      })
     )
-    return earlier !== undefined && added.length === 0 ? undefined : [...(earlier ?? []), ...added]
-  })
+  )

@@ -5,21 +5,25 @@ import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { createOnce, KeyError, keyError } from "../../journal/signingKey.js"
+import { remember } from "../../workspace/Workspace.js"
 
 const KEY_BYTES = 32
 
 /** It is made at first use. One that is damaged is not replaced, since stand-ins that only it opens may be all that is left. */
 export const standInKey = (home: string): Effect.Effect<Uint8Array, KeyError, FileSystem.FileSystem> =>
-  Effect.gen(function* () {
-    const [fs, path] = [yield* FileSystem.FileSystem, Path.join(home, "stand-ins.key")]
-    const key = yield* Effect.unlessEffect(createOnce(fs, path, randomBytes(KEY_BYTES)), fs.exists(path)).pipe(
-      Effect.zipRight(fs.readFile(path)),
-      Effect.mapError(keyError(path))
-    )
-    return key.length === KEY_BYTES
-      ? key
-      : yield* new KeyError({
-          path,
-          detail: "it is damaged, so put it back from a backup, or remove it to get a new one"
-        })
-  })
+  remember(
+    ["stand-in key", home],
+    Effect.gen(function* () {
+      const [fs, path] = [yield* FileSystem.FileSystem, Path.join(home, "stand-ins.key")]
+      const key = yield* Effect.unlessEffect(createOnce(fs, path, randomBytes(KEY_BYTES)), fs.exists(path)).pipe(
+        Effect.zipRight(fs.readFile(path)),
+        Effect.mapError(keyError(path))
+      )
+      return key.length === KEY_BYTES
+        ? key
+        : yield* new KeyError({
+            path,
+            detail: "it is damaged, so put it back from a backup, or remove it to get a new one"
+          })
+    })
+  )

@@ -11,6 +11,7 @@ import * as Option from "effect/Option"
 import { ifThere, inItsFolder, runFolder } from "../../gate/notes.js"
 import { Secret } from "../../gate/survey.js"
 import { layersOf, type Policy } from "../../policy/Policy.js"
+import { remember } from "../../workspace/Workspace.js"
 import { everySession, notesOf, type Noting } from "../sessionNotes.js"
 import { type Cover, isByValue } from "./covers.js"
 import { keyedDigest, sealed } from "./sealing.js"
@@ -87,13 +88,29 @@ const makeMask = Effect.fnUntraced(function* (home: string, key: Uint8Array, pol
 /** Two commands that start together must not both write one mask. */
 const inTurn = Effect.unsafeMakeSemaphore(1).withPermits(1)
 
+/** A mask follows its real file in place, so a sandbox that has it mounted sees the change. */
 export const masksFor = (
   home: string,
   key: Uint8Array,
   policy: Policy,
   covers: ReadonlyArray<Cover>
 ): Noting<Array<Masked>> =>
-  inTurn(Effect.forEach(covers, (cover): Noting<Masked> => makeMask(home, key, policy, cover), { concurrency: 8 }))
+  remember(
+    ["masks", home, key, policy, covers],
+    inTurn(
+      Effect.forEach(
+        covers,
+        (cover): Noting<Masked> => {
+          const { path, real, by, names, file } = cover
+          return remember(
+            ["mask", home, key, policy, JSON.stringify([path, real, by, names]), file],
+            makeMask(home, key, policy, cover)
+          )
+        },
+        { concurrency: 8 }
+      )
+    )
+  )
 
 export const removeMasksBut = (home: string, used: ReadonlySet<string>): Noting<void> =>
   Effect.gen(function* () {

@@ -9,6 +9,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { checkoutAt, indexOf } from "../../gate/checkouts.js"
+import { remember } from "../../workspace/Workspace.js"
 import { everySession, notesOf, type Noting } from "../sessionNotes.js"
 import type { Cover } from "./covers.js"
 import { replaceFile } from "./replace.js"
@@ -30,13 +31,25 @@ export const noteIfOutput = (home: string, key: Uint8Array, path: string, conten
     yield* outputs.write(everySession(home), hash("sha256", path), keyedDigest(key, content))
   })
 
-/** Seals the outputs among these in place, and gives the others. */
-export const withoutOutputs = (home: string, key: Uint8Array, covers: ReadonlyArray<Cover>): Noting<Array<Cover>> =>
-  Effect.filter(covers, (cover) =>
-    Effect.gen(function* () {
-      const { real, file } = cover
-      const digest = yield* outputs.read(everySession(home), hash("sha256", real))
-      if (typeof file !== "object" || digest !== keyedDigest(key, file.content)) return true
-      return yield* Effect.isFailure(replaceFile(real, yield* sealed(home, key, cover, file)))
-    })
-  )
+/** Seals the outputs among these in place, and gives the others. With no output, that is the same array. */
+export const withoutOutputs = (
+  home: string,
+  key: Uint8Array,
+  covers: ReadonlyArray<Cover>
+): Noting<ReadonlyArray<Cover>> =>
+  Effect.gen(function* () {
+    const noted = Effect.filter(covers, ({ real, file }) =>
+      Effect.map(
+        outputs.read(everySession(home), hash("sha256", real)),
+        (digest) => digest !== undefined && typeof file === "object" && digest === keyedDigest(key, file.content)
+      )
+    )
+    const gone = new Set<string>()
+    for (const { path, real, file } of yield* remember(["outputs", home, key, covers], noted))
+      if (
+        typeof file === "object" &&
+        (yield* Effect.isSuccess(replaceFile(real, yield* sealed(home, key, { path, real }, file))))
+      )
+        gone.add(real)
+    return gone.size === 0 ? covers : covers.filter(({ real }) => !gone.has(real))
+  })

@@ -11,8 +11,9 @@ import { type Inspector, LONGEST_READ, makeInspector } from "../../gate/credenti
 import type { Gate } from "../../gate/Gate.js"
 import type { Secret } from "../../gate/survey.js"
 import { causeText, type Failure } from "../../model/causes.js"
+import { afresh, remember } from "../../workspace/Workspace.js"
 import { type Desk, everySession } from "../sessionNotes.js"
-import { type Cover, coveredEarlier, coversFor, isWhole, noteCovered } from "./covers.js"
+import { type Cover, coveredEarlier, currentCovers, isWhole, noteCovered } from "./covers.js"
 import { standInKey } from "./key.js"
 import { type Editable, editables, type MaskFile, readMask, removeMasksBut } from "./masks.js"
 import { betweenPlans, type Mounted, stillMounted } from "./mounted.js"
@@ -110,23 +111,26 @@ const writeBack = (round: Round, name: string, editable: Editable, mask: MaskFil
   }).pipe(Effect.scoped)
 
 const editedMasks = (home: string) =>
-  Effect.flatMap(editables.all(everySession(home)), (all) =>
-    Effect.forEach(
-      all,
-      ([name, editable]) =>
-        Effect.map(readMask(home, name), (mask) =>
-          mask === undefined || mask.version === editable.version ? [] : [{ name, editable, mask }]
-        ),
-      { concurrency: 8 }
-    )
-  ).pipe(Effect.map((found) => found.flat()))
+  remember(
+    ["edited masks", home],
+    Effect.flatMap(editables.all(everySession(home)), (all) =>
+      Effect.forEach(
+        all,
+        ([name, editable]) =>
+          Effect.map(readMask(home, name), (mask) =>
+            mask === undefined || mask.version === editable.version ? [] : [{ name, editable, mask }]
+          ),
+        { concurrency: 8 }
+      )
+    ).pipe(Effect.map((found) => found.flat()))
+  )
 
 const inRound = <A>(gate: Gate, desk: Desk, ending: string | undefined, step: (round: Round) => Restoring<A>) =>
   Effect.gen(function* () {
     const inspector = yield* makeInspector(yield* FileSystem.FileSystem, (yield* gate.policy).policy)
     const [key, running] = [yield* standInKey(desk.home), yield* stillMounted(desk.home, ending)]
     return yield* step({ gate, desk, key, inspector, running })
-  }).pipe(betweenPlans, Effect.uninterruptible)
+  }).pipe(afresh, betweenPlans, Effect.uninterruptible)
 
 /** Carries every edit of a mask over to its real file. `ending` names a sandbox that has ended, and needs its masks no more. */
 export const carryEditsOver = (gate: Gate, desk: Desk, ending?: string): Restoring<Array<Outcome>> =>
@@ -144,8 +148,8 @@ export const carryEditsOver = (gate: Gate, desk: Desk, ending?: string): Restori
 /** Restores the stand-ins in these credential files, however they came there. */
 export const restoreAmong = (gate: Gate, desk: Desk, secrets: ReadonlyArray<Secret>): Restoring<Array<Outcome>> =>
   Effect.gen(function* () {
-    const inspector = yield* makeInspector(yield* FileSystem.FileSystem, (yield* gate.policy).policy)
-    const [earlier = [], covers] = [yield* coveredEarlier(desk), yield* coversFor(inspector, secrets)]
+    const { policy } = yield* gate.policy
+    const [earlier = [], covers] = [yield* coveredEarlier(desk), yield* currentCovers(policy, secrets)]
     const holding = covers.filter(({ file }) => typeof file === "object" && holdsStandIn(file.content))
     yield* noteCovered(desk, covers)
     if (holding.length === 0) return []

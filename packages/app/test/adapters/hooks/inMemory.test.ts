@@ -15,6 +15,7 @@ import { answer, serve } from "../../../src/adapters/hooks/resident.js"
 import { invocationsIn } from "../../../src/cli/commands/hook.js"
 import * as Gates from "../../../src/gate/Gates.js"
 import * as Sandbox from "../../../src/sandbox/Sandbox.js"
+import * as Workspace from "../../../src/workspace/Workspace.js"
 
 const HOME = "/user/.highwater"
 
@@ -24,6 +25,7 @@ const inMemory = (jobs, changeDisk = (fs) => fs) =>
       Layer.mergeAll(
         FileStore.layerMemory,
         Symlinks.layerMemory(),
+        Workspace.layerMemory(),
         Layer.sync(FileSystem.FileSystem, () => changeDisk(MemoryFileSystem.make()))
       )
     )
