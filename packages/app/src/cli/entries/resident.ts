@@ -13,6 +13,7 @@ import * as FileStore from "../../ledger/file/FileStore.js"
 import { syncParents } from "../../ledger/file/syncParents.js"
 import { describeCause } from "../../model/causes.js"
 import { layerForPlatform } from "../../sandbox/forPlatform.js"
+import { layerWatching } from "../../workspace/watching.js"
 import { invocationsIn } from "../commands/hook.js"
 import { withUpkeep } from "../startUpkeep.js"
 
@@ -25,10 +26,8 @@ process.stderr.on("error", () => {})
 
 // The home is read directly, which is quicker. A project may be on a slow disk, where one wait must not stall the rest.
 const stores = Layer.provide(FileStore.layer(home), DirectFileSystem.layer)
-const services = Layer.merge(
-  Layer.provideMerge(Gates.layer, Layer.merge(stores, Symlinks.layerWaiting)),
-  layerForPlatform(home)
-)
+const disk = layerWatching().pipe(Layer.provide(Symlinks.layerWaiting), Layer.provide(NodeFileSystem.layer))
+const services = Layer.merge(Layer.provideMerge(Gates.layer, stores), layerForPlatform(home))
 
 Effect.gen(function* () {
   yield* syncParents(home)
@@ -36,7 +35,7 @@ Effect.gen(function* () {
 })
   .pipe(
     Effect.scoped,
-    Effect.provide(Layer.provideMerge(services, NodeFileSystem.layer)),
+    Effect.provide(Layer.provideMerge(services, disk)),
     Effect.withTracerEnabled(false),
     Effect.runFork
   )
