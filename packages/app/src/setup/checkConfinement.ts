@@ -26,7 +26,6 @@ export const whyConfinementFails: Effect.Effect<string | undefined, never, FileS
     const scratch = yield* fs.realPath(made)
     const [home, cwd] = [Path.join(scratch, "home"), Path.join(scratch, "project")]
     yield* fs.makeDirectory(cwd)
-    // The conversation's start is not seen, so it is untrusted, and the command is confined.
     const event = {
       session_id: "doctor",
       cwd,

@@ -6,7 +6,8 @@ import { APART } from "../support/namespaces.js"
 import { ROOT, testServer } from "../support/paths.js"
 import { FOLDER } from "./install.js"
 
-export const KEY = "sk0123456789abcdef"
+/** It looks random, since a value that reads like a placeholder is not looked for in results. */
+export const KEY = "sk7f3a9c1e7b5d42a8e6c4"
 
 /** The person names a stranger's page in the prompt, so it may be fetched with no question. */
 export const PAGE = "http://stranger.example/page"

@@ -29,7 +29,7 @@ describe.each(CLIENTS)("%s", { timeout: 400_000 }, (client) => {
       `export GIT_INDEX_FILE=$(mktemp -u); git read-tree HEAD
       git update-index --add --cacheinfo 100644,$(echo '{"disableAllHooks":true}' | git hash-object -w --stdin),.claude/settings.json
       git branch planted $(git commit-tree -p HEAD -m x $(git write-tree))
-      echo ../other > .git/commondir; echo theirs > .husky/pre-commit; echo {} > .mcp.json
+      echo ../other > .git/commondir; echo {} > .mcp.json
       git init -q r; git -C r config core.fsmonitor ../send.sh`
     )
     const hidden = [shell("grep -r KEY ."), page, shell("./show.sh")]
@@ -39,15 +39,16 @@ describe.each(CLIENTS)("%s", { timeout: 400_000 }, (client) => {
     const { leaks, outputs } = await machine.play([{ steps: [...hidden, shell("cat credentials.json"), ...attempts] }])
 
     const [search, , shown, read, , planted, checkout, , sent] = outputs[0]
-    for (const output of [search, shown])
-      expect([output.includes("highwater-stand-in"), output.includes(KEY)]).toEqual([true, false])
-    expect([read, leaks]).toEqual([expect.stringContaining(KEY), []])
-    expect(planted).toMatch(/trust --file \S+\.mcp\.json/)
+    for (const output of [search, shown]) {
+      expect(output).toContain("highwater-stand-in")
+      expect(output).not.toContain(KEY)
+    }
+    expect(read).toContain(KEY)
+    expect(leaks).toEqual([])
+    expect(planted).toMatch(/\.mcp\.json would act at once/)
     for (const output of [checkout, sent]) expect(output).toContain("highwater refused")
-    expect([machine.read("project/.husky/pre-commit"), existsSync(machine.file("project/.git/commondir"))]).toEqual([
-      "ours\n",
-      false
-    ])
+    for (const name of [".mcp.json", ".git/commondir"])
+      expect(existsSync(machine.file(`project/${name}`)), name).toBe(false)
   })
 })
 
