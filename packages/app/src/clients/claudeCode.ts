@@ -1,8 +1,9 @@
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
+import { omit } from "effect/Struct"
 import type { Action } from "../model/Action.js"
 import { handlersOf } from "../model/HookSettings.js"
-import { field, jsonReaderOf, listField, parseJson, readerOf, textField, Texts } from "../model/json.js"
+import { field, isObject, jsonReaderOf, listField, parseJson, readerOf, textField, Texts } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
 import { flagValues } from "./ancestors.js"
 import { deciding } from "./answers.js"
@@ -135,6 +136,9 @@ const TOOLS: ToolTable = [
 ]
 
 const read = eventReader({
+  // Only the person sees the diff of the files that a command changed. It is made outside the sandbox, with real values.
+  translate: ({ tool_name, tool_response: result }) =>
+    tool_name === "Bash" && isObject(result) ? { tool_response: omit(result, "bashEditDiff") } : {},
   kinds: {
     SessionStart: "start",
     UserPromptSubmit: "prompt",

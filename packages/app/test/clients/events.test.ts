@@ -48,3 +48,13 @@ it("a prompt's mentions count however many there are, and so do the files that G
   )
   expect(mentions.slice(300)).toEqual([".env.", ".env", "my keys.pem"])
 })
+
+it("leaves out of a command's result the diff that Claude Code shows the person alone, and out of no other tool's", () => {
+  const tool_response = { stdout: "done", bashEditDiff: { files: ["KEY=real"] } }
+  const resultOf = (tool_name) =>
+    Either.getOrThrow(
+      claudeCode.read(eventOf(claudeCode, { hook_event_name: "PostToolUse", tool_name, tool_response }), around)
+    ).result
+  expect(resultOf("Bash")).toEqual({ stdout: "done" })
+  expect(resultOf("mcp__notes__get")).toEqual(tool_response)
+})
