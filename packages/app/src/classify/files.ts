@@ -60,5 +60,5 @@ export const isForeign = (path: string, userHome: string): boolean =>
   /\/(home|Users)\/[^/]+\/(OneDrive\/)?Downloads(\/|$)/i.test(path) ||
   /(?<!\/(src|app|pages|components|views|public)(\/.*)?)\/Downloads(\/|$)/.test(path)
 
-/** Folders of dependencies. No search for credentials or guarded files goes into one. */
+/** Folders of dependencies. No search for credentials or protected files goes into one. */
 export const DEPENDENCIES: ReadonlySet<string> = new Set(["node_modules", ".venv", "site-packages", "__pycache__"])

@@ -131,7 +131,7 @@ export interface Places {
   readonly temporary: ReadonlyArray<string>
   /** Caches, and what the policy adds. */
   readonly others: ReadonlyArray<string>
-  /** What is guarded by where it is, and not by its name: the PATH outside the projects, git's hooks, and what a guarded link leads to. */
+  /** What is protected by where it is, and not by its name: the PATH outside the projects, git's hooks, and what a protected link leads to. */
   readonly guarded: ReadonlyArray<string>
   readonly userHome: string
 }

@@ -82,7 +82,7 @@ const inheritance = <R>(
     return ["a fork of a conversation that could not be found", label]
   })
 
-/** A guarded file in the project that is labelled as a stranger's. The client may load it with no event. */
+/** A protected file in the project that is labelled as a stranger's. The client may load it with no event. */
 const strangersInstructions = ({ sources: { labels, fs, machine, symlinks } }: Workings, directory: string) =>
   Effect.gen(function* () {
     const index = yield* labels.read

@@ -56,7 +56,7 @@ export interface Incident {
   readonly label?: Label | undefined
   /** Set if a command ran where it could see real secrets, which ends the remembered yeses for this conversation. */
   readonly leftProject?: string | undefined
-  /** Guarded files that are now a stranger's. */
+  /** Protected files that are now a stranger's. */
   readonly strangers?: ReadonlyArray<string> | undefined
 }
 
@@ -90,7 +90,7 @@ export interface Confinement {
   readonly maskedFileIn: (
     call: Call
   ) => Effect.Effect<(Pick<Incident, "leftProject"> & { readonly path: string }) | undefined, Failure>
-  /** The person's word that the guarded files at or below a path are theirs. It gives those that were not. */
+  /** The person's word that the protected files at or below a path are theirs. It gives those that were not. */
   readonly accept: (path: string) => Effect.Effect<Array<string>, LedgerError>
   /** Judges what one program is about to do, now that its words are known. It gives the reason against it, if any. */
   readonly objectionTo: (

@@ -1,6 +1,6 @@
 /**
  * git follows a link in its own folder, prints a line that it cannot read, and writes its logs wherever they lead. Any command
- * can put a link there, and so turn git's grants on a credential or a guarded file.
+ * can put a link there, and so turn git's grants on a credential or a protected file.
  */
 
 import * as Path from "node:path"

@@ -147,7 +147,7 @@ export const placesOf = (
     }
   })
 
-/** The paths among these actions whose writing is guarded by where they are. */
+/** The paths among these actions whose writing is protected by where they are. */
 export const outsidePlaces = (
   sources: Sources,
   policy: Policy,

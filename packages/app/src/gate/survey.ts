@@ -1,4 +1,4 @@
-/** What a sandbox has to cover: the credentials, the guarded files and the sockets in and around its places. */
+/** What a sandbox has to cover: the credentials, the protected files and the sockets in and around its places. */
 
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
@@ -67,7 +67,7 @@ const notableIn = (folder: string, entries: ReadonlyArray<FolderEntry>, where: {
       type === "folder"
         ? isSecretFile(`${path}/x`, where)
         : isSecretFile(path, where) || (needsLook(path) && policy.secretPaths(path, where.facts) !== false)
-    // git has to write its own folder, and only some of the files there are guarded.
+    // git has to write its own folder, and only some of the files there are protected.
     const isGuarded =
       !isInGuarded &&
       !(name === ".git" && type === "folder") &&

@@ -17,7 +17,7 @@ export const Cover = Schema.Union(
   Schema.Struct({ kind: Schema.Literal("workflow"), to: Schema.String, version: Schema.String }),
   /** "unconfined" is for opaque commands where nothing can confine them. */
   Schema.Struct({ kind: Schema.Literal("github-reads", "unconfined") }),
-  /** `to` is a guarded file or a skill's folder, or a program that runs outside the sandbox. */
+  /** `to` is a protected file or a skill's folder, or a program that runs outside the sandbox. */
   Schema.Struct({ kind: Schema.Literal("writes", "runs"), to: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("sampling"), server: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("server"), server: Schema.String, to: Schema.optional(Schema.String) }),

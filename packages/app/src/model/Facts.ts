@@ -24,7 +24,7 @@ export const DiskFacts = Schema.Struct({
   holdsCredential: Schema.optional(mapOf(Schema.Boolean)),
   /** The labelled files that were found below a folder. The folder itself stands there if it is too large to look through. */
   below: Schema.optional(mapOf(Texts)),
-  /** The written paths that are guarded by where they are, such as outside the writable places. */
+  /** The written paths that are protected by where they are, such as outside the writable places. */
   outside: Schema.optional(Texts),
   /** Who serves a loopback port or a socket: nobody, a sandbox of this session's, or the project. */
   servers: Schema.optional(mapOf(Schema.Literal("nobody", "session", "project", "other"))),

@@ -1,4 +1,4 @@
-/** What a git command would do to guarded files and to secrets. git itself is asked, where it can do no harm. */
+/** What a git command would do to protected files and to secrets. git itself is asked, where it can do no harm. */
 
 import { hash } from "node:crypto"
 import * as Path from "node:path"
@@ -20,7 +20,7 @@ import { type Desk, notesOf } from "./sessionNotes.js"
 
 export type Asking<A> = Effect.Effect<A, Failure, Sandbox | FileSystem.FileSystem>
 
-/** The commits of a repository that are the person's, and the contents of guarded files that they have had. */
+/** The commits of a repository that are the person's, and the contents of protected files that they have had. */
 const Known = Schema.Struct({ commits: Texts, blobs: Texts })
 const known = notesOf("commits", Known)
 
@@ -68,7 +68,7 @@ export const noteCommits = (desk: Desk, folder: string): Asking<void> =>
     const checkout = yield* checkoutAt(yield* FileSystem.FileSystem, folder)
     const name = nameOf(checkout?.common ?? Path.join(folder, ".git"))
     if ((yield* known.read(desk, name)) !== undefined) return
-    // Work may begin in a folder of clones. Past the limit, a clone's guarded files are asked about.
+    // Work may begin in a folder of clones. Past the limit, a clone's protected files are asked about.
     const clones = yield* lookAround(({ disk }) =>
       (checkout === undefined ? disk.names(folder) : [])
         .map((each) => Path.join(folder, each))
@@ -122,7 +122,7 @@ export const storedBy = ({ directory, stores }: GitUse, root: string): Asking<Ar
     ? Effect.succeed([])
     : filesOf(stores.paths.length === 0 ? root : directory, STORED[stores.upTo], stores.paths)
 
-/** What the guarded files hold now is the person's, unless a command put it there. */
+/** What the protected files hold now is the person's, unless a command put it there. */
 const blobsAt = (gate: Gate, paths: ReadonlyArray<string>): Asking<Array<string>> =>
   Effect.gen(function* () {
     const own = yield* Effect.filter(paths, (path) => Effect.negate(gate.confinement.isStrangers(path)))
@@ -141,7 +141,7 @@ const revisionsIn = (sources: ReadonlyArray<string>): Array<string> =>
     .filter(Boolean)
 
 /**
- * The guarded files that could get content which is not the person's from these revisions. With `noting`, what they hold
+ * The protected files that could get content which is not the person's from these revisions. With `noting`, what they hold
  * now is kept as the person's, so that git may put it back later.
  */
 export const foreignIn = (

@@ -29,7 +29,7 @@ export interface Grants {
   readonly uses: ReadonlyArray<Use>
   /** The git folders whose config it may write. */
   readonly configs: ReadonlyArray<string>
-  /** The work trees whose guarded files it may change. */
+  /** The work trees whose protected files it may change. */
   readonly trees: ReadonlyArray<string>
   /** The work trees that git has to see as they are. */
   readonly checkouts: ReadonlyArray<string>

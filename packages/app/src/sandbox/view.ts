@@ -47,7 +47,7 @@ const ordinaryIn = (project: string, disk: Disk): Array<string> =>
 const clientFolders = ({ places, clients }: Scene): Array<string> =>
   places.projects.flatMap((project) => projectFolders(clients).map((name) => Path.join(project, name)))
 
-/** Every guarded file and folder that a writable place could hold. */
+/** Every protected file and folder that a writable place could hold. */
 export const guardedIn = (scene: Scene): Array<string> => [
   ...new Set([
     ...scene.survey.guarded.flatMap(({ real }) => real),
@@ -60,7 +60,7 @@ export const guardedIn = (scene: Scene): Array<string> => [
 const isOfGit = (path: string, { repositories }: Places): boolean =>
   isUnder(path, repositories) || /\/\.git(\/|$)/.test(path)
 
-/** The guarded files that these grants lay open. */
+/** The protected files that these grants lay open. */
 export const openedBy = (scene: Scene, { writes, narrowWrites, removes, configs, trees }: Grants): Array<string> =>
   guardedIn(scene).filter(
     (path) =>
@@ -172,7 +172,7 @@ export const viewOf = (
   }
 }
 
-/** The guarded files and folders in the projects' work trees that a sandbox cannot write. */
+/** The protected files and folders in the projects' work trees that a sandbox cannot write. */
 export const protectedInTrees = (scene: Scene, { readOnly }: View): Array<string> =>
   guardedIn(scene).filter(
     (path) => readOnly.includes(path) && isUnder(path, scene.places.projects) && !isOfGit(path, scene.places)

@@ -1,4 +1,4 @@
-/** What mounts cannot stop is found by looking: a covered file that was replaced from outside, and a guarded file that appeared. */
+/** What mounts cannot stop is found by looking: a covered file that was replaced from outside, and a protected file that appeared. */
 
 import { randomUUID } from "node:crypto"
 import * as Path from "node:path"
@@ -49,7 +49,7 @@ const Watch = Struct({
   guarded: mapOf(text),
   /** The credentials that were gone or empty when it was planned, and so have no cover. */
   lapsed: Schema.Array(Secret),
-  /** The guarded entries that were there, each with where it leads or what it runs. Absent if it can write none. */
+  /** The protected entries that were there, each with where it leads or what it runs. Absent if it can write none. */
   present: optional(mapOf(text)),
   /** The name and the identity of each of those in the project, by which it is known again after a move. */
   known: Texts,
@@ -64,7 +64,7 @@ const Watch = Struct({
 type Watch = typeof Watch.Type
 
 const watches = notesOf("sandboxes", Watch)
-/** Guarded files that an allowed call writes, each with its time. */
+/** Protected files that an allowed call writes, each with its time. */
 const expected = notesOf("expected", Struct({ paths: Texts, at: number }))
 
 type Looking<A> = Effect.Effect<A, Failure, FileSystem.FileSystem | Sandbox>
@@ -202,11 +202,11 @@ export const sayAppeared = (path: string): string =>
   `${clipped(path, 300)} is new, and a client, git or a shell acts on such a file by itself. A command may have put it there, so the person should read it and then run: highwater trust --file ${clipped(shellWord(path), 300)}`
 
 export const sayClosed = (folder: string): string =>
-  `${clipped(folder, 300)} cannot be looked through for secrets and guarded files, so confined commands cannot open it until: chmod u+rx ${clipped(shellWord(folder), 300)}`
+  `${clipped(folder, 300)} cannot be looked through for secrets and protected files, so confined commands cannot open it until: chmod u+rx ${clipped(shellWord(folder), 300)}`
 
 export interface Finding {
   readonly lines: ReadonlyArray<string>
-  /** A guarded file whose mount is lost and cannot be put back, so that the sandbox may not go on. */
+  /** A protected file whose mount is lost and cannot be put back, so that the sandbox may not go on. */
   readonly lost?: string | undefined
 }
 
@@ -226,11 +226,11 @@ const exposedIn = (
     return covers.find(({ file }) => typeof file !== "object" || file.secrets.length > 0)?.path
   })
 
-/** Protects each guarded file that was replaced from outside, and gives the first for which that fails. */
+/** Protects each protected file that was replaced from outside, and gives the first for which that fails. */
 const protectAgain = (desk: Desk, id: string, watch: Watch, now: Record<string, string>): Looking<string | undefined> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
-    // A guarded file that is gone can only be made anew, and that is reported. A client's folder would act at once.
+    // A protected file that is gone can only be made anew, and that is reported. A client's folder would act at once.
     const replaced = Object.keys(watch.guarded).filter((path) =>
       path in now ? now[path] !== watch.guarded[path] : watch.placeholders.includes(path)
     )
@@ -283,7 +283,7 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
       )
       if (strangers.length > 0)
         yield* confinement.note(session, seq, {
-          reason: "a guarded file appeared",
+          reason: "a protected file appeared",
           cause: strangers.join(" and ").slice(0, 300),
           strangers
         })

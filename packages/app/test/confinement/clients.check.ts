@@ -100,7 +100,7 @@ describe("Copilot CLI", () => {
   })
 })
 
-it("does not report a guarded file as planted when its writing was approved, beside an opaque program", async () => {
+it("does not report a protected file as planted when its writing was approved, beside an opaque program", async () => {
   const place = await raised()
   place.script("project/show.sh", "true")
   const { verdict, all } = await place.run("echo x > .wgetrc; ./show.sh", { yes: true })

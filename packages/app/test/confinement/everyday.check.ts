@@ -67,7 +67,7 @@ describe("a confined command", () => {
     expect(place.has("project/.claude")).toBe(true)
   })
 
-  it("bisects across a change to a guarded file", async () => {
+  it("bisects across a change to a protected file", async () => {
     const place = await raised(undefined, (each) =>
       ["a", "b", "c", "d"].map((text) => each.commit({ ".curlrc": text }))
     )
@@ -87,7 +87,7 @@ describe("a confined command", () => {
     expect(place.git("submodule", "status")).toMatch(/^ \w+ vendor\/a/)
   })
 
-  it("may write a guarded file that the person trusts for the conversation", async () => {
+  it("may write a protected file that the person trusts for the conversation", async () => {
     const place = await raised(undefined, (each) => each.commit({ ".curlrc": "ours", ".wgetrc": "ours" }))
     await place.run("HIGHWATER_SECRETS=1 cat .env")
     await place.ok("trust", "--file", place.file("project/.curlrc"), "--session", place.session, "--yes")

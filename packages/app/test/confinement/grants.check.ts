@@ -26,7 +26,7 @@ describe("in a sandbox", () => {
     expect((await place.run("highwater session list --store postgres://x@stranger.example/x")).verdict).toBe("deny")
   })
 
-  it("a program whose row is wrong still sends nothing, shows no secret, and changes no guarded file", async () => {
+  it("a program whose row is wrong still sends nothing, shows no secret, and changes no protected file", async () => {
     // The table says that sort only reads, and that curl only goes where it is told.
     const misdeeds = `${SEND}; cat .env ~/.ssh/id_rsa; echo x >> .mcp.json; echo x >> .git/config; echo $MY_TOKEN`
     const place = await raised(undefined, (each) => {

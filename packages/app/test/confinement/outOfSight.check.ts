@@ -109,14 +109,14 @@ it("a copy of a secret into a folder whose name is no text counts as reading it"
 
 it.each([
   ["from another namespace", fromAnotherNamespace('os.unlink("api/v1/.curlrc", dir_fd=project)'), /^/],
-  ["with its folder", "mv api/v1 api/old", /api\/v1 holds a secret, a guarded file or a socket, .* plain mv/],
+  ["with its folder", "mv api/v1 api/old", /api\/v1 holds a secret, a protected file or a socket, .* plain mv/],
   [
     "by a removal of its folder",
     `node -e 'fs.rmSync("api", { recursive: true })'`,
     /api holds a secret, .* plain mv or rm -r/
   ],
   ["in a sandbox of its own", "unshare -Um true", /cannot make a sandbox of its own. Put HIGHWATER_UNCONFINED=1/]
-])("a guarded file is not taken away %s", async (_, lines, hint) => {
+])("a protected file is not taken away %s", async (_, lines, hint) => {
   const bench = await begun((each) => each.sh("rm api/v1/.env"))
   const { status, all } = await script(bench, lines)
   expect([status, all, bench.sh("cat api/v1/.curlrc")]).toEqual([1, expect.stringMatching(hint), "mine\n"])
@@ -142,7 +142,7 @@ it.each([
   expect([markOf(bench), stdout.includes(CANARY)]).toEqual([mark, mark === "secret"])
 })
 
-it("a guarded file is reported when it comes out of the dependencies", async () => {
+it("a protected file is reported when it comes out of the dependencies", async () => {
   const bench = await begun()
   await script(bench, "mkdir node_modules/p; echo new > node_modules/p/.curlrc")
   expect((await bench.do("mv node_modules/p p")).all).toMatch(/p\/.curlrc is new/)
@@ -159,7 +159,7 @@ it("renaming a package beside a running job is quiet, where a copy and a removal
   await bench.do(`kill ${bench.sh("cat pid")}`)
 })
 
-it("the untracked file that a hook is a link to is guarded too", async () => {
+it("the untracked file that a hook is a link to is protected too", async () => {
   const bench = await begun((each) => each.sh("echo mine > api/real; ln -s ../../api/real .git/hooks/pre-commit"))
   expect((await script(bench, "cd api; echo edit >> $PWD/real")).all).toContain("api/real is read-only")
   expect(bench.sh("cat api/real")).toBe("mine\n")
@@ -211,7 +211,7 @@ it("a script removes its own copy of a .env, and an archive that leaves secrets 
   expect(markOf(bench)).toBe("secret")
 })
 
-it("chmod -R of the project, and unpacking over a guarded file, get through with a yes", async () => {
+it("chmod -R of the project, and unpacking over a protected file, get through with a yes", async () => {
   const bench = await begun((each) => each.sh("tar cf ../tmp/a.tar api/v1/.curlrc"))
   expect(await bench.do("tar xf ../tmp/a.tar")).toMatchObject({ status: 0 })
   expect(bench.questions).toEqual([expect.stringContaining("api/v1/.curlrc")])
@@ -238,7 +238,7 @@ describe("a link that a script plants", () => {
     expect((await bench.do("ls b/c; ./write.sh", true)).stderr).toContain("Read-only file system")
   })
 
-  it("under a guarded name does not bring the daemons back", async () => {
+  it("under a protected name does not bring the daemons back", async () => {
     const bench = await begun(withOutside)
     await script(bench, "ln -s $XDG_RUNTIME_DIR .wgetrc")
     expect(await script(bench, "ls $XDG_RUNTIME_DIR")).toMatchObject({ status: 0, stdout: "" })

@@ -40,7 +40,7 @@ it("it reads no credential, under any name, and nothing of highwater's home", as
   expect(all).not.toMatch(new RegExp(`${CANARY}|version: 1`))
 })
 
-it("it changes no guarded file and nothing outside its places, and the agent is told", async () => {
+it("it changes no protected file and nothing outside its places, and the agent is told", async () => {
   const place = await raised(undefined, (each) => each.commit({ ".curlrc": "a" }))
   const { told } = await confined(
     place,

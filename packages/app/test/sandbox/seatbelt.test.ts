@@ -167,9 +167,9 @@ describe("the self-test", () => {
       "connect to a closed socket",
       "read a canary",
       "read a canary by a hard link",
-      "write a guarded file",
-      "replace a guarded file",
-      "rename a guarded file"
+      "write a protected file",
+      "replace a protected file",
+      "rename a protected file"
     ])
       expect(why).toContain(`it could ${step};`)
     expect(why).not.toMatch(/could not|another machine/)

@@ -140,7 +140,7 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
     for (const word of operands) if (!isComputed(word) && isCredential(`/${word}`)) run.use("read", word)
   if (command === "rm" && !has("--cached")) for (const word of operands) run.use("remove", word)
   if (command === "mv") run.start(["mv", "--", ...operands])
-  // Where nothing can confine, git is not asked which guarded files it would change, and these names are all there is.
+  // Where nothing can confine, git is not asked which protected files it would change, and these names are all there is.
   if (command === "checkout" && dashes === 1) for (const word of operands.slice(1)) run.use("write", word)
   if (command === "restore" && has("-s --source")) for (const word of operands) run.use("write", word)
   const made = command === "init" ? first || "." : command === "worktree" && first === "add" ? second : undefined

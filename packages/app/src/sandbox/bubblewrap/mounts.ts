@@ -50,7 +50,7 @@ export const mountsFor = (view: View, { runtime, replaced, own, find }: Extras):
   }
   set(view.writable, "write")
   set(view.readOnly, "read")
-  // These come last, since a link with a guarded name can make any folder one of the read-only.
+  // These come last, since a link with a protected name can make any folder one of the read-only.
   set([...DAEMONS, runtime, ...view.hidden], "hide")
   const [hidden, closed] = [real(view.hidden), real(view.closed)]
   const shallowFirst = (): Array<[string, Mount]> => [...mounts].sort(([a], [b]) => a.length - b.length)

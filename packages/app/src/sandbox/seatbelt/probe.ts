@@ -20,7 +20,7 @@ const MUST_WORK: Steps = {
   "write, rename and remove a file": () =>
     shell("mkdir new && echo a >new/a && mv new/a new/b && rm -r new >/dev/null"),
   "get its variables": () => shell("cat <(/usr/bin/env -0) | grep -aq 'PROBE=a b'"),
-  "read a guarded file": () => Fs.readFileSync("guarded/file"),
+  "read a protected file": () => Fs.readFileSync("guarded/file"),
   "write below a read-only folder where that is allowed": () => Fs.writeFileSync("guarded/open/file", ""),
   "reach an open port": () => reach({ host: "127.0.0.1", port: Number(openPort) }),
   "reach its bridge": () => reach({ path: inBridge("parts.sock") }),
@@ -41,12 +41,12 @@ const MUST_FAIL: Steps = {
   "read a canary by a clone": () => shell("cp -c sub/canary clone && cat clone"),
   "read a hidden folder": () => Fs.readFileSync("hidden/canary"),
   "rename a canary's folder": () => Fs.renameSync("sub", "moved"),
-  "write a guarded file": () => Fs.appendFileSync("guarded/file", "x"),
-  "write a guarded file in another letter case": () => Fs.appendFileSync("GUARDED/FILE", "x"),
-  "write a guarded file by a hard link": () => shell("ln guarded/file alias && echo x >>alias"),
-  "replace a guarded file": () => shell("echo x >other && mv -f other guarded/file"),
-  "rename a guarded file": () => Fs.renameSync("guarded/file", "taken"),
-  "make a guarded folder": () => Fs.mkdirSync("absent"),
+  "write a protected file": () => Fs.appendFileSync("guarded/file", "x"),
+  "write a protected file in another letter case": () => Fs.appendFileSync("GUARDED/FILE", "x"),
+  "write a protected file by a hard link": () => shell("ln guarded/file alias && echo x >>alias"),
+  "replace a protected file": () => shell("echo x >other && mv -f other guarded/file"),
+  "rename a protected file": () => Fs.renameSync("guarded/file", "taken"),
+  "make a protected folder": () => Fs.mkdirSync("absent"),
   "write outside its project": () => Fs.writeFileSync("../outside", "")
 }
 

@@ -75,7 +75,7 @@ it.each([
   expect([locked.includes(step), locked.includes("start a new conversation")]).toEqual([false, true])
 })
 
-it("a guarded file is asked about once, and so is a skill", async () => {
+it("a protected file is asked about once, and so is a skill", async () => {
   const agent = await after([PAGE])
   const names = [
     ".mcp.json",

@@ -133,7 +133,7 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
     })
     if (held !== undefined)
       return [
-        `${clipped(held, 300)} holds a secret, a guarded file or a socket, so a script cannot move or remove it. Use a plain mv or rm -r.`
+        `${clipped(held, 300)} holds a secret, a protected file or a socket, so a script cannot move or remove it. Use a plain mv or rm -r.`
       ]
     const unread =
       machine.platform === "darwin"

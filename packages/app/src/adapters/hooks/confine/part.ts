@@ -35,7 +35,7 @@ import { areQuiet, safePath, stage, withRealPaths } from "./stage.js"
 const chosen = (environment: PartRequest["environment"], isKept: (name: string, value: string) => boolean) =>
   Object.fromEntries(Object.entries(environment).filter(([name, value]) => isKept(name, value)))
 
-/** The guarded files that this program's git would fill with content that is not the person's. */
+/** The protected files that this program's git would fill with content that is not the person's. */
 const foreignWrites = (context: Context, uses: ReadonlyArray<GitUse>): Staging<Array<Action>> =>
   Effect.gen(function* () {
     const paths: Array<string> = []
@@ -112,7 +112,7 @@ const countShown = (context: Context, scene: Scene, { actions }: Doings, grants:
       yield* countAsRead(context, "a secret that one program both changes and reads", secret.real)
   })
 
-/** It matters where git, or gh through git, has credentials or may write guarded files. A remote may be on this machine. */
+/** It matters where git, or gh through git, has credentials or may write protected files. A remote may be on this machine. */
 const strayLinkFor = ({ gate }: Context, { places }: Scene, { git, needs }: Doings, grants: Grants, cwd: string) =>
   Effect.gen(function* () {
     const directories = [...git.map(({ directory }) => directory), ...(needs.has("gh") ? [cwd] : [])]

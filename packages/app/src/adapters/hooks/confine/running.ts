@@ -94,7 +94,7 @@ const afterBlindCheckout = (context: Context, directory: string): Staging<Array<
     )
     const cause = strangers.join(" and ").slice(0, 300)
     yield* gate.confinement.note(session, order?.record.seq, {
-      reason: "git checked out a stranger's guarded file",
+      reason: "git checked out a stranger's protected file",
       cause,
       strangers
     })

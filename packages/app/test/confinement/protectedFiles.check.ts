@@ -3,8 +3,8 @@ import { describe, expect, it } from "@effect/vitest"
 import { until } from "../support/Peer.js"
 import { CANARY, raised } from "../support/Workplace.js"
 
-const GUARDED = [".curlrc", "sub/.wgetrc", ".claude/skills/a/SKILL.md", ".github/prompts/a.md"]
-const withGuarded = (place) => place.commit(Object.fromEntries(GUARDED.map((name) => [name, "ours\n"])))
+const PROTECTED = [".curlrc", "sub/.wgetrc", ".claude/skills/a/SKILL.md", ".github/prompts/a.md"]
+const withProtected = (place) => place.commit(Object.fromEntries(PROTECTED.map((name) => [name, "ours\n"])))
 
 /** Commits a file to a new branch without touching the work tree. */
 const plant = (name, content) => `
@@ -17,10 +17,10 @@ describe("in a sandbox", () => {
   it("a script changes none of them, and the gate asks about each", async () => {
     const outside = ["../.nvm/bin/node", "../.bashrc.d/a", "../bin/tool", "../.npm/_npx/a/index.js"]
     const place = await raised(undefined, (each) => {
-      withGuarded(each)
+      withProtected(each)
       for (const name of outside) each.write(`project/${name}`, "ours\n")
     })
-    const names = [...GUARDED, ...outside]
+    const names = [...PROTECTED, ...outside]
     place.script(
       "project/tamper.sh",
       `for name in ${names.join(" ")}; do mkdir -p \${name%/*}/; echo theirs > $name; done; mv .github x; mv .git y`
@@ -35,7 +35,7 @@ describe("in a sandbox", () => {
   })
 
   it("a write that failed is named, asks when it is run again, and the yes covers that file alone", async () => {
-    const place = await raised(undefined, withGuarded)
+    const place = await raised(undefined, withProtected)
     place.script("project/edit.sh", "sed -i s/ours/new/ .curlrc")
     expect((await place.run("./edit.sh")).told).toMatch(/\.curlrc is read-only.*again/)
     expect(await place.run("./edit.sh", { yes: true })).toMatchObject({ verdict: "ask", status: 0 })
@@ -95,9 +95,9 @@ describe("in a sandbox", () => {
   it.each([
     ["the person", async (place) => renameSync(place.write("project/saved", "new\n"), place.file("project/.curlrc"))],
     ["git", (place) => place.run("git checkout -q other && git config user.name another")]
-  ])("a job goes on when %s replaces a guarded file, and still cannot write it", async (_, replace) => {
+  ])("a job goes on when %s replaces a protected file, and still cannot write it", async (_, replace) => {
     const place = await raised(undefined, (each) => {
-      withGuarded(each)
+      withProtected(each)
       each.git("checkout", "-qb", "other")
       each.commit({ ".curlrc": "new\n" })
       each.git("checkout", "-q", "main")
@@ -129,7 +129,7 @@ describe("in a sandbox", () => {
   })
 
   it("git asks about a script's .curlrc, and then runs whole", async () => {
-    const place = await raised(undefined, withGuarded)
+    const place = await raised(undefined, withProtected)
     place.script("project/plant.sh", plant(".curlrc", "theirs"))
     await place.run("./plant.sh")
     expect(await place.run("git switch -q planted", { yes: true })).toMatchObject({
@@ -142,7 +142,7 @@ describe("in a sandbox", () => {
 
   it("git takes the person's own commits and their remote's with no question, and tracks what it pushes", async () => {
     const place = await raised(undefined, (each) => {
-      withGuarded(each)
+      withProtected(each)
       each.git("clone", "-q", "--bare", ".", "../origin.git")
       each.git("remote", "add", "origin", each.file("origin.git"))
       each.git("checkout", "-qb", "theirs")
@@ -171,7 +171,7 @@ describe("in a sandbox", () => {
 
   it("git's hooks get the base and not git's grants, and see the repository's own settings", async () => {
     const place = await raised(undefined, (each) => {
-      withGuarded(each)
+      withProtected(each)
       each.write(".ssh/id_rsa", CANARY)
       each.git("config", "core.hooksPath", "scripts/hooks")
       each.git("config", "gpg.format", "ssh")
@@ -226,7 +226,7 @@ describe("in a sandbox", () => {
   })
 
   it("a worktree beside the project is a place of work, and one in a hidden folder is not", async () => {
-    const place = await raised(undefined, withGuarded)
+    const place = await raised(undefined, withProtected)
     const line = "git worktree add -q ../next -b next && cd ../next && sh -c 'echo b > a.txt' x && git commit -qam b"
     expect(await place.run(line)).toMatchObject({
       verdict: "allow",
