@@ -31,6 +31,24 @@ export const refusedFiles = (output: string, platform: NodeJS.Platform): Array<s
 export const deniedFiles = (output: string): Array<string> =>
   filesIn(output, { code: "EACCES", text: "permission denied" })
 
+const NOT_THERE =
+  /ENOENT|no such file|not found|cannot (find|open|access|stat)|can't (open|cd)|could not (find|open|read)|does not (exist|appear)|doesn't exist|unable to (open|read|access)|operation not permitted/i
+
+/** The words that may name a file which it did not find. Programs put that in too many ways to tell which word it is. */
+export const missingFiles = (output: string): Array<string> => {
+  const lines = NOT_THERE.test(output)
+    ? output.split("\n").filter((line) => line.length < 2000 && NOT_THERE.test(line))
+    : []
+  const names = lines
+    .slice(0, MOST_LINES)
+    .flatMap((line) => [
+      ...[...line.matchAll(/['"‘`]([^'"’`]+)['"’`]/g)].map(([, name = ""]) => name),
+      ...line.split(": "),
+      ...(line.match(/[^\s'"‘’`:,()]*[/.][^\s'"‘’`:,()]+/g) ?? [])
+    ])
+  return [...new Set(names.filter((name) => name !== ""))]
+}
+
 const NO_CREDENTIAL = new RegExp(
   [
     String.raw`(error|invalid|denied|unauthori[sz]ed|incorrect|ENOTFOUND|EAI_AGAIN).{0,200}${STAND_IN}`,
@@ -65,6 +83,3 @@ export const heldIn = (output: string): Array<string> =>
       /(?:cannot (?:move|remove)|locked, (?:rename|rmdir)|resource busy:) ['‘]([^'’\n]{1,1000})['’].{0,2000}/gi
     )
   ].flatMap(({ 0: line, 1: name = "" }) => (/^locked|resource busy/i.test(line) ? name : []))
-
-export const lacksBrowserProfile = (output: string): boolean =>
-  /Failed to create .{0,20}user data directory/.test(output)

@@ -1,9 +1,27 @@
-/** What a confined command finds of this machine's files, by their real paths. All the rest is there, read-only. */
+import { isWithin } from "../classify/path.js"
+
+/** A symbolic link, with its text as it is written. */
+export interface Link {
+  readonly path: string
+  readonly target: string
+}
+
+/** What a confined command finds of this machine's files, by their real paths. What is not named here is not there. */
 export interface View {
+  /** What it may read. Inside a writable place this changes nothing. */
+  readonly readable: ReadonlyArray<string>
   readonly writable: ReadonlyArray<string>
-  /** Where one of these is writable too, it is read-only. Otherwise the deeper path counts. */
+  /** What it may not write, though that is or lies in a writable place. A deeper writable path counts again. */
   readonly readOnly: ReadonlyArray<string>
-  /** Folders that it finds empty. */
+  /** Folders of which it finds only what is named below them, even where they lie in a place that it may read. */
+  readonly emptied: ReadonlyArray<string>
+  /** The emptied folders in whose place it finds a lasting, writable one that belongs to its project's sandboxes. */
+  readonly private: ReadonlyArray<{ readonly path: string; readonly from: string }>
+  /** The links on the way to what it may read. */
+  readonly links: ReadonlyArray<Link>
+  /** The folders on such a way, as in `a/../b`. It finds them empty. */
+  readonly folders: ReadonlyArray<string>
+  /** Folders that it finds empty, whatever is named below them. */
   readonly hidden: ReadonlyArray<string>
   /** Those among them that it may not even list, so that a tool which needs one fails. */
   readonly closed: ReadonlyArray<string>
@@ -13,6 +31,8 @@ export interface View {
     readonly mask?: string | undefined
     readonly isWritable?: boolean | undefined
   }>
+  /** Settings that hold a token, each with the text that it finds there. */
+  readonly redacted: ReadonlyArray<{ readonly path: string; readonly text: string }>
   /** Read-only paths in whose place it finds a copy that it may change. */
   readonly copies?: ReadonlyArray<{ readonly path: string; readonly from: string }>
   /** Folders that are made for the time being if they are not there, so that they can be read-only. */
@@ -21,6 +41,16 @@ export interface View {
   readonly sockets: ReadonlyArray<string>
   /** Sockets, or folders of them, that it reaches with no decision. */
   readonly agents: ReadonlyArray<string>
-  /** Sockets, or folders of them, that it finds even among those of the system's daemons. Each connection is decided. */
+  /** Sockets, or folders of them, that it finds even where it sees nothing else. Each connection is decided. */
   readonly offered: ReadonlyArray<string>
 }
+
+/** The length of the longest of these places that holds the path, or -1. */
+const depthIn = (path: string, places: ReadonlyArray<string>): number =>
+  places.reduce((most, place) => (isWithin(path, place) ? Math.max(most, place.length) : most), -1)
+
+/** Whether the sandbox finds this machine's own entry at a real path, or a cover of it. */
+export const isVisible = (
+  path: string,
+  { readable, writable, emptied }: Pick<View, "readable" | "writable" | "emptied">
+): boolean => Math.max(depthIn(path, readable), depthIn(path, writable)) > depthIn(path, emptied)

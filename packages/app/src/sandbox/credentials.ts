@@ -17,7 +17,7 @@ interface Row {
 }
 
 const GIT: Row = {
-  files: [".ssh", ".git-credentials", ".netrc", ".config/gh"],
+  files: [".ssh", ".git-credentials", ".config/git/credentials", ".netrc", ".config/gh"],
   variables: /^(GH|GITHUB|GITLAB|GH_ENTERPRISE)_TOKEN$/,
   agents: ["ssh", "keyring"]
 }
@@ -28,11 +28,20 @@ const TABLE: Readonly<Record<Use, Row>> = {
   ssh: { files: [".ssh"], agents: ["ssh"] },
   signing: { files: [".ssh", ".gnupg"], agents: ["ssh", "gpg"] },
   npm: { files: [".npmrc"], names: [".npmrc"], variables: /^(NPM_\w*|NODE_AUTH_TOKEN|YARN_NPM_\w+|npm_config_.*)$/ },
-  python: { files: [".pypirc"], variables: /^(PIP|UV|POETRY|TWINE)_/ },
+  python: { files: [".pypirc", ".config/pypoetry/auth.toml"], variables: /^(PIP|UV|POETRY|TWINE)_/ },
   cargo: { files: [".cargo/credentials", ".cargo/credentials.toml"], variables: /^CARGO_REGISTR/ },
-  jvm: { files: [".m2/settings.xml", ".gradle/gradle.properties"], variables: /^(ORG_GRADLE_PROJECT|MAVEN)_/ },
-  gem: { files: [".gem/credentials"], variables: /^(BUNDLE|GEM_HOST)_/ }
+  jvm: {
+    files: [".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties"],
+    variables: /^(ORG_GRADLE_PROJECT|MAVEN)_/
+  },
+  gem: { files: [".gem/credentials", ".bundle/config"], variables: /^(BUNDLE|GEM_HOST)_/ }
 }
+
+/** Below the user's own folder. A secret session sees these, and no other does, wherever their links lead. */
+export const CREDENTIAL_PLACES = `.ssh .gnupg .aws .azure .kube .docker .password-store .config/gh .config/gcloud .config/rclone
+  .config/op .config/sops .config/git/credentials .git-credentials .netrc .npmrc .pypirc .pgpass .my.cnf .vault-token .terraform.d .terraformrc
+  .cargo/credentials .cargo/credentials.toml .gem/credentials .bundle/config .config/pypoetry/auth.toml .m2/settings.xml
+  .m2/settings-security.xml .gradle/gradle.properties $KUBECONFIG $GOOGLE_APPLICATION_CREDENTIALS $AWS_SHARED_CREDENTIALS_FILE $GNUPGHOME`
 
 export interface Credentials {
   readonly files: ReadonlyArray<string>

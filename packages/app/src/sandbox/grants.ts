@@ -5,6 +5,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { isMeant, lastValue, remotesIn, type Setting, startingCode } from "../classify/gitConfig.js"
 import { endpointOf, GITHUB_HOSTS, isGitHub, isLoopback, REGISTRY_HOSTS } from "../classify/host.js"
+import { expandHome } from "../classify/path.js"
 import { hostOfRepository } from "../classify/repository.js"
 import type { Doings } from "../classify/shell/Findings.js"
 import { checkoutAt, hooksOf, personalConfig } from "../gate/checkouts.js"
@@ -16,6 +17,10 @@ import type { Use } from "./credentials.js"
 export interface Grants {
   /** With a port where only that one is meant. "*" is any host. */
   readonly hosts: ReadonlyArray<string>
+  /** The files and folders that it was judged to read or list, as the command writes them. */
+  readonly reads: ReadonlyArray<string>
+  /** The person's keys, and the other files that their settings for git and ssh name. */
+  readonly keys: ReadonlyArray<string>
   /** Paths that it may make or change, wherever they are. */
   readonly writes: ReadonlyArray<string>
   /** The same for code that is not known, which gets nothing of the folder around each. */
@@ -41,6 +46,8 @@ export interface Grants {
 
 export const NO_GRANTS: Grants = {
   hosts: [],
+  reads: [],
+  keys: [],
   writes: [],
   narrowWrites: [],
   removes: [],
@@ -60,6 +67,17 @@ export const isPlain = ({ actions }: { readonly actions: ReadonlyArray<Action> }
 /** Whether each program is a known one, though not all that it touches may be. */
 export const isKnown = ({ actions }: { readonly actions: ReadonlyArray<Action> }): boolean =>
   actions.every((action) => action.kind !== "opaque" || action.cause === "unbounded")
+
+/** Whether it gets the paths that it reads. git is not plain where it uses a repository on this machine, and needs that one. */
+export const getsReads = (doings: Doings): boolean =>
+  isPlain(doings) || (isKnown(doings) && [...doings.programs].every((name) => name === "git"))
+
+/** The paths that an action needs to find. */
+export const readBy = (action: Action): Array<string> => {
+  if (action.kind === "copy") return [action.from]
+  if (action.kind === "read" || action.kind === "search" || action.kind === "list") return [action.path]
+  return []
+}
 
 /** The actions from which grants follow, and which must therefore be allowed. An opaque program has few of them. */
 export const grantable = ({ actions }: Doings): Array<Action> => {
@@ -81,6 +99,26 @@ const realNames = (config: string, alias: string): Array<string> =>
     .filter((block) => block.split("\n", 1)[0]?.trim().split(/\s+/).includes(alias))
     .flatMap((block) => /^\s*HostName[\s=]+([\w.-]+)/im.exec(block)?.[1]?.toLowerCase() ?? [])
 
+const SSH_FILES = /^\s*(?:IdentityFile|CertificateFile|UserKnownHostsFile|Include)[\s=]+"?([^"\n]*[^"\s])/gim
+
+/** The files that the person's ssh config names. A pattern stands for its folder. */
+const sshFiles = (config: string, userHome: string): Array<string> =>
+  [...config.matchAll(SSH_FILES)].map(([, name = ""]) =>
+    Path.resolve(userHome, ".ssh", expandHome(name.replace(/^%d/, "~"), userHome).replace(/\/[^/]*\*.*/, ""))
+  )
+
+const GIT_KEYS = /^(user\.signingkey|http\.(.*\.)?(sslcert|sslkey|cookiefile))$/
+
+/** The repositories that a remote's name stands for. One on this machine is its path. */
+const repositoriesAt = (fs: FileSystem.FileSystem, to: Destination): Effect.Effect<Array<string>> =>
+  "directory" in to
+    ? Effect.map(checkoutAt(fs, to.directory), (checkout) =>
+        [...(checkout === undefined ? [] : remotesIn(checkout.settings, checkout.root))].flatMap(
+          ([name, repositories]) => (isMeant(to.remote, name) ? repositories : [])
+        )
+      )
+    : Effect.succeed([])
+
 const hostsOf = (fs: FileSystem.FileSystem, to: Destination): Effect.Effect<ReadonlyArray<string>> => {
   if ("socket" in to)
     return Effect.map(
@@ -93,11 +131,7 @@ const hostsOf = (fs: FileSystem.FileSystem, to: Destination): Effect.Effect<Read
     return Effect.succeed(
       { GitHub: GITHUB_HOSTS, "a package registry": REGISTRY_HOSTS, anyone: ["*"], "a web search": [] }[to.service]
     )
-  return Effect.map(checkoutAt(fs, to.directory), (checkout) =>
-    [...(checkout === undefined ? [] : remotesIn(checkout.settings, checkout.root))]
-      .flatMap(([name, repositories]) => (isMeant(to.remote, name) ? repositories : []))
-      .map(hostOfRepository)
-  )
+  return Effect.map(repositoriesAt(fs, to), (repositories) => repositories.map(hostOfRepository))
 }
 
 /** `actions` are those of the program's that are allowed. Paths are as the command writes them. */
@@ -108,7 +142,12 @@ export const grantsFor = (
   Effect.gen(function* () {
     const [fs, { userHome }] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
     const named = (yield* Effect.forEach(actions.filter(isContact), ({ to }) => hostsOf(fs, to))).flat()
-    const ssh = named.length === 0 ? "" : yield* lookAround(({ disk }) => disk.text(Path.join(userHome, ".ssh/config")))
+    const remotes = yield* Effect.forEach(actions.filter(isContact), ({ to }) => repositoriesAt(fs, to))
+    const local = remotes.flat().filter((repository) => Path.isAbsolute(repository))
+    const ssh =
+      named.length + doings.needs.size === 0
+        ? ""
+        : yield* lookAround(({ disk }) => disk.text(Path.join(userHome, ".ssh/config")))
     const hosts = named
       .flatMap((host) => [host, ...realNames(ssh, host)])
       .flatMap((host) => (isGitHub(host) ? GITHUB_HOSTS : host))
@@ -123,6 +162,10 @@ export const grantsFor = (
       ...NO_GRANTS,
       hosts: [...new Set(hosts)],
       uses,
+      reads: getsReads(doings)
+        ? [...doings.actions.flatMap(readBy), ...local, ...doings.git.map(({ directory }) => directory)]
+        : [],
+      keys: uses.some((use) => /^(git|gh|ssh)$/.test(use)) ? sshFiles(ssh, userHome) : [],
       writes: isKnown(doings) ? written : [],
       narrowWrites: isKnown(doings) ? [] : written,
       removes: changes.filter(({ kind }) => kind === "remove").map(({ path }) => path),
@@ -152,7 +195,11 @@ export const grantsFor = (
       const settings = use.signs === "by config" ? [...personal, ...checkout.settings] : []
       const key = use.command === "tag" ? "tag.gpgsign" : "commit.gpgsign"
       if (use.signs === "surely" || /^(true|yes|on|1)$/i.test(lastValue(settings, key) ?? "")) uses.push("signing")
+      for (const [name, value] of uses.length > 0 ? personal : [])
+        if (GIT_KEYS.test(name))
+          grants.keys.push(...["", ".pub"].map((end) => expandHome(value, userHome).replace(/\.pub$/, "") + end))
       git.checkouts.add(checkout.root)
+      grants.reads.push(checkout.root)
       if (use.writesConfig) git.configs.add(checkout.common)
       if (use.sources !== undefined || use.command.startsWith("clean")) git.trees.add(checkout.root)
       if (use.command.startsWith("clean")) grants.secrets.push(checkout.root)

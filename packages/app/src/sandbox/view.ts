@@ -1,6 +1,7 @@
 /** From a conversation's places, what was found in them and a program's grants, to what its sandbox shows. */
 
 import * as Path from "node:path"
+import * as Arr from "effect/Array"
 import { actingAtOnce, isWritablePlace, ORDINARY, type Places } from "../classify/guarded.js"
 import { ownSettings } from "../classify/hookSettings.js"
 import { ancestry, isWithin } from "../classify/path.js"
@@ -9,10 +10,13 @@ import type { Secret, Survey } from "../gate/survey.js"
 import type { Disk, Surroundings } from "../model/Disk.js"
 import { type HookSettings, projectFolders } from "../model/HookSettings.js"
 import { inPackage } from "../model/Machine.js"
+import { type AllowList, personsRoutes, type Route, routeTo, withLinkedEntries } from "./allowList.js"
 import type { Copy } from "./copies.js"
 import type { Credentials } from "./credentials.js"
 import type { Grants } from "./grants.js"
-import type { View } from "./Sandbox.js"
+import { privateFolder } from "./privateHome.js"
+import { redacted } from "./redacted.js"
+import { isVisible, type View } from "./SandboxPolicy.js"
 import type { Masked } from "./standIns/masks.js"
 import type { Untouchable } from "./wholeGit.js"
 
@@ -102,24 +106,76 @@ export const beyondBase = (scene: Scene, { writes, removes }: Grants): Array<str
         Path.dirname(path) === scene.places.userHome)
   )
 
-/** `onlyLooks` is for a plain command that changes nothing, which then cannot. */
+const realsOf = (routes: ReadonlyArray<Route>): Array<string> => routes.map(({ real }) => real)
+
+const unique = (paths: ReadonlyArray<string>): Array<string> => [...new Set(paths)].sort()
+
+/** The user's own folder is never shown for lying in a place of work or a temporary folder, but only for being listed itself. */
+const baseOf = (places: Places, { readable }: AllowList): Pick<View, "readable" | "writable" | "emptied"> => ({
+  readable: realsOf(readable),
+  writable: [places.projects, places.repositories, places.temporary, places.others].flat(),
+  emptied: readable.some(({ real }) => real === places.userHome) ? [] : [places.userHome]
+})
+
+/** The routes among these that a sandbox with the base alone could not follow to their end. */
+export const unseenAmong = (
+  paths: ReadonlyArray<string>,
+  places: Places,
+  allowed: AllowList,
+  disk: Disk
+): Array<Route> => {
+  const base = baseOf(places, allowed)
+  const known = new Set(
+    [...allowed.readable, ...allowed.toPlaces].flatMap(({ links }) => links.map(({ path }) => path))
+  )
+  const isSeen = (path: string): boolean =>
+    /^\/(dev|proc)(\/|$)/.test(path) ||
+    (isVisible(path, base) && !isUnder(path, allowed.personal)) ||
+    (places.projects.some((project) => isWithin(places.userHome, project)) && isWritablePlace(path, places))
+  return paths
+    .filter((path) => !/^\/(dev|proc)\//.test(path))
+    .flatMap((path) => routeTo(path, disk))
+    .filter(
+      ({ real, links, folders }) =>
+        ![real, ...folders].every(isSeen) || !links.every(({ path }) => known.has(path) || isSeen(path))
+    )
+}
+
+/** A mount for each of very many files would be too slow, so a program that names that many in one folder finds the folder. */
+const gathered = (paths: ReadonlyArray<string>): Array<string> =>
+  Object.entries(Arr.groupBy(paths, (path) => Path.dirname(path))).flatMap(([folder, all]) =>
+    all.length > MOST_MOUNTED ? [folder] : all
+  )
+
+/** What one sandbox is for. */
+export interface Purpose {
+  readonly cwd: string
+  readonly grants: Grants
+  readonly credentials: Credentials
+  /** Set if only known programs run in it, on files that were judged. */
+  readonly isPlain: boolean
+  /** Set for a plain command that changes nothing, which then cannot. */
+  readonly onlyLooks: boolean
+  /** Set once the session is secret. */
+  readonly hasSecrets: boolean
+}
+
 export const viewOf = (
   scene: Scene,
-  grants: Grants,
-  credentials: Credentials,
-  onlyLooks: boolean,
+  allowed: AllowList,
+  { cwd, grants, credentials, isPlain, onlyLooks, hasSecrets }: Purpose,
   { machine, disk }: Surroundings
 ): View => {
   const { places, survey, clients, own, policies } = scene
-  const { projects, repositories, temporary, others, userHome } = places
+  const { projects, repositories, others, userHome } = places
   const holdsHome = (place: string): boolean => isWithin(userHome, place)
   const entries = projects.some(holdsHome) ? disk.names(userHome).map((name) => Path.join(userHome, name)) : []
   // A mount for each of very many would be too slow. Then the folder is writable, and what is not in plain sight is covered.
   const isCrowded = entries.length > MOST_MOUNTED
-  const inSight = isCrowded ? [] : entries
+  const inSight = entries.filter((path) => !isCrowded && isWritablePlace(path, places))
   const work = [
     ...projects.filter((project) => !holdsHome(project)).flatMap((project) => [project, ...ordinaryIn(project, disk)]),
-    ...inSight.filter((path) => isWritablePlace(path, places)),
+    ...inSight.filter((path) => disk.link(path) === undefined),
     ...(isCrowded ? [userHome] : []),
     ...repositories
   ]
@@ -134,18 +190,94 @@ export const viewOf = (
     ),
     ...credentials.writable
   ]
+  // The runtime folder holds the daemons' sockets. Where it is the temporary folder too, the sandboxes have their own.
+  const runtime = realsOf(routeTo(machine.environment.XDG_RUNTIME_DIR ?? "", disk))
+  const temporary = places.temporary.filter((folder) => !runtime.includes(folder))
+
+  const unseen = unseenAmong(grants.reads, places, allowed, disk)
+  const keys = [
+    ...withLinkedEntries([...credentials.files, ...grants.keys], places, disk),
+    ...personsRoutes(credentials.writable, places, disk),
+    ...(hasSecrets ? allowed.credentials : [])
+  ]
+  const routes = [...allowed.readable, ...unseen, ...keys]
+  const reads = gathered(realsOf(unseen).filter((path) => !isUnder(path, runtime) || isUnder(path, places.temporary)))
+  const writable = [...temporary, ...(onlyLooks ? [] : [...others, ...work, ...granted])]
+  const readable = [
+    ...realsOf([...allowed.readable, ...keys]),
+    ...reads,
+    ...projects.filter((project) => holdsHome(project) && project !== userHome && project !== "/"),
+    ...(onlyLooks ? [...others, ...work] : [])
+  ]
+  const showsHome = isCrowded || [...reads, ...around].some(holdsHome) || baseOf(places, allowed).emptied.length === 0
+  const shown = { readable, writable, emptied: showsHome ? [] : [userHome] }
+  const isShown = (path: string): boolean => isVisible(path, shown)
+
   const opened = new Set([...openedBy(scene, grants), ...granted])
-  const revealed = new Set(revealedBy(scene, grants, credentials))
+  const revealed = new Set(revealedBy(scene, grants, { files: [...credentials.files, ...realsOf(keys)] }))
   const reopened = reopenedBy(scene, grants)
-  const covers = scene.covers.filter((cover) => !revealed.has(cover))
+  const covers = scene.covers.filter((cover) => !revealed.has(cover) && isShown(cover.real))
   const guarded = guardedIn(scene).filter((path) => !opened.has(path))
   const ours = [...ownSettings(clients), ...policies, inPackage(machine, "dist"), machine.node]
-  const closed = survey.closed.filter((folder) => !reopened.includes(folder))
+  const closed = survey.closed.filter((folder) => !reopened.includes(folder) && isShown(folder))
   const folders = covers.flatMap(({ real, file }) => (file === "folder" ? [real] : []))
   const mayWrite = (path: string): boolean =>
     !onlyLooks && !isUnder(path, guarded) && (isWritablePlace(path, places) || isUnder(path, granted))
+
+  const asTheyAre = [...realsOf(keys), ...grants.secrets, ...grants.secretWrites, ...grants.writes]
+  const isGiven = (path: string): boolean => asTheyAre.some((each) => isWithin(path, each) || isWithin(each, path))
+  const isNeeded = (path: string): boolean => [...readable, ...writable].some((each) => isWithin(each, path))
+  const unlisted = (isCrowded ? entries : []).filter(
+    (path) =>
+      !isWritablePlace(path, places) &&
+      disk.link(path) === undefined &&
+      !isNeeded(path) &&
+      !isGiven(path) &&
+      !reads.some(holdsHome)
+  )
+  const withheld = [
+    ...realsOf(allowed.credentials).filter(
+      (path) => disk.isDirectory(path) && !isGiven(path) && !isUnder(path, folders)
+    ),
+    ...allowed.personal.filter((path) => !isNeeded(path)),
+    ...unlisted.filter(disk.isDirectory)
+  ].filter(isShown)
+  const settings = allowed.settings.filter(
+    ({ path, use }) =>
+      !hasSecrets &&
+      !grants.uses.some((each) => each === use || (each === "gh" && use === "git")) &&
+      !isGiven(path) &&
+      !isUnder(path, work) &&
+      !scene.covers.some(({ real }) => real === path)
+  )
+
+  // A plain program must not take settings that a script has left, if it has anything that the script lacks.
+  const isGranted =
+    isPlain &&
+    [grants.uses, grants.hosts, grants.checkouts, unseen, [...opened], [...revealed]].some(({ length }) => length > 0)
+  const hasPrivateHome = !showsHome && !isGranted && !projects.some(holdsHome)
+  const [home = ""] = own
+  // A plain program needs its directory only to start in. A script must not take that for an empty one.
+  const start = isPlain ? routeTo(cwd, disk) : []
+  const ways = [
+    ...routes,
+    ...start,
+    ...allowed.toPlaces,
+    ...inSight.flatMap((path) => routeTo(path, disk)),
+    ...personsRoutes(credentials.agents, places, disk)
+  ]
+  const links = new Map(ways.flatMap((route) => route.links).map((link) => [link.path, link]))
   return {
-    writable: [...temporary, ...(onlyLooks ? [] : [...others, ...work, ...granted])],
+    readable: unique(readable).filter(
+      (path) =>
+        !isUnder(
+          Path.dirname(path),
+          readable.filter((each) => !holdsHome(each))
+        ) ||
+        path === "/" ||
+        isUnder(path, runtime)
+    ),
+    writable,
     readOnly: [
       ...[
         ...(isCrowded && !onlyLooks ? entries.filter((path) => !isWritablePlace(path, places)) : [userHome]),
@@ -154,21 +286,39 @@ export const viewOf = (
       ...(onlyLooks ? projects : []),
       ...guarded,
       ...ours
+    ].filter((path) => path === userHome || isShown(path)),
+    emptied: shown.emptied,
+    private: [
+      ...(hasPrivateHome ? [{ path: userHome, from: privateFolder(home, places, "home") }] : []),
+      ...runtime
+        .filter((path) => places.temporary.includes(path))
+        .map((path) => ({ path, from: privateFolder(home, places, "runtime") }))
     ],
-    hidden: [...own, ...closed, ...folders],
-    closed: [...closed, ...folders.filter((folder) => isUnder(folder, work))],
-    standIns: covers.flatMap(({ real, file, mask, isEditable }) =>
-      file === "folder" ? [] : [{ path: real, mask, isWritable: isEditable && mayWrite(real) }]
+    links: [...links.values()].filter(({ path }) => !isShown(path) || isUnder(path, runtime)),
+    folders: unique([...ways.flatMap((route) => route.folders), userHome, ...realsOf(start)]).filter(
+      (path) => !isShown(path)
     ),
+    hidden: [...own, ...closed, ...folders, ...withheld],
+    closed: [...closed, ...folders.filter((folder) => isUnder(folder, work))],
+    standIns: [
+      ...unlisted.filter((path) => !disk.isDirectory(path)).map((path) => ({ path })),
+      ...covers.flatMap(({ real, file, mask, isEditable }) =>
+        file === "folder" ? [] : [{ path: real, mask, isWritable: isEditable && mayWrite(real) }]
+      )
+    ],
+    redacted: unique(settings.map(({ path }) => path)).flatMap((path) => {
+      const text = redacted(disk.text(path))
+      return text === undefined ? [] : [{ path, text }]
+    }),
     placeholders:
       onlyLooks || scene.meetsPlaceholders
         ? []
         : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
-            (path) => !opened.has(path)
+            (path) => !opened.has(path) && isShown(path)
           ),
-    sockets: survey.sockets,
+    sockets: survey.sockets.filter(isShown),
     agents: credentials.agents,
-    offered: scene.trustedSockets
+    offered: [...scene.trustedSockets, ...grants.hosts.filter((host) => host.startsWith("/"))]
   }
 }
 

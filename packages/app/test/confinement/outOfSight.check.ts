@@ -22,6 +22,7 @@ const begun = async (prepare = () => {}) => {
   bench.write({
     "project/api/v1/.curlrc": "mine\n",
     "project/api/v1/.env": `KEY=${CANARY}\n`,
+    ".highwater/policy.yaml": 'version: 1\npaths: { readable: ["~/shared"] }\n',
     "project/node_modules/.keep": "",
     "shared/values": `KEY=${CANARY}\n`
   })
@@ -235,7 +236,8 @@ describe("a link that a script plants", () => {
     const bench = await begun(withOutside)
     expect(await script(bench, plant)).toMatchObject({ status: 0 })
     bench.write({ "project/write.sh": "#!/bin/bash\necho a > ~/documents/new" })
-    expect((await bench.do("ls b/c; ./write.sh", true)).stderr).toContain("Read-only file system")
+    expect((await bench.do("ls b/c; ./write.sh", true)).stderr).toContain("documents/new: No such file")
+    expect(bench.sh("ls ~/documents")).toBe("")
   })
 
   it("under a protected name does not bring the daemons back", async () => {

@@ -21,7 +21,7 @@ const everywhere = (place) => {
 }
 
 describe("in a sandbox", () => {
-  const policy = `version: 1\npaths: { secret: ["**/payroll/**"] }\n`
+  const policy = `version: 1\npaths: { secret: ["**/payroll/**"], readable: ["~/code", "~/shared"] }\n`
 
   it("a script finds stand-ins, is told so once, and gets the real ones only as a reader of secrets", async () => {
     const place = await raised(policy, everywhere)

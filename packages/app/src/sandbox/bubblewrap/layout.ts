@@ -1,6 +1,6 @@
 /** The mounts of a view on this machine. What they are made from is put into a folder of the view's own. */
 
-import { realpath } from "node:fs/promises"
+import { realpath, stat } from "node:fs/promises"
 import * as Path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
@@ -9,14 +9,22 @@ import { cacheAt, PROGRAM_CACHES } from "../../classify/guarded.js"
 import { lookAround, withLookUps } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import type { Mounting } from "../Launch.js"
-import type { View } from "../Sandbox.js"
+import type { View } from "../SandboxPolicy.js"
 import { barredAbove } from "./barred.js"
-import { mountsFor } from "./mounts.js"
+import { makeMountPoints, type MountPointError } from "./mountPoints.js"
+import { type Extras as Known, type Layout, mountsFor } from "./mounts.js"
 
 const SSH_INCLUDES = "/etc/ssh/ssh_config.d"
 
-const findOnDisk = (path: string): Effect.Effect<string | undefined> =>
-  Effect.promise(() => realpath(path).catch(() => undefined))
+type Found = ReturnType<Known["find"]>
+
+const findOnDisk = (path: string): Effect.Effect<Found> =>
+  Effect.promise(() =>
+    Promise.all([realpath(path), stat(path)]).then(
+      ([real, entry]) => ({ real, isFolder: entry.isDirectory() }),
+      () => undefined
+    )
+  )
 
 export interface Extras {
   /** The sockets that are served outside, each with what takes its place. */
@@ -30,42 +38,48 @@ export const layOut = (
   folder: string,
   view: View,
   { sockets, socketFolders }: Extras
-): Effect.Effect<Array<Mounting>, PlatformError, FileSystem.FileSystem> =>
+): Effect.Effect<Array<Mounting>, PlatformError | MountPointError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
     const own = PROGRAM_CACHES.map((name) => ({ name, from: Path.join(home, "cache", "confined", name) }))
-    for (const { from } of own) yield* fs.makeDirectory(from, { recursive: true, mode: 0o700 })
+    for (const { from } of [...own, ...view.private]) yield* fs.makeDirectory(from, { recursive: true, mode: 0o700 })
     // root's files belong to nobody in a sandbox, and ssh refuses to include such a one.
-    const copies = yield* lookAround(({ disk }) =>
-      disk.names(SSH_INCLUDES).map((name, at) => {
-        const path = Path.join(SSH_INCLUDES, name)
-        return { path, from: Path.join(folder, `text${at}`), text: disk.text(path) }
-      })
+    const includes = yield* lookAround(({ disk }) =>
+      disk
+        .names(SSH_INCLUDES)
+        .map((name) => Path.join(SSH_INCLUDES, name))
+        .map((path) => ({ path, text: disk.text(path) }))
     )
+    const copies = [...includes, ...view.redacted].map((each, at) => ({
+      ...each,
+      from: Path.join(folder, `text${at}`)
+    }))
     for (const { from, text } of copies) yield* fs.writeFileString(from, text, { mode: 0o600 })
     const closed = Path.join(folder, "closed")
     if (view.standIns.some(({ mask }) => mask === undefined)) yield* fs.writeFileString(closed, "", { mode: 0 })
     const covered = [...sockets, ...view.standIns].map(({ path }) => path)
     const barred = yield* barredAbove([...covered, ...socketFolders, ...view.hidden, ...view.readOnly], view.writable)
-    return yield* withLookUps<Array<Mounting>, string | undefined>((find) => {
+    const { mounts, points } = yield* withLookUps<Layout, Found>((find) => {
       const realOf = (name: string): string =>
-        Path.join(find(cacheAt(name.replace(/\/.*/, ""), machine)) ?? "/", name.replace(/^[^/]*/, ""))
+        Path.join(find(cacheAt(name.replace(/\/.*/, ""), machine))?.real ?? "/", name.replace(/^[^/]*/, ""))
       return mountsFor(
         { ...view, hidden: [...view.hidden, ...socketFolders, ...barred] },
         {
-          runtime: machine.environment.XDG_RUNTIME_DIR || undefined,
+          runtime: find(machine.environment.XDG_RUNTIME_DIR || "/run")?.real,
           find,
+          sockets,
           own: own.map(({ name, from }) => ({ path: realOf(name), from })),
           replaced: [
             ...view.standIns.map(({ path, mask = closed, isWritable }) => ({
-              path: find(path) ?? path,
+              path: find(path)?.real ?? path,
               from: mask,
               isWritable
             })),
-            ...copies.map(({ path, from }) => ({ path: find(path) ?? path, from })),
-            ...sockets
+            ...copies.map(({ path, from }) => ({ path: find(path)?.real ?? path, from }))
           ]
         }
       )
     }, findOnDisk)
+    yield* makeMountPoints(points)
+    return mounts
   })

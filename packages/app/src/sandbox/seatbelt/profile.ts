@@ -10,6 +10,11 @@ import { ancestry, isWithin } from "../../classify/path.js"
 
 /** Every path is a real one, and need not exist. */
 export interface Rules {
+  readonly readable: ReadonlyArray<string>
+  /** Folders in which it finds only what is readable or writable, even where they lie in such a place. */
+  readonly emptied: ReadonlyArray<string>
+  /** The links and folders on the way to those, which it may pass and not list. */
+  readonly passed: ReadonlyArray<string>
   readonly writable: ReadonlyArray<string>
   readonly readOnly: ReadonlyArray<string>
   readonly hidden: ReadonlyArray<string>
@@ -67,6 +72,29 @@ const placesIn = ({ writable, readOnly }: Rules): Array<readonly [path: string, 
     ])
   ].sort(([a], [b]) => a.length - b.length)
 
+/** Seatbelt starts from all of the system, since nobody can list what macOS needs. These hold people's own files. */
+const PERSONAL = ["/Users", "/Volumes"]
+
+const readRules = ({ readable, writable, emptied, passed }: Rules): Array<string> => {
+  const denied = [...PERSONAL, ...emptied]
+  const listed = [...readable, ...writable].filter((path) => denied.some((folder) => isWithin(path, folder)))
+  // Of two places, the deeper one counts, and an emptied folder wins a tie.
+  const places = new Map([
+    ...PERSONAL.map((path) => [path, "deny"] as const),
+    ...listed.map((path) => [path, "allow"] as const),
+    ...emptied.map((path) => [path, "deny"] as const)
+  ])
+  const opened = (path: string): boolean => !emptied.includes(path) && readable.some((folder) => isWithin(path, folder))
+  return [
+    "(allow file-read*)",
+    ...[...places]
+      .filter(([path, verdict]) => verdict === "allow" || !opened(path))
+      .sort(([a], [b]) => a.length - b.length)
+      .flatMap(([path, verdict]) => rule(`${verdict} file-read* file-clone`, [below(path)])),
+    ...rule("allow file-read-metadata", [...passed, ...above([...listed, ...passed])].map(exactly))
+  ]
+}
+
 const fileRules = (rules: Rules): Array<string> => {
   const { writable, readOnly, hidden, unreadable, bridge, caches, closedSockets } = rules
   const ours = given(bridge, caches)
@@ -76,7 +104,7 @@ const fileRules = (rules: Rules): Array<string> => {
     [...writable, ...ours].some((place) => isWithin(folder, place))
   )
   return [
-    "(allow file-read*)",
+    ...readRules(rules),
     "(deny file-link)",
     ...placesIn(rules).flatMap(([path, verdict]) => rule(`${verdict} ${WRITE}`, [below(path)])),
     // /usr/bin/git and its like start whatever this cache names, outside a sandbox too.

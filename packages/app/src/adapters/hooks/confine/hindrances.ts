@@ -4,7 +4,6 @@ import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import {
   deniedFiles,
-  lacksBrowserProfile,
   lacksCredential,
   lacksNamespace,
   lacksNetwork,
@@ -27,10 +26,12 @@ import type { Cover } from "../../../model/Cover.js"
 import { Texts } from "../../../model/json.js"
 import { clipped } from "../../../model/printable.js"
 import { mayTrustForSession, rowOf } from "../../../policy/Policy.js"
+import { takeWritten } from "../../../sandbox/privateHome.js"
 import { type Desk, notesOf } from "../../../sandbox/sessionNotes.js"
 import { sayClosed } from "../../../sandbox/watch.js"
 import { SOME_PROGRAM, trustCommand } from "../question.js"
 import { type Context, deskOf, type Staging } from "./Context.js"
+import { sayHidden, sayWrittenPrivately } from "./homeNotices.js"
 import { areQuiet } from "./stage.js"
 
 type Conversation = Omit<Context, "order">
@@ -186,7 +187,7 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
     })
   })
 
-export const sayHindered = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>
+const sayStopped = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>
   Effect.gen(function* () {
     const lines = yield* sayBlocked(conversation, call, output)
     if (lines.length > 0 || !call.actions?.some(isOpaque) || output.includes("highwater: the connection to"))
@@ -195,10 +196,6 @@ export const sayHindered = (conversation: Conversation, call: Call, output: stri
     if (taint !== "secret" && lacksCredential(output))
       return [
         `credentials are hidden from a confined command. Put ${SECRETS_WANTED} before it if it needs them, which counts as reading a secret.`
-      ]
-    if (lacksBrowserProfile(output))
-      return [
-        "a browser's own folder is read-only to a confined command. Give it --user-data-dir with a temporary folder."
       ]
     const { platform } = yield* CurrentMachine
     const port = platform === "darwin" ? refusedPort(output) : undefined
@@ -215,4 +212,15 @@ export const sayHindered = (conversation: Conversation, call: Call, output: stri
       ? "Put HIGHWATER_UNCONFINED=1 before it, and the person is asked."
       : yield* onceTrusted(conversation, SOME_PROGRAM)
     return [`${why}. ${step}`]
+  })
+
+export const sayHindered = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>
+  Effect.gen(function* () {
+    const places = yield* conversation.gate.confinement.placesFor(conversation.session, call.cwd ?? "/", [])
+    const written = yield* takeWritten(deskOf(conversation), places)
+    const stopped = yield* sayStopped(conversation, call, output)
+    return [
+      ...(stopped.length > 0 ? stopped : yield* sayHidden(conversation, places, call, output, written)),
+      ...sayWrittenPrivately(written, places, yield* CurrentMachine)
+    ]
   })
