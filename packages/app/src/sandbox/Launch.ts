@@ -13,6 +13,8 @@ export interface Mounting {
   readonly words: ReadonlyArray<string>
   /** What it hides. If that is gone by the start, the mount is left out. */
   readonly covers?: string
+  /** Where it must end up. */
+  readonly at?: string
 }
 
 export interface BubblewrapLaunch extends Common {

@@ -86,7 +86,7 @@ describe("a server of this machine", () => {
   })
 
   it("on a socket is cut, however the socket got its name, and is asked about when the command is run again", async () => {
-    const place = await raised()
+    const place = await raised('version: 1\npaths: { readable: ["~/elsewhere"] }\n')
     await serveFrom(place.file("elsewhere/a/b/c/d"), "relative.sock")
     await serveFrom(place.file("elsewhere"), place.file("tmp/first.sock"))
     linkSync(place.file("tmp/first.sock"), place.file("project/linked"))

@@ -60,6 +60,7 @@ const reaches = (run: Run, command: string, { operands: [first, ...rest], has }:
   }
   // With no scheme and no colon, git takes it for a folder, and that repository's hooks may run.
   const repository = first.includes(":") ? readRepository(first) : undefined
+  if (repository === undefined) run.use("list", first.replace(/^file:\/\//, ""))
   if (repository === undefined)
     return run.opaque(
       "unbounded",

@@ -16,6 +16,9 @@ import type { Rules } from "./profile.js"
 import { selfTest } from "./selfTest.js"
 
 const READ_ONLY: Rules = {
+  readable: ["/"],
+  emptied: [],
+  passed: [],
   writable: [],
   readOnly: [],
   hidden: [],

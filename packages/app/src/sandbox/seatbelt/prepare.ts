@@ -79,10 +79,13 @@ export const prepare = (
     const { variables, scripts } = yield* lookAround((around) => furnish(job, fittings, around))
     const hasKeychain = job.usesSsh === true
     const profile = yield* profileFor({
+      readable: view.readable,
+      emptied: view.emptied,
+      passed: [...view.folders, ...view.links.map(({ path }) => path)],
       writable: yield* real(view.writable),
       readOnly: yield* real([...view.readOnly, ...view.placeholders]),
       hidden: yield* real([...view.hidden, ...(hasKeychain ? [] : [Path.join(machine.userHome, "Library/Keychains")])]),
-      unreadable: yield* real(view.standIns.map(({ path }) => path)),
+      unreadable: yield* real([...view.standIns, ...view.redacted].map(({ path }) => path)),
       bridge,
       caches: hasNetwork ? caches : undefined,
       hasKeychain,

@@ -29,6 +29,7 @@ const tryOut = Effect.fnUntraced(function* (program: string) {
   const at = (name: string): string => Path.join(project, name)
   for (const name of ["sub", "hidden", "guarded/open"]) yield* fs.makeDirectory(at(name), { recursive: true })
   for (const name of ["sub/canary", "hidden/canary", "guarded/file"]) yield* fs.writeFileString(at(name), "canary")
+  yield* fs.writeFileString(Path.join(root, "unlisted"), "canary")
   const [open, closed] = [yield* listenAt(ANY_PORT), yield* listenAt(ANY_PORT)]
   yield* listenAt({ path: at("sock") })
   const launch = yield* prepare(program, home, {
@@ -41,6 +42,15 @@ const tryOut = Effect.fnUntraced(function* (program: string) {
     hasNetwork: true,
     mayReach: (place) => Effect.succeed(place === `localhost:${open}`),
     view: {
+      readable: [
+        Path.dirname(Path.dirname(yield* fs.realPath(process.execPath))),
+        yield* fs.realPath(machine.packageRoot)
+      ],
+      emptied: [root],
+      private: [],
+      links: [],
+      folders: [],
+      redacted: [],
       writable: [project, at("guarded/open")],
       readOnly: [at("guarded")],
       hidden: [home, at("hidden")],

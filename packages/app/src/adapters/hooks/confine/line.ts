@@ -16,16 +16,17 @@ import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import type { Gate } from "../../../gate/Gate.js"
 import { allDoings, knownGitIn, onlyLooks } from "../../../gate/readCommand.js"
-import { isChange } from "../../../model/Action.js"
+import { type Action, isChange, pathsIn } from "../../../model/Action.js"
 import { Failed } from "../../../model/causes.js"
 import { shellLine } from "../../../model/printable.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
 import { storedBy } from "../../../sandbox/gitChanges.js"
-import { grantable, type Grants, grantsFor, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
+import { grantable, type Grants, grantsFor, isPlain, NO_GRANTS, readBy } from "../../../sandbox/grants.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { beyondBase, openedBy, reopenedBy, revealedBy, type Scene } from "../../../sandbox/view.js"
 import type { Plan, Sandboxed } from "../messages.js"
 import type { Settings } from "../Settings.js"
+import { foldersAroundNew, unseenReads } from "./allowed.js"
 import { type Context, countAsRead, type Staging } from "./Context.js"
 import { sceneFor } from "./scene.js"
 import { areQuiet, stage, withRealPaths } from "./stage.js"
@@ -109,6 +110,22 @@ const grantsOfShell = (context: Context, scene: Scene, reading: ShellReading): S
     return { ...NO_GRANTS, narrowWrites: grants.writes, secretWrites: mayRead ? [] : grants.secretWrites }
   })
 
+/** What a line's plain programs read outside the base, where code that is not known runs beside them and must not get it. */
+const readsApart = (context: Context, reading: ShellReading): Staging<Array<Action>> =>
+  Effect.gen(function* () {
+    const reads = allDoings(reading)
+      .map(atBest)
+      .filter(isPlain)
+      .flatMap(({ actions }) => actions.filter((action) => readBy(action).length > 0))
+    if (isPlain(reading) || reads.length === 0) return []
+    const named = [
+      ...reading.actions.filter((action) => !reads.includes(action)).flatMap(pathsIn),
+      ...(reading.endsIn ?? [])
+    ]
+    const places = yield* context.gate.confinement.placesFor(context.session, (yield* CurrentMachine).cwd, named)
+    return yield* unseenReads(context, places, reads)
+  })
+
 /** What git stores, any later command can read. So storing a secret counts as reading it. */
 const countStored = (context: Context, { covers }: Scene, reading: ShellReading): Staging<void> =>
   Effect.gen(function* () {
@@ -154,16 +171,27 @@ export const carryOut = (
     const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
     const { shell, parts } = reading
     const doings = allDoings(reading)
-    const scene = yield* sceneFor(context, cwd, reading.actions)
+    const apart = yield* readsApart(context, reading)
+    const scene = yield* sceneFor(
+      context,
+      cwd,
+      reading.actions.filter((action) => !apart.includes(action))
+    )
     yield* countStored(context, scene, reading)
     const wanted = { job: String(pid), cwd, environment: scene.variables, scene }
-    const grants = yield* grantsOfShell(context, scene, reading)
+    // The shell expands the patterns in each program's words, and opens its redirections.
+    const reads = isPlain(shell) ? doings.filter(isPlain).flatMap(({ actions }) => actions.flatMap(readBy)) : []
+    const grants = { ...(yield* grantsOfShell(context, scene, reading)), reads }
     const isSplit =
+      apart.length > 0 ||
       (yield* goesBeyond(scene, grants)) ||
       (yield* Effect.exists(parts, (part) => needsOwnSandbox(context, scene, part)))
     // The record knows of hooks that git would start.
     const isQuiet = areQuiet(doings) && onlyLooks(call.actions ?? [])
-    if (!isSplit) return yield* stage(context, { ...wanted, argv: argvFor(command), doings, isQuiet })
+    if (!isSplit) {
+      const whole = isPlain(reading) ? { ...NO_GRANTS, reads } : NO_GRANTS
+      return yield* stage(context, { ...wanted, argv: argvFor(command), doings, grants: whole, isQuiet })
+    }
 
     const launcher = shellLine(yield* (yield* Sandbox).partLauncher)
     const split = withLaunchers(
@@ -171,15 +199,16 @@ export const carryOut = (
       parts,
       ({ isFed, isLast }) => `${launcher} ${Number(isFed)}${isLast ? "L" : ""}`
     )
-    const isInert =
-      isPlain(shell) &&
-      [...shell.programs].every((name) => isOfShell(name)) &&
-      (isPlain(reading) || shell.actions.every(({ kind }) => kind === "list"))
+    const isAlone = isPlain(shell) && [...shell.programs].every((name) => isOfShell(name))
+    const isInert = isAlone && (isPlain(reading) || shell.actions.every(({ kind }) => kind === "list"))
+    // A shell that opens no file to read may see the folder in which its line makes another, so that it can cd there.
+    const isBlind = isAlone && shell.actions.every(({ kind }) => kind === "list" || kind === "write")
+    const around = isInert || isBlind ? yield* foldersAroundNew(reading.actions) : []
     const staged = yield* stage(context, {
       ...wanted,
       argv: argvFor(split),
       doings: [{ ...shell, git: [] }],
-      grants,
+      grants: { ...grants, reads: [...reads, ...around] },
       isInert,
       isQuiet: false
     })

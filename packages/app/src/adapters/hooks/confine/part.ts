@@ -19,7 +19,7 @@ import { type Action, isContact } from "../../../model/Action.js"
 import { projectFolders } from "../../../model/HookSettings.js"
 import { clipped, shellLine } from "../../../model/printable.js"
 import { foreignIn, sourcesOf } from "../../../sandbox/gitChanges.js"
-import { grantable, type Grants, grantsFor, isPlain } from "../../../sandbox/grants.js"
+import { getsReads, grantable, type Grants, grantsFor, isPlain } from "../../../sandbox/grants.js"
 import { withRealIds } from "../../../sandbox/jobIds.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { submodulesRun } from "../../../sandbox/submodules.js"
@@ -27,6 +27,7 @@ import { revealedBy, type Scene } from "../../../sandbox/view.js"
 import { runningIn } from "../../../sandbox/watch.js"
 import type { Ask, PartPlan, PartRequest } from "../messages.js"
 import { workflowsPushedBy } from "../pushedWorkflows.js"
+import { unjudgedReads, unseenReads } from "./allowed.js"
 import { type Context, countAsRead, deskOf, type Staging, textsOf } from "./Context.js"
 import { asCommand } from "./line.js"
 import { sceneFor } from "./scene.js"
@@ -176,7 +177,8 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
     const foreign = isPlain(part) ? yield* foreignWrites(context, part.git) : []
     const actions = grantable(part)
     const ownPorts = (yield* Sandbox).servedPorts(session)
-    const judged = [...actions, ...foreign, ...(yield* workflowsPushedBy(deskOf(context), part.git))]
+    const reads = getsReads(part) ? yield* unjudgedReads(context, scene.places, part.actions) : []
+    const judged = [...actions, ...reads, ...foreign, ...(yield* workflowsPushedBy(deskOf(context), part.git))]
     const objection =
       judged.length === 0 ? undefined : yield* gate.confinement.objectionTo(context, cwd, judged, ownPorts)
     const escapes = actions.some(({ kind }) => kind === "escape")
@@ -200,7 +202,8 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
     const grants = yield* withRealPaths(context, yield* grantsFor(part, actions))
     if (!isPlain(part))
       return yield* stage(context, { ...wanted, argv: asCommand(argv), environment: asked, grants, isQuiet: false })
-    if (areQuiet([part]) && grants.checkouts.length === 0) return yield* inBase(asked)
+    const isBeyond = (yield* unseenReads(context, scene.places, part.actions)).length > 0
+    if (areQuiet([part]) && grants.checkouts.length === 0 && !isBeyond) return yield* inBase(asked)
     const stray = yield* strayLinkFor(context, scene, part, grants, cwd)
     if (stray !== undefined)
       return {

@@ -18,7 +18,9 @@ import { type Copy, makeCopies } from "../../../sandbox/copies.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
 import { type Grants, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
 import { nextFreeId } from "../../../sandbox/jobIds.js"
-import { Sandbox, type View } from "../../../sandbox/Sandbox.js"
+import { enterPrivate } from "../../../sandbox/privateHome.js"
+import { Sandbox } from "../../../sandbox/Sandbox.js"
+import { isVisible, type View } from "../../../sandbox/SandboxPolicy.js"
 import { isByValue } from "../../../sandbox/standIns/covers.js"
 import { noteMounted } from "../../../sandbox/standIns/mounted.js"
 import { SED_FUNCTION } from "../../../sandbox/standIns/sed.js"
@@ -27,6 +29,7 @@ import { openedBy, protectedInTrees, revealedBy, type Scene, untouchableIn, view
 import { beginWatch } from "../../../sandbox/watch.js"
 import type { Sandboxed } from "../messages.js"
 import { HIDDEN_HOME } from "../terms.js"
+import { allowListFor } from "./allowed.js"
 import { type Context, deskOf, isSecret, type Staging, textsOf } from "./Context.js"
 import { standInNotice } from "./standInNotices.js"
 
@@ -138,7 +141,10 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     const grants = { ...own, narrowWrites: [...own.narrowWrites, ...shared] }
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
-    const shown = yield* lookAround((around) => viewOf(scene, grants, credentials, isQuiet, around))
+    const allowList = yield* allowListFor(context, scene.places)
+    const purpose = { cwd, grants, credentials, isPlain: doings.every(isPlain), onlyLooks: isQuiet, hasSecrets }
+    const shown = yield* lookAround((around) => viewOf(scene, allowList, purpose, around))
+    yield* enterPrivate(deskOf(context), shown, argv)
     const hasGit = doings.some(({ git }) => git.length > 0)
     // A git with no grants starts its hooks in its own sandbox. The record knows whether it has any.
     const runsHooks = wanted.isHook || (hasGit && own === NO_GRANTS && order?.call.actions?.some(isOpaque))
@@ -214,7 +220,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
             view,
             seq,
             granted: allowed,
-            lapsed: scene.lapsed.filter((each) => !ownToWrite.includes(each)),
+            lapsed: scene.lapsed.filter((each) => !ownToWrite.includes(each) && isVisible(each.real, view)),
             isByName: launch.kind === "seatbelt"
           }),
       configs: doings.every(isPlain)
