@@ -6,7 +6,7 @@ import { connect } from "node:net"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import { setTimeout as sleep } from "node:timers/promises"
-import type { Request } from "../packages/app/src/adapters/hooks/messages.js"
+import { readResponse, writeRequest } from "../packages/app/src/adapters/hooks/messages.js"
 import { type Agent, newAgent } from "./Agent.js"
 import { rate } from "./Caller.js"
 import { interleaved, median, reportRatio, reportValue, residentMiB, timed } from "./measure.js"
@@ -16,9 +16,10 @@ const senderFor = ({ cwd, environment, resident }: Agent): ((event: object) => P
   const caller = { argv: ["hook", "claude-code"], cwd, environment, pid: process.pid, node: process.execPath }
   const { socket } = resident()
   return async (event) => {
-    const request: Request = { caller, ask: { kind: "event", text: JSON.stringify({ cwd, ...event }) } }
-    const answer = await text(connect(socket).end(`${JSON.stringify(request)}\n`))
-    match(answer, /^\{"answer":\{"status":0,"stdout":"(|.*SessionStart.*)","stderr":""\}\}\n$/)
+    const response = readResponse(
+      await text(connect(socket).end(writeRequest(caller, JSON.stringify({ cwd, ...event }))))
+    )
+    match(JSON.stringify(response), /^\{"status":0,"stdout":"(|.*SessionStart.*)","stderr":""\}$/)
   }
 }
 

@@ -48,7 +48,7 @@ const bundles = [
     entryPoints: {
       highwater: `${SOURCE}/cli/entries/bin.ts`,
       resident: `${SOURCE}/cli/entries/resident.ts`,
-      supervisor: `${SOURCE}/adapters/hooks/thin/supervisor.ts`,
+      link: `${SOURCE}/adapters/hooks/thin/link.ts`,
       proxy: `${SOURCE}/sandbox/proxy.ts`,
       inside: `${SOURCE}/adapters/hooks/thin/inside.ts`,
       probe: `${SOURCE}/sandbox/seatbelt/probe.ts`
@@ -68,7 +68,7 @@ const bundles = [
     }
   })
 ]
-for (const name of ["confine.sh", "part.sh", "inside.sh"])
+for (const name of ["confine.sh", "hook.sh", "link.sh", "part.sh", "inside.sh"])
   copyFileSync(`${SOURCE}/adapters/hooks/thin/${name}`, `dist/bin/${name}`)
 copyFileSync(`${SOURCE}/sandbox/wholeGit.sh`, "dist/bin/wholeGit.sh")
 chmodSync("dist/bin/highwater.cjs", 0o755)

@@ -1,51 +1,92 @@
-/** Sets a command's sandbox up, and clears it away. The command's own supervisor starts it and carries its bytes. */
+/** A conversation has one sandbox, whose processes and loopback its commands share. Each policy gives it an enclosure. */
 
 import * as Context from "effect/Context"
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
 import type { SessionId } from "highwater/state"
-import type { Setting } from "../classify/gitConfig.js"
+import { CurrentMachine } from "../gate/CurrentMachine.js"
 import type { Confiner } from "../model/Action.js"
-import { Failed, type Failure } from "../model/causes.js"
-import type { Launch } from "./Launch.js"
-import type { View } from "./SandboxPolicy.js"
-import type { Untouchable } from "./wholeGit.js"
+import { asError, causeText, type Failure } from "../model/causes.js"
+import type { Environment } from "../model/Machine.js"
+import type { SandboxPolicy, Served, View } from "./SandboxPolicy.js"
 
-export type { View }
+export class SandboxUnavailable extends Data.TaggedError("SandboxUnavailable")<{ readonly detail: string }> {
+  override get message(): string {
+    return this.detail
+  }
+}
 
-export interface Job {
-  /** The id of the process that supervises it. A further sandbox of that process has "-" and a number after it. */
-  readonly id: string
-  readonly session: SessionId
+export type Destination = { readonly host: string; readonly port: number } | { readonly socket: string }
+
+/** Decides what leaves a sandbox. */
+export interface Egress {
+  /** Undefined if the connection may not be made. Otherwise it tells, before any more is sent, whether it may go on. */
+  readonly admit: (to: Destination, token: string | undefined) => Effect.Effect<(() => boolean) | undefined>
+  /** The variables of the command with this token, which may name a proxy of the person's. */
+  readonly environmentOf: (token: string | undefined) => Environment
+  /** For a back end that cannot decide each connection to `localhost:PORT` or a socket, and settles those beforehand. */
+  readonly mayReach: (place: string, ownPorts: ReadonlyArray<number>, token: string) => Effect.Effect<boolean, Failure>
+}
+
+export interface Command {
   readonly argv: ReadonlyArray<string>
   readonly cwd: string
   readonly variables: Readonly<Record<string, string>>
-  readonly view: View
-  readonly hasNetwork: boolean
-  /** The lowest number that its processes may have. */
-  readonly firstPid?: number | undefined
-  /** Whether it is granted git, gh or ssh. Then ssh is made to go through the proxy. */
-  readonly usesSsh?: boolean | undefined
-  /** The hooks that git is to start in sandboxes of their own. */
-  readonly hooks?: ReadonlyArray<string> | undefined
-  /** The settings that name other programs which git is to start so. */
-  readonly helpers?: ReadonlyArray<Setting> | undefined
-  /** What a git that is started in it must not begin to change. */
-  readonly untouchable?: Untouchable | undefined
-  /** Whether it may reach `localhost:PORT` or a socket, for a back end that cannot decide each such connection. */
-  readonly mayReach?: ((place: string, ownPorts: ReadonlyArray<number>) => Effect.Effect<boolean, Failure>) | undefined
+  /** Its programs give this to the proxy, which so learns whose connection it is. */
+  readonly token: string
+}
+
+/** How to start a command. The program gets no variable, since one such as LD_PRELOAD would act outside the sandbox. */
+export interface Launch {
+  readonly argv: ReadonlyArray<string>
+  /** What it reads on descriptor 3. */
+  readonly script: string
+  /** The file that it finds open on descriptor 4. */
+  readonly handle: string
+}
+
+export interface Enclosure {
+  /** It starts with the number of a process that lives for as long as any command in it can. */
+  readonly id: string
+  /** A folder of its own, which its commands can read. */
+  readonly bridge: string
+  /** Whether its rules go by name, and so hold for a file that is replaced. Such a one serves one command. */
+  readonly isByName: boolean
+  /** False once the disk has changed so that a further command needs a new one. */
+  readonly isIntact: Effect.Effect<boolean>
+  /** Whether a process still runs in it. In doubt, one does. */
+  readonly isOccupied: Effect.Effect<boolean>
+  readonly launch: (command: Command) => Effect.Effect<Launch, SandboxUnavailable>
+  /** Takes the number of the process that a launch became, and gives the way to signal its command. */
+  readonly started: (pid: number) => Effect.Effect<(name: NodeJS.Signals) => Effect.Effect<void>>
+  /** Kills whatever runs in it. */
+  readonly stop: Effect.Effect<void>
+}
+
+export interface OpenSandbox {
+  readonly isAlive: Effect.Effect<boolean>
+  readonly hasProcesses: Effect.Effect<boolean>
+  /** `token` is that of its first command. */
+  readonly enclose: (policy: SandboxPolicy, token: string) => Effect.Effect<Enclosure, SandboxUnavailable, Scope.Scope>
+  /** Brings the ports that it offers and is offered up to date. It costs little where none has changed. */
+  readonly followPorts: Effect.Effect<void>
 }
 
 export interface Sandbox {
   /** Us, if a command can be confined on the current machine, and otherwise why nobody can. */
   readonly confiner: Effect.Effect<Confiner>
-  /** The words with which a confined shell has a program started in a sandbox of its own. */
-  readonly partLauncher: Effect.Effect<ReadonlyArray<string>, Failure>
-  readonly prepare: (job: Job) => Effect.Effect<Launch, Failure>
-  /** Makes these read-only to a job that runs already, since they have been replaced. */
-  readonly protect: (id: string, paths: ReadonlyArray<string>) => Effect.Effect<void, Failure>
-  /** Takes away what `prepare` made for this job. */
-  readonly release: (id: string) => Effect.Effect<void, Failure>
+  /** The words with which a confined shell has a program started in an enclosure of its own. */
+  readonly partLauncher: Effect.Effect<ReadonlyArray<string>, SandboxUnavailable>
+  /** Whether a job still runs in a sandbox that a killed resident has left. */
+  readonly isLeft: (session: SessionId) => Effect.Effect<boolean>
+  /** It takes such a one over. */
+  readonly open: (session: SessionId, egress: Egress) => Effect.Effect<OpenSandbox, SandboxUnavailable, Scope.Scope>
+  /** A socket that was made after `ownSince`, and that this machine's table lacks, is the conversation's own. */
+  readonly servedOutside: (view: View, ownSince: number) => Effect.Effect<Served, SandboxUnavailable>
+  /** Makes these read-only in an enclosure that stands already, since they have been replaced. `id` may have an extension. */
+  readonly protect: (id: string, paths: ReadonlyArray<string>) => Effect.Effect<void, SandboxUnavailable>
   /** The output of a script of ours, which can write nothing and reach nobody. */
   readonly inquire: (
     script: string,
@@ -55,38 +96,57 @@ export interface Sandbox {
   ) => Effect.Effect<string, Failure>
   /** The loopback ports that this session's confined commands serve. */
   readonly servedPorts: (session: SessionId) => Effect.Effect<ReadonlyArray<number>>
+  /** Whether one of these words is the number that a process has inside the session's sandbox. */
+  readonly namesProcess: (session: SessionId, words: ReadonlyArray<string>) => Effect.Effect<boolean>
 }
 
 export const Sandbox: Context.Tag<Sandbox, Sandbox> = Context.GenericTag("highwater/Sandbox")
 
-/** Confines nothing, and keeps the jobs that are prepared and not yet released in `jobs`. */
+export const NOTHING_SERVED: Served = { sockets: [], folders: [] }
+
+/** Confines nothing and starts nothing. It keeps the policies of the enclosures that stand in `standing`. */
 export const layerTest = (
-  jobs = new Map<string, Job>(),
+  standing = new Map<string, SandboxPolicy>(),
   confiner: Confiner = { by: "highwater" }
-): Layer.Layer<Sandbox> =>
-  Layer.succeed(Sandbox, {
+): Layer.Layer<Sandbox> => {
+  let count = 0
+  const enclose: OpenSandbox["enclose"] = Effect.fnUntraced(function* (policy) {
+    const id = `${(yield* CurrentMachine).pid}-${++count}`
+    yield* Effect.acquireRelease(
+      Effect.sync(() => standing.set(id, policy)),
+      () => Effect.sync(() => standing.delete(id))
+    )
+    return {
+      id,
+      bridge: "",
+      isByName: false,
+      isIntact: Effect.succeed(true),
+      isOccupied: Effect.succeed(false),
+      launch: () => Effect.succeed({ argv: ["false"], script: "", handle: "/dev/null" }),
+      started: () => Effect.succeed(() => Effect.void),
+      stop: Effect.void
+    }
+  })
+  return Layer.succeed(Sandbox, {
     confiner: Effect.succeed(confiner),
     partLauncher: Effect.succeed(["part"]),
-    prepare: (job) =>
+    isLeft: () => Effect.succeed(false),
+    open: () =>
       confiner.by === "nobody"
-        ? new Failed({ message: confiner.why })
-        : Effect.sync(() => {
-            jobs.set(job.id, job)
-            const { argv, variables } = job
-            return {
-              kind: "bubblewrap",
-              program: ["false"],
-              mounts: [],
-              options: [],
-              argv,
-              variables,
-              bridge: "",
-              ways: [],
-              relays: []
-            }
+        ? new SandboxUnavailable({ detail: confiner.why })
+        : Effect.succeed({
+            isAlive: Effect.succeed(true),
+            hasProcesses: Effect.succeed(false),
+            enclose,
+            followPorts: Effect.void
           }),
+    servedOutside: () => Effect.succeed(NOTHING_SERVED),
     protect: () => Effect.void,
-    release: (id) => Effect.sync(() => void jobs.delete(id)),
     inquire: () => Effect.succeed(""),
-    servedPorts: () => Effect.succeed([])
+    servedPorts: () => Effect.succeed([]),
+    namesProcess: () => Effect.succeed(false)
   })
+}
+
+export const unavailable = (error: unknown): SandboxUnavailable =>
+  new SandboxUnavailable({ detail: causeText(asError(error)) })

@@ -1,4 +1,6 @@
+import type { Setting } from "../classify/gitConfig.js"
 import { isWithin } from "../classify/path.js"
+import type { Untouchable } from "./wholeGit.js"
 
 /** A symbolic link, with its text as it is written. */
 export interface Link {
@@ -43,6 +45,29 @@ export interface View {
   readonly agents: ReadonlyArray<string>
   /** Sockets, or folders of them, that it finds even where it sees nothing else. Each connection is decided. */
   readonly offered: ReadonlyArray<string>
+}
+
+/** All that the commands of one enclosure may do. It is plain data, so that equal policies can share one. */
+export interface SandboxPolicy {
+  readonly view: View
+  /** Set for a program with grants. It has processes of its own, which end with it and which no other command sees. */
+  readonly isSolitary?: boolean | undefined
+  /** Whether it is granted git, gh or ssh. Then ssh is made to go through the proxy. */
+  readonly usesSsh?: boolean | undefined
+  /** The hooks that git is to start in enclosures of their own. */
+  readonly hooks?: ReadonlyArray<string> | undefined
+  /** The settings that name other programs which git is to start so. */
+  readonly helpers?: ReadonlyArray<Setting> | undefined
+  /** What a git that is started in it must not begin to change. */
+  readonly untouchable?: Untouchable | undefined
+  /** The sockets in its view that are served outside. */
+  readonly served: Served
+}
+
+export interface Served {
+  readonly sockets: ReadonlyArray<string>
+  /** Folders that hold many sockets and nothing else. Each is hidden whole, since a mount for every socket is slow. */
+  readonly folders: ReadonlyArray<string>
 }
 
 /** The length of the longest of these places that holds the path, or -1. */

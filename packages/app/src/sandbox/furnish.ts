@@ -9,29 +9,28 @@ import { findProgram } from "../classify/findProgram.js"
 import type { Surroundings } from "../model/Disk.js"
 import { inPackage, type Machine } from "../model/Machine.js"
 import { shellLine } from "../model/printable.js"
-import type { Job } from "./Sandbox.js"
+import type { SandboxPolicy } from "./SandboxPolicy.js"
 import { gitLists, gitWrapper, type Untouchable } from "./wholeGit.js"
 
 /** How a back end's ways out look from inside. */
 export interface Fittings {
   readonly bridge: string
-  readonly proxy: { readonly port: number; readonly token?: string }
+  readonly proxy: { readonly port: number; readonly token: string }
   /** The shell line with which ssh reaches %h:%p through the proxy. */
   readonly tunnel: string
   readonly partLauncher: ReadonlyArray<string>
 }
 
-export interface Furnishing {
-  readonly variables: Record<string, string>
-  /** Scripts, by their names in the bridge. */
-  readonly scripts: ReadonlyArray<readonly [name: string, text: string]>
-}
+type Variables = Readonly<Record<string, string>>
+
+/** By their names in the bridge. */
+export type Scripts = ReadonlyArray<readonly [name: string, text: string]>
 
 /** The JVM heeds no variable for a proxy. JAVA_TOOL_OPTIONS would serve every program of it, but each would print that. */
 const jvmProxy = ({ port, token }: Fittings["proxy"]): string =>
   ["http", "https"]
     .flatMap((scheme) =>
-      ["Host=127.0.0.1", `Port=${port}`, ...(token ? ["User=srt", `Password=${token}`] : [])].map(
+      ["Host=127.0.0.1", `Port=${port}`, "User=srt", `Password=${token}`].map(
         (setting) => `-D${scheme}.proxy${setting}`
       )
     )
@@ -51,7 +50,7 @@ const proxyVariables = ({ port, token }: Fittings["proxy"]): Record<string, stri
 }
 
 /** git takes these settings over those of any file, in submodules too. */
-const withGitSettings = (variables: Job["variables"], settings: Record<string, string>): Record<string, string> => {
+const withGitSettings = (variables: Variables, settings: Record<string, string>): Record<string, string> => {
   const first = Number(variables.GIT_CONFIG_COUNT) || 0
   const pairs = Object.entries(settings).flatMap(([key, value], at) => [
     [`GIT_CONFIG_KEY_${first + at}`, key],
@@ -84,7 +83,7 @@ export const gitScripts = (
   gits: ReadonlyArray<string>,
   { bridge, partLauncher: [bash = ""] }: Fittings,
   machine: Machine
-): Furnishing["scripts"] => {
+): Scripts => {
   const check = [bash, "-p", inPackage(machine, "dist/bin/wholeGit.sh")]
   return [
     ...gitLists(untouchable).map(([name, text]) => [`git/${name}`, text] as const),
@@ -92,53 +91,57 @@ export const gitScripts = (
   ]
 }
 
-export const furnish = (
-  job: Job,
-  { bridge, proxy, tunnel, partLauncher }: Fittings,
+export const scriptsFor = (
+  policy: SandboxPolicy,
+  { tunnel, partLauncher }: Fittings,
   around: Surroundings
-): Furnishing => {
-  const { GIT_SSH_COMMAND = "", GIT_CONFIG_PARAMETERS, ...proxies } = proxyVariables(proxy)
+): Scripts => {
   const throughProxy = ["-o", "ControlPath=none", "-o", `ProxyCommand=${tunnel}`]
-  const wrappers = (job.usesSsh ? ["ssh", "scp"] : []).flatMap((name) => {
+  const wrappers = (policy.usesSsh ? ["ssh", "scp"] : []).flatMap((name) => {
     const program = findProgram(name, around)
     return program === undefined ? [] : [[`bin/${name}`, `exec ${shellLine([program, ...throughProxy])} "$@"`] as const]
   })
-  const hooks = (job.hooks ?? []).map(
+  const hooks = (policy.hooks ?? []).map(
     (name) => [`hooks/${name}`, `exec ${shellLine([...partLauncher, "1", "sh", "-c", RUN_HOOK, name])} "$@"`] as const
   )
+  return [...wrappers, ...hooks].map(([name, line]) => [name, `#!/bin/sh\n${line}\n`])
+}
+
+export const variablesFor = (
+  policy: SandboxPolicy,
+  variables: Variables,
+  { bridge, proxy, partLauncher }: Fittings
+): Record<string, string> => {
+  const { GIT_SSH_COMMAND = "", GIT_CONFIG_PARAMETERS, ...proxies } = proxyVariables(proxy)
   const settings = {
     "core.hooksPath": `${bridge}/hooks`,
     "core.fsmonitor": "false",
     "gc.autoDetach": "false",
     // A script could make the template a link to the signing key. No command here has an editor to fill one in.
     "commit.template": "/dev/null",
-    ...Object.fromEntries((job.helpers ?? []).map(([key, line]) => [key, apart(partLauncher, line)]))
+    ...Object.fromEntries((policy.helpers ?? []).map(([key, line]) => [key, apart(partLauncher, line)]))
   }
   return {
-    variables: {
-      ...job.variables,
-      ...proxies,
-      ...(GIT_CONFIG_PARAMETERS && {
-        GIT_CONFIG_PARAMETERS: `${job.variables.GIT_CONFIG_PARAMETERS ?? ""} ${GIT_CONFIG_PARAMETERS}`.trim()
-      }),
-      MAVEN_OPTS: `${job.variables.MAVEN_OPTS ?? ""} ${jvmProxy(proxy)} -Daether.connector.http.useSystemProperties=true`,
-      // A daemon would outlive the command, and do later builds in this sandbox.
-      GRADLE_OPTS: `${job.variables.GRADLE_OPTS ?? ""} ${jvmProxy(proxy)} -Dorg.gradle.daemon=false`,
-      ...(job.usesSsh ? { PATH: `${bridge}/bin:${job.variables.PATH}` } : { GIT_SSH_COMMAND }),
-      ...(job.hooks && withGitSettings(job.variables, settings))
-    },
-    scripts: [...wrappers, ...hooks].map(([name, line]) => [name, `#!/bin/sh\n${line}\n`])
+    ...variables,
+    ...proxies,
+    ...(GIT_CONFIG_PARAMETERS && {
+      GIT_CONFIG_PARAMETERS: `${variables.GIT_CONFIG_PARAMETERS ?? ""} ${GIT_CONFIG_PARAMETERS}`.trim()
+    }),
+    MAVEN_OPTS: `${variables.MAVEN_OPTS ?? ""} ${jvmProxy(proxy)} -Daether.connector.http.useSystemProperties=true`,
+    // A daemon would outlive the command, and do later builds in this enclosure.
+    GRADLE_OPTS: `${variables.GRADLE_OPTS ?? ""} ${jvmProxy(proxy)} -Dorg.gradle.daemon=false`,
+    ...(policy.usesSsh ? { PATH: `${bridge}/bin:${variables.PATH}` } : { GIT_SSH_COMMAND }),
+    ...(policy.hooks && withGitSettings(variables, settings))
   }
 }
 
-/** Makes a bridge anew, with these scripts in it. */
+/** Puts these scripts into a bridge, and makes that if it is not there. */
 export const makeBridge = (
   fs: FileSystem.FileSystem,
   folder: string,
-  scripts: Furnishing["scripts"]
+  scripts: Scripts
 ): Effect.Effect<void, PlatformError> =>
   Effect.gen(function* () {
-    yield* Effect.ignore(fs.remove(folder, { recursive: true }))
     for (const each of new Set([".", ...scripts.map(([name]) => Path.dirname(name))]))
       yield* fs.makeDirectory(Path.join(folder, each), { recursive: true, mode: 0o700 })
     for (const [name, text] of scripts) yield* fs.writeFileString(Path.join(folder, name), text, { mode: 0o700 })

@@ -154,8 +154,6 @@ export interface Purpose {
   readonly credentials: Credentials
   /** Set if only known programs run in it, on files that were judged. */
   readonly isPlain: boolean
-  /** Set for a plain command that changes nothing, which then cannot. */
-  readonly onlyLooks: boolean
   /** Set once the session is secret. */
   readonly hasSecrets: boolean
 }
@@ -163,7 +161,7 @@ export interface Purpose {
 export const viewOf = (
   scene: Scene,
   allowed: AllowList,
-  { cwd, grants, credentials, isPlain, onlyLooks, hasSecrets }: Purpose,
+  { cwd, grants, credentials, isPlain, hasSecrets }: Purpose,
   { machine, disk }: Surroundings
 ): View => {
   const { places, survey, clients, own, policies } = scene
@@ -202,12 +200,11 @@ export const viewOf = (
   ]
   const routes = [...allowed.readable, ...unseen, ...keys]
   const reads = gathered(realsOf(unseen).filter((path) => !isUnder(path, runtime) || isUnder(path, places.temporary)))
-  const writable = [...temporary, ...(onlyLooks ? [] : [...others, ...work, ...granted])]
+  const writable = [...temporary, ...others, ...work, ...granted]
   const readable = [
     ...realsOf([...allowed.readable, ...keys]),
     ...reads,
-    ...projects.filter((project) => holdsHome(project) && project !== userHome && project !== "/"),
-    ...(onlyLooks ? [...others, ...work] : [])
+    ...projects.filter((project) => holdsHome(project) && project !== userHome && project !== "/")
   ]
   const showsHome = isCrowded || [...reads, ...around].some(holdsHome) || baseOf(places, allowed).emptied.length === 0
   const shown = { readable, writable, emptied: showsHome ? [] : [userHome] }
@@ -222,7 +219,7 @@ export const viewOf = (
   const closed = survey.closed.filter((folder) => !reopened.includes(folder) && isShown(folder))
   const folders = covers.flatMap(({ real, file }) => (file === "folder" ? [real] : []))
   const mayWrite = (path: string): boolean =>
-    !onlyLooks && !isUnder(path, guarded) && (isWritablePlace(path, places) || isUnder(path, granted))
+    !isUnder(path, guarded) && (isWritablePlace(path, places) || isUnder(path, granted))
 
   const asTheyAre = [...realsOf(keys), ...grants.secrets, ...grants.secretWrites, ...grants.writes]
   const isGiven = (path: string): boolean => asTheyAre.some((each) => isWithin(path, each) || isWithin(each, path))
@@ -278,15 +275,14 @@ export const viewOf = (
         isUnder(path, runtime)
     ),
     writable,
-    readOnly: [
+    readOnly: unique([
       ...[
-        ...(isCrowded && !onlyLooks ? entries.filter((path) => !isWritablePlace(path, places)) : [userHome]),
+        ...(isCrowded ? entries.filter((path) => !isWritablePlace(path, places)) : [userHome]),
         ...clients.map(({ folder }) => folder)
       ].filter((path) => !opened.has(path)),
-      ...(onlyLooks ? projects : []),
       ...guarded,
       ...ours
-    ].filter((path) => path === userHome || isShown(path)),
+    ]).filter((path) => path === userHome || isShown(path)),
     emptied: shown.emptied,
     private: [
       ...(hasPrivateHome ? [{ path: userHome, from: privateFolder(home, places, "home") }] : []),
@@ -310,12 +306,11 @@ export const viewOf = (
       const text = redacted(disk.text(path))
       return text === undefined ? [] : [{ path, text }]
     }),
-    placeholders:
-      onlyLooks || scene.meetsPlaceholders
-        ? []
-        : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
-            (path) => !opened.has(path) && isShown(path)
-          ),
+    placeholders: scene.meetsPlaceholders
+      ? []
+      : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
+          (path) => !opened.has(path) && isShown(path)
+        ),
     sockets: survey.sockets.filter(isShown),
     agents: credentials.agents,
     offered: [...scene.trustedSockets, ...grants.hosts.filter((host) => host.startsWith("/"))]

@@ -24,7 +24,8 @@ import { mapOf, Texts } from "../model/json.js"
 import { clipped, shellWord } from "../model/printable.js"
 import { takeCopiesBack } from "./copies.js"
 import { identities } from "./identity.js"
-import { Sandbox, type View } from "./Sandbox.js"
+import { Sandbox } from "./Sandbox.js"
+import type { View } from "./SandboxPolicy.js"
 import { type Desk, everySession, notesOf, type Noting } from "./sessionNotes.js"
 import { coversFor } from "./standIns/covers.js"
 import type { Scene } from "./view.js"
@@ -34,6 +35,8 @@ const { String: text, Number: number, optional, Struct } = Schema
 const Watch = Struct({
   /** The record that ordered it. */
   seq: optional(number),
+  /** The name of its copies. */
+  job: optional(text),
   since: number,
   places: Struct({
     projects: Texts,
@@ -105,21 +108,21 @@ const activeIn = (fs: FileSystem.FileSystem, { guarded }: Survey, places: Watch[
     )
   )
 
-interface Watched {
+export interface Watched {
+  readonly job: string
   readonly scene: Scene
   readonly view: View
   readonly seq: number | undefined
   readonly granted: ReadonlyArray<string>
   readonly lapsed: ReadonlyArray<Secret>
-  /** Set if the sandbox's rules go by name, and so hold for a file that is replaced. */
-  readonly isByName: boolean
 }
 
-/** Begins to watch a prepared sandbox. It gives the paths whose change its supervisor should ask about. */
+/** Begins to watch an enclosure. It gives the paths whose change calls for a check. */
 export const beginWatch = (
   desk: Desk,
   id: string,
-  { scene, view, seq, granted, lapsed, isByName }: Watched
+  { job, scene, view, seq, granted, lapsed }: Watched,
+  isByName: boolean
 ): Looking<Array<string>> =>
   Effect.gen(function* () {
     const [fs, { places, own }] = [yield* FileSystem.FileSystem, scene]
@@ -146,6 +149,7 @@ export const beginWatch = (
         .some((name) => DEPENDENCIES.has(name))
     const watch: Watch = {
       seq,
+      job,
       since: yield* Clock.currentTimeMillis,
       places,
       own,
@@ -168,17 +172,7 @@ export const beginWatch = (
     ]
   })
 
-/** For the credentials that vanished as the sandbox started. It can read one that comes back, even as the same file. */
-export const noteUncovered = (desk: Desk, id: string, paths: ReadonlyArray<string>): Looking<void> =>
-  watches.update(
-    desk,
-    id,
-    (watch) =>
-      watch && {
-        ...watch,
-        credentials: { ...watch.credentials, ...asAbsent(paths.filter((path) => path in watch.credentials)) }
-      }
-  )
+export const dropWatch: (desk: Desk, id: string) => Noting<void> = watches.remove
 
 /** So that no running sandbox is blamed for what an allowed call writes. */
 export const expectWrites = (home: string, paths: ReadonlyArray<string>): Looking<void> =>
@@ -319,7 +313,7 @@ export const runningIn = (desk: Desk): Noting<Array<string>> =>
     all.map(([id]) => id).filter((id) => isAlive(Number.parseInt(id)))
   )
 
-/** Checks each sandbox of a session. One whose supervisor was killed gets its last check here. */
+/** Checks each sandbox of a session. One whose resident was killed gets its last check here. */
 export const checkSession = (gate: Gate, desk: Desk): Looking<Array<string>> =>
   Effect.gen(function* () {
     const { isAlive } = yield* Processes
@@ -330,7 +324,7 @@ export const checkSession = (gate: Gate, desk: Desk): Looking<Array<string>> =>
         ...(yield* check(gate, desk, id, isOver ? { ...watch, credentials: {}, lapsed: [], guarded: {} } : watch, true))
           .lines
       )
-      if (isOver) yield* Effect.zipRight(watches.remove(desk, id), takeCopiesBack(desk, id))
+      if (isOver) yield* Effect.zipRight(watches.remove(desk, id), takeCopiesBack(desk, watch.job ?? id))
     }
     return lines
   })

@@ -29,8 +29,7 @@ export const isShellProof = (command: string): boolean => command.startsWith(HOO
 
 /**
  * A client runs the call when its hook ends in any way but status 2 with a message, so the script turns every failure
- * into that. /bin/sh runs it, since some clients use the login shell, and zsh and fish would read it differently. Node
- * starts with no variables, since one such as NODE_OPTIONS would change what it runs, and reads the client's from a pipe.
+ * into that. /bin/sh runs it, since some clients use the login shell, and zsh and fish would read it differently.
  */
 export const hookCommand = (
   name: string,
@@ -40,7 +39,7 @@ export const hookCommand = (
 ): ((event: string) => string) => {
   const [timeout] = ["/usr/bin/timeout", "/bin/timeout"].filter(disk.exists)
   const limit = timeout === undefined ? "" : `${timeout} -s KILL ${HOOK_SECONDS - 5} `
-  const hook = `{ /usr/bin/env -0 | ( exec /usr/bin/env -i ${limit}"$n" "$@" 3<&0 <&4 ); } 4<&0 || ${BLOCK}`
+  const hook = `${limit}/bin/sh "\${1%/*}/hook.sh" "$n" "$@" || ${BLOCK}`
   const words = [bin, "hook", name, ...(flags.includes("--home") ? [] : ["--home", home]), ...flags]
   // Every tool is blocked until that is mended, so a prompt can pass, unless it may bring a file in unseen.
   const ifGone = `[ -x "$n" ] && [ -f "$1" ] || grep -q @ || { echo ${JSON.stringify(JSON.stringify({ systemMessage: GONE }))}; exit 0; };`

@@ -90,7 +90,11 @@ export class Watcher {
   }
 
   watch(path: string, listener: Listener, share = 1): Watch {
-    if (!this.canWatch(path, share)) return "unwatched"
+    return this.canWatch(path, share) ? this.listen(path, listener) : "unwatched"
+  }
+
+  /** On any disk and platform, so an event may come late or never. */
+  listen(path: string, listener: Listener): Watch {
     let listening: Listener | undefined = listener
     try {
       const handle = watch(path, { persistent: false }, (event, name) => {

@@ -7,6 +7,7 @@ import * as Path from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
 import { ancestry } from "../classify/path.js"
 import { type FolderEntry, type FolderReader, foldersOnDisk } from "../gate/listings.js"
 import { type Input, UNWATCHED } from "./Inputs.js"
@@ -24,6 +25,8 @@ export interface WorkspaceService {
    * through `FileSystem` and `Symlinks` alone, and running it again on the same disk must change nothing.
    */
   readonly remember: <A, E, R>(key: Key, effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+  /** Reports each time that this entry comes or goes, however briefly. It is a hint, and may miss one. */
+  readonly onEntry: (path: string, notify: () => void) => Effect.Effect<void, never, Scope.Scope>
   /** Starts work whose only use is to be remembered. */
   readonly prefetch: <E, R>(effect: Effect.Effect<unknown, E, R>) => Effect.Effect<void, never, R>
 }
@@ -31,6 +34,7 @@ export interface WorkspaceService {
 const make = (reader: FolderReader): WorkspaceService => ({
   scan: (root, _, rule) => Effect.promise(() => new Tree(root, rule, reader).current(true)),
   remember: (_, effect) => effect,
+  onEntry: () => Effect.void,
   prefetch: () => Effect.void
 })
 

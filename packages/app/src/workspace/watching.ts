@@ -1,5 +1,6 @@
 /** The resident's `Workspace`: each tree is scanned once and each answer made once, and the kernel's events keep both current. */
 
+import * as Path from "node:path"
 import { isDeepStrictEqual } from "node:util"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
@@ -121,6 +122,13 @@ export const layerWatching = (
       const workspace: WorkspaceService = {
         scan: makeScan(disk),
         remember: makeRemember(disk),
+        onEntry: (path, notify) =>
+          Effect.acquireRelease(
+            Effect.sync(() =>
+              watcher.listen(Path.dirname(path), (_, name) => name === Path.basename(path) && notify())
+            ),
+            (watch) => Effect.sync(() => typeof watch === "object" && watch.stop())
+          ),
         prefetch: (effect) =>
           Effect.asVoid(Effect.forkIn(Effect.interruptible(Effect.ignore(Effect.delay(effect, PREFETCH_DELAY))), scope))
       }

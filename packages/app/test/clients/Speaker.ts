@@ -17,7 +17,7 @@ export class Speaker extends Workplace {
   /** The parsed answer, with its status. */
   async say(name, more, { entry = this.entry, mark = "" } = {}) {
     const text = mark + JSON.stringify({ hook_event_name: name, ...this.form(this), ...more })
-    const { status, stdout, stderr } = await this.ask(["hook", entry], { kind: "event", text })
+    const { status, stdout, stderr } = await this.hook(entry, text)
     return { status, ...(stdout && JSON.parse(stdout)), ...(stderr && { stderr }) }
   }
 

@@ -22,7 +22,7 @@ const prefixed = async ({ policy = "version: 1\n", sandbox } = {}) => {
 }
 
 const asTool = (command) => `true && eval ${shellWord(command)} < /dev/null && pwd -P >| /dev/null`
-const planOf = (place, script) => place.ask(["confine", "--script", script], { kind: "plan" })
+const planOf = (place, script) => place.plan(["confine", "--script", script])
 const howRuns = async (place, script) => {
   const { argv } = (await planOf(place, script)).run
   return argv === undefined ? "confined" : argv.includes(script) ? "as it is" : argv.at(-1)
@@ -92,7 +92,7 @@ describe("a hook of the person's", () => {
   it("leaves the conversation's first record to our own hook, though it comes before that", async () => {
     const place = await prefixed({ sandbox: Sandbox.layerTest() })
     place.env.CLAUDE_CODE_SESSION_ID = "c2"
-    expect((await planOf(place, "npm run lint")).run.ordered.session).toBe("claude-code-c2-start")
+    expect((await planOf(place, "npm run lint")).run.context.session).toBe("claude-code-c2-start")
   })
 })
 

@@ -91,11 +91,11 @@ it("a signal reaches the command", async () => {
   expect((await once(child, "exit"))[0]).toBe(9)
 })
 
-it("a sandbox ends with its supervisor", async () => {
+it("a sandbox ends with its resident", async () => {
   const mac = await raised()
   await mac.waiting()
-  const [group, supervisor] = readdirSync(join(mac.path, "run/groups"))[0].split(".").map(Number)
-  process.kill(supervisor, "SIGKILL")
+  const [group, resident] = readdirSync(join(mac.path, "run/groups"))[0].split(".").map(Number)
+  process.kill(resident, "SIGKILL")
   await until(() => Either.isLeft(Either.try(() => process.kill(-group, 0))))
 })
 

@@ -3,27 +3,23 @@ import { join } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
+import * as Scope from "effect/Scope"
 import { scratch } from "../../../state/test/support/scratch.js"
 import { CurrentMachine, thisProcess } from "../../src/gate/CurrentMachine.js"
 import * as Bubblewrap from "../../src/sandbox/bubblewrap/Bubblewrap.js"
-import { layerTest, Sandbox } from "../../src/sandbox/Sandbox.js"
+import { layerTest, NOTHING_SERVED, Sandbox } from "../../src/sandbox/Sandbox.js"
 import { canConfine } from "../support/bubblewrap.js"
+import { EMPTY_VIEW } from "./views.js"
 
-const jobIn = (project, supervisor = process.pid) => ({
-  id: String(supervisor),
-  session: "s",
-  argv: ["make", "a b"],
-  cwd: project,
-  variables: {},
-  hasNetwork: true,
-  view: {
-    ...Object.fromEntries(
-      "writable readOnly hidden closed standIns sockets agents offered".split(" ").map((key) => [key, []])
-    ),
-    placeholders: [".claude", ".codex"].map((name) => join(project, name))
-  }
+const policyIn = (project) => ({
+  served: NOTHING_SERVED,
+  view: { ...EMPTY_VIEW, placeholders: [".claude", ".codex"].map((name) => join(project, name)) }
 })
+
+const egress = { admit: () => Effect.succeed(undefined), environmentOf: () => ({}) }
+const opened = Effect.flatMap(Sandbox, (sandbox) => sandbox.open("s", egress))
 
 const bubblewrap = (home) => Layer.provide(Bubblewrap.layer(home), NodeFileSystem.layer)
 const withNoPrograms = Layer.succeed(CurrentMachine, { ...thisProcess(), environment: { PATH: "/nowhere" } })
@@ -34,36 +30,38 @@ const backEnds = [
 ]
 
 describe.each(backEnds)("%s", (_, working, unable) => {
-  it.live("prepares a launch that ends in the command's own words, and may be released twice", () =>
+  it.scopedLive("makes an enclosure that is intact and empty, and that serves no port", () =>
     Effect.gen(function* () {
       const sandbox = yield* Sandbox
       expect(yield* sandbox.confiner).toEqual({ by: "highwater" })
-      expect((yield* sandbox.prepare(jobIn(scratch()))).argv.slice(-2)).toEqual(["make", "a b"])
+      const enclosure = yield* (yield* opened).enclose(policyIn(scratch()), "token")
+      expect(yield* enclosure.isIntact).toBe(true)
+      expect(yield* enclosure.isOccupied).toBe(false)
       expect(yield* sandbox.servedPorts("s")).toEqual([])
-      for (const _ of [1, 2]) yield* sandbox.release(String(process.pid))
     }).pipe(Effect.provide(working(scratch())))
   )
 
-  it.live("prepares nothing where it cannot confine, and gives the same reason both times", () =>
+  it.scopedLive("opens nothing where it cannot confine, and gives the same reason both times", () =>
     Effect.gen(function* () {
       const sandbox = yield* Sandbox
-      const { message } = yield* Effect.flip(sandbox.prepare(jobIn(scratch())))
+      const { message } = yield* Effect.flip(opened)
       expect(yield* sandbox.confiner).toEqual({ by: "nobody", why: message })
     }).pipe(Effect.provide(unable(scratch())))
   )
 })
 
-it.live.skipIf(!canConfine)(
-  "a placeholder stays until the last sandbox has ended, and a folder in use stays for good",
+it.scopedLive.skipIf(!canConfine)(
+  "a placeholder stays until the last enclosure has gone, and a folder in use stays for good",
   () =>
     Effect.gen(function* () {
-      const [sandbox, project] = [yield* Sandbox, scratch()]
+      const [sandbox, project] = [yield* opened, scratch()]
       const present = () => [".claude", ".codex"].filter((name) => existsSync(join(project, name)))
-      for (const supervisor of [process.pid, process.ppid]) yield* sandbox.prepare(jobIn(project, supervisor))
-      yield* sandbox.release(String(process.pid))
+      const [first, second] = [yield* Scope.make(), yield* Scope.make()]
+      for (const scope of [first, second]) yield* Scope.extend(sandbox.enclose(policyIn(project), "token"), scope)
+      yield* Scope.close(first, Exit.void)
       expect(present()).toEqual([".claude", ".codex"])
       mkdirSync(join(project, ".codex/rules"))
-      yield* sandbox.release(String(process.ppid))
+      yield* Scope.close(second, Exit.void)
       expect(present()).toEqual([".codex"])
     }).pipe(Effect.provide(bubblewrap(scratch())))
 )

@@ -43,28 +43,21 @@ const VIEW = {
   agents: ["/scratch/agent"],
   offered: ["/daemons/postgres"]
 }
-const jobWith = (more) => ({
-  id: "1",
-  session: "s",
-  argv: [],
-  cwd: P,
-  variables: {},
-  hasNetwork: true,
-  view: VIEW,
-  ...more
-})
 const PASSED = { test: () => Effect.void }
+const egress = { mayReach: (place) => Effect.succeed(place === "localhost:3000") }
+
+const enclosed = (sandbox, policy = { view: VIEW }) =>
+  Effect.gen(function* () {
+    const { bridge, launch } = yield* (yield* sandbox.open("s", egress)).enclose(policy, "token")
+    const { script } = yield* launch({ argv: [], cwd: P, variables: {}, token: "token" })
+    return { bridge, script, may: readProfile(readFileSync(join(bridge, "profile.sb"), "utf8")) }
+  }).pipe(Effect.scoped)
 
 const prepared = async (more = {}, view = {}) => {
   const home = scratch()
-  const job = jobWith({
-    view: { ...VIEW, hidden: [...VIEW.hidden, home], ...view },
-    mayReach: (place) => Effect.succeed(place === "localhost:3000"),
-    ...more
-  })
+  const policy = { view: { ...VIEW, hidden: [...VIEW.hidden, home], ...view }, ...more }
   const served = ["localhost:3000", "localhost:8080", "/scratch/listed"].map((place) => ({ place }))
-  const launch = await onMac(home, PASSED, (sandbox) => sandbox.prepare(job), Effect.succeed(served))
-  return { home, launch, may: readProfile(readFileSync(launch.options[1], "utf8")) }
+  return { home, ...(await onMac(home, PASSED, (sandbox) => enclosed(sandbox, policy), Effect.succeed(served))) }
 }
 
 describe("the profile", () => {
@@ -133,8 +126,7 @@ describe("the profile", () => {
   })
 
   it("shows nothing of the home but the sandbox's own bridge and the sandboxes' caches", async () => {
-    const { home, may, launch } = await prepared()
-    const bridge = launch.variables.HIGHWATER_BRIDGE
+    const { home, may, bridge, script } = await prepared()
     expect(may("file-read-metadata", `${home}/journal`)).toBe(false)
     expect(may("file-read-data", home)).toBe(false)
     expect(may("network-outbound", `${home}/run/residents/a`)).toBe(false)
@@ -142,14 +134,8 @@ describe("the profile", () => {
     expect(may("network-outbound", `${bridge}/parts.sock`)).toBe(true)
     expect(may("file-write-data", `${bridge}/1-1.0`, "FIFO")).toBe(true)
     expect(may("file-write-data", `${bridge}/hooks/pre-commit`)).toBe(false)
-    expect(may("file-write-create", launch.variables.UV_CACHE_DIR)).toBe(true)
+    expect(may("file-write-create", /UV_CACHE_DIR=([^' ]+)/.exec(script)[1])).toBe(true)
     expect(may("file-write-unlink", `${home}/cache/confined`)).toBe(false)
-  })
-
-  it("gives no port and no socket where there is no network", async () => {
-    const { may, launch } = await prepared({ hasNetwork: false })
-    expect(launch.proxy).toBeUndefined()
-    for (const target of ["tcp localhost:4000", "/scratch/new"]) expect(may("network-outbound", target)).toBe(false)
   })
 
   it("gives git the Keychain", async () => {
@@ -167,7 +153,9 @@ describe("the profile", () => {
 
   it("is not made if the machine's servers cannot be listed", async () => {
     const failure = new Failed({ message: "no list" })
-    expect(await onMac(scratch(), PASSED, (sandbox) => Effect.flip(sandbox.prepare(jobWith())), failure)).toBe(failure)
+    expect(await onMac(scratch(), PASSED, (sandbox) => Effect.flip(enclosed(sandbox)), failure)).toMatchObject({
+      detail: "no list"
+    })
   })
 })
 
@@ -190,7 +178,7 @@ describe("the self-test", () => {
     ])
       expect(why).toContain(`it could ${step};`)
     expect(why).not.toMatch(/could not|another machine/)
-    expect((await onMac(home, { program }, (sandbox) => Effect.flip(sandbox.prepare(jobWith())))).message).toBe(why)
+    expect((await onMac(home, { program }, (sandbox) => Effect.flip(enclosed(sandbox)))).message).toBe(why)
     expect(existsSync(join(home, "run/seatbelt-passed"))).toBe(false)
   })
 

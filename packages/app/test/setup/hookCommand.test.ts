@@ -1,7 +1,9 @@
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
+import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { hookCommand } from "../../src/setup/hookEntries.js"
 import { Home } from "../support/Home.js"
+import { ROOT } from "../support/paths.js"
 
 const disk = { exists: existsSync }
 
@@ -10,6 +12,8 @@ describe.each(["sh", "dash", "bash", "zsh"])("a hook's command in %s", (shell) =
   const run = (program, { node = process.execPath, event = "PreToolUse", input = "the event" } = {}) => {
     const home = new Home(null)
     const bin = program === undefined ? home.file("gone") : home.write("it's here/highwater.cjs", program)
+    for (const name of ["hook.sh", "link.sh"])
+      home.write(`it's here/${name}`, readFileSync(join(ROOT, "dist/bin", name)))
     const command = hookCommand("codex", { command: [node, bin], flags: [] }, home.path, disk)(event)
     home.env.ODD = "a b"
     return home.exec([shell, "-c", command], input)

@@ -1,7 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync } from "node:fs"
 import * as Either from "effect/Either"
+import { planCommand } from "../../src/adapters/hooks/confine/plan.js"
+import { respond } from "../../src/adapters/hooks/respond.js"
 import { Home } from "./Home.js"
-import { askResident } from "./inProcess.js"
+import { inResident } from "./inProcess.js"
 import { BIN } from "./paths.js"
 
 const EVENTS = {
@@ -39,11 +41,20 @@ export class Agent extends Home {
   }
 
   send(name, more) {
-    return this.ask(["hook", this.client], { kind: "event", text: this.event(name, more) })
+    return this.hook(this.client, this.event(name, more))
   }
 
-  ask(argv, ask) {
-    return askResident(this.path, argv, ask, { env: this.env, cwd: this.project, sandbox: this.sandbox })
+  hook(client, text) {
+    return this.inResident(["hook", client], (invocation) => respond(invocation.client, text, invocation))
+  }
+
+  /** What the resident would start for a launcher with these arguments. */
+  plan(argv) {
+    return this.inResident(argv, (invocation) => planCommand(invocation, invocation.confine))
+  }
+
+  inResident(argv, step) {
+    return inResident(this.path, argv, step, { env: this.env, cwd: this.project, sandbox: this.sandbox })
   }
 
   async begin(conversation = this.conversation, source = "startup") {

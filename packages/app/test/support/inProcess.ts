@@ -11,7 +11,7 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import { DirectFileSystem } from "highwater/state"
-import { answer } from "../../src/adapters/hooks/resident.js"
+import { asCaller } from "../../src/adapters/hooks/resident.js"
 import { invocationsIn } from "../../src/cli/commands/hook.js"
 import { execute } from "../../src/cli/execute.js"
 import { Terminal } from "../../src/cli/Terminal.js"
@@ -50,11 +50,8 @@ export const runCommand = async (argv, options) => {
 }
 
 /** Each request gets new Layers, as if the resident had been killed since the last. */
-export const askResident = (home, argv, ask, { env, cwd, sandbox = layerForPlatform(home) }) =>
-  answer(invocationsIn(home), {
-    caller: { argv, cwd, environment: env, pid: process.pid, node: process.execPath },
-    ask
-  }).pipe(
+export const inResident = async (home, argv, step, { env, cwd, sandbox = layerForPlatform(home) }) =>
+  asCaller(invocationsIn(home), { argv, cwd, environment: env, pid: process.pid, node: process.execPath }, step).pipe(
     Effect.provide([
       Layer.provide(Gates.layer, [Layer.provide(FileStore.layer(home), DirectFileSystem.layer), Symlinks.layerWaiting]),
       sandbox

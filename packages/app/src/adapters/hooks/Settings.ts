@@ -8,7 +8,7 @@ import { Gates } from "../../gate/Gates.js"
 import type { Wrapped } from "../../gate/handoff.js"
 import type { Sandbox } from "../../sandbox/Sandbox.js"
 
-/** What a hook's or a supervisor's flags and variables say. */
+/** What a hook's or a launcher's flags and variables say. */
 export interface Settings {
   readonly home: string
   readonly blobs: string

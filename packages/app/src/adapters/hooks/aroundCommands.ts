@@ -16,7 +16,6 @@ import type { Surroundings } from "../../model/Disk.js"
 import { textField, textsIn } from "../../model/json.js"
 import type { JournalRecord } from "../../model/Record.js"
 import { foreignIn, isNoted, sourcesOf } from "../../sandbox/gitChanges.js"
-import { namesJob } from "../../sandbox/jobIds.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { type Context, deskOf, type Staging } from "./confine/Context.js"
 import { blockedBefore, sayHindered } from "./confine/hindrances.js"
@@ -102,7 +101,8 @@ export const withUnwritten = (conversation: Conversation, call: Call): Staging<C
         writes.push({ kind: "write", path })
     }
     // A number that a sandbox gave its job means another process on this machine.
-    const isSpared = call.sandbox.isSpared && !(yield* namesJob(desk, command.split(/\W+/))) ? true : undefined
+    const isSpared =
+      call.sandbox.isSpared && !(yield* (yield* Sandbox).namesProcess(session, command.split(/\W+/))) ? true : undefined
     return { ...call, sandbox: { ...call.sandbox, isSpared }, actions: [...(call.actions ?? []), ...writes] }
   })
 

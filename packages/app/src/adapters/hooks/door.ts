@@ -10,6 +10,7 @@ import { Connection, Transport } from "highwater/control"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { namesIn, removeIfDayOld, runFolder } from "../../gate/notes.js"
 import { asFailed, type Failure } from "../../model/causes.js"
+import { inPackage } from "../../model/Machine.js"
 import type { Door } from "./resident.js"
 
 type Listening = Effect.Effect<Pick<Door, "accept" | "close">, Failure, FileSystem.FileSystem | Scope.Scope>
@@ -58,8 +59,14 @@ export const openDoor = (
     // What killed residents of other builds have left. One that still lives ends, and its callers start another.
     for (const name of yield* namesIn(fs, Path.dirname(path))) {
       const other = Path.join(Path.dirname(path), name)
-      if (other !== path) yield* removeIfDayOld(fs, other)
+      if (other.startsWith(`${path}.`) && name.endsWith(".at")) yield* Effect.ignore(fs.remove(other))
+      else if (other !== path) yield* removeIfDayOld(fs, other)
     }
+    // link.sh knows a resident of its own build by the file that it has open.
+    const bundle = yield* fs.open(inPackage(yield* CurrentMachine, "dist/bin/resident.cjs"))
+    const pointer = `${path}.${pid}.${bundle.fd}.at`
+    yield* fs.writeFileString(pointer, "", { mode: 0o600 })
     const isOurs = Effect.map(identity(path), (found) => found === ours)
-    return { accept, isOurs, close: Effect.zipRight(Effect.ignore(Effect.whenEffect(fs.remove(path), isOurs)), close) }
+    const removals = [fs.remove(pointer), Effect.whenEffect(fs.remove(path), isOurs)]
+    return { accept, isOurs, close: Effect.zipRight(Effect.forEach(removals, Effect.ignore), close) }
   })

@@ -33,6 +33,7 @@ import { checkSession, expectWrites } from "../../sandbox/watch.js"
 import { noteLive } from "../upkeep.js"
 import { afterCommand, confinerFor, orderCommand, withUnwritten } from "./aroundCommands.js"
 import { deskOf, type Staging } from "./confine/Context.js"
+import { withEnclosures } from "./confine/Enclosures.js"
 import { leaveNotices, takeNotices } from "./confine/notices.js"
 import { expectMove, followMove, shellDirectory } from "./lastingShell.js"
 import { sweepOrders, withoutLauncher } from "./orders.js"
@@ -248,6 +249,7 @@ const begin = ({ client, gate, session }: Context, event: HookEvent) =>
 const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "other" }>) =>
   Effect.gen(function* () {
     const [{ client, settings, gate, session }, { cwd }] = [context, event]
+    yield* withEnclosures(({ adopt }) => adopt({ gate, settings, session, order: undefined }))
     const found = [...(yield* checkSession(gate, deskOf(context))), ...(yield* keepEdits(context))]
     if (event.kind !== "after") yield* leaveNotices(deskOf(context), found)
     switch (event.kind) {
@@ -303,6 +305,7 @@ export const handle = (client: HookClient, event: HookEvent, settings: Settings,
     if (event.kind === "other") return yield* Effect.zipRight(hear, conversations.resume(session, event.cwd))
     if (event.kind === "end") {
       yield* sweepOrders(settings.home, event.conversation)
+      yield* withEnclosures(({ retire }) => retire(session))
       return yield* conversations.end(session, homeKey(settings.home))
     }
     yield* begin(context, event)

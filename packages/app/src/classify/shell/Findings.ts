@@ -22,8 +22,6 @@ export interface Doings {
 export interface Part extends Doings {
   /** Where it starts in the text. */
   readonly at: number
-  /** Whether nothing follows it. */
-  readonly isLast: boolean
   readonly hasAssignments: boolean
   /** Whether a pipe or a redirection of its own feeds it. */
   readonly isFed: boolean

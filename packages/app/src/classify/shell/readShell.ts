@@ -197,7 +197,6 @@ class Reader {
     const part = parts.get(first.pos) ?? {
       ...noDoings(),
       at: first.pos,
-      isLast: this.#text.slice(command.end).trim() === "",
       hasAssignments: first === assignment,
       isFed
     }

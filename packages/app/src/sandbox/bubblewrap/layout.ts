@@ -8,11 +8,10 @@ import * as Effect from "effect/Effect"
 import { cacheAt, PROGRAM_CACHES } from "../../classify/guarded.js"
 import { lookAround, withLookUps } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
-import type { Mounting } from "../Launch.js"
 import type { View } from "../SandboxPolicy.js"
 import { barredAbove } from "./barred.js"
 import { makeMountPoints, type MountPointError } from "./mountPoints.js"
-import { type Extras as Known, type Layout, mountsFor } from "./mounts.js"
+import { type Extras as Known, type Layout, type Mounting, mountsFor } from "./mounts.js"
 
 const SSH_INCLUDES = "/etc/ssh/ssh_config.d"
 

@@ -2,9 +2,16 @@
 
 import * as Path from "node:path"
 import { ancestry, isWithin } from "../../classify/path.js"
-import type { Mounting } from "../Launch.js"
 import type { View } from "../SandboxPolicy.js"
 import type { MountPoint } from "./mountPoints.js"
+
+export interface Mounting {
+  readonly words: ReadonlyArray<string>
+  /** What it hides. If that is gone by the start, the mount is left out. */
+  readonly covers?: string
+  /** Where it must end up. */
+  readonly at?: string
+}
 
 interface Replacement {
   readonly from: string
@@ -159,7 +166,7 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
   }
 }
 
-const asInMountTable = (path: string): string =>
+export const asInMountTable = (path: string): string =>
   path.replace(/[ \t\n\\]/g, (each) => `\\${each.charCodeAt(0).toString(8).padStart(3, "0")}`)
 
 /** The first mount that a sandbox's /proc/PID/mountinfo lacks. A job that already ran may have led it elsewhere with a link. */

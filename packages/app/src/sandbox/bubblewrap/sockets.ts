@@ -1,17 +1,20 @@
 /** Which sockets are served outside the sandbox. A read-only mount does not stop a connection, so each must be covered. */
 
 import { execFile } from "node:child_process"
+import { lstatSync } from "node:fs"
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises"
+import { connect } from "node:net"
 import * as Path from "node:path"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { isWithin } from "../../classify/path.js"
-import type { View } from "../Sandbox.js"
+import { isVisible, type Served, type View } from "../SandboxPolicy.js"
 
 /** The servers that a project's tests use, whose sockets are among those of the system's daemons. */
 const SERVICES = /^\/run\/(user\/\d+\/)?(postgresql|mysqld|mariadb|redis|podman|docker\.sock)/
 /** Our own, which are in a home. */
-const OURS = /^(residents|bridges)\//
+const OURS = /^(residents\/|\/proc\/self\/fd\/|\d+\.sock$)/
 
 const socketAt = (path: string): Promise<{ readonly path: string; readonly born: number } | undefined> =>
   realpath(path)
@@ -24,36 +27,60 @@ const socketAt = (path: string): Promise<{ readonly path: string; readonly born:
 const socketsAt = async (paths: Iterable<string>) =>
   (await Promise.all([...new Set(paths)].map(socketAt))).flatMap((each) => each ?? [])
 
+/** For a path that has no link in it. There may be thousands, which would each wait for a thread. */
+const foundAt = (path: string): Array<Found> => {
+  const info = Either.getOrUndefined(Either.try(() => lstatSync(path)))
+  return info?.isSocket() ? [{ path, born: info.birthtimeMs }] : []
+}
+
 const workingDirectories = async (): Promise<Array<string>> => {
   const pids = (await readdir("/proc")).filter((name) => /^\d+$/.test(name))
   return [...new Set(await Promise.all(pids.map((pid) => readlink(`/proc/${pid}/cwd`).catch(() => "/"))))]
 }
 
 const socketsIn = (folder: string): Promise<Array<string>> =>
-  readdir(folder, { withFileTypes: true }).then(
-    (entries) => entries.filter((entry) => entry.isSocket()).map(({ name }) => Path.join(folder, name)),
+  Promise.all([realpath(folder), readdir(folder, { withFileTypes: true })]).then(
+    ([real, entries]) => entries.filter((entry) => entry.isSocket()).map(({ name }) => Path.join(real, name)),
     () => []
   )
+
+interface Found {
+  readonly path: string
+  readonly born: number
+}
 
 /** A socket that nobody serves stays so. */
 const stale = new Set<string>()
 
 /** Asking for the wrong type of socket tells whether one is served, and its server notices nothing. */
-const isServed = (socat: string, { path, born }: { readonly path: string; readonly born: number }): Promise<boolean> =>
+const probe = (socat: string, path: string): Promise<string> =>
   new Promise((resolve) => {
-    const key = `${born} ${path}`
-    if (stale.has(key)) return resolve(false)
-    if (!/^[\w.@+-]+$/.test(Path.basename(path))) return resolve(true)
+    if (!/^[\w.@+-]+$/.test(Path.basename(path))) return resolve("")
     const words = ["-u", "/dev/null", `UNIX-CONNECT:./${Path.basename(path)},type=5`]
-    execFile(socat, words, { cwd: Path.dirname(path), env: {}, timeout: 1000 }, (_, __, stderr) =>
-      resolve(!(/Connection refused|No such file/.test(stderr) && stale.add(key)))
-    )
+    execFile(socat, words, { cwd: Path.dirname(path), env: {}, timeout: 1000 }, (_, __, stderr) => resolve(stderr))
   })
 
-export interface Served {
-  readonly sockets: ReadonlyArray<string>
-  /** Folders that hold many sockets and nothing else. Each is hidden whole, since a mount for every socket is slow. */
-  readonly folders: ReadonlyArray<string>
+/** It starts no program, but a server sees a caller that says nothing. */
+const knock = (path: string): Promise<string> =>
+  new Promise((resolve) => {
+    const socket = connect(path, () => (socket.destroy(), resolve(""))).on("error", ({ message }) => resolve(message))
+  })
+
+const MOST_PROBED = 16
+/** A longer path would be cut, and then lead to nothing. */
+const LONGEST_PATH = 107
+
+const servedAmong = async (socat: string, sockets: ReadonlyArray<Found>): Promise<Array<string>> => {
+  const unknown = sockets.filter(({ path, born }) => !stale.has(`${born} ${path}`))
+  for (const some of Arr.chunksOf(unknown, MOST_PROBED))
+    await Promise.all(
+      some.map(async ({ path, born }) => {
+        const mayKnock = unknown.length > MOST_PROBED && Buffer.byteLength(path) <= LONGEST_PATH
+        if (/Connection refused|No such file|ECONNREFUSED/.test(await (mayKnock ? knock(path) : probe(socat, path))))
+          stale.add(`${born} ${path}`)
+      })
+    )
+  return unknown.flatMap(({ path, born }) => (stale.has(`${born} ${path}`) ? [] : [path]))
 }
 
 const MANY = 32
@@ -87,7 +114,9 @@ export interface Asked {
 export const servedOutside = ({ view, socat, daemons, ownSince }: Asked): Effect.Effect<Served> =>
   Effect.promise(async () => {
     const table = await readFile("/proc/net/unix", "utf8")
-    const names = [...new Set([...table.matchAll(/^(?:\S+ +){7}([^@\n].*)$/gm)].map(([, name = ""]) => name))]
+    const names = [...new Set([...table.matchAll(/^(?:\S+ +){7}([^@\n].*)$/gm)].map(([, name = ""]) => name))].filter(
+      (name) => !OURS.test(name)
+    )
     const folders = await crowdedFolders(
       names.filter((name) => name.startsWith("/")),
       view
@@ -95,11 +124,10 @@ export const servedOutside = ({ view, socat, daemons, ownSince }: Asked): Effect
     const covered = [...view.hidden, ...view.agents, ...folders]
     const isShown = (path: string): boolean =>
       !covered.some((place) => isWithin(path, place)) &&
-      (!daemons.some((place) => isWithin(path, place)) ||
-        SERVICES.test(path) ||
+      ((daemons.some((place) => isWithin(path, place)) ? SERVICES.test(path) : isVisible(path, view)) ||
         view.offered.some((place) => isWithin(path, place)))
-    const absolute = names.filter((name) => name.startsWith("/") && isShown(name.replace(/^\/var\/run\//, "/run/")))
-    const relative = names.filter((name) => !name.startsWith("/") && !OURS.test(name))
+    const absolute = names.filter((name) => name.startsWith("/") && !covered.some((place) => isWithin(name, place)))
+    const relative = names.filter((name) => !name.startsWith("/"))
     const tried =
       relative.length === 0
         ? []
@@ -108,12 +136,7 @@ export const servedOutside = ({ view, socat, daemons, ownSince }: Asked): Effect
     const beside = await Promise.all(
       [...new Set(absolute.filter((name) => !listed.has(name)).map((each) => Path.dirname(each)))].map(socketsIn)
     )
-    const others = (
-      await socketsAt([...view.sockets, ...beside.flat()].filter((path) => !listed.has(path) && isShown(path)))
-    ).filter(({ path, born }) => !listed.has(path) && born < ownSince && isShown(path))
-    const served = await Promise.all(others.map((socket) => isServed(socat, socket)))
-    return {
-      folders,
-      sockets: [...listed, ...others.filter((_, at) => served[at]).map(({ path }) => path)].filter(isShown)
-    }
+    const unlisted = [...view.sockets, ...beside.flat()].filter((path) => !listed.has(path) && isShown(path))
+    const others = unlisted.flatMap(foundAt).filter(({ born }) => born < ownSince)
+    return { folders, sockets: [...listed, ...(await servedAmong(socat, others))].filter(isShown) }
   })

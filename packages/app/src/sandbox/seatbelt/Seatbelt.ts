@@ -9,9 +9,9 @@ import { namesIn, runFolder } from "../../gate/notes.js"
 import { Processes } from "../../gate/Processes.js"
 import type { Confiner } from "../../model/Action.js"
 import { inquiryVariables, outputOf } from "../inquiry.js"
-import { Sandbox } from "../Sandbox.js"
+import { NOTHING_SERVED, Sandbox, unavailable } from "../Sandbox.js"
+import { enclose, insideLauncher, profileFor } from "./enclosure.js"
 import { servedPorts } from "./loopback.js"
-import { insideLauncher, prepare, profileFor } from "./prepare.js"
 import type { Rules } from "./profile.js"
 import { selfTest } from "./selfTest.js"
 
@@ -27,6 +27,18 @@ const READ_ONLY: Rules = {
   openSockets: [],
   closedSockets: []
 }
+
+/** Removes what killed residents have left. */
+const sweep = Effect.fnUntraced(function* (home: string) {
+  const [fs, { isAlive }] = [yield* FileSystem.FileSystem, yield* Processes]
+  for (const [folder, pidAt] of [
+    ["bridges", 0],
+    ["groups", 1]
+  ] as const)
+    for (const name of yield* namesIn(fs, runFolder(home, folder)))
+      if (!isAlive(Number.parseInt(name.split(".")[pidAt] ?? "")))
+        yield* Effect.ignore(fs.remove(runFolder(home, folder, name), { recursive: true }))
+})
 
 /** Only a test gives another program or another self-test. */
 export const layer = (
@@ -46,20 +58,18 @@ export const layer = (
           onFailure: ({ message }): Confiner => ({ by: "nobody", why: message })
         }),
         partLauncher: Effect.map(CurrentMachine, (machine) => insideLauncher(machine, "part")),
-        prepare: (job) => Effect.zipRight(proven, withDisk(prepare(program, home, job))),
-        // What a killed supervisor left goes too.
-        // Its rules go by name, and so hold for a file that is replaced.
+        isLeft: () => Effect.succeed(false),
+        open: (session, egress) =>
+          Effect.as(Effect.zipRight(Effect.mapError(proven, unavailable), withDisk(sweep(home))), {
+            isAlive: Effect.succeed(true),
+            hasProcesses: Effect.succeed(false),
+            followPorts: Effect.void,
+            enclose: (policy, token) => withDisk(enclose({ program, home, session, egress }, policy, token))
+          }),
+        // Its profiles close sockets by themselves, its rules hold for a file that is replaced, and its processes are this machine's.
+        servedOutside: () => Effect.succeed(NOTHING_SERVED),
         protect: () => Effect.void,
-        release: Effect.fnUntraced(function* (id) {
-          const { isAlive } = yield* Processes
-          for (const [folder, pidAt] of [
-            ["bridges", 0],
-            ["groups", 1]
-          ] as const)
-            for (const name of yield* namesIn(fs, runFolder(home, folder)))
-              if (name === id || !isAlive(Number.parseInt(name.split(".")[pidAt] ?? "")))
-                yield* Effect.ignore(fs.remove(runFolder(home, folder, name), { recursive: true }))
-        }),
+        namesProcess: () => Effect.succeed(false),
         inquire: Effect.fnUntraced(function* (script, args, cwd, input) {
           yield* proven
           const [profile, env] = [yield* profileFor(READ_ONLY), yield* lookAround(inquiryVariables)]

@@ -27,7 +27,7 @@ export interface Rules {
   /** Sockets, or folders of them, that it reaches whatever else holds. */
   readonly openSockets: ReadonlyArray<string>
   readonly closedSockets: ReadonlyArray<string>
-  /** Absent if it has no network. */
+  /** Absent for a script of ours, which has no network. */
   readonly network?: { readonly proxyPort: number; readonly closedPorts: ReadonlyArray<number> } | undefined
 }
 

@@ -4,22 +4,24 @@ import { release } from "node:os"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { SessionId } from "highwater/state"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { leaveNote, readNote, runFolder } from "../../gate/notes.js"
 import { causeText, Failed } from "../../model/causes.js"
 import { inPackage } from "../../model/Machine.js"
 import { clipped } from "../../model/printable.js"
 import { outputOf } from "../inquiry.js"
-import { variablesFor } from "./firstProcess.js"
-import { ANY_PORT, listenAt } from "./loopback.js"
-import { prepare } from "./prepare.js"
+import { type Egress, NOTHING_SERVED } from "../Sandbox.js"
+import { type Address, listen } from "../waysOut.js"
+import { enclose } from "./enclosure.js"
+import { ANY_PORT } from "./loopback.js"
 
 const PROBE = "dist/bin/probe.cjs"
 const env = { PATH: "/usr/bin:/bin" }
 
-/** Gives the first process the descriptors that a supervisor would, with the variables from a file. */
-const AS_SUPERVISOR = 'exec "$@" 3<>"$0" 4>&2'
+/** Gives the script on the descriptor that a launcher would. */
+const AS_LAUNCHER = 'exec "$@" 3<&0'
+
+const listenAt = (address: Address) => listen(address, (socket) => socket.destroy())
 
 const tryOut = Effect.fnUntraced(function* (program: string) {
   const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
@@ -32,42 +34,52 @@ const tryOut = Effect.fnUntraced(function* (program: string) {
   yield* fs.writeFileString(Path.join(root, "unlisted"), "canary")
   const [open, closed] = [yield* listenAt(ANY_PORT), yield* listenAt(ANY_PORT)]
   yield* listenAt({ path: at("sock") })
-  const launch = yield* prepare(program, home, {
-    id: "0",
-    session: SessionId("self-test"),
+  const egress: Egress = {
+    admit: () => Effect.succeed(undefined),
+    environmentOf: () => ({}),
+    mayReach: (place) => Effect.succeed(place === `localhost:${open}`)
+  }
+  const { bridge, launch } = yield* enclose(
+    { program, home, session: "self-test", egress },
+    {
+      served: NOTHING_SERVED,
+      view: {
+        readable: [
+          Path.dirname(Path.dirname(yield* fs.realPath(process.execPath))),
+          yield* fs.realPath(machine.packageRoot)
+        ],
+        emptied: [root],
+        private: [],
+        links: [],
+        folders: [],
+        redacted: [],
+        writable: [project, at("guarded/open")],
+        readOnly: [at("guarded")],
+        hidden: [home, at("hidden")],
+        closed: [],
+        standIns: [{ path: at("sub/canary") }],
+        placeholders: [at("absent")],
+        sockets: [at("sock")],
+        agents: [],
+        offered: []
+      }
+    },
+    "token"
+  )
+  yield* listenAt({ path: Path.join(bridge, "parts.sock") })
+  yield* outputOf(["mkfifo", Path.join(bridge, "pipe")], { env })
+  const { argv, script } = yield* launch({
     // The resident runs no program that a request names, so this is its own Node.
     argv: [process.execPath, inPackage(machine, PROBE), String(open), String(closed), at("sock")],
     cwd: project,
     variables: { ...env, PROBE: "a b" },
-    hasNetwork: true,
-    mayReach: (place) => Effect.succeed(place === `localhost:${open}`),
-    view: {
-      readable: [
-        Path.dirname(Path.dirname(yield* fs.realPath(process.execPath))),
-        yield* fs.realPath(machine.packageRoot)
-      ],
-      emptied: [root],
-      private: [],
-      links: [],
-      folders: [],
-      redacted: [],
-      writable: [project, at("guarded/open")],
-      readOnly: [at("guarded")],
-      hidden: [home, at("hidden")],
-      closed: [],
-      standIns: [{ path: at("sub/canary") }],
-      placeholders: [at("absent")],
-      sockets: [at("sock")],
-      agents: [],
-      offered: []
-    }
+    token: "token"
   })
-  yield* listenAt({ path: runFolder(home, launch.bridge, "parts.sock") })
-  yield* outputOf(["mkfifo", runFolder(home, launch.bridge, "pipe")], { env })
-  const variables = Path.join(project, "variables")
-  yield* fs.writeFileString(variables, variablesFor(launch))
-  const words = [launch.program, ...launch.options, ...launch.argv]
-  const said = yield* outputOf(["/bin/bash", "-c", AS_SUPERVISOR, variables, ...words], { env: {}, cwd: "/" })
+  const said = yield* outputOf(["/bin/bash", "-p", "-c", AS_LAUNCHER, "bash", ...argv], {
+    env: {},
+    cwd: "/",
+    input: `${script}\0`
+  })
   if (said !== "done")
     return yield* new Failed({ message: said.replace(/\ndone$/, "").replaceAll("\n", "; ") || "it printed nothing" })
 }, Effect.scoped)

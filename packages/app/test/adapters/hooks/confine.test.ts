@@ -4,9 +4,12 @@ import { existsSync, readdirSync, renameSync, utimesSync } from "node:fs"
 import { createServer } from "node:http"
 import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
 import { onTestFinished } from "vitest"
+import { openGate } from "../../../src/adapters/hooks/Settings.js"
 import { shellWord } from "../../../src/model/printable.js"
 import * as Sandbox from "../../../src/sandbox/Sandbox.js"
+import { beginWatch, checkSandbox } from "../../../src/sandbox/watch.js"
 import { Agent, LiveAgent } from "../../support/Agent.js"
 import { canConfine } from "../../support/bubblewrap.js"
 import { until } from "../../support/Peer.js"
@@ -32,7 +35,7 @@ describe("with the shell prefix", () => {
     return agent
   }
   const orders = (agent) => readdirSync(agent.file("home/run/orders"))
-  const planFor = (agent, command) => agent.ask(["confine", "--script", `eval ${shellWord(command)}`], { kind: "plan" })
+  const planFor = (agent, command) => agent.plan(["confine", "--script", `eval ${shellWord(command)}`])
 
   it("an order that never ran goes when its conversation ends", async () => {
     const agent = await prefixed()
@@ -58,12 +61,12 @@ describe("with the shell prefix", () => {
     const agent = await prefixed()
     expect(await planFor(agent, "npm test")).toMatchObject({
       note: expect.any(String),
-      run: { ordered: { seq: expect.any(Number) } }
+      run: { context: { order: { record: { seq: expect.any(Number) } } } }
     })
     await agent.ok("session", "remove", agent.session, "--yes")
     await agent.begin("c1", "resume")
-    expect((await planFor(agent, "ls")).run.launch).toBeDefined()
-    expect((await planFor(agent, "npm test")).run.launch).toBeDefined()
+    expect((await planFor(agent, "ls")).run.policy).toBeDefined()
+    expect((await planFor(agent, "npm test")).run.policy).toBeDefined()
   })
 })
 
@@ -74,13 +77,15 @@ it("a credential that had vanished at a sandbox's start counts as read once the 
   const [file, aside] = [agent.write("project/.env", "KEY=sk-0123456789abcdef\n"), agent.file("aside")]
   const { command } = await agent.before("Bash", { command: "npm test" })
   const argv = ["confine", ...command.match(/--session \S+ --call \d+/)[0].split(" ")]
-  const { ordered } = (await agent.ask(argv, { kind: "plan" })).run
+  const [{ run }, desk] = [await agent.plan(argv), { home: agent.path, session: agent.session }]
   const markOnceChecked = async () => {
-    await agent.ask(argv, { kind: "check", ordered, isThorough: false, canTell: true })
+    await agent.inResident(argv, (settings) =>
+      Effect.flatMap(openGate(settings), (gate) => checkSandbox(gate, desk, "1", false))
+    )
     return agent.mark()
   }
   renameSync(file, aside)
-  await agent.ask(argv, { kind: "uncovered", ordered, paths: [file] })
+  await agent.inResident(argv, () => beginWatch(desk, "1", run.watched, false))
   expect(await markOnceChecked()).toBe("private, untrusted")
   renameSync(aside, file)
   expect(await markOnceChecked()).toBe("secret, untrusted")
@@ -103,7 +108,7 @@ describe.skipIf(!canConfine)("a real confined command", () => {
     return done
   }
 
-  /** A proxy on loopback that stands for the web, since the supervisor passes allowed requests on to the command's own. */
+  /** A proxy on loopback that stands for the web, since the resident passes allowed requests on to the command's own. */
   const withWeb = async (answer) => {
     const agent = await raised(new LiveAgent("version: 1\ntrust: { hosts: [ours.example] }\n"))
     const server = createServer(answer).listen(0, "127.0.0.1")
@@ -116,12 +121,13 @@ describe.skipIf(!canConfine)("a real confined command", () => {
   it("keeps its input, output, variables and status, sees neither home nor resident, and leaves nothing", async () => {
     const agent = await raised(new LiveAgent())
     Object.assign(agent.env, { ODD: "a=b\nc 'd'", NODE_OPTIONS: "--no-warnings" })
-    const script = `cat; echo "$ODD $NODE_OPTIONS"; ls -A ${agent.path} | grep -v policy.yaml; echo oops >&2; touch made; exit 3`
+    const script = `cat; echo "$ODD $NODE_OPTIONS"; ls -A ${agent.path} 2>/dev/null | grep -v policy.yaml; echo oops >&2; touch made; exit 3`
     expect(await run(agent, script, "typed\n")).toEqual({
       status: 3,
       stdout: "typed\na=b\nc 'd' --no-warnings\n",
       stderr: "oops\n"
     })
+    await agent.send("SessionEnd")
     expect(readdirSync(agent.project).toSorted()).toEqual([".env", ".git", "made", "run.sh"])
     expect(readdirSync(agent.file("home/run/bridges"))).toEqual([])
   })
@@ -142,6 +148,7 @@ describe.skipIf(!canConfine)("a real confined command", () => {
     expect((await run(agent, job)).status).toBe(0)
     agent.write("project/go", "")
     await until(() => existsSync(agent.file("project/went")))
+    await agent.send("SessionEnd")
     await until(() => !existsSync(agent.file("project/.claude")))
   })
 
@@ -163,17 +170,21 @@ describe.skipIf(!canConfine)("a real confined command", () => {
     expect(await run(agent, script)).toEqual({ status: 0, stdout: ".".repeat(200), stderr: "" })
   })
 
-  it("keeps an open connection when the resident is killed, and has the next one decided", async () => {
-    const hosts = []
-    const agent = await withWeb((request, response) => {
-      hosts.push(request.headers.host)
-      response.write("first ")
-      agent.killResidents()
-      setTimeout(() => response.end("second"), 100)
-    })
-    const { stdout, stderr } = await run(agent, "curl -s http://ours.example/; curl -sf http://stranger.example/")
-    expect([stdout, hosts]).toEqual(["first second", ["ours.example"]])
-    expect(stderr).toContain("the connection to stranger.example was cut")
+  it("leaves a job with no network when the resident is killed, until a hook has the next one take it over", async () => {
+    const agent = await withWeb((_, response) => response.end("ours"))
+    const get = (name) =>
+      `for i in {1..600}; do [ -e ${name} ] && break; sleep 0.1; done; curl -s http://ours.example/ >got; mv got ${name}.got`
+    await run(agent, `(${get("first")}; ${get("second")}) >/dev/null 2>&1 &`)
+    const got = async (name) => {
+      agent.write(`project/${name}`, "")
+      await until(() => existsSync(agent.file(`project/${name}.got`)))
+      return agent.read(`project/${name}.got`)
+    }
+    agent.killResidents()
+    await until(() => agent.residents().length === 0)
+    expect(await got("first")).toBe("")
+    await agent.before("Read", { file_path: "run.sh" })
+    expect(await got("second")).toBe("ours")
   })
 
   it("makes no connection that is not on record, however often the resident dies", async () => {
@@ -181,7 +192,7 @@ describe.skipIf(!canConfine)("a real confined command", () => {
     const agent = await withWeb((request, response) => response.end(String(hosts.push(request.headers.host))))
     const { done } = await start(
       agent,
-      `for i in {1..${rounds}}; do curl -s http://ours.example/ http://stranger.example/; done`
+      `for i in {1..${rounds}}; do curl -s http://ours.example/ http://stranger.example/; sleep 0.1; done`
     )
     let isOver = false
     void done.then(() => (isOver = true))
@@ -190,10 +201,11 @@ describe.skipIf(!canConfine)("a real confined command", () => {
       await until(() => isOver || hosts.length > count)
       await sleep(pick(100))
       agent.killResidents()
+      await agent.before("Read", { file_path: "run.sh" })
     }
     await done
     const allowed = agent.records(agent.session).filter(({ tool, forwarded }) => tool === "connect" && forwarded)
-    expect(hosts).toEqual(Array.from({ length: rounds }, () => "ours.example"))
-    expect(allowed.length).toBeGreaterThanOrEqual(rounds)
+    expect(new Set(hosts)).toEqual(new Set(["ours.example"]))
+    expect(allowed.length).toBeGreaterThanOrEqual(hosts.length)
   })
 })

@@ -32,7 +32,6 @@ import { sayClosed } from "../../../sandbox/watch.js"
 import { SOME_PROGRAM, trustCommand } from "../question.js"
 import { type Context, deskOf, type Staging } from "./Context.js"
 import { sayHidden, sayWrittenPrivately } from "./homeNotices.js"
-import { areQuiet } from "./stage.js"
 
 type Conversation = Omit<Context, "order">
 
@@ -144,7 +143,10 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
       return [
         `${clipped(unread, 300)} holds a secret, so a confined command cannot read or change it. Put ${SECRETS_WANTED} before the command, which counts as reading it.`
       ]
-    const named = onlyLooks(call.actions ?? []) && areQuiet(allDoings(reading)) ? [] : refused
+    const named =
+      onlyLooks(call.actions ?? []) && allDoings(reading).every(({ git }) => git.every((use) => use.onlyLooks))
+        ? []
+        : refused
     if (named.length === 0) return []
     // sed names only the file that it could not rename, so it may have meant any covered one beside that.
     const beside = yield* lookAround(({ disk }) =>

@@ -15,7 +15,7 @@ import type { Order } from "../../../gate/confinement.js"
 import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import type { Gate } from "../../../gate/Gate.js"
-import { allDoings, knownGitIn, onlyLooks } from "../../../gate/readCommand.js"
+import { allDoings, knownGitIn } from "../../../gate/readCommand.js"
 import { type Action, isChange, pathsIn } from "../../../model/Action.js"
 import { Failed } from "../../../model/causes.js"
 import { shellLine } from "../../../model/printable.js"
@@ -24,12 +24,12 @@ import { storedBy } from "../../../sandbox/gitChanges.js"
 import { grantable, type Grants, grantsFor, isPlain, NO_GRANTS, readBy } from "../../../sandbox/grants.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { beyondBase, openedBy, reopenedBy, revealedBy, type Scene } from "../../../sandbox/view.js"
-import type { Plan, Sandboxed } from "../messages.js"
 import type { Settings } from "../Settings.js"
 import { foldersAroundNew, unseenReads } from "./allowed.js"
 import { type Context, countAsRead, type Staging } from "./Context.js"
 import { sceneFor } from "./scene.js"
-import { areQuiet, stage, withRealPaths } from "./stage.js"
+import { stage, withRealPaths } from "./stage.js"
+import type { Staged } from "./Staged.js"
 
 export const notOrdered = (): Failed => new Failed({ message: "no hook has ordered this command to be confined" })
 
@@ -144,18 +144,16 @@ const countStored = (context: Context, { covers }: Scene, reading: ShellReading)
   })
 
 /** One sandbox with the base alone. */
-export const inBase = (context: Context, argv: ReadonlyArray<string>, reading: ShellReading): Staging<Sandboxed> =>
+export const inBase = (context: Context, argv: ReadonlyArray<string>, reading: ShellReading): Staging<Staged> =>
   Effect.gen(function* () {
-    const { cwd, pid } = yield* CurrentMachine
+    const { cwd } = yield* CurrentMachine
     const [scene, doings] = [yield* sceneFor(context, cwd, reading.actions), allDoings(reading)]
     return yield* stage(context, {
-      job: String(pid),
       argv,
       cwd,
       environment: scene.variables,
       scene,
-      doings,
-      isQuiet: areQuiet(doings)
+      doings
     })
   })
 
@@ -163,11 +161,11 @@ export const carryOut = (
   context: Context,
   order: Order,
   argvFor: (command: string) => ReadonlyArray<string>
-): Staging<Plan["run"]> =>
+): Staging<Staged> =>
   Effect.gen(function* () {
     const { gate, session } = context
     const { command, call } = order
-    const { cwd, pid } = yield* CurrentMachine
+    const { cwd } = yield* CurrentMachine
     const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
     const { shell, parts } = reading
     const doings = allDoings(reading)
@@ -178,7 +176,7 @@ export const carryOut = (
       reading.actions.filter((action) => !apart.includes(action))
     )
     yield* countStored(context, scene, reading)
-    const wanted = { job: String(pid), cwd, environment: scene.variables, scene }
+    const wanted = { cwd, environment: scene.variables, scene }
     // The shell expands the patterns in each program's words, and opens its redirections.
     const reads = isPlain(shell) ? doings.filter(isPlain).flatMap(({ actions }) => actions.flatMap(readBy)) : []
     const grants = { ...(yield* grantsOfShell(context, scene, reading)), reads }
@@ -186,19 +184,13 @@ export const carryOut = (
       apart.length > 0 ||
       (yield* goesBeyond(scene, grants)) ||
       (yield* Effect.exists(parts, (part) => needsOwnSandbox(context, scene, part)))
-    // The record knows of hooks that git would start.
-    const isQuiet = areQuiet(doings) && onlyLooks(call.actions ?? [])
     if (!isSplit) {
       const whole = isPlain(reading) ? { ...NO_GRANTS, reads } : NO_GRANTS
-      return yield* stage(context, { ...wanted, argv: argvFor(command), doings, grants: whole, isQuiet })
+      return yield* stage(context, { ...wanted, argv: argvFor(command), doings, grants: whole })
     }
 
     const launcher = shellLine(yield* (yield* Sandbox).partLauncher)
-    const split = withLaunchers(
-      command,
-      parts,
-      ({ isFed, isLast }) => `${launcher} ${Number(isFed)}${isLast ? "L" : ""}`
-    )
+    const split = withLaunchers(command, parts, ({ isFed }) => `${launcher} ${Number(isFed)}`)
     const isAlone = isPlain(shell) && [...shell.programs].every((name) => isOfShell(name))
     const isInert = isAlone && (isPlain(reading) || shell.actions.every(({ kind }) => kind === "list"))
     // A shell that opens no file to read may see the folder in which its line makes another, so that it can cd there.
@@ -209,8 +201,7 @@ export const carryOut = (
       argv: argvFor(split),
       doings: [{ ...shell, git: [] }],
       grants: { ...grants, reads: [...reads, ...around] },
-      isInert,
-      isQuiet: false
+      isInert
     })
     return { ...staged, asksAs: "shell" }
   })

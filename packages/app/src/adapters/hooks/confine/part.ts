@@ -14,24 +14,24 @@ import { isHarmlessSetting, steersPrograms } from "../../../classify/shell/varia
 import { checkoutAt } from "../../../gate/checkouts.js"
 import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
-import { allDoings, shownBy } from "../../../gate/readCommand.js"
+import { allDoings, onlyLooks, shownBy } from "../../../gate/readCommand.js"
 import { type Action, isContact } from "../../../model/Action.js"
 import { projectFolders } from "../../../model/HookSettings.js"
 import { clipped, shellLine } from "../../../model/printable.js"
 import { foreignIn, sourcesOf } from "../../../sandbox/gitChanges.js"
 import { getsReads, grantable, type Grants, grantsFor, isPlain } from "../../../sandbox/grants.js"
-import { withRealIds } from "../../../sandbox/jobIds.js"
+import type { PartRequest } from "../../../sandbox/partRequests.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { submodulesRun } from "../../../sandbox/submodules.js"
 import { revealedBy, type Scene } from "../../../sandbox/view.js"
 import { runningIn } from "../../../sandbox/watch.js"
-import type { Ask, PartPlan, PartRequest } from "../messages.js"
 import { workflowsPushedBy } from "../pushedWorkflows.js"
 import { unjudgedReads, unseenReads } from "./allowed.js"
 import { type Context, countAsRead, deskOf, type Staging, textsOf } from "./Context.js"
 import { asCommand } from "./line.js"
 import { sceneFor } from "./scene.js"
-import { areQuiet, safePath, stage, withRealPaths } from "./stage.js"
+import { safePath, stage, withRealPaths } from "./stage.js"
+import type { PartPlan } from "./Staged.js"
 
 const chosen = (environment: PartRequest["environment"], isKept: (name: string, value: string) => boolean) =>
   Object.fromEntries(Object.entries(environment).filter(([name, value]) => isKept(name, value)))
@@ -139,20 +139,19 @@ const sparingPlaceholders = (
     return at === 0 ? argv : argv.toSpliced(at, 0, ...empty.flatMap((name) => ["-e", `/${name}`]))
   })
 
-export const planPart = (context: Context, { job, from, request }: Extract<Ask, { kind: "part" }>): Staging<PartPlan> =>
+export const planPart = (context: Context, from: "shell" | "git", request: PartRequest): Staging<PartPlan> =>
   Effect.gen(function* () {
     const { gate, session } = context
     const { argv, cwd, environment: asked } = request
     const own = textsOf((yield* CurrentMachine).environment)
     const reading = yield* gate.confinement.read(shellLine(argv), { cwd, session })
     const scene = yield* sceneFor(context, cwd, reading.actions)
-    const wanted = { job, cwd, scene, doings: allDoings(reading) }
+    const wanted = { cwd, scene, doings: allDoings(reading) }
     const inBase = (environment: Record<string, string>) =>
       stage(context, {
         ...wanted,
         argv: asCommand(argv),
         environment,
-        isQuiet: areQuiet(wanted.doings),
         isHook: from === "git"
       })
     if (from === "git")
@@ -171,8 +170,11 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
       )
     )
     const inShell = ["bash", "-p", "-c", '"$@"', "bash"]
+    // A number that the sandbox gave a process means another, or none, on this machine.
     if (needsOnlyProcesses(part))
-      return { argv: [...inShell, ...(yield* withRealIds(deskOf(context), argv))], variables: { ...own, PATH } }
+      return (yield* (yield* Sandbox).namesProcess(session, argv.join(" ").split(/\W+/)))
+        ? yield* inBase(asked)
+        : { argv: [...inShell, ...argv], variables: { ...own, PATH } }
     if (yield* submodulesRun(gate, part.git, scene.survey)) return yield* inBase(asked)
     const foreign = isPlain(part) ? yield* foreignWrites(context, part.git) : []
     const actions = grantable(part)
@@ -200,10 +202,10 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
     }
 
     const grants = yield* withRealPaths(context, yield* grantsFor(part, actions))
-    if (!isPlain(part))
-      return yield* stage(context, { ...wanted, argv: asCommand(argv), environment: asked, grants, isQuiet: false })
+    if (!isPlain(part)) return yield* stage(context, { ...wanted, argv: asCommand(argv), environment: asked, grants })
+    const needsNothing = onlyLooks(part.actions) && part.git.every((use) => use.onlyLooks)
     const isBeyond = (yield* unseenReads(context, scene.places, part.actions)).length > 0
-    if (areQuiet([part]) && grants.checkouts.length === 0 && !isBeyond) return yield* inBase(asked)
+    if (needsNothing && grants.checkouts.length === 0 && !isBeyond) return yield* inBase(asked)
     const stray = yield* strayLinkFor(context, scene, part, grants, cwd)
     if (stray !== undefined)
       return {
@@ -217,8 +219,7 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
       ...wanted,
       argv: [...inShell, ...words],
       environment,
-      grants,
-      isQuiet: false
+      grants
     })
     const [use] = part.git.filter(({ command, isBlind }) => command === "fetch" || command === "pull" || isBlind)
     const isOwn = use !== undefined && !use.isBlind && (yield* fetchesOwn(context, part))
@@ -226,5 +227,5 @@ export const planPart = (context: Context, { job, from, request }: Extract<Ask, 
       fetches: isOwn ? use.directory : undefined,
       blind: !isOwn && use?.sources ? use.directory : undefined
     }
-    return { ...staged, ordered: { ...staged.ordered, ...after }, isBrief: true }
+    return { ...staged, ...after, policy: { ...staged.policy, isSolitary: true } }
   })

@@ -1,12 +1,12 @@
-/** From a supervisor's flags to what it should run. */
+/** From a launcher's flags to what it should run. */
 
 import * as Effect from "effect/Effect"
-import type { Plan } from "../messages.js"
 import { type ConfineFlags, openGate, type Settings } from "../Settings.js"
 import { noteStart } from "../takingEffect.js"
 import { type Staging } from "./Context.js"
 import { carryOut, contextOf, inBase, notOrdered } from "./line.js"
 import { planForScript } from "./script.js"
+import type { Plan } from "./Staged.js"
 
 export const planCommand = (settings: Settings, { session, call, script, trial }: ConfineFlags): Staging<Plan> =>
   Effect.gen(function* () {
@@ -15,7 +15,7 @@ export const planCommand = (settings: Settings, { session, call, script, trial }
     const context = yield* contextOf(gate, settings, session, call)
     if (trial) {
       const run = yield* inBase(context, ["/bin/sh", "-c", ":"], yield* gate.confinement.read("true", {}))
-      return { run: { ...run, ordered: { ...run.ordered, isTrial: true } } }
+      return { run: { ...run, isTrial: true } }
     }
     if (context.order === undefined) return yield* notOrdered()
     yield* noteStart(context, context.order.record.seq)

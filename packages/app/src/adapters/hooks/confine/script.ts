@@ -17,7 +17,6 @@ import { binOf, type Machine } from "../../../model/Machine.js"
 import { printable, shellWord } from "../../../model/printable.js"
 import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { withUnwritten } from "../aroundCommands.js"
-import type { Plan } from "../messages.js"
 import { digestOf, dueOrders } from "../orders.js"
 import { refusalFor } from "../question.js"
 import { openGate, type Settings } from "../Settings.js"
@@ -26,6 +25,7 @@ import { type Context, deskOf, type Staging } from "./Context.js"
 import { carryOut, contextOf, inBase, notOrdered } from "./line.js"
 import { leaveNotices } from "./notices.js"
 import { runsProjectCode } from "./personsHooks.js"
+import type { Plan } from "./Staged.js"
 
 const commandsIn = (script: string) =>
   parse(script).commands.flatMap(({ command }) => (command.type === "AndOr" ? command.commands : [command]))

@@ -1,5 +1,6 @@
 /** Sets one sandbox up: its places, what is covered in them, and its variables. */
 
+import { randomUUID } from "node:crypto"
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import { isGuardedName, isWritablePlace } from "../../../classify/guarded.js"
@@ -8,29 +9,21 @@ import { isDotenv } from "../../../classify/secrets/index.js"
 import type { Doings } from "../../../classify/shell/Findings.js"
 import { lookAround } from "../../../gate/consult.js"
 import { CurrentMachine } from "../../../gate/CurrentMachine.js"
-import { raises } from "../../../gate/raises.js"
-import { onlyLooks } from "../../../gate/readCommand.js"
 import { isChange, isOpaque } from "../../../model/Action.js"
-import { BUILTIN } from "../../../model/Call.js"
-import type { Failure } from "../../../model/causes.js"
 import type { Environment, Machine } from "../../../model/Machine.js"
 import { type Copy, makeCopies } from "../../../sandbox/copies.js"
 import { credentialsFor } from "../../../sandbox/credentials.js"
 import { type Grants, isPlain, NO_GRANTS } from "../../../sandbox/grants.js"
-import { nextFreeId } from "../../../sandbox/jobIds.js"
 import { enterPrivate } from "../../../sandbox/privateHome.js"
-import { Sandbox } from "../../../sandbox/Sandbox.js"
 import { isVisible, type View } from "../../../sandbox/SandboxPolicy.js"
 import { isByValue } from "../../../sandbox/standIns/covers.js"
-import { noteMounted } from "../../../sandbox/standIns/mounted.js"
 import { SED_FUNCTION } from "../../../sandbox/standIns/sed.js"
 import { makeCaches, toolVariables } from "../../../sandbox/tools.js"
 import { openedBy, protectedInTrees, revealedBy, type Scene, untouchableIn, viewOf } from "../../../sandbox/view.js"
-import { beginWatch } from "../../../sandbox/watch.js"
-import type { Sandboxed } from "../messages.js"
 import { HIDDEN_HOME } from "../terms.js"
 import { allowListFor } from "./allowed.js"
 import { type Context, deskOf, isSecret, type Staging, textsOf } from "./Context.js"
+import type { Staged } from "./Staged.js"
 import { standInNotice } from "./standInNotices.js"
 
 export const withRealPaths = ({ gate }: Context, grants: Grants): Effect.Effect<Grants> => {
@@ -52,13 +45,6 @@ export const withRealPaths = ({ gate }: Context, grants: Grants): Effect.Effect<
   )
 }
 
-/** Whether these need no network and change no file, so that their sandbox can do without both. */
-export const areQuiet = (all: ReadonlyArray<Doings>): boolean =>
-  all.every(
-    ({ actions, git, programs }) =>
-      onlyLooks(actions) && git.every((use) => use.onlyLooks) && !programs.has("nc") && !programs.has("netcat")
-  )
-
 /** A program with a grant, and each that it starts, is found where no sandbox can have put it. */
 export const safePath = (path: string | undefined, { places }: Scene, real: ReadonlyArray<string>): string =>
   (path ?? "")
@@ -79,25 +65,7 @@ const coversIn = ({ covers, places }: Scene, doings: ReadonlyArray<Doings>, { pl
           !places.projects.some((project) => isWithin(cover.path, project) && !isWithin(places.userHome, project))
       )
 
-/** Such a connection leaves no record, so it must neither need a yes nor raise the session. */
-const isHarmlessToReach = (
-  { gate, session }: Context,
-  cwd: string,
-  place: string,
-  ownPorts: ReadonlyArray<number>
-): Effect.Effect<boolean, Failure> =>
-  Effect.gen(function* () {
-    const to = place.startsWith("/") ? { socket: place } : { host: "localhost", port: place.replace("localhost:", "") }
-    const actions = [{ kind: "connect", to } as const]
-    const { verdict, label } = yield* gate.check(
-      { server: BUILTIN, tool: "connect", session, cwd, arguments: { host: place }, actions },
-      { ownPorts: Effect.succeed(ownPorts) }
-    )
-    return verdict === "allow" && !raises(yield* gate.confinement.stateOf(session), label)
-  })
-
 export interface Wanted {
-  readonly job: string
   readonly argv: ReadonlyArray<string>
   readonly cwd: string
   /** It holds no secret, since it is the scene's, or comes from another sandbox. */
@@ -108,12 +76,11 @@ export interface Wanted {
   readonly grants?: Grants | undefined
   /** Set if only the shell runs in it, and opens no file that another program could have tampered with. */
   readonly isInert?: boolean | undefined
-  readonly isQuiet: boolean
   readonly isHook?: boolean | undefined
 }
 
 /** git's hooks and pre-commit put the person's edits aside for a while, and cannot do with read-only files. */
-const copiesFor = (context: Context, { job, scene, isHook }: Wanted, view: View): Staging<Array<Copy>> =>
+const copiesFor = (context: Context, job: string, { scene, isHook }: Wanted, view: View): Staging<Array<Copy>> =>
   Effect.gen(function* () {
     const hasPreCommit = yield* lookAround(({ disk }) =>
       scene.places.projects.some((project) => disk.exists(Path.join(project, ".pre-commit-config.yaml")))
@@ -129,10 +96,11 @@ const copiesFor = (context: Context, { job, scene, isHook }: Wanted, view: View)
     return yield* makeCopies(deskOf(context), job, paths, view.writable)
   })
 
-export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
+export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
   Effect.gen(function* () {
     const { settings, session, order } = context
-    const { job, argv, cwd, environment, doings, isInert, isQuiet, grants: own = NO_GRANTS } = wanted
+    const job = randomUUID()
+    const { argv, cwd, environment, doings, isInert, grants: own = NO_GRANTS } = wanted
     const [machine, hasSecrets] = [yield* CurrentMachine, yield* isSecret(context)]
     const scene = { ...wanted.scene, covers: hasSecrets ? [] : coversIn(wanted.scene, doings, machine) }
     const shared = (order?.call.actions ?? []).flatMap((action) =>
@@ -142,14 +110,14 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
     const allowList = yield* allowListFor(context, scene.places)
-    const purpose = { cwd, grants, credentials, isPlain: doings.every(isPlain), onlyLooks: isQuiet, hasSecrets }
+    const purpose = { cwd, grants, credentials, isPlain: doings.every(isPlain), hasSecrets }
     const shown = yield* lookAround((around) => viewOf(scene, allowList, purpose, around))
     yield* enterPrivate(deskOf(context), shown, argv)
     const hasGit = doings.some(({ git }) => git.length > 0)
     // A git with no grants starts its hooks in its own sandbox. The record knows whether it has any.
     const runsHooks = wanted.isHook || (hasGit && own === NO_GRANTS && order?.call.actions?.some(isOpaque))
     const runsScripts = !isInert && (runsHooks || !doings.every(isPlain))
-    const copies = runsScripts ? yield* copiesFor(context, { ...wanted, isHook: runsHooks }, shown) : []
+    const copies = runsScripts ? yield* copiesFor(context, job, { ...wanted, isHook: runsHooks }, shown) : []
     const view = { ...shown, copies }
     const real = Object.entries(textsOf(machine.environment)).filter(
       ([name]) =>
@@ -158,34 +126,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
     )
     const masks = view.standIns.flatMap(({ mask }) => mask ?? [])
     const mayEdit = view.standIns.some(({ isWritable }) => isWritable)
-    yield* noteMounted(settings.home, job, { session, masks, projects: isInert ? [] : scene.places.projects })
     const isGit = hasGit && own !== NO_GRANTS && !isInert
-    const tellsJobs = !job.includes("-") && /\$\{?[!$]|\bjobs\b/.test(order?.command ?? "")
-    const launch = yield* (yield* Sandbox).prepare({
-      id: job,
-      session,
-      argv,
-      cwd,
-      view,
-      variables: {
-        ...textsOf(environment),
-        ...Object.fromEntries(real),
-        ...(mayEdit && SED_FUNCTION),
-        ...(isQuiet ? {} : yield* lookAround((around) => toolVariables(cwd, doings, environment, around))),
-        [HIDDEN_HOME]: settings.home
-      },
-      firstPid: tellsJobs ? yield* nextFreeId(deskOf(context)) : undefined,
-      hasNetwork: !isQuiet && !isInert,
-      usesSsh: grants.uses.some((use) => /^(git|gh|ssh)$/.test(use)),
-      mayReach: (place, ownPorts) =>
-        [...grants.hosts, ...(order?.record.hosts ?? [])].includes(place)
-          ? Effect.succeed(true)
-          : isHarmlessToReach(context, cwd, place, ownPorts),
-      hooks:
-        isGit && doings.some(({ git }) => git.some(({ command }) => command !== "config")) ? grants.hooks : undefined,
-      helpers: grants.helpers,
-      untouchable: runsScripts && scene.places.repositories.length > 0 ? untouchableIn(scene, shown, copies) : undefined
-    })
     const made = doings
       .flatMap(({ actions }) => actions.filter(isChange))
       .filter((change) => "repository" in change || ("makes" in change && change.makes === "checkout"))
@@ -208,28 +149,52 @@ export const stage = (context: Context, wanted: Wanted): Staging<Sandboxed> =>
       { ...grants, secrets: [...grants.secrets, ...judged] },
       credentials
     )
-    const seq = order?.record.seq
+    const runsGit = isGit && doings.some(({ git }) => git.some(({ command }) => command !== "config"))
+    const tools = yield* lookAround((around) => toolVariables(cwd, doings, environment, around))
     return {
-      launch,
-      ordered: { session, seq, job, hosts: grants.hosts, mayWrite: !isQuiet },
-      lines: yield* standInNotice(deskOf(context), scene, view, doings, cwd),
+      context,
+      job,
+      policy: {
+        view,
+        usesSsh: grants.uses.some((use) => /^(git|gh|ssh)$/.test(use)),
+        hooks: runsGit ? grants.hooks : undefined,
+        helpers: grants.helpers,
+        untouchable:
+          runsScripts && scene.places.repositories.length > 0 ? untouchableIn(scene, shown, copies) : undefined
+      },
+      command: {
+        argv,
+        cwd,
+        variables: {
+          ...textsOf(environment),
+          ...Object.fromEntries(real),
+          ...(mayEdit && SED_FUNCTION),
+          ...tools,
+          [HIDDEN_HOME]: settings.home
+        }
+      },
+      hosts: grants.hosts,
+      hasGrants: [grants.hosts, grants.uses, order?.record.hosts ?? [], allowed, copies].some(
+        ({ length }) => length > 0
+      ),
+      meetsPlaceholders: scene.meetsPlaceholders,
+      mounted: { session, masks, projects: isInert ? [] : scene.places.projects },
       watched: isInert
-        ? []
-        : yield* beginWatch(deskOf(context), job, {
+        ? undefined
+        : {
+            job,
             scene,
             view,
-            seq,
+            seq: order?.record.seq,
             granted: allowed,
-            lapsed: scene.lapsed.filter((each) => !ownToWrite.includes(each) && isVisible(each.real, view)),
-            isByName: launch.kind === "seatbelt"
-          }),
+            lapsed: scene.lapsed.filter((each) => !ownToWrite.includes(each) && isVisible(each.real, view))
+          },
+      lines: yield* standInNotice(deskOf(context), scene, view, doings, cwd),
       configs: doings.every(isPlain)
         ? []
         : scene.places.repositories
             .map((folder) => Path.join(folder, "config"))
             .filter((path) => view.readOnly.includes(path)),
-      tellsJobs,
-      stateFile: Path.join(settings.home, "broker", "sessions", `${session}.json`),
       asksAs: isGit && grants.hooks.length + grants.helpers.length > 0 ? "git" : undefined
     }
   })

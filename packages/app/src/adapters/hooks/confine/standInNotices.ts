@@ -11,7 +11,7 @@ import { CurrentMachine } from "../../../gate/CurrentMachine.js"
 import { shownBy } from "../../../gate/readCommand.js"
 import { clipped } from "../../../model/printable.js"
 import { isPlain } from "../../../sandbox/grants.js"
-import type { View } from "../../../sandbox/Sandbox.js"
+import type { View } from "../../../sandbox/SandboxPolicy.js"
 import { type Desk, notesOf, type Noting } from "../../../sandbox/sessionNotes.js"
 import type { Scene } from "../../../sandbox/view.js"
 

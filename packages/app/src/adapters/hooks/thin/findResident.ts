@@ -1,6 +1,7 @@
 /** Where a home's resident listens, and how it is started. */
 
-import { mkdirSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { mkdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { connect, type Socket } from "node:net"
 import { homedir, hostname } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import type { Caller } from "../messages.js"
@@ -11,6 +12,7 @@ const RESIDENT = join(dirname(import.meta.filename), "resident.cjs")
 const STAY_SMALL = ["--max-semi-space-size=1", "--heap-growing-percent=20"]
 /** A start that has shown nothing after this long is taken to have died. */
 const START_MILLIS = 5000
+const RETRY_MILLIS = 5
 
 /** Gives the home, and moves this process into `<home>/run`, since a socket's path may have only about a hundred bytes. */
 export const enterHome = ({ cwd, environment }: Caller, flag: unknown): string => {
@@ -36,7 +38,7 @@ export const addressOf = (home: string): string => {
 }
 
 /** Of many callers at once, the one that makes the marker starts the resident. Two would do no harm. */
-export const startResident = (home: string, at: string, onFailure: (error: Error) => void): void => {
+const startResident = (home: string, at: string, onFailure: (error: Error) => void): void => {
   const marker = `${at}.starting`
   const since = statSync(marker, { throwIfNoEntry: false })?.mtimeMs
   if (since !== undefined && Math.abs(Date.now() - since) < START_MILLIS) return
@@ -60,4 +62,26 @@ export const startResident = (home: string, at: string, onFailure: (error: Error
     rmSync(marker, { force: true })
     if (status) onFailure(new Error(`its resident process did not start: ${said.trim().slice(0, 400)}`))
   })
+}
+
+const connectTo = (address: string): Promise<Socket | undefined> =>
+  new Promise((resolve) => {
+    // A named pipe is not in the file system, so there the file holds its name.
+    const socket = connect(
+      process.platform === "win32" ? (attempt(() => readFileSync(address, "utf8")) ?? address) : address
+    )
+    socket.on("error", () => resolve(undefined)).on("connect", () => resolve(socket))
+  })
+
+/** It starts the resident if none answers. The caller sets the deadline. */
+export const reachResident = async (home: string): Promise<Socket> => {
+  let failedStart: Error | undefined
+  while (failedStart === undefined) {
+    const address = addressOf(home)
+    const socket = await connectTo(address)
+    if (socket !== undefined) return socket
+    startResident(home, address, (error) => (failedStart = error))
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MILLIS))
+  }
+  throw failedStart
 }

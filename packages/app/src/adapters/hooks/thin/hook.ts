@@ -3,7 +3,7 @@
 import { readFileSync, readSync, writeSync } from "node:fs"
 import { parseArgs } from "node:util"
 import { printable } from "../../../model/printable.js"
-import type { HookResponse } from "../messages.js"
+import { type HookResponse, writeRequest } from "../messages.js"
 import { blockedBecause, DEADLINE_SECONDS, ENVIRONMENT_FLAG, LONGEST_EVENT } from "../terms.js"
 import { ask } from "./ask.js"
 import { hasCode, messageOf } from "./attempt.js"
@@ -53,5 +53,5 @@ export const passEventOn = (argv: ReadonlyArray<string>): void => {
   const { home, [ENVIRONMENT_FLAG]: fd } = parseArgs({ args: [...argv], options, strict: false }).values
   const caller = callerWith(argv, fd === undefined ? undefined : readFileSync(Number(fd)))
   const text = readEvent()
-  ask(enterHome(caller, home), caller, { kind: "event", text }, DEADLINE_SECONDS - process.uptime()).then(leave, block)
+  ask(enterHome(caller, home), writeRequest(caller, text), DEADLINE_SECONDS - process.uptime()).then(leave, block)
 }

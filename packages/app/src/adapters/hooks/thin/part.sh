@@ -1,6 +1,6 @@
 # Usage: bash -p part.sh SOCAT FLAGS WORDS…
-# Stands, in a sandbox, for a program that the supervisor starts in another. parts.ts has what the two say.
-# In FLAGS, 1 says that the program reads this input, and L that it ends its line.
+# Stands, in a sandbox, for a program that the resident starts in another. partRequests.ts has what the two say.
+# In FLAGS, 1 says that the program reads this input.
 highwater_socat=$1 highwater_flags=$2
 shift 2
 [ /dev/stdout -ef /dev/stderr ] && highwater_flags+=M
@@ -23,5 +23,6 @@ until read -r status lingers <&8; [ $? -le 128 ]; do :; done
 exec 8<&- 9>&-
 [ -z "$input" ] || { kill $input; wait $input; } 2>/dev/null
 # What the program left running keeps its output, and a moment is all that its own last lines can be waited for.
-if [ -n "$lingers" ]; then sleep 0.05; else wait $output $errors $highwater_link_PID; fi
+if [ -z "$lingers" ]; then wait $output $errors $highwater_link_PID
+else for _ in {1..10}; do { kill -0 $output || kill -0 $errors; } 2>/dev/null && sleep 0.005 || break; done; fi
 exit "${status:-126}"

@@ -1,0 +1,165 @@
+/** From a policy to a profile. Seatbelt has nothing to join, so each command gets an enclosure of its own. */
+
+import { realpath } from "node:fs/promises"
+import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Scope from "effect/Scope"
+import { findProgram } from "../../classify/findProgram.js"
+import { lookAround } from "../../gate/consult.js"
+import { CurrentMachine } from "../../gate/CurrentMachine.js"
+import { leaveNote, runFolder } from "../../gate/notes.js"
+import { Failed } from "../../model/causes.js"
+import { inPackage, type Machine } from "../../model/Machine.js"
+import { shellLine } from "../../model/printable.js"
+import { BRIDGE_VARIABLE, entryScript, entryWords } from "../entry.js"
+import { gitScripts, makeBridge, scriptsFor, variablesFor } from "../furnish.js"
+import { signal, startScoped } from "../processes.js"
+import { type Command, type Egress, type Enclosure, type SandboxUnavailable, unavailable } from "../Sandbox.js"
+import type { SandboxPolicy } from "../SandboxPolicy.js"
+import { serveProxy } from "../waysOut.js"
+import { ANY_PORT, closedTo } from "./loopback.js"
+import { baseProfile, profileOf, type Rules } from "./profile.js"
+
+let base: string | undefined
+
+export const profileFor = (rules: Rules): Effect.Effect<string, Failed> =>
+  Effect.suspend(() =>
+    (base ??= baseProfile()) === undefined
+      ? new Failed({ message: "sandbox-runtime gave no profile" })
+      : Effect.succeed(profileOf(base, rules))
+  )
+
+export const insideLauncher = (machine: Machine, role: "part" | "tunnel"): Array<string> => [
+  "/bin/bash",
+  "-p",
+  inPackage(machine, "dist/bin/inside.sh"),
+  machine.node,
+  role
+]
+
+/** The part of a path that does not exist stays as it is written. */
+const realOf = (path: string): Promise<string> =>
+  realpath(path).catch(async () => Path.join(await realOf(Path.dirname(path)), Path.basename(path)))
+
+const real = (paths: ReadonlyArray<string>): Effect.Effect<Array<string>> =>
+  Effect.promise(() => Promise.all(paths.filter((path) => Path.isAbsolute(path)).map(realOf)))
+
+/** Programs are started from these caches, and nothing can be mounted over the person's. */
+const cacheVariables = (caches: string, { argv }: Command): Record<string, string> => ({
+  npm_config_cache: Path.join(caches, "npm"),
+  pnpm_config_cache_dir: Path.join(caches, "pnpm"),
+  // npm warns of a setting that it does not know.
+  ...(/\bpnp[mx]\b/.test(argv.join(" ")) && { npm_config_cache_dir: Path.join(caches, "pnpm") }),
+  UV_CACHE_DIR: Path.join(caches, "uv"),
+  PIPX_HOME: Path.join(caches, "pipx"),
+  PRE_COMMIT_HOME: Path.join(caches, "pre-commit")
+})
+
+/** Seatbelt does not take the address that a JVM uses for loopback by default for "localhost". */
+const withIpv4 = (variables: Command["variables"]): Command["variables"] => ({
+  ...variables,
+  MAVEN_OPTS: `${variables.MAVEN_OPTS} -Djava.net.preferIPv4Stack=true`,
+  GRADLE_OPTS: `${variables.GRADLE_OPTS} -Djava.net.preferIPv4Stack=true`
+})
+
+/** The command leaves its caller's process group and terminal. macOS has no setsid program. */
+const APART = ["/usr/bin/perl", "-MPOSIX", "-e", "POSIX::setsid(); exec { $ARGV[0] } @ARGV"]
+
+export interface Site {
+  readonly program: string
+  readonly home: string
+  readonly session: string
+  readonly egress: Egress
+}
+
+let count = 0
+
+export const enclose = (
+  { program, home: givenHome, session, egress }: Site,
+  policy: SandboxPolicy,
+  token: string
+): Effect.Effect<Enclosure, SandboxUnavailable, FileSystem.FileSystem | Scope.Scope> =>
+  Effect.gen(function* () {
+    const [fs, machine, scope, { view }] = [
+      yield* FileSystem.FileSystem,
+      yield* CurrentMachine,
+      yield* Effect.scope,
+      policy
+    ]
+    const [[home = givenHome], id] = [yield* real([givenHome]), `${process.pid}-${++count}`]
+    const [bridge, caches] = [runFolder(home, "bridges", id), Path.join(home, "cache", "confined")]
+    yield* fs.makeDirectory(caches, { recursive: true, mode: 0o700 })
+    const removeAtEnd = (path: string) => Scope.addFinalizer(scope, Effect.ignore(fs.remove(path, { recursive: true })))
+    yield* removeAtEnd(bridge)
+    const closed = yield* closedTo(home, session, view, (place, ownPorts) => egress.mayReach(place, ownPorts, token))
+    const proxy = { port: yield* serveProxy(ANY_PORT, egress, token), token }
+    const tunnel = `${shellLine(insideLauncher(machine, "tunnel"))} %h %p`
+    const fittings = { bridge, proxy, tunnel, partLauncher: insideLauncher(machine, "part") }
+    const hasKeychain = policy.usesSsh === true
+    const profile = yield* profileFor({
+      readable: view.readable,
+      emptied: view.emptied,
+      passed: [...view.folders, ...view.links.map(({ path }) => path)],
+      writable: yield* real(view.writable),
+      readOnly: yield* real([...view.readOnly, ...view.placeholders]),
+      hidden: yield* real([...view.hidden, ...(hasKeychain ? [] : [Path.join(machine.userHome, "Library/Keychains")])]),
+      unreadable: yield* real([...view.standIns, ...view.redacted].map(({ path }) => path)),
+      bridge,
+      caches,
+      hasKeychain,
+      openSockets: yield* real([...view.agents, ...view.offered]),
+      closedSockets: closed.sockets,
+      network: { proxyPort: proxy.port, closedPorts: closed.ports }
+    })
+    const git = policy.untouchable && (yield* lookAround((around) => findProgram("git", around)))
+    const ofGit = policy.untouchable && git ? gitScripts(policy.untouchable, [git], fittings, machine) : []
+    const scripts = yield* lookAround((around) => scriptsFor(policy, fittings, around))
+    yield* makeBridge(fs, bridge, [...scripts, ...ofGit, ["profile.sb", profile]])
+
+    /** The number of a group that has ended may be another's. */
+    let group: number | undefined
+    const send = (name: NodeJS.Signals | 0): boolean => group !== undefined && signal(-group, name)
+    const stop = Effect.sync(() => void send("SIGKILL"))
+    return {
+      id,
+      bridge,
+      isByName: true,
+      isIntact: Effect.succeed(true),
+      isOccupied: Effect.tap(policy.isSolitary ? Effect.as(stop, false) : Effect.sync(() => send(0)), (isSo) => {
+        if (!isSo) group = undefined
+      }),
+      stop,
+      launch: (command) =>
+        Effect.sync(() => {
+          const own = withIpv4(variablesFor(policy, command.variables, fittings))
+          const variables = {
+            ...own,
+            ...cacheVariables(caches, command),
+            ...(git && { PATH: `${bridge}/git/0:${own.PATH}` }),
+            [BRIDGE_VARIABLE]: bridge
+          }
+          const script = entryScript({ ...command, variables })
+          const confined = [
+            program,
+            "-f",
+            Path.join(bridge, "profile.sb"),
+            ...entryWords("/bin/bash", script, "darwin")
+          ]
+          return { argv: [...APART, ...confined], script, handle: "/dev/null" }
+        }),
+      started: Effect.fnUntraced(function* (pid) {
+        const note = runFolder(home, "groups", `${(group = pid)}.${process.pid}.${session}`)
+        // Its proxy's port is free for anyone once the resident has died, so it must die too. This one's input ends then.
+        yield* Effect.all([
+          startScoped(["/bin/bash", "-c", `read -r; kill -KILL -- -${pid}`]),
+          leaveNote(fs, note, "")
+        ]).pipe(
+          Effect.zipRight(removeAtEnd(note)),
+          Effect.catchAll(() => stop),
+          Scope.extend(scope)
+        )
+        return (name) => Effect.sync(() => send(name) || (group !== undefined && signal(pid, name)))
+      })
+    } satisfies Enclosure
+  }).pipe(Effect.mapError(unavailable))
