@@ -29,7 +29,9 @@ const SYSTEM =
 
 /** Below the user's own folder: toolchains and downloaded packages. */
 const INSTALLED =
-  /^\/(go\/(bin|pkg\/mod)|\.cargo\/(bin|registry)|\.rustup|\.nvm|\.pyenv|\.npm\/_npx|\.bun\/install|\.m2\/repository|\.nuget\/packages|\.pub-cache|\.local\/share\/(mise\/installs|pnpm))(\/|$)/
+  `go/bin go/pkg/mod .cargo/bin .cargo/registry .rustup .nvm .pyenv .npm/_npx .bun/install .m2/repository
+  .nuget/packages .pub-cache .local/share/mise/installs .local/share/pnpm .local/share/fnm .local/share/uv/python
+  .volta/tools/image/node .asdf/installs .sdkman/candidates .rbenv/versions .cache/ms-playwright`.split(/\s+/)
 
 /** There too: the skills and plugins that a client loads, as often as not with no event. */
 const SKILLS =
@@ -74,7 +76,8 @@ const isOutside = ({ sources, fs, opening }: Where, path: string, showsContent: 
     if (project === opening.project) return false
     const [home = userHome] = yield* realPaths(sources, [userHome])
     const isInHome = isWithin(path, home)
-    if (isInHome && [INSTALLED, SKILLS].some((places) => places.test(slashed(path.slice(home.length))))) return false
+    if (INSTALLED.some((folder) => isWithin(path, Path.join(home, folder)))) return false
+    if (isInHome && SKILLS.test(slashed(path.slice(home.length)))) return false
     const temporary = yield* realPaths(sources, [...TEMPORARY, environment.TMPDIR || environment.TEMP])
     const isShared =
       isClientsScratch(slashed(path)) ||

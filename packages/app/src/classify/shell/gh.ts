@@ -3,6 +3,7 @@
 import type { Destination } from "../../model/Action.js"
 import { tidy } from "../path.js"
 import { climbs, readRepository } from "../repository.js"
+import { repositoriesQueried } from "./graphql.js"
 import { parseOptions, type Parsed } from "./options.js"
 import { mentions } from "./otherPrograms.js"
 import { type Describe, isComputed, type Run, UNKNOWN, UNKNOWN_WORDS } from "./Run.js"
@@ -41,7 +42,32 @@ const scopeOf = (run: Run, named: ReadonlyArray<string | undefined>): Array<stri
   return known.length === named.length ? known : undefined
 }
 
-const api = (run: Run, { operands: [, endpoint = ""], has, values }: Parsed): void => {
+/** The repositories that a GraphQL request stays within. Undefined if it may show any. */
+const scopeOfQuery = (run: Run, { values }: Parsed): Array<string> | undefined => {
+  const fields = values("-f --raw-field -F --field")
+  // A computed name could be the query's or a variable's.
+  if (fields.some((field) => !/^\w+=/.test(field))) return undefined
+  // gh fills placeholders in a typed field, and a branch's name could hold more of the query.
+  if (values("-F --field").some((field) => /^query=.*[{:](owner|repo|branch)\b/s.test(field))) return undefined
+  const only = (name: string): string | undefined => {
+    const [field, ...more] = fields.filter((each) => each.startsWith(`${name}=`))
+    return more.length === 0 ? field?.slice(name.length + 1) : undefined
+  }
+  const query = only("query") ?? ""
+  if (RESOLVES_A_THREAD.test(`query=${query}`.replace(/\s+/g, "")))
+    return /thread\s*\{(?!(\s*(id|isResolved)\b)+\s*\})/.test(query) ? undefined : []
+  const names = repositoriesQueried(query, only)
+  const scopes = names?.map((name) =>
+    name === "{owner}/{repo}" && !values("-f --raw-field").some((field) => /=\{(owner|repo)\}$/.test(field))
+      ? scopeOf(run, [])
+      : scopeOf(run, [/^[\w-]+\/[\w.-]+$/.test(name) ? repositoryNamed(name) : undefined])
+  )
+  return scopes?.every((scope) => scope !== undefined) ? scopes.flat() : undefined
+}
+
+const api = (run: Run, parsed: Parsed): void => {
+  const { operands, has, values } = parsed
+  const endpoint = operands[1] ?? ""
   const fields = values("-f --raw-field -F --field")
   for (const value of values("-F --field")) if (/^[^=]*=@/.test(value)) run.use("read", value.replace(/^[^=]*=@/, ""))
   const path = endpoint.replace(/^(https:\/\/api\.github\.com)?\//, "")
@@ -60,7 +86,10 @@ const api = (run: Run, { operands: [, endpoint = ""], has, values }: Parsed): vo
   const [, name = "", rest = ""] = /^repos\/([^/]+\/[^/?]+)\/?(.*)$/s.exec(path) ?? []
   if (/^GET$/i.test(method) || onlyAsks) {
     const isScoped = name !== "" && !climbs(rest) && !isComputed(path)
-    const within = isScoped ? scopeOf(run, HERE.test(name) ? [] : [repositoryNamed(name)]) : undefined
+    // gh's status shows the person's login too.
+    const showsNothing = path === "rate_limit" || (path === "user" && values("-q --jq").join() === ".login")
+    const unnamed = onlyAsks ? scopeOfQuery(run, parsed) : showsNothing ? [] : undefined
+    const within = isScoped ? scopeOf(run, HERE.test(name) ? [] : [repositoryNamed(name)]) : unnamed
     return run.act({ kind: "fetch", to: GITHUB, ...(within && { within }) })
   }
   const repository = API_WRITING.test(rest) && !climbs(rest) && !isComputed(path) ? name : ""

@@ -6,6 +6,14 @@ import { Agent } from "../../support/Agent.js"
 import { runCommand } from "../../support/inProcess.js"
 
 const COMMENT = "gh issue comment 1 --body hello"
+const THREADS =
+  "pullRequest(number: 3) { reviewThreads(first: 9) { nodes { id comments(first: 1) { nodes { body author { login } } } } } }"
+const OWN = 'repository(owner: "me", name: "app")'
+const graphql = (query, fields = "") => `gh api graphql -f query='${query}' ${fields}`
+const byVariables = (fields) =>
+  graphql(`query($o: String!, $n: String!) { repository(owner: $o, name: $n) { ${THREADS} } }`, fields)
+const resolving = (shown) =>
+  graphql(`mutation { resolveReviewThread(input: {threadId: "A_1"}) { thread { ${shown} } } }`)
 const verdictOn = async (agent, command = COMMENT) => (await agent.before("Bash", { command })).verdict
 const inProject = (agent, ...args) => runCommand(args, { env: agent.env, cwd: agent.project })
 
@@ -41,6 +49,13 @@ it.each([
   "gh pr view 3",
   "gh api repos/me/app/pulls/3/comments",
   "gh issue view 1 --repo Me/App",
+  graphql(`{ ${OWN} { ${THREADS} } }`),
+  byVariables("-f o=me -f n=app"),
+  byVariables("-F o='{owner}' -F n='{repo}'"),
+  resolving("id isResolved"),
+  "gh api user --jq .login",
+  "gh api rate_limit",
+  "find ~/.local/share/fnm -name node",
   "git pull",
   "cat /usr/include/stdio.h",
   "cat ~/go/pkg/mod/example.com/lib/lib.go",
@@ -66,6 +81,21 @@ it.each([
   "gh repo view me/other",
   "gh api repos/me/other/contents/README.md",
   "gh api graphql -f query='{viewer{login}}'",
+  graphql(`{ repository(owner: "me", name: "other") { ${THREADS} } }`),
+  graphql(`{ ${OWN} { ${THREADS} } b: repository(owner: "me", name: "other") { ${THREADS} } }`),
+  graphql(`{ ${OWN} { ${THREADS} } repository: viewer { issues(first: 9) { nodes { body } } } }`),
+  graphql(`{ ${OWN} { issues: owner { repositories(first: 9) { nodes { name } } } } }`),
+  graphql(`{ ${OWN} { issue(number: 1) { author { ... on User { issues(first: 9) { nodes { body } } } } } } }`),
+  graphql(`{ ${OWN} { tempCloneToken } }`),
+  graphql(`query A { ${OWN} { ${THREADS} } } query B { viewer { email } }`, "-f operationName=B"),
+  graphql(`{ ${OWN} { issue(number: 1 # (\n) { id } } viewer { email } }`),
+  byVariables("-f o=me -f n=app -f n=other"),
+  byVariables("-f o=me -F n=@name.txt"),
+  byVariables('-f o=me -f n="$(cat name.txt)"'),
+  `gh api graphql -F query='{ ${OWN} { issues(first: 9) { nodes {branch} } } }'`,
+  resolving("path"),
+  "gh api user",
+  "cat ~/.local/share/fnm/../notes/plans.md",
   "gh search code salary",
   "git clone https://github.com/me/other.git vendor/other",
   "ssh build.example cat plans",
