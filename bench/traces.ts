@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process"
 import { hash } from "node:crypto"
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { join, relative, resolve } from "node:path"
+import { basename, dirname, join, relative, resolve } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Arr from "effect/Array"
@@ -85,13 +85,23 @@ const gitFoldersOf = ({ input }: Trace["calls"][number], cwd: string, user: stri
   const below = (folders: ReadonlyArray<string>): Array<string> =>
     folders.map((folder) => resolve(folder)).filter((folder) => folder.startsWith(`${user}/`))
   const writes = doings.flatMap(({ actions }) => actions.filter((action) => action.kind === "write"))
+  const directories = doings.flatMap(({ git }) => git.map(({ directory }) => resolve(directory)))
   return {
-    used: below(doings.flatMap(({ git }) => git.map(({ directory }) => directory))),
+    used: below(directories),
+    astray: directories.filter((folder) => dirname(folder) === dirname(user) && folder !== user),
     addsWorktree: doings.some(({ git }) => git.some((use) => use.command === "worktree")),
     pushes: doings.some(({ git }) => git.some((use) => use.pushes !== undefined)),
     made: below(writes.flatMap(({ makes, path }) => (makes === "checkout" ? path : [])))
   }
 }
+
+/** A trace's working directory was moved, so `../../lib` leads out of the home. A file's full path tells where that folder was. */
+const placesOf = (astray: string, { calls }: Trace, user: string): Array<string> =>
+  calls.flatMap(({ input }) => {
+    const path = textField(input, "file_path") ?? ""
+    const at = path.startsWith(`${user}/`) ? path.indexOf(`/${basename(astray)}/`, user.length) : -1
+    return at < 0 ? [] : join(path.slice(0, at), basename(astray))
+  })
 
 const makeCheckout = (folder: string, { source }: Trace): void => {
   mkdirSync(join(folder, ".git"), { recursive: true })
@@ -152,7 +162,8 @@ const play = (trace: Trace, conversation: string, policy: string, user: string, 
     mkdirSync(home, { recursive: true })
     writeFileSync(join(home, "policy.yaml"), policy)
     const folders = trace.calls.map((call) => gitFoldersOf(call, trace.cwd, user))
-    const [used, made] = [folders.flatMap((each) => each.used), folders.flatMap((each) => each.made)]
+    const used = folders.flatMap((each) => [...each.used, ...each.astray.flatMap((one) => placesOf(one, trace, user))])
+    const made = folders.flatMap((each) => each.made)
     const wasThere = (folder: string): boolean =>
       !made.includes(folder) && ![trace.cwd, ...used, ...made].some((above) => folder.startsWith(`${above}/`))
     for (const folder of new Set([trace.cwd, ...used.filter(wasThere)]))
