@@ -62,6 +62,12 @@ const isOlder = (fs: FileSystem.FileSystem, path: string, { ts }: JournalRecord)
     }
   })
 
+const isVacant = (fs: FileSystem.FileSystem, folder: string): Effect.Effect<boolean> =>
+  Effect.match(fs.readDirectory(folder), {
+    onFailure: (error) => error._tag === "SystemError" && error.reason === "NotFound",
+    onSuccess: (names) => names.length === 0
+  })
+
 interface Where {
   readonly sources: Sources
   readonly fs: FileSystem.FileSystem
@@ -94,9 +100,10 @@ const pathOutside = (where: Where, { call, facts }: Case, actions: ReadonlyArray
       where.sources.symlinks.resolve([where.opening.directory ?? "", ...(call.shell && call.cwd ? [call.cwd] : [])]),
       (paths) => paths.map((path) => path ?? undefined)
     )
-    // A checkout that the call makes gets its content from what the call's other actions name.
-    const made = actions.flatMap((action) =>
-      "makes" in action && action.makes === "checkout" ? realOf(action.path) : []
+    // A checkout that the call makes gets its content from what the call's other actions name, unless it has some already.
+    const made = yield* Effect.filter(
+      actions.flatMap((action) => ("makes" in action && action.makes === "checkout" ? realOf(action.path) : [])),
+      (folder) => isVacant(where.fs, folder)
     )
     const used = actions.flatMap((action): Array<readonly [string, boolean]> => {
       if (action.kind === "copy") return [[realOf(action.from), true]]

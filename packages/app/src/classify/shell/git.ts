@@ -144,7 +144,7 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
   if (command === "checkout" && dashes === 1) for (const word of operands.slice(1)) run.use("write", word)
   if (command === "restore" && has("-s --source")) for (const word of operands) run.use("write", word)
   const made = command === "init" ? first || "." : command === "worktree" && first === "add" ? second : undefined
-  for (const path of made === undefined ? [] : run.paths(made)) run.act({ kind: "write", path, makes: "checkout" })
+  for (const path of made ? run.paths(made) : []) run.act({ kind: "write", path, makes: "checkout" })
   if (command === "worktree" && /^(remove|move)$/.test(first)) run.use("remove", second)
   if (command === "worktree" && first === "move") {
     const target = operands[2] ?? ""

@@ -70,6 +70,9 @@ it.each([
 it.each([
   "cat ../other/plans.md",
   "git -C ../other log",
+  "git init ../other; cat ../other/plans.md",
+  "git worktree add ../other; cat ../other/plans.md",
+  "cd ../other; git worktree add --help; cat plans.md",
   "cd ../other && npm test",
   "cp ~/Documents/taxes.txt .",
   "ls ~/Documents",
