@@ -50,7 +50,9 @@ it("init leaves Claude Code's own sandbox on and says what each choice costs, or
   const home = new Home(null)
   const settings = () => JSON.parse(home.read(".claude/settings.json"))
   home.write(".claude/settings.json", '{ "sandbox": { "enabled": true } }')
-  expect(await home.ok("init", "--yes")).toMatch(/each opaque one asks[^]*--replace-sandbox.*stop applying/)
+  expect(await home.ok("init", "--yes")).toMatch(
+    /opaque ones ask, and programs read the real secrets[^]*--replace-sandbox.*stop applying/
+  )
   expect(settings().sandbox.enabled).toBe(true)
   expect(await home.ok("init", "--yes", "--replace-sandbox")).not.toContain("own sandbox is on")
   expect(settings().sandbox.enabled).toBe(false)
