@@ -311,6 +311,8 @@ export const JOBS = {
   },
   "git over ssh, signing with ssh-agent and with gpg": {
     isUser: true,
+    // The remote is empty, so the first push brings it the project's workflow.
+    asks: /pushes a change to \S+ci\.yml/,
     prepare: async (bench) => {
       const port = await freePort()
       // It stands for the remote's host: whatever comes in is given to git's own server programs.
