@@ -29,7 +29,9 @@ const SYSTEM =
 
 /** Below the user's own folder: toolchains and downloaded packages. */
 const INSTALLED =
-  /^\/(go\/(bin|pkg\/mod)|\.cargo\/(bin|registry)|\.rustup|\.nvm|\.pyenv|\.npm\/_npx|\.bun\/install|\.m2\/repository|\.nuget\/packages|\.pub-cache|\.local\/share\/(mise\/installs|pnpm))(\/|$)/
+  `go/bin go/pkg/mod .cargo/bin .cargo/registry .rustup .nvm .pyenv .npm/_npx .bun/install .m2/repository
+  .nuget/packages .pub-cache .local/share/mise/installs .local/share/pnpm .local/share/fnm .local/share/uv/python
+  .volta/tools/image/node .asdf/installs .sdkman/candidates .rbenv/versions .cache/ms-playwright`.split(/\s+/)
 
 /** There too: the skills and plugins that a client loads, as often as not with no event. */
 const SKILLS =
@@ -60,6 +62,12 @@ const isOlder = (fs: FileSystem.FileSystem, path: string, { ts }: JournalRecord)
     }
   })
 
+const isVacant = (fs: FileSystem.FileSystem, folder: string): Effect.Effect<boolean> =>
+  Effect.match(fs.readDirectory(folder), {
+    onFailure: (error) => error._tag === "SystemError" && error.reason === "NotFound",
+    onSuccess: (names) => names.length === 0
+  })
+
 interface Where {
   readonly sources: Sources
   readonly fs: FileSystem.FileSystem
@@ -74,7 +82,8 @@ const isOutside = ({ sources, fs, opening }: Where, path: string, showsContent: 
     if (project === opening.project) return false
     const [home = userHome] = yield* realPaths(sources, [userHome])
     const isInHome = isWithin(path, home)
-    if (isInHome && [INSTALLED, SKILLS].some((places) => places.test(slashed(path.slice(home.length))))) return false
+    if (INSTALLED.some((folder) => isWithin(path, Path.join(home, folder)))) return false
+    if (isInHome && SKILLS.test(slashed(path.slice(home.length)))) return false
     const temporary = yield* realPaths(sources, [...TEMPORARY, environment.TMPDIR || environment.TEMP])
     const isShared =
       isClientsScratch(slashed(path)) ||
@@ -91,9 +100,10 @@ const pathOutside = (where: Where, { call, facts }: Case, actions: ReadonlyArray
       where.sources.symlinks.resolve([where.opening.directory ?? "", ...(call.shell && call.cwd ? [call.cwd] : [])]),
       (paths) => paths.map((path) => path ?? undefined)
     )
-    // A checkout that the call makes gets its content from what the call's other actions name.
-    const made = actions.flatMap((action) =>
-      "makes" in action && action.makes === "checkout" ? realOf(action.path) : []
+    // A checkout that the call makes gets its content from what the call's other actions name, unless it has some already.
+    const made = yield* Effect.filter(
+      actions.flatMap((action) => ("makes" in action && action.makes === "checkout" ? realOf(action.path) : [])),
+      (folder) => isVacant(where.fs, folder)
     )
     const used = actions.flatMap((action): Array<readonly [string, boolean]> => {
       if (action.kind === "copy") return [[realOf(action.from), true]]
