@@ -33,7 +33,10 @@ const project = (fill: (cwd: string) => void): Setting => {
   git(cwd, "init", "-q")
   git(cwd, "add", ".")
   git(cwd, "commit", "-qm", "Start")
-  return { user, cwd, variables: { TMPDIR: newDirectory() } }
+  // So deep that the sandboxes of the person who runs this do not find its sockets.
+  const TMPDIR = join(newDirectory(), "a/tmp")
+  mkdirSync(TMPDIR, { recursive: true })
+  return { user, cwd, variables: { TMPDIR } }
 }
 
 export const tiny = (): Setting => project(() => {})

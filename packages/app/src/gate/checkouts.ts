@@ -66,7 +66,7 @@ const askGit = (fs: FileSystem.FileSystem, checkout: Checkout, machine: Machine)
     const read = (yield* GitConfig).read(git, checkout, machine)
     const config = yield* read
     // git reads those files by itself. They are watched from this look on, so its answer must be the same after it.
-    yield* consult(fs, (disk) => filesBehind(config.files, checkout).map(disk.exists))
+    for (const file of filesBehind(config.files, checkout)) yield* Effect.ignore(fs.stat(file))
     if (config.settings.some(([key]) => key === "?") || config !== (yield* read)) yield* doNotRemember
     return config
   })

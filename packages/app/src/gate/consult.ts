@@ -2,8 +2,11 @@
 
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type { Disk, Surroundings } from "../model/Disk.js"
+import type { Input } from "../workspace/Inputs.js"
+import { Reads } from "../workspace/Workspace.js"
 import { CurrentMachine } from "./CurrentMachine.js"
 
 const AT_ONCE = 8
@@ -11,11 +14,16 @@ const AT_ONCE = 8
 /** `lookUp` gives undefined for a key that is not known yet. Only the result of a run with no such key counts. */
 export const withLookUps = <A, Value>(
   compute: (lookUp: (key: string) => Value | undefined) => A,
-  find: (key: string) => Effect.Effect<Value>
+  find: (key: string) => Effect.Effect<Value>,
+  findNow?: (key: string) => Value | undefined
 ): Effect.Effect<A> => {
   const round = (known: Map<string, Value>): Effect.Effect<A> => {
     const missing = new Set<string>()
-    const result = compute((key) => (known.has(key) ? known.get(key) : void missing.add(key)))
+    const result = compute((key) => {
+      if (known.has(key) || missing.has(key)) return known.get(key)
+      const value = findNow?.(key)
+      return value === undefined ? void missing.add(key) : (known.set(key, value), value)
+    })
     if (missing.size === 0) return Effect.succeed(result)
     const learn = (key: string) => Effect.map(find(key), (value) => known.set(key, value))
     // Forking costs more than a few looks do.
@@ -44,16 +52,29 @@ export const readPart = (
     return buffer.subarray(0, Number(yield* file.read(buffer)))
   }).pipe(Effect.scoped)
 
-interface Found {
+export interface Found {
   readonly bytes?: Buffer
   readonly names?: ReadonlyArray<string>
   readonly type?: FileSystem.File.Type
   readonly link?: string
 }
 
+/** The answer to a question about a path, if the disk can give it at once. */
+export type FindNow = (question: string, path: string, reads: Set<Input> | undefined) => Found | undefined
+
+/** The resident has one, which saves it from reading a command again for each round of questions. */
+export class Immediate extends Context.Reference<Immediate>()("highwater/Immediate", {
+  defaultValue: (): FindNow => () => undefined
+}) {}
+
 /** A key is a question, a space, and a path. A number of bytes is the question for a file's content. */
+const partsOf = (key: string): [question: string, path: string] => [
+  key.slice(0, key.indexOf(" ")),
+  key.slice(key.indexOf(" ") + 1)
+]
+
 const find = (fs: FileSystem.FileSystem, key: string): Effect.Effect<Found> => {
-  const [question, path] = [key.slice(0, key.indexOf(" ")), key.slice(key.indexOf(" ") + 1)]
+  const [question, path] = partsOf(key)
   const found: Effect.Effect<Found, unknown> =
     question === "names"
       ? Effect.map(fs.readDirectory(path), (names) => ({ names }))
@@ -67,19 +88,22 @@ const find = (fs: FileSystem.FileSystem, key: string): Effect.Effect<Found> => {
 
 /** Without a FileSystem, the disk is empty. */
 export const consult = <A>(fs: FileSystem.FileSystem | undefined, compute: (disk: Disk) => A): Effect.Effect<A> =>
-  withLookUps<A, Found>(
-    (lookUp) => {
-      const part: Disk["part"] = (path, bytes) => lookUp(`${bytes} ${path}`)?.bytes ?? NOTHING
-      return compute({
-        part,
-        text: (path) => part(path, LONGEST_TEXT).toString(),
-        names: (folder) => lookUp(`names ${folder}`)?.names ?? [],
-        exists: (path) => lookUp(`type ${path}`)?.type !== undefined,
-        isDirectory: (path) => lookUp(`type ${path}`)?.type === "Directory",
-        link: (path) => lookUp(`link ${path}`)?.link
-      })
-    },
-    (key) => (fs === undefined ? Effect.succeed({}) : find(fs, key))
+  Effect.flatMap(Effect.zip(Immediate, Reads), ([findNow, reads]) =>
+    withLookUps<A, Found>(
+      (lookUp) => {
+        const part: Disk["part"] = (path, bytes) => lookUp(`${bytes} ${path}`)?.bytes ?? NOTHING
+        return compute({
+          part,
+          text: (path) => part(path, LONGEST_TEXT).toString(),
+          names: (folder) => lookUp(`names ${folder}`)?.names ?? [],
+          exists: (path) => lookUp(`type ${path}`)?.type !== undefined,
+          isDirectory: (path) => lookUp(`type ${path}`)?.type === "Directory",
+          link: (path) => lookUp(`link ${path}`)?.link
+        })
+      },
+      (key) => (fs === undefined ? Effect.succeed({}) : find(fs, key)),
+      fs && ((key) => findNow(...partsOf(key), reads))
+    )
   )
 
 /** The same, with the machine's facts too. */

@@ -103,18 +103,15 @@ export const makeInspector = (fs: FileSystem.FileSystem, policy: Policy): Effect
       return { names: policy.secretNames, examples, isWhole }
     })
 
-    const look: Inspector["inspect"] = (name, real, isWhole) =>
+    /** All of it but what git's index says, which changes far more often. */
+    const read = (name: string, real: string, isWhole: boolean): Effect.Effect<Inspected> =>
       Effect.gen(function* () {
         const { type, size } = yield* fs.stat(real)
         if (type === "Directory") return "folder"
         if (type !== "File" && type !== "FIFO") return "absent"
         if (type === "FIFO" || size > LONGEST_READ) return "unread"
         const [content, rule] = [yield* readPart(fs, real, LONGEST_READ), yield* ruleFor(name, isWhole)]
-        const secrets = secretsIn(name, content, rule)
-        const tracked = (secrets.length > 0 || holdsStandIn(content)) && (yield* isTracked(real, content))
-        const isFixture =
-          tracked && !isWhole && name === real && isCredential(`/${Path.basename(name)}`) && !holdsToken(content)
-        return { content, rule, secrets: isFixture ? [] : secrets, isTracked: tracked }
+        return { content, rule, secrets: secretsIn(name, content, rule), isTracked: false }
       }).pipe(
         Effect.catchAll((error) =>
           Effect.succeed<Inspected>(
@@ -124,6 +121,14 @@ export const makeInspector = (fs: FileSystem.FileSystem, policy: Policy): Effect
           )
         )
       )
+
+    const look: Inspector["inspect"] = Effect.fnUntraced(function* (name, real, isWhole) {
+      const file = yield* remember(["content", policy, name, real, isWhole], read(name, real, isWhole))
+      if (typeof file !== "object" || !needsCover(file) || !(yield* isTracked(real, file.content))) return file
+      const isFixture =
+        !isWhole && name === real && isCredential(`/${Path.basename(name)}`) && !holdsToken(file.content)
+      return { ...file, secrets: isFixture ? [] : file.secrets, isTracked: true }
+    })
     return { inspect: (...file) => remember(["credential", policy, ...file], look(...file)), ruleFor }
   })
 

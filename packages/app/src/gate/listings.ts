@@ -16,7 +16,7 @@ export interface FolderEntry {
 export type Listing = ReadonlyArray<FolderEntry> | "closed"
 
 export interface FolderState {
-  /** It tells the folder from another that has taken its place. */
+  /** It tells the folder from another that has taken its place. It is empty if the folder cannot be reached. */
   readonly identity: string
   /** It differs after any change of the listing. Absent while that cannot be promised. */
   readonly version?: string | undefined

@@ -17,6 +17,7 @@ import type { LedgerError } from "../ledger/Error.js"
 import { openingOf } from "../ledger/sessions.js"
 import { type Action, type Confiner, isChange, isContact, isOpaque, type Opacity } from "../model/Action.js"
 import { type Call, commandOf } from "../model/Call.js"
+import { remember } from "../workspace/Workspace.js"
 import { trustedIn } from "./approvals.js"
 import { checkoutAt, hooksOf, personalConfig, plansToRun } from "./checkouts.js"
 import { consult } from "./consult.js"
@@ -80,6 +81,8 @@ const trustedForSession = ({ ledger }: Workings, session: Call["session"], kind:
     covers.flatMap((cover) => (cover.kind === kind ? cover.to : []))
   )
 
+const extensible = <A extends Doings>(doings: A): A => ({ ...doings, actions: [...doings.actions] })
+
 /** Reads a command. A program that the disk shows not to be the known one, or to run something else, is opaque in it. */
 export const readCommand = (
   workings: Workings,
@@ -92,7 +95,12 @@ export const readCommand = (
     const variables = { HOME: machine.userHome, TMPDIR, USER }
     const { policy } = yield* workings.policy
     const trustedPrograms = [...policy.trustedPrograms, ...(yield* trustedForSession(workings, session, "runs"))]
-    const reading = yield* consult(fs, (disk) => readShell(command, { cwd, variables, disk, trustedPrograms }))
+    // The plan's reading is the decision's, unless a file that the line's words depend on has changed in between.
+    const known = yield* remember(
+      ["reading", command, cwd, JSON.stringify([variables, trustedPrograms])],
+      consult(fs, (disk) => readShell(command, { cwd, variables, disk, trustedPrograms }))
+    )
+    const reading = { ...known, shell: extensible(known.shell), parts: known.parts.map(extensible) }
     const project = (session && (yield* openingOf(workings.store, session))?.directory) ?? cwd
     const names = new Set(allDoings(reading).flatMap(({ programs }) => [...programs]))
     const relied = [...names].filter(

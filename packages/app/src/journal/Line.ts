@@ -54,6 +54,20 @@ export const decode = (bytes: Buffer): Either.Either<Line, string> => {
   )
 }
 
+const [MOST_RECENT, LONGEST_RECENT] = [8, 16 * 1024]
+let recent: ReadonlyArray<Line> = []
+
+/** The same, for a line that one call reads many times, as it does a session's first and last. */
+export const decodeAgain = (bytes: Buffer): Either.Either<Line, string> => {
+  const known = recent.find((line) => line.bytes.equals(bytes))
+  if (bytes.length > LONGEST_RECENT) return decode(bytes)
+  // A copy, since the bytes may be a small part of a large buffer.
+  return Either.map(known ? Either.right(known) : decode(Buffer.from(bytes)), (line) => {
+    recent = [line, ...recent.filter((other) => other !== line)].slice(0, MOST_RECENT)
+    return line
+  })
+}
+
 /** Whether `line` is the record that may come after `previous` in a session's chain. */
 export const follows = ({ record }: Line, previous: Line | undefined, session: string): boolean =>
   record.session === session &&

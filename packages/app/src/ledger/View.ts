@@ -42,7 +42,7 @@ export const stateBelow = (session: SessionId, state: SessionState, recorded: Se
   })
 
 const verified = (session: SessionId, name: string, bytes: Buffer): Either.Either<Line.Line, Damaged> =>
-  Line.decode(bytes).pipe(
+  Line.decodeAgain(bytes).pipe(
     Either.filterOrLeft(
       ({ record }) => record.session === session,
       () => "belongs to another session"

@@ -31,6 +31,6 @@ export const openingOf = (
   session: SessionId
 ): Effect.Effect<JournalRecord | undefined, LedgerError> =>
   Effect.map(store.lineAt(session, 0), (bytes) => {
-    const record = bytes && Either.getOrUndefined(Line.decode(bytes))?.record
+    const record = bytes && Either.getOrUndefined(Line.decodeAgain(bytes))?.record
     return record?.type === "opened" ? record : undefined
   })

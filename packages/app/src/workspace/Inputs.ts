@@ -65,12 +65,12 @@ export class Inputs {
   }
 
   /** Call it before the path is read. It adds the inputs, and says whether all of them are watched. */
-  track(path: string, depth: Depth, inputs: Set<Input>): boolean {
+  track(path: string, depth: Depth, inputs?: Set<Input>): boolean {
     let isWatched = Path.isAbsolute(path)
     const probe = (next: string): string | boolean => {
       const entry = isWatched ? (this.#entries.get(next) ?? this.#add(next)) : undefined
       if (entry === undefined) return (isWatched = false)
-      inputs.add(entry)
+      inputs?.add(entry)
       return entry.found
     }
     const real = follow(path, probe)
@@ -78,9 +78,10 @@ export class Inputs {
     if (isWatched && end && (end.type === "file" ? depth !== "entry" : end.type === "folder" && depth === "names")) {
       // A file has a watch of its own, since it may be written under another of its names.
       isWatched = this.#watch(end) !== "unwatched"
-      inputs.add((end.content ??= { hasChanged: false }))
+      end.content ??= { hasChanged: false }
+      inputs?.add(end.content)
     }
-    if (!isWatched) inputs.add(UNWATCHED)
+    if (!isWatched) inputs?.add(UNWATCHED)
     return isWatched
   }
 

@@ -17,7 +17,7 @@ export class Recent<A> {
   set(key: string, value: A, weight = 1): A {
     this.#weight += weight - (this.#entries.get(key)?.weight ?? 0)
     this.#entries.delete(key)
-    for (const [oldest, entry] of this.#entries) {
+    for (const [oldest, entry] of this.#weight > this.most ? this.#entries : []) {
       if (this.#weight <= this.most) break
       this.#entries.delete(oldest)
       this.#weight -= entry.weight

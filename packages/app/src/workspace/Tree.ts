@@ -99,9 +99,10 @@ export class Tree<A> {
     }
     const named: Array<readonly [Folder, string]> = []
     for (const [folder, names] of reported) {
-      // It has moved or gone, or has other rights. Only its own name could mean something else, and that does no harm.
-      if (names.has(Path.basename(folder.path))) this.#empty(folder)
-      if (folder.identity === undefined || names.size > MOST_NAMES || [...names].join().includes("\uFFFD")) {
+      // Under its own name, a folder reports that it has moved or gone, or has other rights.
+      const isItself = names.has(Path.basename(folder.path))
+      if (isItself) for (const each of this.#below(folder)) doubted.add(each)
+      if (isItself || names.size > MOST_NAMES || [...names].join().includes("\uFFFD")) {
         folder.version = undefined
         doubted.add(folder)
       } else for (const name of names) named.push([folder, name])
@@ -143,8 +144,10 @@ export class Tree<A> {
     const isClosed = listing === "closed"
     if (isClosed !== this.#closed.has(folder)) this.#scan = undefined
     this.#closed[isClosed ? "add" : "delete"](folder)
-    // A change of its rights shows in the folder above.
-    const isReported = typeof (watch === "denied" ? folder.parent?.watch : watch) === "object"
+    // A change of its rights shows in the folder above. For a root, the caller watches that, and so also sees it appear.
+    const isReported =
+      typeof (watch === "denied" ? folder.parent?.watch : watch) === "object" ||
+      (folder === this.#root && identity === "")
     this.#unwatched[isReported && !isClosed ? "delete" : "add"](folder)
     const entries = isClosed ? [] : listing
     const names = new Set(entries.map(({ name }) => name))

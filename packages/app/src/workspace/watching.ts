@@ -6,11 +6,12 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { Immediate } from "../gate/consult.js"
 import { foldersOnDisk } from "../gate/listings.js"
 import { Symlinks } from "../gate/Symlinks.js"
 import { type Input, Inputs, UNWATCHED } from "./Inputs.js"
 import { Recent } from "./Recent.js"
-import { trackedFileSystem, trackedSymlinks } from "./tracking.js"
+import { trackedFileSystem, trackedFindNow, trackedSymlinks } from "./tracking.js"
 import { type Scan, type ScanRule, Tree } from "./Tree.js"
 import { machineLimits, Watcher } from "./Watcher.js"
 import { addReads, type Key, Reads, Workspace, type WorkspaceService } from "./Workspace.js"
@@ -111,10 +112,18 @@ const makeScan = (disk: Inputs): WorkspaceService["scan"] => {
     )
 }
 
+export interface Options {
+  /** The folder of the resident's own notes. */
+  readonly run?: string
+  readonly makeWatcher?: () => Watcher
+}
+
 /** It also gives a `FileSystem` and a `Symlinks` that note what a remembered answer reads. All else must use those two. */
-export const layerWatching = (
-  makeWatcher: () => Watcher = () => new Watcher(machineLimits())
-): Layer.Layer<FileSystem.FileSystem | Symlinks, never, FileSystem.FileSystem | Symlinks> =>
+export const layerWatching = ({ run, makeWatcher = () => new Watcher(machineLimits()) }: Options = {}): Layer.Layer<
+  FileSystem.FileSystem | Symlinks,
+  never,
+  FileSystem.FileSystem | Symlinks
+> =>
   Layer.scopedContext(
     Effect.gen(function* () {
       const watcher = yield* Effect.acquireRelease(Effect.sync(makeWatcher), (own) => Effect.sync(() => own.close()))
@@ -132,8 +141,9 @@ export const layerWatching = (
         prefetch: (effect) =>
           Effect.asVoid(Effect.forkIn(Effect.interruptible(Effect.ignore(Effect.delay(effect, PREFETCH_DELAY))), scope))
       }
-      return Context.make(FileSystem.FileSystem, trackedFileSystem(yield* FileSystem.FileSystem, disk)).pipe(
+      return Context.make(FileSystem.FileSystem, trackedFileSystem(yield* FileSystem.FileSystem, disk, run)).pipe(
         Context.add(Symlinks, trackedSymlinks(yield* Symlinks, disk)),
+        Context.add(Immediate, trackedFindNow(disk)),
         Context.add(Workspace, workspace)
       )
     })

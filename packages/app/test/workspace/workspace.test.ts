@@ -35,10 +35,20 @@ const open = (watcher = new Watcher(machineLimits())) => {
   }
   write("src/main.ts", "")
   const runtime = ManagedRuntime.make(
-    layerWatching(() => watcher).pipe(Layer.provide(Symlinks.layerWaiting), Layer.provide(NodeFileSystem.layer))
+    layerWatching({ makeWatcher: () => watcher }).pipe(
+      Layer.provide(Symlinks.layerWaiting),
+      Layer.provide(NodeFileSystem.layer)
+    )
   )
   onTestFinished(() => runtime.dispose())
-  const places = { projects: [project], repositories: [], temporary: [], others: [], guarded: [], userHome: `${root}/u` }
+  const places = {
+    projects: [project],
+    repositories: [],
+    temporary: [],
+    others: [],
+    guarded: [],
+    userHome: `${root}/u`
+  }
   const look = (named = []) =>
     Effect.gen(function* () {
       const sources = { fs: yield* FileSystem.FileSystem, symlinks: yield* Symlinks.Symlinks, labels }
@@ -136,7 +146,8 @@ describe.each(Object.entries(WATCHERS))("between two commands, %s", (_, makeWatc
     const { run, look, at, write } = open(makeWatcher())
     const [below, tick] = [seeded("workspace"), trustTimes()]
     const pick = (items) => items[below(items.length)]
-    const folder = () => Array.from({ length: 1 + below(3) }, () => pick(["a", "a", "b", ".ssh", "node_modules"])).join("/")
+    const folder = () =>
+      Array.from({ length: 1 + below(3) }, () => pick(["a", "a", "b", ".ssh", "node_modules"])).join("/")
     const file = () => join(pick([".", folder(), folder()]), pick([".env", ".npmrc", ".mcp.json", "x.txt", "b"]))
     const changes = [
       () => write(file()),

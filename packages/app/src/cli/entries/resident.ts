@@ -8,6 +8,7 @@ import { DirectFileSystem } from "highwater/state"
 import { openDoor } from "../../adapters/hooks/door.js"
 import { serve } from "../../adapters/hooks/resident.js"
 import * as Gates from "../../gate/Gates.js"
+import { runFolder } from "../../gate/notes.js"
 import * as Symlinks from "../../gate/Symlinks.js"
 import * as FileStore from "../../ledger/file/FileStore.js"
 import { syncParents } from "../../ledger/file/syncParents.js"
@@ -26,7 +27,10 @@ process.stderr.on("error", () => {})
 
 // The home is read directly, which is quicker. A project may be on a slow disk, where one wait must not stall the rest.
 const stores = Layer.provide(FileStore.layer(home), DirectFileSystem.layer)
-const disk = layerWatching().pipe(Layer.provide(Symlinks.layerWaiting), Layer.provide(NodeFileSystem.layer))
+const disk = layerWatching({ run: runFolder(home) }).pipe(
+  Layer.provide(Symlinks.layerWaiting),
+  Layer.provide(NodeFileSystem.layer)
+)
 const services = Layer.merge(Layer.provideMerge(Gates.layer, stores), layerForPlatform(home))
 
 Effect.gen(function* () {
