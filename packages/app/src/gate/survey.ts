@@ -12,8 +12,12 @@ import type { LedgerError } from "../ledger/Error.js"
 import type { Facts } from "../model/Facts.js"
 import { isSecretFile } from "../policy/lists.js"
 import type { Policy } from "../policy/Policy.js"
+// oxlint-disable-next-line no-restricted-imports -- It is pure, and has to agree with the table of what a sandbox sees.
+import { homeToScan } from "../sandbox/allowList.js"
 import type { Scan, ScanRule } from "../workspace/Tree.js"
 import { interned, remember, Workspace } from "../workspace/Workspace.js"
+import { consult } from "./consult.js"
+import { machineKey } from "./CurrentMachine.js"
 import type { LabelIndex } from "./fileLabels.js"
 import type { FolderEntry } from "./listings.js"
 import { lookAtFiles, type Sources } from "./lookUp.js"
@@ -44,8 +48,8 @@ export interface Survey {
   readonly closed: ReadonlyArray<string>
 }
 
-/** Outside the places of work and what the command names, the look goes this many folders deep. */
-const DEPTH_ELSEWHERE = 3
+/** The look for sockets goes this many folders into a temporary one. */
+const DEPTH_OF_SOCKETS = 3
 
 interface Notable extends Pick<FolderEntry, "type"> {
   readonly path: string
@@ -127,8 +131,8 @@ const judge = (
 ): Effect.Effect<Pick<Survey, "secrets" | "guarded">, LedgerError> =>
   Effect.gen(function* () {
     const [{ fs }, { policy, facts }] = [sources, where]
-    const linked = notable.filter(({ type }) => type === "link").map(({ path }) => path)
-    const targets = new Map(Arr.zip(linked, yield* realOf(sources, linked)))
+    const paths = notable.map(({ path }) => path)
+    const targets = new Map(Arr.zip(paths, yield* realOf(sources, paths)))
     const spot = (path: string): Spot => ({ path, real: targets.get(path) ?? path })
     const candidates = notable.filter(({ isSecret }) => isSecret)
     const looked = yield* lookAtFiles(
@@ -160,6 +164,21 @@ const judge = (
     return { secrets: interned(inOrder(secrets)), guarded: interned(inOrder(guarded)) }
   })
 
+/** The home's own entries, and those parts of it that a sandbox can see. A depth below 0 is for an entry alone. */
+const partsOfHome = (sources: Sources, places: Places) =>
+  Effect.gen(function* () {
+    const { fs, machine } = sources
+    const parts = yield* consult(fs, (disk) => homeToScan(places, { machine, disk }))
+    const reals = yield* realOf(
+      sources,
+      parts.map(({ path }) => path)
+    )
+    return [
+      { path: places.userHome, real: places.userHome, depth: 0 },
+      ...Arr.zipWith(parts, reals, ({ path, depth }, real) => ({ path, real, depth: depth === 0 ? -1 : depth }))
+    ]
+  })
+
 const look = (
   sources: Sources,
   policy: Policy,
@@ -188,26 +207,32 @@ const look = (
         skips
       })
     }
-    const scanWhole = (root: string, depth: number) =>
-      scan<Notable>(root, depth, "files", { noteIn: notableIn(where), skips: (_, note) => note?.isSecret === true })
+    const [roots, scans]: [Array<Notable>, Array<Scan<Notable>>] = [[], []]
+    const lookAt = Effect.fnUntraced(function* (name: string, real: string, depth: number) {
+      const type = projects.includes(name) ? "folder" : yield* typeAt(sources, real)
+      if (type === undefined || skipped.includes(real)) return
+      // A root may itself be a secret, in a folder that is not looked through.
+      const note = projects.includes(name)
+        ? undefined
+        : notableIn(where)(Path.dirname(name))({ name: Path.basename(name), type })
+      if (note !== undefined) roots.push(note)
+      if (type !== "folder" || depth < 0 || note?.isSecret) return
+      // A file such as `.m2/settings.xml` is known by the name of the link that leads to its folder.
+      const noteIn: ScanRule<Notable>["noteIn"] = (folder) => notableIn(where)(name + folder.slice(real.length))
+      scans.push(yield* scan(real, depth, name, { noteIn, skips: (_, each) => each?.isSecret === true }))
+    })
 
     const listed = yield* realOf(sources, [...policy.writable, ...policy.readable])
     const whole = outermost([...projects, ...repositories, ...listed, ...realAnchors, ...asked])
-    const [roots, scans]: [Array<Notable>, Array<Scan<Notable>>] = [[], []]
-    for (const root of whole.filter((each) => !skipped.includes(each))) {
-      // A root may itself be a secret, in a folder that is not looked through.
-      const type = projects.includes(root) ? "project" : yield* typeAt(sources, root)
-      const note =
-        type && type !== "project"
-          ? notableIn(where)(Path.dirname(root))({ name: Path.basename(root), type })
-          : undefined
-      if (note !== undefined) roots.push(note)
-      if (type === "project" || (type === "folder" && !note?.isSecret)) scans.push(yield* scanWhole(root, Infinity))
-    }
-    if (!whole.some((root) => isWithin(userHome, root))) scans.push(yield* scanWhole(userHome, DEPTH_ELSEWHERE))
+    for (const root of whole) yield* lookAt(root, root, Infinity)
+    for (const { path, real, depth } of yield* remember(
+      ["home", places, machineKey(sources.machine)],
+      partsOfHome(sources, places)
+    ))
+      if (path !== real || !whole.some((root) => isWithin(userHome, root))) yield* lookAt(path, real, depth)
     const inTemporary = yield* Effect.forEach(
       temporary.filter((each) => each !== userHome),
-      (root) => scan(root, DEPTH_ELSEWHERE, "sockets", { noteIn: socketIn, skips: () => false })
+      (root) => scan(root, DEPTH_OF_SOCKETS, "sockets", { noteIn: socketIn, skips: () => false })
     )
 
     const dotenvs = Arr.zipWith(named, asked, (path, real) => ({
@@ -257,7 +282,7 @@ export const survey = (
   Effect.flatMap(sources.labels.read, (labels) => {
     const places = interned(given)
     return remember(
-      ["survey", policy, places, labels, earlier, JSON.stringify([named, own])],
+      ["survey", policy, machineKey(sources.machine), places, labels, earlier, JSON.stringify([named, own])],
       look(sources, policy, places, labels, { named, own, earlier })
     )
   })

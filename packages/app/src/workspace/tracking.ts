@@ -18,7 +18,7 @@ import { doNotRemember, Reads } from "./Workspace.js"
 const OF_A_PROCESS = /^\/proc\/\d+\/(status|stat|cmdline)$/
 
 /** Watching more paths than this for one caller would push all the others out. */
-const MOST_AT_ONCE = 2000
+const MOST_AT_ONCE = 10_000
 
 /** It notes the path, and says whether a read of it may block. */
 const note = (disk: Inputs, path: string, depth: Depth, reads: Set<Input> | undefined): boolean =>

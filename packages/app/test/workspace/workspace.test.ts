@@ -49,9 +49,10 @@ const open = (watcher = new Watcher(machineLimits())) => {
     guarded: [],
     userHome: `${root}/u`
   }
+  const machine = { platform: "linux", userHome: places.userHome, cwd: project, environment: {} }
   const look = (named = []) =>
     Effect.gen(function* () {
-      const sources = { fs: yield* FileSystem.FileSystem, symlinks: yield* Symlinks.Symlinks, labels }
+      const sources = { fs: yield* FileSystem.FileSystem, symlinks: yield* Symlinks.Symlinks, labels, machine }
       const found = yield* survey(sources, policy, places, { named, own: [] })
       return { found, covers: yield* currentCovers(policy, found.secrets) }
     })
@@ -197,6 +198,16 @@ describe.runIf(process.platform === "linux")("the resident's workspace", () => {
     Fs.rmSync(at("link"))
     Fs.symlinkSync("two", at("link"))
     expect(await ask()).toBe("2")
+  })
+
+  it("covers a tool's login in the home, also behind a link, and reads no other checkout there", async () => {
+    const { run, look, write, root, watcher } = open()
+    write("../../dotfiles/maven/settings.xml", "<password>Zq8Lm2Xv9Rt4Kw7Np3Yd6Hs1</password>")
+    for (let index = 0; index < 100; index++) write(`../../u/other${index}/.env`)
+    Fs.symlinkSync(join(root, "dotfiles/maven"), join(root, "u/.m2"))
+    const { covers } = await run(look())
+    expect(covers.map(({ real }) => real)).toEqual([join(root, "dotfiles/maven/settings.xml")])
+    expect(watcher.count).toBeLessThan(100)
   })
 
   it("finds a repository that is made, and its changed config", async () => {

@@ -264,6 +264,8 @@ const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "o
         const machine = yield* CurrentMachine
         const paths = event.mentions.map((path) => pathFrom(cwd, path, machine))
         yield* gate.conversations.resume(session, cwd)
+        // The resident may have ended since the conversation's start, and its scan with it.
+        yield* scanAhead(context, cwd)
         return paths.length === 0 ? undefined : yield* gate.conversations.mention(session, cwd, paths)
       }
       case "after":

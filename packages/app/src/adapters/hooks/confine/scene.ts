@@ -75,6 +75,9 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
     const named = actions.flatMap((action) =>
       action.kind === "copy" ? action.from : action.kind === "read" || action.kind === "search" ? action.path : []
     )
+    // A folder that was opened to the whole line is in sight of its scripts.
+    for (const action of order?.call.actions ?? [])
+      if (action.kind === "write" && action.isShared) named.push(action.path)
     const earlier = (yield* coveredEarlier(deskOf(context))) ?? NONE
     const survey = yield* gate.confinement.survey(places, { named, own, earlier })
     for (const project of places.projects) yield* noteCommits(deskOf(context), project)
