@@ -48,8 +48,8 @@ export interface Survey {
   readonly closed: ReadonlyArray<string>
 }
 
-/** The look for sockets goes this many folders into a temporary one. */
-const DEPTH_OF_SOCKETS = 3
+/** The look goes this many folders into a temporary one, and into the real home. */
+const DEPTH_ELSEWHERE = 3
 
 interface Notable extends Pick<FolderEntry, "type"> {
   readonly path: string
@@ -94,6 +94,8 @@ export interface Sought {
   readonly own: ReadonlyArray<string>
   /** What was covered before. It stays a secret though a command has removed a link to it, or barred the way. */
   readonly earlier?: ReadonlyArray<Secret>
+  /** Set for a line with a program that is shown the real home, to write or list something there. */
+  readonly seesHome?: boolean
 }
 
 const realOf = ({ symlinks }: Sources, paths: ReadonlyArray<string>): Effect.Effect<Array<string>> =>
@@ -184,7 +186,7 @@ const look = (
   policy: Policy,
   places: Places,
   labels: LabelIndex,
-  { named, own, earlier }: Required<Sought>
+  { named, own, earlier, seesHome }: Required<Sought>
 ): Effect.Effect<Survey, LedgerError> =>
   Effect.gen(function* () {
     const [workspace, { projects, repositories, temporary, userHome }] = [yield* Workspace, places]
@@ -230,9 +232,10 @@ const look = (
       partsOfHome(sources, places)
     ))
       if (path !== real || !whole.some((root) => isWithin(userHome, root))) yield* lookAt(path, real, depth)
+    if (seesHome && !whole.some((root) => isWithin(userHome, root))) yield* lookAt(userHome, userHome, DEPTH_ELSEWHERE)
     const inTemporary = yield* Effect.forEach(
       temporary.filter((each) => each !== userHome),
-      (root) => scan(root, DEPTH_OF_SOCKETS, "sockets", { noteIn: socketIn, skips: () => false })
+      (root) => scan(root, DEPTH_ELSEWHERE, "sockets", { noteIn: socketIn, skips: () => false })
     )
 
     const dotenvs = Arr.zipWith(named, asked, (path, real) => ({
@@ -277,12 +280,12 @@ export const survey = (
   sources: Sources,
   policy: Policy,
   given: Places,
-  { named, own, earlier = NONE }: Sought
+  { named, own, earlier = NONE, seesHome = false }: Sought
 ): Effect.Effect<Survey, LedgerError> =>
   Effect.flatMap(sources.labels.read, (labels) => {
     const places = interned(given)
     return remember(
-      ["survey", policy, machineKey(sources.machine), places, labels, earlier, JSON.stringify([named, own])],
-      look(sources, policy, places, labels, { named, own, earlier })
+      ["survey", policy, machineKey(sources.machine), places, labels, earlier, JSON.stringify([named, own, seesHome])],
+      look(sources, policy, places, labels, { named, own, earlier, seesHome })
     )
   })

@@ -1,12 +1,13 @@
 /** What a command's sandbox has to take account of: its places, and the secrets and protected files in them. */
 
 import * as Effect from "effect/Effect"
+import { isWritablePlace } from "../../../classify/guarded.js"
 import { isWithin, tidy } from "../../../classify/path.js"
 import { maskVariables } from "../../../classify/secrets/index.js"
 import { hookSettingsOn } from "../../../clients/index.js"
 import { CurrentMachine, machineKey } from "../../../gate/CurrentMachine.js"
 import { type Survey, without } from "../../../gate/survey.js"
-import { type Action, pathsIn } from "../../../model/Action.js"
+import { type Action, isChange, pathsIn } from "../../../model/Action.js"
 import { projectFolders } from "../../../model/HookSettings.js"
 import { layersOf, type Policy } from "../../../policy/Policy.js"
 import { noteCommits } from "../../../sandbox/gitChanges.js"
@@ -79,7 +80,11 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
     for (const action of order?.call.actions ?? [])
       if (action.kind === "write" && action.isShared) named.push(action.path)
     const earlier = (yield* coveredEarlier(deskOf(context))) ?? NONE
-    const survey = yield* gate.confinement.survey(places, { named, own, earlier })
+    const touched = actions.flatMap((action) => (isChange(action) || action.kind === "list" ? action.path : []))
+    const seesHome = (yield* gate.confinement.resolve(touched)).some(
+      (path) => (isWithin(path, places.userHome) || isWithin(places.userHome, path)) && !isWritablePlace(path, places)
+    )
+    const survey = yield* gate.confinement.survey(places, { named, own, earlier, seesHome })
     for (const project of places.projects) yield* noteCommits(deskOf(context), project)
     const [hasSecrets, key] = [yield* isSecret(context), yield* standInKey(settings.home)]
     const covers = hasSecrets ? NONE : yield* coversIn(context, policy, key, survey, !isPlain({ actions }))
