@@ -3,6 +3,8 @@
  * The leading ones are the caller's directory, its process, its Node, and a hook's event.
  */
 
+import type { HookResponse } from "./terms.js"
+
 /** The resident takes every setting from this, and none from its own process. */
 export interface Caller {
   readonly argv: ReadonlyArray<string>
@@ -10,12 +12,6 @@ export interface Caller {
   readonly environment: Readonly<Record<string, string>>
   readonly pid: number
   readonly node: string
-}
-
-export interface HookResponse {
-  readonly status: 0 | 2
-  readonly stdout: string
-  readonly stderr: string
 }
 
 /** No JSON has a zero byte, and none has the one that takes its place. */

@@ -12,11 +12,10 @@ import { describeCause, Failed } from "../../model/causes.js"
 import { parseJson } from "../../model/json.js"
 import { printable, withFullDocPaths } from "../../model/printable.js"
 import { DOCTOR_CONVERSATION, handle } from "./handle.js"
-import type { HookResponse } from "./messages.js"
 import { hasPrefix, prefixPath } from "./orders.js"
 import type { HookServices, Settings } from "./Settings.js"
 import { isOutdatedPrefix } from "./shellPrefix.js"
-import { blockedBecause, DEADLINE_SECONDS } from "./terms.js"
+import { blockedBecause, DEADLINE_SECONDS, type HookResponse } from "./terms.js"
 import { onceForTwins } from "./twins.js"
 
 /** A little before the hook gives up, so that the answer can still be in the client's own form. */

@@ -11,6 +11,12 @@ export const ENVIRONMENT_FLAG = "environment-fd"
 /** How the command that `init` writes for a hook begins and ends. */
 export const [HOOK_START, HOOK_END] = ["/bin/sh -c ", ` --${ENVIRONMENT_FLAG} 3`]
 
+export interface HookResponse {
+  readonly status: 0 | 2
+  readonly stdout: string
+  readonly stderr: string
+}
+
 export const blockedBecause = (problem: string): string =>
   `highwater blocked this, because it cannot guard it: ${problem}. Only the person can mend that; \`highwater doctor\` shows how.`
 

@@ -10,7 +10,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import type { HookEvent } from "../../clients/events.js"
 import { type Desk, notesOf } from "../../sandbox/sessionNotes.js"
-import type { HookResponse } from "./messages.js"
+import type { HookResponse } from "./terms.js"
 
 interface First {
   /** The client that its hook was installed for. */

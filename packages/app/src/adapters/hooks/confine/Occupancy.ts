@@ -34,7 +34,7 @@ export interface Occupancy {
   readonly abandon: Staging<unknown>
 }
 
-const POLL_MILLIS = 200
+const POLL_MILLIS = 100
 
 let count = 0
 

@@ -1,8 +1,8 @@
 /** How a hook puts its event to the resident. The files in this folder load no library. */
 
 import type { Socket } from "node:net"
-import { type HookResponse, readResponse } from "../messages.js"
-import { DEADLINE_SECONDS } from "../terms.js"
+import { readResponse } from "../messages.js"
+import { DEADLINE_SECONDS, type HookResponse } from "../terms.js"
 import { reachResident } from "./findResident.js"
 
 /** A request that sees this many residents end is not sent to another. */
