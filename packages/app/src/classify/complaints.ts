@@ -32,7 +32,7 @@ export const deniedFiles = (output: string): Array<string> =>
   filesIn(output, { code: "EACCES", text: "permission denied" })
 
 const NOT_THERE =
-  /ENOENT|no such file|not found|cannot (find|open|access|stat)|can't (open|cd)|could not (find|open|read)|does not (exist|appear)|doesn't exist|unable to (open|read|access)|operation not permitted/i
+  /ENOENT|no such file|not found|cannot (find|open|access|stat)|can't (open|cd)|could not (find|open|read)|does not (exist|appear)|doesn't exist|unable to (open|read|access)|operation not permitted|permission denied/i
 
 /** The words that may name a file which it did not find. Programs put that in too many ways to tell which word it is. */
 export const missingFiles = (output: string): Array<string> => {

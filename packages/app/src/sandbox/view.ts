@@ -154,6 +154,8 @@ export interface Purpose {
   readonly credentials: Credentials
   /** Set if only known programs run in it, on files that were judged. */
   readonly isPlain: boolean
+  /** Set if git runs in it, which starts whatever its settings name. */
+  readonly hasGit?: boolean
   /** Set once the session is secret. */
   readonly hasSecrets: boolean
 }
@@ -161,7 +163,7 @@ export interface Purpose {
 export const viewOf = (
   scene: Scene,
   allowed: AllowList,
-  { cwd, grants, credentials, isPlain, hasSecrets }: Purpose,
+  { cwd, grants, credentials, isPlain, hasGit, hasSecrets }: Purpose,
   { machine, disk }: Surroundings
 ): View => {
   const { places, survey, clients, own, policies } = scene
@@ -252,7 +254,7 @@ export const viewOf = (
   const isGranted =
     isPlain &&
     [grants.uses, grants.hosts, grants.checkouts, unseen, [...opened], [...revealed]].some(({ length }) => length > 0)
-  const hasPrivateHome = !showsHome && !isGranted && !projects.some(holdsHome)
+  const hasPrivateHome = !showsHome && !isGranted && !(isPlain && hasGit) && !projects.some(holdsHome)
   const [home = ""] = own
   // A plain program needs its directory only to start in. A script must not take that for an empty one.
   const start = isPlain ? routeTo(cwd, disk) : []

@@ -30,7 +30,7 @@ const ignoring =
   }
 
 /** What we make has the time 0, which tells it from what a command wrote. What a command left in the way is kept beside it. */
-const put = async (path: string, kind: MountPoint["kind"]): Promise<void> => {
+const put = async (path: string, kind: MountPoint["kind"], mode: number): Promise<void> => {
   const found = await lstat(path).catch(ignoring("ENOENT"))
   if (found) {
     const fits =
@@ -47,18 +47,25 @@ const put = async (path: string, kind: MountPoint["kind"]): Promise<void> => {
     typeof kind === "object"
       ? symlink(kind.target, path)
       : kind === "folder"
-        ? mkdir(path, 0o700)
-        : writeFile(path, "", { flag: "wx", mode: 0o600 })
+        ? mkdir(path, mode)
+        : writeFile(path, "", { flag: "wx", mode: mode & 0o600 })
   // Another command's sandbox may be making the same.
   await made.then(() => lutimes(path, 0, 0), ignoring("EEXIST"))
 }
 
 /** Each step starts at an open folder, so a job that swaps a folder for a link meanwhile leads it nowhere. */
-const make = async (folder: string, [name, ...rest]: MountPoint["names"], kind: MountPoint["kind"]): Promise<void> => {
+const make = async (
+  folder: string,
+  [name, ...rest]: MountPoint["names"],
+  kind: MountPoint["kind"],
+  isTop = false
+): Promise<void> => {
   const handle = await open(folder, constants.O_DIRECTORY | constants.O_NOFOLLOW)
   try {
     const path = `/proc/self/fd/${handle.fd}/${name}`
-    await put(path, rest.length === 0 ? kind : "folder")
+    // A mount point outlasts its mount. Where the person has a file of that name, a later script must not find an empty one.
+    const isClosed = rest.length === 0 && isTop && !name?.startsWith(".")
+    await put(path, rest.length === 0 ? kind : "folder", isClosed ? 0 : 0o700)
     if (rest.length > 0) await make(path, rest, kind)
   } finally {
     await handle.close()
@@ -70,7 +77,7 @@ export const makeMountPoints = (points: ReadonlyArray<MountPoint>): Effect.Effec
     points,
     (point) =>
       Effect.tryPromise({
-        try: () => make(point.root, point.names, point.kind),
+        try: () => make(point.root, point.names, point.kind, true),
         catch: (cause) => new MountPointError({ point, cause: asError(cause) })
       }),
     { discard: true }

@@ -118,7 +118,7 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
   // A folder such as ~/code is there only as the way to something else. A write beside the project has to fail.
   for (const path of [...mounts.keys(), ...entries]) {
     const [top = "", ...rest] = namesTo(path)
-    if (isPrivate(above(path)) && rest.length > 0 && !top.startsWith("."))
+    if (isPrivate(above(path)) && (rest.length > 0 || view.folders.includes(path)) && !top.startsWith("."))
       mounts.set(Path.join(holderOf(path), top), "empty")
   }
   const points: Array<MountPoint> = []
@@ -139,12 +139,15 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
   // A folder above a cover could be moved out of the next command's sight, or away and made anew. A mount point cannot.
   const pinned = new Set(
     [...mounts]
-      .flatMap(([path, mount]) => (mount === "write" ? [] : ancestry(path).slice(1)))
-      .filter((folder) => !mounts.has(folder) && above(folder) === "write")
+      .flatMap(([path, mount]) => (mount === "write" && !isPrivate(above(path)) ? [] : ancestry(path).slice(1)))
+      .filter((folder) => !mounts.has(folder) && (above(folder) === "write" || isPrivate(above(folder))))
   )
   const shallowFirst = [...mounts].sort(([a], [b]) => a.length - b.length)
   const pinsIn = (path: string): Array<Mounting> =>
-    [...pinned].filter((folder) => holderOf(folder) === path).map((folder) => mounting(folder, "read"))
+    [...pinned]
+      .filter((folder) => holderOf(folder) === path)
+      .sort((a, b) => b.length - a.length)
+      .map((folder) => mounting(folder, isPrivate(above(folder)) ? "empty" : "read"))
   return {
     points,
     mounts: [
@@ -155,7 +158,7 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
             : ["/dev", "/proc"].map((folder) => ({ words: ["--dir", folder] }))
         // Pins end up below the writable mount. There they still hold, and do not split a project into file systems.
         const [pins, itself] = [pinsIn(path), { ...mounting(path, mount, closed.includes(path)), at: path }]
-        return pins.length === 0 ? [itself] : [mounting(path, "read"), ...pins, itself]
+        return pins.length === 0 ? [itself] : [mounting(path, isPrivate(mount) ? mount : "read"), ...pins, itself]
       }),
       ...made,
       // So that a write there fails, and does not seem to work.

@@ -110,14 +110,15 @@ const grantsOfShell = (context: Context, scene: Scene, reading: ShellReading): S
     return { ...NO_GRANTS, narrowWrites: grants.writes, secretWrites: mayRead ? [] : grants.secretWrites }
   })
 
-/** What a line's plain programs read outside the base, where code that is not known runs beside them and must not get it. */
+/** What a line's plain programs read outside the base, where something else runs beside them and must not get it. */
 const readsApart = (context: Context, reading: ShellReading): Staging<Array<Action>> =>
   Effect.gen(function* () {
     const reads = allDoings(reading)
       .map(atBest)
       .filter(isPlain)
       .flatMap(({ actions }) => actions.filter((action) => readBy(action).length > 0))
-    if (isPlain(reading) || reads.length === 0) return []
+    const isSingle = isPlain(reading) && allDoings(reading).filter(({ actions }) => actions.length > 0).length < 2
+    if (isSingle || reads.length === 0) return []
     const named = [
       ...reading.actions.filter((action) => !reads.includes(action)).flatMap(pathsIn),
       ...(reading.endsIn ?? [])
@@ -173,12 +174,19 @@ export const carryOut = (
     const scene = yield* sceneFor(
       context,
       cwd,
-      reading.actions.filter((action) => !apart.includes(action))
+      // The shell opens the files of its redirections itself, and needs their stand-ins.
+      reading.actions.filter(
+        (action) => !apart.includes(action) || (action.kind !== "list" && shell.actions.includes(action))
+      )
     )
     yield* countStored(context, scene, reading)
     const wanted = { cwd, environment: scene.variables, scene }
     // The shell expands the patterns in each program's words, and opens its redirections.
-    const reads = isPlain(shell) ? doings.filter(isPlain).flatMap(({ actions }) => actions.flatMap(readBy)) : []
+    const isAlone = isPlain(shell) && [...shell.programs].every((name) => isOfShell(name))
+    // What its programs read apart has no stand-ins here, so only a shell that opens no file to read gets that.
+    const isBlind = isAlone && shell.actions.every(({ kind }) => kind === "list" || kind === "write")
+    const ofParts = isBlind || apart.length === 0 ? parts.filter(isPlain).flatMap(({ actions }) => actions) : []
+    const reads = isPlain(shell) ? [...shell.actions, ...ofParts].flatMap(readBy) : []
     const grants = { ...(yield* grantsOfShell(context, scene, reading)), reads }
     const isSplit =
       apart.length > 0 ||
@@ -191,11 +199,9 @@ export const carryOut = (
 
     const launcher = shellLine(yield* (yield* Sandbox).partLauncher)
     const split = withLaunchers(command, parts, ({ isFed }) => `${launcher} ${Number(isFed)}`)
-    const isAlone = isPlain(shell) && [...shell.programs].every((name) => isOfShell(name))
     const isInert = isAlone && (isPlain(reading) || shell.actions.every(({ kind }) => kind === "list"))
     // A shell that opens no file to read may see the folder in which its line makes another, so that it can cd there.
-    const isBlind = isAlone && shell.actions.every(({ kind }) => kind === "list" || kind === "write")
-    const around = isInert || isBlind ? yield* foldersAroundNew(reading.actions) : []
+    const around = isBlind ? yield* foldersAroundNew(reading.actions) : []
     const staged = yield* stage(context, {
       ...wanted,
       argv: argvFor(split),

@@ -110,10 +110,11 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
     const allowList = yield* allowListFor(context, scene.places)
-    const purpose = { cwd, grants, credentials, isPlain: doings.every(isPlain), hasSecrets }
+    const hasGit = doings.some(({ git }) => git.length > 0)
+    const purpose = { cwd, grants, credentials, isPlain: doings.every(isPlain), hasGit, hasSecrets }
     const shown = yield* lookAround((around) => viewOf(scene, allowList, purpose, around))
     yield* enterPrivate(deskOf(context), shown, argv)
-    const hasGit = doings.some(({ git }) => git.length > 0)
+
     // A git with no grants starts its hooks in its own sandbox. The record knows whether it has any.
     const runsHooks = wanted.isHook || (hasGit && own === NO_GRANTS && order?.call.actions?.some(isOpaque))
     const runsScripts = !isInert && (runsHooks || !doings.every(isPlain))
