@@ -54,7 +54,7 @@ it("32 commands at once all run", async () => {
   place.script("project/a.sh", 'echo "$1"')
   const numbers = Array.from({ length: 32 }, (_, at) => at)
   const results = await Promise.all(numbers.map((at) => place.run(`./a.sh ${at}`)))
-  expect(results.map(({ stdout }) => stdout)).toEqual(numbers.map((at) => `${at}\n`))
+  for (const [at, { stdout, all, reason }] of results.entries()) expect(stdout, all ?? reason).toBe(`${at}\n`)
 })
 
 it("a job gets nothing of another command's yes, with no token or by reading its variables", async () => {
