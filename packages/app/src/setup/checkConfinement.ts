@@ -51,8 +51,8 @@ export const cureForConfinement = (policyFile: string, around: Surroundings): st
   if (machine.platform === "darwin")
     return `Seatbelt does not nest, so run highwater doctor outside any sandbox. If it fails there too, report its output as a bug, and put "confine: never" into ${policyFile} to accept that meanwhile`
   if (machine.platform !== "linux") return `put "confine: never" into ${policyFile}, to accept that`
-  if (["bwrap", "socat"].map((name) => findProgram(name, around)).includes(undefined))
-    return "sudo apt-get install bubblewrap socat"
+  if (["bwrap", "socat", "nsenter", "setpriv"].map((name) => findProgram(name, around)).includes(undefined))
+    return "sudo apt-get install bubblewrap socat util-linux"
   if (["/.dockerenv", "/run/.containerenv"].filter(disk.exists).length > 0)
     return "start this container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined, which let it make namespaces"
   if (disk.text("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").trim() === "1")

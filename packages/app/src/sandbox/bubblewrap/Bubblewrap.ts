@@ -15,7 +15,7 @@ import { inquiryVariables, outputOf } from "../inquiry.js"
 import { Sandbox, SandboxUnavailable, unavailable } from "../Sandbox.js"
 import { serveProxy } from "../waysOut.js"
 import { enclose, partLauncherWith, protect } from "./enclosure.js"
-import { hold, holdersOf, isAlive, leftOf, processesOf } from "./holder.js"
+import { hold, holdersOf, holderWords, isAlive, leftOf, processesOf } from "./holder.js"
 import { DAEMONS } from "./mounts.js"
 import { userWords } from "./namespaces.js"
 import { makePlaceholders } from "./placeholders.js"
@@ -29,14 +29,11 @@ const READ_ONLY =
   )
 
 /** Each kind of namespace that a sandbox is made of, one inside the other. */
-const selfTest = (programs: Programs): Effect.Effect<unknown, SandboxUnavailable> => {
-  const { unshare, bwrap } = programs
-  const outer = [unshare, "--user", "--map-root-user", bwrap, "--dev-bind", "/", "/", "--unshare-net", "--unshare-pid"]
-  return Effect.mapError(
-    outputOf([...outer, "--proc", "/proc", "--cap-add", "ALL", ...userWords(programs)], { env: {}, input: "\n" }),
+const selfTest = (programs: Programs): Effect.Effect<unknown, SandboxUnavailable> =>
+  Effect.mapError(
+    outputOf([...holderWords(programs, "/proc"), ...userWords(programs)], { env: {}, input: "\n" }),
     ({ message }) => new SandboxUnavailable({ detail: `bubblewrap cannot start a sandbox (${message})` })
   )
-}
 
 export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.FileSystem> =>
   Layer.scoped(

@@ -94,31 +94,15 @@ while set -- "$0"/[0-9]*; [ $# -gt 1 ]; do sleep 1; done`
 const firstNumber = (): number => {
   const most = Number(readProc("sys/kernel/pid_max"))
   const latest = Number(readProc("loadavg").split(" ").at(-1))
-  return 300 + ((latest + most / 2 + randomInt(1000)) % (most - 2000)) - (most % 2) / 2
+  return 300 + ((latest + Math.floor(most / 2) + randomInt(1000)) % (most - 2000))
 }
 
-export const holderWords = ({ unshare, bwrap, bash }: Programs, proc: string): Array<string> => [
-  unshare,
-  "--user",
-  "--map-root-user",
-      bwrap,
-    "--dev-bind",
-    "/",
-    "/",
-    "--unshare-net",
-    "--unshare-pid",
-    "--as-pid-1",
-    "--proc",
-    proc,
-    "--cap-add",
-    "ALL",
-  bash,
-  "-p",
-  "-c",
-  INIT,
-  proc,
-  String(Math.floor(firstNumber()))
-]
+/** bubblewrap makes each user namespace, since AppArmor may allow that to it alone. */
+export const asUser = ({ bwrap }: Programs, uid: number, gid: number): Array<string> =>
+  [bwrap].concat(`--unshare-user --uid ${uid} --gid ${gid} --cap-add ALL --dev-bind / /`.split(" "))
+
+export const holderWords = (programs: Programs, proc: string): Array<string> =>
+  asUser(programs, 0, 0).concat(["--unshare-net", "--unshare-pid", "--as-pid-1", "--proc", proc])
 
 type OnDisk<A> = Effect.Effect<A, never, FileSystem.FileSystem>
 
@@ -158,8 +142,10 @@ export const hold = (
     const begin = Effect.gen(function* () {
       yield* fs.makeDirectory(runFolder(home, "bridges"), { recursive: true, mode: 0o700 })
       const folder = yield* fs.realPath(yield* fs.makeTempDirectory({ directory: runFolder(home, "bridges") }))
-      yield* fs.makeDirectory(Path.join(folder, "proc"))
-      const { child, pid: outer, ready } = yield* start(holderWords(programs, Path.join(folder, "proc")))
+      const proc = Path.join(folder, "proc")
+      yield* fs.makeDirectory(proc)
+      const init = [programs.bash, "-p", "-c", INIT, proc, String(firstNumber())]
+      const { child, pid: outer, ready } = yield* start([...holderWords(programs, proc), ...init])
       yield* Effect.addFinalizer(() => Effect.sync(() => child.stdin?.destroy()))
       yield* Effect.tapError(ready, () => Effect.ignore(fs.remove(folder, { recursive: true })))
       const pid = childOf(outer)

@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type Spawned, startScoped } from "../processes.js"
 import { SandboxUnavailable, unavailable } from "../Sandbox.js"
-import { type Holder, joining } from "./holder.js"
+import { asUser, type Holder, joining } from "./holder.js"
 import type { Mounting } from "./mounts.js"
 import { childOf } from "./proc.js"
 import type { Programs } from "./programs.js"
@@ -27,24 +27,20 @@ const handleOf = (path: string): Making<string> => Effect.map(keepOpen(path), (f
 const letGo = ({ child }: Spawned): Effect.Effect<void> => Effect.sync(() => void child.stdin?.end())
 
 /** From a mount namespace of its own, a command could rename or remove what is protected here. So it may make none. */
-export const userWords = ({ unshare, bash }: Programs): Array<string> => [
-  unshare,
-  "--user",
-  `--map-user=${process.getuid?.()}`,
-  `--map-group=${process.getgid?.()}`,
-  "--keep-caps",
-  bash,
-  "-p",
-  "-c",
-  "echo 0 >/proc/sys/user/max_mnt_namespaces && echo && read -r _"
-]
+export const userWords = (programs: Programs): Array<string> =>
+  asUser(programs, process.getuid?.() ?? 0, process.getgid?.() ?? 0).concat([
+    programs.bash,
+    "-p",
+    "-c",
+    "echo 0 >/proc/sys/user/max_mnt_namespaces && echo && read -r _"
+  ])
 
 /** Commands in different user namespaces can signal each other, and cannot read each other's memory or files. */
 export const makeUserSpace = (programs: Programs, holder: Holder): Making<string> =>
   Effect.gen(function* () {
     const keeper = yield* startScoped([...joining(programs, holder), ...userWords(programs)])
     yield* keeper.ready
-    return yield* Effect.zipLeft(handleOf(`/proc/${keeper.pid}/ns/user`), letGo(keeper))
+    return yield* Effect.zipLeft(handleOf(`/proc/${childOf(keeper.pid)}/ns/user`), letGo(keeper))
   })
 
 /** bubblewrap can mount in a folder of the user's that the user has closed. */

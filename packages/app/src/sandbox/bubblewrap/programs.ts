@@ -6,7 +6,7 @@ import { lookAround } from "../../gate/consult.js"
 import { CurrentMachine } from "../../gate/CurrentMachine.js"
 import { SandboxUnavailable, unavailable } from "../Sandbox.js"
 
-const NAMES = ["bwrap", "socat", "bash", "unshare", "nsenter", "setpriv", "setsid", "mount"] as const
+const NAMES = ["bwrap", "socat", "bash", "nsenter", "setpriv", "setsid", "mount"] as const
 
 export type Programs = Readonly<Record<(typeof NAMES)[number], string>>
 
