@@ -192,10 +192,8 @@ export const carryOut = (
       apart.length > 0 ||
       (yield* goesBeyond(scene, grants)) ||
       (yield* Effect.exists(parts, (part) => needsOwnSandbox(context, scene, part)))
-    if (!isSplit) {
-      const whole = isPlain(reading) ? { ...NO_GRANTS, reads } : NO_GRANTS
-      return yield* stage(context, { ...wanted, argv: argvFor(command), doings, grants: whole })
-    }
+    if (!isSplit)
+      return yield* stage(context, { ...wanted, argv: argvFor(command), doings, reads: isPlain(reading) ? reads : [] })
 
     const launcher = shellLine(yield* (yield* Sandbox).partLauncher)
     const split = withLaunchers(command, parts, ({ isFed }) => `${launcher} ${Number(isFed)}`)

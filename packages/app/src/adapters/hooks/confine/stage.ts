@@ -74,6 +74,8 @@ export interface Wanted {
   /** What runs in it. */
   readonly doings: ReadonlyArray<Doings>
   readonly grants?: Grants | undefined
+  /** What a line that is not split reads. Its git has no grants, and so starts its own hooks. */
+  readonly reads?: ReadonlyArray<string> | undefined
   /** Set if only the shell runs in it, and opens no file that another program could have tampered with. */
   readonly isInert?: boolean | undefined
   readonly isHook?: boolean | undefined
@@ -106,17 +108,17 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
     const shared = (order?.call.actions ?? []).flatMap((action) =>
       action.kind === "write" && action.isShared ? action.path : []
     )
-    const grants = { ...own, narrowWrites: [...own.narrowWrites, ...shared] }
+    const grants = { ...own, reads: wanted.reads ?? own.reads, narrowWrites: [...own.narrowWrites, ...shared] }
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
     const allowList = yield* allowListFor(context, scene.places)
     const hasGit = doings.some(({ git }) => git.length > 0)
-    const purpose = { cwd, grants, credentials, isPlain: doings.every(isPlain), hasGit, hasSecrets }
+    // A git with no grants starts its hooks in its own sandbox. The record knows whether it has any.
+    const runsHooks = wanted.isHook || (hasGit && own === NO_GRANTS && order?.call.actions?.some(isOpaque))
+    const purpose = { cwd, grants, credentials, isPlain: doings.every(isPlain) && !runsHooks, hasGit, hasSecrets }
     const shown = yield* lookAround((around) => viewOf(scene, allowList, purpose, around))
     yield* enterPrivate(deskOf(context), shown, argv)
 
-    // A git with no grants starts its hooks in its own sandbox. The record knows whether it has any.
-    const runsHooks = wanted.isHook || (hasGit && own === NO_GRANTS && order?.call.actions?.some(isOpaque))
     const runsScripts = !isInert && (runsHooks || !doings.every(isPlain))
     const copies = runsScripts ? yield* copiesFor(context, job, { ...wanted, isHook: runsHooks }, shown) : []
     const view = { ...shown, copies }
