@@ -127,7 +127,8 @@ export const allowListOf = (places: Places, given: Given, { machine, disk }: Sur
   /** No variable, link or entry of the PATH shows a whole home, a drive, or a folder that many programs share. */
   const isTooWide = (real: string): boolean =>
     wide.some((folder) => isWithin(folder, real)) ||
-    /\/(home|Users)(\/[^/]+)?$|^\/(root|run|var|mnt|media|Volumes)$|^\/mnt\/[a-z]$/.test(real) ||
+    (Path.dirname(real) !== places.userHome &&
+      /\/(home|Users)(\/[^/]+)?$|^\/(root|run|var|mnt|media|Volumes)$|^\/mnt\/[a-z]$/.test(real)) ||
     credentials.some((route) => route.real === real && disk.isDirectory(real))
   const narrow = (found: ReadonlyArray<Route>): Array<Route> => found.filter(({ real }) => !isTooWide(real))
 

@@ -1,8 +1,9 @@
 /** The home is an allow-list. Rights matter, so the user is not root. */
 
 import { existsSync } from "node:fs"
+import { dirname } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
-import { CANARY } from "../support/Workplace.js"
+import { CANARY, Workplace } from "../support/Workplace.js"
 import { Bench, WAYS } from "../workbench/Bench.js"
 
 const TOKEN = "ghp_Zx8Kq2Lm9Vb4Nc7Rt1Yw6Hd3Fs5Gj0Pa2UeI"
@@ -221,4 +222,10 @@ describe("the runtime folder", () => {
     expect(bench.sh("cat ~/run/claude-1a2b-cwd")).toBe(`${bench.file("project/sub")}\n`)
     expect((await script(bench, "cat $TMPDIR/a $TMPDIR/token")).stdout).toBe("kept\n")
   })
+})
+
+it("git finds its settings in a user's folder that is itself called home", async () => {
+  const place = new Workplace()
+  place.env.HOME = dirname(place.write("data/home/.gitconfig", "[user]\nname = someone\n"))
+  expect((await (await place.open()).run("git config user.name")).stdout).toBe("someone\n")
 })
