@@ -2,6 +2,7 @@
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { rm } from "node:fs/promises"
 import { createServer } from "node:http"
 import { networkInterfaces } from "node:os"
 import { dirname, join } from "node:path"
@@ -102,7 +103,8 @@ const [faults, counts] = [[], { ran: 0, standIn: 0, shownInSecret: 0, cut: 0, se
 let [lines, isOver] = [[], true]
 for (let round = 0; round < rounds; round++) {
   if (isOver || lines.length === ROUNDS_A_CONVERSATION) {
-    rmSync(user, { recursive: true, maxRetries: 5 })
+    // A job of the last conversation may still write here. Unlike rmSync, rm lists a folder again when it retries.
+    await rm(user, { recursive: true, maxRetries: 5 })
     rmSync(join(home, "labels.json"), { force: true })
     cpSync(join(root, "pristine"), user, { recursive: true, verbatimSymlinks: true })
     ;[conversation, lines, isOver] = [round, [], false]
