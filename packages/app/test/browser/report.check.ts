@@ -102,8 +102,10 @@ it("at 10,000 calls it draws a bounded page, from which any record can be reache
   const page = await open(home)
   expect(await page.locator("*").count()).toBeLessThan(4000)
   await page.locator(".mark.refused").click()
-  await page.locator("#r20002 .cause a").click()
-  expect(await page.locator("#r20000 pre").textContent()).toContain("name: web")
+  // A slow run has seals among its calls, which shift the numbers.
+  const seqOf = (name) => home.records().find(({ type, tool }) => type === "call" && tool === name).seq
+  await page.locator(`#r${seqOf("send")} .cause a`).click()
+  expect(await page.locator(`#r${seqOf("web")} pre`).textContent()).toContain("name: web")
 })
 
 it("Find reaches deep into payloads, and Back brings the filter back", async () => {
