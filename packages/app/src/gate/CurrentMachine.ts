@@ -37,6 +37,12 @@ export class CurrentMachine extends Context.Reference<CurrentMachine>()("highwat
   defaultValue: thisProcess
 }) {}
 
+const keys = new WeakMap<Machine, object>()
+
 /** What differs between the callers of one resident, for the key of a remembered answer. */
-export const machineKey = ({ userHome, cwd, environment }: Machine): object =>
-  interned([userHome, cwd, { ...environment }])
+export const machineKey = (machine: Machine): object => {
+  const { userHome, cwd, environment, node } = machine
+  // Only this process's own variables can change.
+  const key = (environment !== process.env && keys.get(machine)) || interned([userHome, cwd, node, { ...environment }])
+  return (keys.set(machine, key), key)
+}

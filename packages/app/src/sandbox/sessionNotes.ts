@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect"
 import { DurableFile } from "highwater/state"
 import { ifThere, inItsFolder, isDaysOld, leaveNote, namesIn, runFolder } from "../gate/notes.js"
 import { jsonReaderOf } from "../model/json.js"
+import { remember } from "../workspace/Workspace.js"
 
 /** A home and one of its sessions. */
 export interface Desk {
@@ -63,7 +64,7 @@ export const notesOf = <A, I>(kind: string, schema: Schema.Schema<A, I>): Notes<
       inTurn(Effect.flatMap(FileSystem.FileSystem, (fs) => Effect.ignore(fs.remove(pathOf(desk, name))))),
     all: Effect.fnUntraced(function* (desk) {
       const names = (yield* ifThere((yield* FileSystem.FileSystem).readDirectory(pathOf(desk)))) ?? []
-      const values = yield* Effect.forEach(names, (name) => read(desk, name))
+      const values = yield* Effect.forEach(names, (name) => remember(["note", pathOf(desk, name)], read(desk, name)))
       return names.flatMap((name, at) => (values[at] === undefined ? [] : [[name, values[at]] as const]))
     })
   }

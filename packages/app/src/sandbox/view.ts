@@ -84,13 +84,17 @@ export const revealedBy = <Covered extends Secret & Partial<Masked>>(
   grants: Grants,
   { files }: Pick<Credentials, "files">
 ): Array<Covered> =>
-  covers.filter(({ path, real, by, names = [{ path }], file, isEditable }) => {
-    const granted = [...grants.secrets, ...(isEditable ? [] : grants.secretWrites)]
-    const isNamed = (each: string): boolean =>
-      isUnder(each, [...granted, ...files]) || granted.some((secret) => isWithin(secret, each))
-    const mayBeTracked = typeof file === "object" && by === "name" ? file.isTracked : by !== "name" && by !== "label"
-    return [real, ...names.map((name) => name.path)].some(isNamed) || (mayBeTracked && isUnder(real, grants.checkouts))
-  })
+  ([grants.secrets, grants.secretWrites, grants.checkouts, files].flat().length === 0 ? [] : covers).filter(
+    ({ path, real, by, names = [{ path }], file, isEditable }) => {
+      const granted = [...grants.secrets, ...(isEditable ? [] : grants.secretWrites)]
+      const isNamed = (each: string): boolean =>
+        isUnder(each, [...granted, ...files]) || granted.some((secret) => isWithin(secret, each))
+      const mayBeTracked = typeof file === "object" && by === "name" ? file.isTracked : by !== "name" && by !== "label"
+      return (
+        [real, ...names.map((name) => name.path)].some(isNamed) || (mayBeTracked && isUnder(real, grants.checkouts))
+      )
+    }
+  )
 
 /** The closed folders that these grants leave as they are, so that a plain command can open or remove one. */
 export const reopenedBy = ({ survey }: Scene, { secrets, secretWrites, checkouts }: Grants): Array<string> =>
@@ -328,7 +332,7 @@ export const protectedInTrees = (scene: Scene, { readOnly }: View): Array<string
 export const untouchableIn = (scene: Scene, view: View, copies: ReadonlyArray<Copy>): Untouchable => {
   // A mount point cannot be replaced, so only in the copy of a folder can git do its work.
   const copied = copies.flatMap(({ path, isFolder }) => (isFolder ? path : []))
-  const held = protectedInTrees(scene, view)
+  const held = protectedInTrees(scene, view).sort()
   const masked = [...view.standIns.map(({ path }) => path), ...view.closed].filter((path) =>
     isUnder(path, scene.places.projects)
   )

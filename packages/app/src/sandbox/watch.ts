@@ -22,6 +22,7 @@ import { Secret, type Survey } from "../gate/survey.js"
 import type { Failure } from "../model/causes.js"
 import { mapOf, Texts } from "../model/json.js"
 import { clipped, shellWord } from "../model/printable.js"
+import { interned, remember } from "../workspace/Workspace.js"
 import { takeCopiesBack } from "./copies.js"
 import { identities } from "./identity.js"
 import { Sandbox } from "./Sandbox.js"
@@ -88,23 +89,26 @@ const asAbsent = (paths: ReadonlyArray<string>): Record<string, string> =>
 
 /** `git init` makes a config and a folder of hooks, which count only once they run something. */
 const activeIn = (fs: FileSystem.FileSystem, { guarded }: Survey, places: Watch["places"]) =>
-  consult(fs, (disk) =>
-    Object.fromEntries(
-      guarded.flatMap(({ path, real }) => {
-        if (!isWritablePlace(Path.dirname(path), places) && !places.projects.includes(Path.dirname(path))) return []
-        if (/\.git\/(.*\/)?config(\.worktree)?$/.test(path)) {
-          const settings = readGitConfig(disk.text(path))
-          const running = (path.includes(".git/modules/") ? apartFromWorkTree(settings) : settings).filter(
-            (setting) => runsPrograms([setting]) || setting[0] === "core.hookspath"
-          )
-          return running.length === 0 ? [] : [[path, JSON.stringify(running)]]
-        }
-        // Another sandbox's placeholder may have gone since the survey.
-        if (!disk.exists(path) && disk.link(path) === undefined) return []
-        if (path.endsWith("/.git") || /\/worktrees\/[^/]+\/commondir$/.test(path)) return []
-        const isEmpty = disk.isDirectory(path) && disk.names(path).every((name) => name.endsWith(".sample"))
-        return isEmpty ? [] : [[path, real]]
-      })
+  remember(
+    ["active", guarded, interned(places)],
+    consult(fs, (disk) =>
+      Object.fromEntries(
+        guarded.flatMap(({ path, real }) => {
+          if (!isWritablePlace(Path.dirname(path), places) && !places.projects.includes(Path.dirname(path))) return []
+          if (/\.git\/(.*\/)?config(\.worktree)?$/.test(path)) {
+            const settings = readGitConfig(disk.text(path))
+            const running = (path.includes(".git/modules/") ? apartFromWorkTree(settings) : settings).filter(
+              (setting) => runsPrograms([setting]) || setting[0] === "core.hookspath"
+            )
+            return running.length === 0 ? [] : [[path, JSON.stringify(running)]]
+          }
+          // Another sandbox's placeholder may have gone since the survey.
+          if (!disk.exists(path) && disk.link(path) === undefined) return []
+          if (path.endsWith("/.git") || /\/worktrees\/[^/]+\/commondir$/.test(path)) return []
+          const isEmpty = disk.isDirectory(path) && disk.names(path).every((name) => name.endsWith(".sample"))
+          return isEmpty ? [] : [[path, real]]
+        })
+      )
     )
   )
 
@@ -117,13 +121,8 @@ export interface Watched {
   readonly lapsed: ReadonlyArray<Secret>
 }
 
-/** Begins to watch an enclosure. It gives the paths whose change calls for a check. */
-export const beginWatch = (
-  desk: Desk,
-  id: string,
-  { job, scene, view, seq, granted, lapsed }: Watched,
-  isByName: boolean
-): Looking<Array<string>> =>
+/** What a watch starts from, and the paths whose change calls for a check. */
+const baselineOf = ({ scene, view, granted, lapsed }: Watched, isByName: boolean) =>
   Effect.gen(function* () {
     const [fs, { places, own }] = [yield* FileSystem.FileSystem, scene]
     const { closed } = scene.survey
@@ -147,10 +146,7 @@ export const beginWatch = (
       !Path.relative(project, path)
         .split("/")
         .some((name) => DEPENDENCIES.has(name))
-    const watch: Watch = {
-      seq,
-      job,
-      since: yield* Clock.currentTimeMillis,
+    const watch: Omit<Watch, "since"> = {
       places,
       own,
       credentials: isByName ? {} : { ...asAbsent(hidden), ...(yield* identities(fs, hidden)) },
@@ -163,13 +159,31 @@ export const beginWatch = (
       placeholders: view.placeholders,
       granted
     }
-    yield* watches.write(desk, id, watch)
-    return [
+    const paths = [
       ...Object.keys(watch.credentials),
       ...lapsed.map(({ real }) => real),
       ...Object.keys(watch.guarded),
       ...watch.atOnce
     ]
+    return { watch, paths: interned(paths) }
+  })
+
+/** Begins to watch an enclosure. It gives the paths whose change calls for a check. */
+export const beginWatch = (
+  desk: Desk,
+  id: string,
+  watched: Watched,
+  isByName: boolean
+): Looking<ReadonlyArray<string>> =>
+  Effect.gen(function* () {
+    const { job, seq, view, scene, granted, lapsed } = watched
+    const { places, own, clients, survey } = scene
+    const { watch, paths } = yield* remember(
+      ["baseline", view, places, own, clients, survey, JSON.stringify([granted, lapsed, isByName])],
+      baselineOf(watched, isByName)
+    )
+    yield* watches.write(desk, id, { ...watch, seq, job, since: yield* Clock.currentTimeMillis })
+    return paths
   })
 
 export const dropWatch: (desk: Desk, id: string) => Noting<void> = watches.remove
@@ -242,11 +256,8 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
     const [fs, { confinement }, session] = [yield* FileSystem.FileSystem, gate, SessionId(desk.session)]
     const { places, own, seq } = watch
     const lines: Array<string> = []
-    const now = yield* identities(fs, [
-      ...Object.keys(watch.credentials),
-      ...Object.keys(watch.guarded),
-      ...watch.atOnce
-    ])
+    const paths = interned([...Object.keys(watch.credentials), ...Object.keys(watch.guarded), ...watch.atOnce])
+    const now = yield* remember(["identities", paths], identities(fs, paths))
     const lost = yield* protectAgain(desk, id, watch, now)
     const state = yield* confinement.stateOf(session)
     const exposed = state.taint === "secret" ? undefined : yield* exposedIn(gate, watch, now)
@@ -256,7 +267,7 @@ const check = (gate: Gate, desk: Desk, id: string, watch: Watch, isThorough: boo
     }
     const notes =
       isThorough || watch.atOnce.some((path) => path in now) ? yield* expected.all(everySession(desk.home)) : []
-    const allowed = [...watch.granted, ...notes.flatMap(([, { paths, at }]) => (at >= watch.since ? paths : []))]
+    const allowed = [...watch.granted, ...notes.flatMap(([, note]) => (note.at >= watch.since ? note.paths : []))]
     for (const path of watch.atOnce.filter((each) => each in now && !allowed.includes(each))) {
       const aside = yield* moveAside(fs, path)
       if (aside === undefined) continue

@@ -87,7 +87,7 @@ export class Inputs {
 
   #add(path: string): Entry | undefined {
     const parent = this.#entries.get(Path.dirname(path))
-    if (parent === undefined || !this.watcher.isLocal(path)) return undefined
+    if (parent === undefined || !(this.watcher.isLocal(path) || this.watcher.isKernels(path))) return undefined
     const watch = parent.type === "folder" ? this.#watch(parent) : "denied"
     const isShut = watch === "denied" && (parent.type !== "folder" || !canEnter(parent.path))
     const nothing: Entry = { path, found: false, type: "other", hasChanged: false }

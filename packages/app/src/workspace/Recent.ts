@@ -14,6 +14,16 @@ export class Recent<A> {
     return entry?.value
   }
 
+  /** The oldest first. */
+  *entries(): Generator<readonly [string, A]> {
+    for (const [key, { value }] of this.#entries) yield [key, value]
+  }
+
+  delete(key: string): void {
+    this.#weight -= this.#entries.get(key)?.weight ?? 0
+    this.#entries.delete(key)
+  }
+
   set(key: string, value: A, weight = 1): A {
     this.#weight += weight - (this.#entries.get(key)?.weight ?? 0)
     this.#entries.delete(key)

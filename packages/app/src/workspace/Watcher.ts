@@ -46,11 +46,11 @@ export const machineLimits = (): Limits => ({
 })
 
 /** The mount that holds a path is the first that it lies within. */
-const mountsIn = (table: string): Array<{ readonly path: string; readonly isLocal: boolean }> =>
+const mountsIn = (table: string): Array<{ readonly path: string; readonly type: string }> =>
   [...table.matchAll(/^\S* (\S+) (\S+)/gm)]
     .map(([, path = "", type = ""]) => ({
       path: path.replace(/\\([0-7]{3})/g, (_, code: string) => String.fromCharCode(Number.parseInt(code, 8))),
-      isLocal: LOCAL.test(type)
+      type
     }))
     .reverse()
     .sort((a, b) => b.path.length - a.path.length)
@@ -81,7 +81,12 @@ export class Watcher {
 
   /** Whether a real path is on a disk that only this kernel changes. Such a disk also answers at once. */
   isLocal(path: string): boolean {
-    return this.#mounts.find((mount) => isWithin(path, mount.path))?.isLocal === true
+    return LOCAL.test(this.#mounts.find((mount) => isWithin(path, mount.path))?.type ?? "")
+  }
+
+  /** Whether it is the top of a file system such as /sys. What lies in that gives no events, but the top itself stays. */
+  isKernels(path: string): boolean {
+    return this.#mounts.some((mount) => mount.path === path && /^(sysfs|proc|devtmpfs)$/.test(mount.type))
   }
 
   /** `share` is how much of the limit may be in use, so that some is left for other callers. */
@@ -133,13 +138,15 @@ export class Watcher {
     await nextTurn()
     const polled = performance.now()
     await nextTurn()
-    if (this.#stopped.length === 0) return
+    // What is queued for a watch between the poll and its closing is not counted, so that time has to be short.
+    const couldFill = (share: number) => (performance.now() - polled) * EVENTS_PER_MILLI > this.limits.queue * share
+    const isDue = this.#stopped.length >= (this.#open.size > this.#most / 2 ? 1 : CLOSED_AT_ONCE)
+    if (!isDue || couldFill(1 / 8)) return
     for (const handle of this.#stopped.splice(this.#open.size > this.#most ? 0 : -CLOSED_AT_ONCE)) {
       handle.close()
       this.#open.delete(handle)
     }
-    // What was queued for these since the poll will not be counted.
-    if ((performance.now() - polled) * EVENTS_PER_MILLI > this.limits.queue / 2) this.losses++
+    if (couldFill(1 / 2)) this.losses++
   }
 
   close(): void {

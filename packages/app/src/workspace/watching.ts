@@ -22,6 +22,7 @@ const WEIGHT_OF_TREE = 2000
 /** Counted in inputs, of which each takes a word of memory. */
 const MOST_REMEMBERED = 1_000_000
 const WEIGHT_OF_ANSWER = 200
+const ADDED_BETWEEN_SWEEPS = 256
 /** So that the hook which asks for it has its answer first. */
 const PREFETCH_DELAY = "50 millis"
 
@@ -39,18 +40,30 @@ interface Answer {
   /** Those who ask together wait for one run. */
   readonly turn: Effect.Semaphore
   value?: unknown
+  /** How many sweeps had passed when it was last asked for. */
+  askedIn: number
   inputs: ReadonlyArray<Input>
 }
 
 const makeRemember = (disk: Inputs): WorkspaceService["remember"] => {
   const answers = new Recent<Answer>(MOST_REMEMBERED)
   const catchUp = Effect.promise(() => disk.catchUp())
+  let [added, sweeps] = [0, 0]
+  /** An outdated answer is kept for a while, so that an equal new one can be the same object. */
+  const sweep = (): void => {
+    for (const [name, { inputs, askedIn }] of answers.entries())
+      if (askedIn < sweeps && !isCurrent(inputs)) answers.delete(name)
+    sweeps++
+  }
   return <A, E, R>(key: Key, effect: Effect.Effect<A, E, R>) =>
     Effect.flatMap(Reads, (outer) => {
       const name = textOf(key)
       const keep = (answer: Answer): Answer =>
         answers.set(name, answer, WEIGHT_OF_ANSWER + name.length + answer.inputs.length)
-      const answer = answers.get(name) ?? keep({ turn: Effect.unsafeMakeSemaphore(1), inputs: [UNWATCHED] })
+      const known = answers.get(name)
+      if (known === undefined && ++added % ADDED_BETWEEN_SWEEPS === 0) sweep()
+      const answer = known ?? keep({ turn: Effect.unsafeMakeSemaphore(1), inputs: [UNWATCHED], askedIn: sweeps })
+      answer.askedIn = sweeps
       const run = Effect.suspend(() => {
         const reads = new Set<Input>()
         return Effect.provideService(effect, Reads, reads).pipe(

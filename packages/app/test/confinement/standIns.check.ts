@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process"
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs"
 import { describe, expect, it } from "@effect/vitest"
+import { BIN } from "../support/paths.js"
 import { until } from "../support/Peer.js"
 import { CANARY, Workplace } from "../support/Workplace.js"
 
@@ -194,9 +195,11 @@ describe("the real value comes back", () => {
     expect(place.read("project/.env.local")).toMatch(STAND_IN)
   })
 
-  it("no mask is left in the home once no command runs", async () => {
+  it("no mask is left in the home once the conversation has ended", async () => {
     const place = await opened()
     await runScript(place, "cat .env")
+    expect(readdirSync(place.file("home/run/masks"))).toHaveLength(1)
+    await place.exec([process.execPath, BIN, "hook", "claude-code"], place.event("SessionEnd"))
     expect(readdirSync(place.file("home/run/masks"))).toEqual([])
   })
 })

@@ -35,6 +35,7 @@ import { afterCommand, confinerFor, orderCommand, withUnwritten } from "./around
 import { deskOf, type Staging } from "./confine/Context.js"
 import { withEnclosures } from "./confine/Enclosures.js"
 import { leaveNotices, takeNotices } from "./confine/notices.js"
+import { scanAhead } from "./confine/scene.js"
 import { expectMove, followMove, shellDirectory } from "./lastingShell.js"
 import { sweepOrders, withoutLauncher } from "./orders.js"
 import { withPushedWorkflows } from "./pushedWorkflows.js"
@@ -43,7 +44,7 @@ import { noteReviewed, sayChanged } from "./reviewed.js"
 import { awaitResult, giveUpOnResults, resultCame } from "./searches.js"
 import { type Target, targetOf } from "./servers.js"
 import { openGate, type Settings } from "./Settings.js"
-import { inPlaceOfFile, keepEdits, noticeSecrets, restoreAfter, sayIfSecret, scanAhead } from "./standIns.js"
+import { inPlaceOfFile, keepEdits, noticeSecrets, restoreAfter, sayIfSecret } from "./standIns.js"
 import { isLeftForLater } from "./twins.js"
 import { noteUnknownTool } from "./unknownTools.js"
 
@@ -257,7 +258,7 @@ const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "o
         yield* sweepOrders(settings.home)
         yield* gate.conversations.resume(session, cwd)
         const { by } = yield* (yield* Sandbox).confiner
-        yield* scanAhead(context, cwd)
+        yield* scanAhead(context, cwd, by === "highwater")
         return by === "highwater" ? tell(context, event, onStandIns(yield* CurrentMachine), false) : undefined
       }
       case "prompt": {
@@ -265,7 +266,7 @@ const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "o
         const paths = event.mentions.map((path) => pathFrom(cwd, path, machine))
         yield* gate.conversations.resume(session, cwd)
         // The resident may have ended since the conversation's start, and its scan with it.
-        yield* scanAhead(context, cwd)
+        yield* scanAhead(context, cwd, false)
         return paths.length === 0 ? undefined : yield* gate.conversations.mention(session, cwd, paths)
       }
       case "after":
@@ -308,6 +309,8 @@ export const handle = (client: HookClient, event: HookEvent, settings: Settings,
     if (event.kind === "end") {
       yield* sweepOrders(settings.home, event.conversation)
       yield* withEnclosures(({ retire }) => retire(session))
+      // No sandbox is named, and the masks that none has any more go.
+      yield* Effect.ignore(keepEdits(context, ""))
       return yield* conversations.end(session, homeKey(settings.home))
     }
     yield* begin(context, event)

@@ -25,7 +25,6 @@ import { knownSecretIn } from "../../sandbox/standIns/known.js"
 import { carryEditsOver, type Outcome, restoreAmong } from "../../sandbox/standIns/restoring.js"
 import { sealed } from "../../sandbox/standIns/sealing.js"
 import { runningIn } from "../../sandbox/watch.js"
-import { Workspace } from "../../workspace/Workspace.js"
 import { type Context, deskOf, type Staging } from "./confine/Context.js"
 import { isNews, listed } from "./confine/standInNotices.js"
 
@@ -82,17 +81,6 @@ const lookThrough = (
     const own = yield* confinement.resolve([settings.home, settings.blobs])
     return yield* confinement.survey(places, { named: changed.filter((path) => isCredential(path)), own })
   })
-
-/** Starts the scan in the background, so that the first command does not wait for it. */
-export const scanAhead = (conversation: Conversation, cwd: string): Staging<void> =>
-  Effect.flatMap(Workspace, (workspace) =>
-    workspace.prefetch(
-      Effect.flatMap(
-        Effect.zip(conversation.gate.policy, lookThrough(conversation, { cwd })),
-        ([{ policy }, { secrets }]) => currentCovers(policy, secrets)
-      )
-    )
-  )
 
 export const restoreStandIns = (
   conversation: Conversation,

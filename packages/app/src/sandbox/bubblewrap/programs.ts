@@ -3,33 +3,36 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { findProgram } from "../../classify/findProgram.js"
 import { lookAround } from "../../gate/consult.js"
-import { CurrentMachine } from "../../gate/CurrentMachine.js"
+import { CurrentMachine, machineKey } from "../../gate/CurrentMachine.js"
+import { remember } from "../../workspace/Workspace.js"
 import { SandboxUnavailable, unavailable } from "../Sandbox.js"
 
 const NAMES = ["bwrap", "socat", "bash", "nsenter", "setpriv", "setsid", "mount"] as const
 
 export type Programs = Readonly<Record<(typeof NAMES)[number], string>>
 
-export const findPrograms: Effect.Effect<Programs, SandboxUnavailable, FileSystem.FileSystem> = Effect.gen(
-  function* () {
-    if ((yield* CurrentMachine).platform !== "linux")
-      return yield* new SandboxUnavailable({ detail: "highwater confines commands on Linux and macOS only" })
-    const found = yield* lookAround((around) => NAMES.map((name) => [name, findProgram(name, around)] as const))
-    const [missing] = found.find(([, path]) => path === undefined) ?? []
-    if (missing === undefined) {
-      // Some are started inside an enclosure with rights that its commands lack, so no link there may lead to them.
-      const { realPath } = yield* FileSystem.FileSystem
-      const real = Effect.forEach(found, ([name, path = ""]) =>
-        Effect.map(realPath(path), (file) => [name, file] as const)
-      )
-      return Object.fromEntries(yield* Effect.mapError(real, unavailable)) as Programs
-    }
-    return yield* new SandboxUnavailable({
-      detail: /bwrap|socat|bash/.test(missing)
-        ? "bubblewrap and socat are not both installed"
-        : `${missing}, which util-linux has, is not installed`
-    })
+const lookForPrograms: Effect.Effect<Programs, SandboxUnavailable, FileSystem.FileSystem> = Effect.gen(function* () {
+  if ((yield* CurrentMachine).platform !== "linux")
+    return yield* new SandboxUnavailable({ detail: "highwater confines commands on Linux and macOS only" })
+  const found = yield* lookAround((around) => NAMES.map((name) => [name, findProgram(name, around)] as const))
+  const [missing] = found.find(([, path]) => path === undefined) ?? []
+  if (missing === undefined) {
+    // Some are started inside an enclosure with rights that its commands lack, so no link there may lead to them.
+    const { realPath } = yield* FileSystem.FileSystem
+    const real = Effect.forEach(found, ([name, path = ""]) =>
+      Effect.map(realPath(path), (file) => [name, file] as const)
+    )
+    return Object.fromEntries(yield* Effect.mapError(real, unavailable)) as Programs
   }
+  return yield* new SandboxUnavailable({
+    detail: /bwrap|socat|bash/.test(missing)
+      ? "bubblewrap and socat are not both installed"
+      : `${missing}, which util-linux has, is not installed`
+  })
+})
+
+export const findPrograms: typeof lookForPrograms = Effect.flatMap(CurrentMachine, (machine) =>
+  remember(["programs", machineKey(machine)], lookForPrograms)
 )
 
 /** The real paths of the programs that a script or a hook starts as `git`. A wrapper that is itself a script is left alone. */

@@ -1,15 +1,19 @@
 /** Which sockets are served outside the sandbox. A read-only mount does not stop a connection, so each must be covered. */
 
 import { execFile } from "node:child_process"
-import { lstatSync } from "node:fs"
-import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises"
+import { lstatSync, readFileSync } from "node:fs"
+import { readdir, realpath, stat } from "node:fs/promises"
 import { connect } from "node:net"
 import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { isWithin } from "../../classify/path.js"
+import { consult } from "../../gate/consult.js"
+import { remember } from "../../workspace/Workspace.js"
 import { isVisible, type Served, type View } from "../SandboxPolicy.js"
+import { linkInProc, numbersInProc } from "./proc.js"
 
 /** The servers that a project's tests use, whose sockets are among those of the system's daemons. */
 const SERVICES = /^\/run\/(user\/\d+\/)?(postgresql|mysqld|mariadb|redis|podman|docker\.sock)/
@@ -33,10 +37,9 @@ const foundAt = (path: string): Array<Found> => {
   return info?.isSocket() ? [{ path, born: info.birthtimeMs }] : []
 }
 
-const workingDirectories = async (): Promise<Array<string>> => {
-  const pids = (await readdir("/proc")).filter((name) => /^\d+$/.test(name))
-  return [...new Set(await Promise.all(pids.map((pid) => readlink(`/proc/${pid}/cwd`).catch(() => "/"))))]
-}
+const workingDirectories = (): Array<string> => [
+  ...new Set(numbersInProc("").map((pid) => linkInProc(`${pid}/cwd`) || "/"))
+]
 
 const socketsIn = (folder: string): Promise<Array<string>> =>
   Promise.all([realpath(folder), readdir(folder, { withFileTypes: true })]).then(
@@ -110,33 +113,51 @@ export interface Asked {
   readonly ownSince: number
 }
 
+/** Those of a view's sockets that are not known to be dead. One that is bound anew is another file, and so is looked at again. */
+const undeadAmong = (paths: ReadonlyArray<string>): Effect.Effect<Array<Found>, never, FileSystem.FileSystem> =>
+  Effect.flatMap(FileSystem.FileSystem, (fs) =>
+    remember(
+      ["sockets", paths, stale.size],
+      Effect.map(
+        consult(fs, (disk) => paths.filter(disk.exists)),
+        (present) => present.flatMap(foundAt).filter(({ path, born }) => !stale.has(`${born} ${path}`))
+      )
+    )
+  )
+
 /** The kernel's table has the name that each was bound by, which may be relative, or gone once it was linked elsewhere. */
-export const servedOutside = ({ view, socat, daemons, ownSince }: Asked): Effect.Effect<Served> =>
-  Effect.promise(async () => {
-    const table = await readFile("/proc/net/unix", "utf8")
-    const names = [...new Set([...table.matchAll(/^(?:\S+ +){7}([^@\n].*)$/gm)].map(([, name = ""]) => name))].filter(
-      (name) => !OURS.test(name)
-    )
-    const folders = await crowdedFolders(
-      names.filter((name) => name.startsWith("/")),
-      view
-    )
-    const covered = [...view.hidden, ...view.agents, ...folders]
-    const isShown = (path: string): boolean =>
-      !covered.some((place) => isWithin(path, place)) &&
-      ((daemons.some((place) => isWithin(path, place)) ? SERVICES.test(path) : isVisible(path, view)) ||
-        view.offered.some((place) => isWithin(path, place)))
-    const absolute = names.filter((name) => name.startsWith("/") && !covered.some((place) => isWithin(name, place)))
-    const relative = names.filter((name) => !name.startsWith("/"))
-    const tried =
-      relative.length === 0
-        ? []
-        : (await workingDirectories()).flatMap((cwd) => relative.map((name) => Path.join(cwd, name)))
-    const listed = new Set((await socketsAt([...absolute, ...tried])).map(({ path }) => path))
-    const beside = await Promise.all(
-      [...new Set(absolute.filter((name) => !listed.has(name)).map((each) => Path.dirname(each)))].map(socketsIn)
-    )
-    const unlisted = [...view.sockets, ...beside.flat()].filter((path) => !listed.has(path) && isShown(path))
-    const others = unlisted.flatMap(foundAt).filter(({ born }) => born < ownSince)
-    return { folders, sockets: [...listed, ...(await servedAmong(socat, others))].filter(isShown) }
-  })
+export const servedOutside = ({
+  view,
+  socat,
+  daemons,
+  ownSince
+}: Asked): Effect.Effect<Served, never, FileSystem.FileSystem> =>
+  Effect.flatMap(undeadAmong(view.sockets), (undead) =>
+    Effect.promise(async () => {
+      const table = readFileSync("/proc/net/unix", "utf8")
+      const names = [
+        ...new Set([...table.matchAll(/^\w+: +(?:\S+ +){6}([^@\n].*)$/gm)].map(([, name = ""]) => name))
+      ].filter((name) => !OURS.test(name))
+      const folders = await crowdedFolders(
+        names.filter((name) => name.startsWith("/")),
+        view
+      )
+      const covered = [...view.hidden, ...view.agents, ...folders]
+      const isShown = (path: string): boolean =>
+        !covered.some((place) => isWithin(path, place)) &&
+        ((daemons.some((place) => isWithin(path, place)) ? SERVICES.test(path) : isVisible(path, view)) ||
+          view.offered.some((place) => isWithin(path, place)))
+      const absolute = names.filter((name) => name.startsWith("/") && !covered.some((place) => isWithin(name, place)))
+      const relative = names.filter((name) => !name.startsWith("/"))
+      const tried =
+        relative.length === 0 ? [] : workingDirectories().flatMap((cwd) => relative.map((name) => Path.join(cwd, name)))
+      const listed = new Set((await socketsAt([...absolute, ...tried])).map(({ path }) => path))
+      const beside = await Promise.all(
+        [...new Set(absolute.filter((name) => !listed.has(name)).map((each) => Path.dirname(each)))].map(socketsIn)
+      )
+      const others = [...undead, ...beside.flat().flatMap(foundAt)].filter(
+        ({ path, born }) => born < ownSince && !listed.has(path) && isShown(path)
+      )
+      return { folders, sockets: [...listed, ...(await servedAmong(socat, others))].filter(isShown) }
+    })
+  )

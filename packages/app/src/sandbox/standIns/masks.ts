@@ -112,12 +112,17 @@ export const masksFor = (
     )
   )
 
+export const masksBut = (home: string, used: ReadonlySet<string>): Noting<Array<string>> =>
+  Effect.gen(function* () {
+    const [fs, folder] = [yield* FileSystem.FileSystem, runFolder(home, "masks")]
+    const names = yield* remember(["mask names", home], ifThere(fs.readDirectory(folder)))
+    return (names ?? []).filter((name) => !used.has(`${folder}/${name}`))
+  })
+
 export const removeMasksBut = (home: string, used: ReadonlySet<string>): Noting<void> =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    const names = (yield* ifThere(fs.readDirectory(runFolder(home, "masks")))) ?? []
-    for (const name of names.filter((each) => !used.has(maskPath(home, each)))) {
+    for (const name of yield* masksBut(home, used)) {
       yield* editables.remove(everySession(home), name)
-      yield* ifThere(fs.remove(maskPath(home, name)))
+      yield* ifThere((yield* FileSystem.FileSystem).remove(maskPath(home, name)))
     }
   })

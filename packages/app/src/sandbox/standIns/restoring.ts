@@ -15,7 +15,7 @@ import { afresh, remember } from "../../workspace/Workspace.js"
 import { type Desk, everySession } from "../sessionNotes.js"
 import { type Cover, coveredEarlier, currentCovers, isWhole, noteCovered } from "./covers.js"
 import { standInKey } from "./key.js"
-import { type Editable, editables, type MaskFile, readMask, removeMasksBut } from "./masks.js"
+import { type Editable, editables, type MaskFile, masksBut, readMask, removeMasksBut } from "./masks.js"
 import { betweenPlans, type Mounted, stillMounted } from "./mounted.js"
 import { isOutput, noteIfOutput } from "./outputs.js"
 import { replaceFile } from "./replace.js"
@@ -135,11 +135,13 @@ const inRound = <A>(gate: Gate, desk: Desk, ending: string | undefined, step: (r
 /** Carries every edit of a mask over to its real file. `ending` names a sandbox that has ended, and needs its masks no more. */
 export const carryEditsOver = (gate: Gate, desk: Desk, ending?: string): Restoring<Array<Outcome>> =>
   Effect.gen(function* () {
-    if (ending === undefined && (yield* editedMasks(desk.home)).length === 0) return []
+    const inUse = (running: ReadonlyArray<Mounted>) => new Set(running.flatMap(({ masks }) => masks))
+    const unused = ending === undefined ? [] : yield* masksBut(desk.home, inUse(yield* stillMounted(desk.home, ending)))
+    if (unused.length + (yield* editedMasks(desk.home)).length === 0) return []
     return yield* inRound(gate, desk, ending, (round) =>
       editedMasks(desk.home).pipe(
         Effect.flatMap(Effect.forEach(({ name, editable, mask }) => writeBack(round, name, editable, mask))),
-        Effect.tap(() => removeMasksBut(desk.home, new Set(round.running.flatMap(({ masks }) => masks)))),
+        Effect.tap(() => removeMasksBut(desk.home, inUse(round.running))),
         Effect.map((outcomes) => outcomes.flat())
       )
     )

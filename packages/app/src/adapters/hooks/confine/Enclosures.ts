@@ -46,7 +46,7 @@ export const withEnclosures = <E, R>(
 interface Standing {
   readonly enclosure: Enclosure
   readonly scope: Scope.CloseableScope
-  /** The digest of its policy, while further commands may join it. */
+  /** What tells its policy from others, while further commands may join it. */
   key: string | undefined
   use: { readonly occupancy: Occupancy; readonly scope: Scope.CloseableScope } | undefined
   idleSince: number
@@ -67,6 +67,17 @@ const TICK_MILLIS = 250
 const MOST_TRIES = 10
 /** In the place of a token, for the jobs of an earlier resident. */
 const ADOPTED = ""
+
+const digests = new WeakMap<object, string>()
+
+/** A view is large, and is the same object from one command to the next. Of its sockets, only those that are served count. */
+const keyOf = ({ view, untouchable, ...rest }: SandboxPolicy, { watched }: Job): string => {
+  const digestOf = (value: object): string => {
+    const digest = digests.get(value) ?? hash("sha256", JSON.stringify({ ...value, sockets: undefined }))
+    return (digests.set(value, digest), digest)
+  }
+  return JSON.stringify([digestOf(view), untouchable && digestOf(untouchable), rest, watched?.lapsed])
+}
 
 const close = (scope: Scope.CloseableScope): Effect.Effect<void> => Scope.close(scope, Exit.void)
 
@@ -149,10 +160,7 @@ export const layer: Layer.Layer<Enclosures, never, Sandbox> = Layer.scoped(
     const join = Effect.fnUntraced(function* (conversation: Conversation, job: Job) {
       const ownSince = Math.min(...occupanciesOf(conversation).map(({ since }) => since))
       const policy = { ...job.policy, served: yield* sandboxes.servedOutside(job.policy.view, ownSince) }
-      const key =
-        job.hasGrants || job.asksAs || policy.isSolitary
-          ? undefined
-          : hash("sha256", JSON.stringify([policy, job.watched?.lapsed]))
+      const key = job.hasGrants || job.asksAs || policy.isSolitary ? undefined : keyOf(policy, job)
       let standing = [...conversation.standing].find((each) => key !== undefined && each.key === key)
       if (standing === undefined) {
         const [enclosure, own] = yield* within(conversation.scope, enclose(conversation.sandbox, policy, job))

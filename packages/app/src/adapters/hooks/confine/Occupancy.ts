@@ -10,7 +10,7 @@ import { identities } from "../../../sandbox/identity.js"
 import type { Enclosure } from "../../../sandbox/Sandbox.js"
 import { noteMounted, stillMounted } from "../../../sandbox/standIns/mounted.js"
 import { beginWatch, dropWatch } from "../../../sandbox/watch.js"
-import { interned, remember } from "../../../workspace/Workspace.js"
+import { remember } from "../../../workspace/Workspace.js"
 import type { HookServices } from "../Settings.js"
 import { deskOf, type Staging } from "./Context.js"
 import type { Job } from "./Job.js"
@@ -36,6 +36,8 @@ export interface Occupancy {
 
 const POLL_MILLIS = 100
 
+const NOTHING: ReadonlyArray<string> = []
+
 let count = 0
 
 export const occupy = (
@@ -46,9 +48,9 @@ export const occupy = (
     const [id, desk, since] = [`${enclosure.id}.${++count}`, deskOf(first.context), yield* Clock.currentTimeMillis]
     const [jobs, running, stopped] = [[first], new Set<Job>(), yield* Deferred.make<void>()]
     yield* noteMounted(desk.home, id, { ...first.mounted, masks: [] })
-    const paths = first.watched === undefined ? [] : yield* beginWatch(desk, id, first.watched, enclosure.isByName)
+    const paths = first.watched === undefined ? NOTHING : yield* beginWatch(desk, id, first.watched, enclosure.isByName)
     const [fs, inTurn] = [yield* FileSystem.FileSystem, (yield* Effect.makeSemaphore(1)).withPermits(1)]
-    const look = remember(["watched files", interned(paths)], Effect.map(identities(fs, paths), JSON.stringify))
+    const look = remember(["watched files", paths], Effect.map(identities(fs, paths), JSON.stringify))
     let seen = yield* look
     const hasChanged = Effect.map(look, (now) => seen !== (seen = now))
     const stop = Effect.zipRight(Deferred.succeed(stopped, undefined), enclosure.stop)

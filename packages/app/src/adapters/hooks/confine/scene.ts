@@ -15,9 +15,10 @@ import { isKnown, isPlain } from "../../../sandbox/grants.js"
 import { coveredEarlier, currentCovers, noteCovered } from "../../../sandbox/standIns/covers.js"
 import { standInKey } from "../../../sandbox/standIns/key.js"
 import { masksFor } from "../../../sandbox/standIns/masks.js"
+import { whilePlanning } from "../../../sandbox/standIns/mounted.js"
 import { withoutOutputs } from "../../../sandbox/standIns/outputs.js"
 import type { Scene } from "../../../sandbox/view.js"
-import { interned, remember } from "../../../workspace/Workspace.js"
+import { interned, remember, Workspace } from "../../../workspace/Workspace.js"
 import { type Context, deskOf, isSecret, type Staging, textsOf } from "./Context.js"
 
 const meetsPlaceholders = (
@@ -49,10 +50,12 @@ const meetsPlaceholders = (
     )
   })
 
+type Conversation = Omit<Context, "order">
+
 const NONE: ReadonlyArray<never> = []
 
 /** The covers of the files that hold a secret now. `runsScripts` is for a line that may remove a build's output. */
-const coversIn = (context: Context, policy: Policy, key: Uint8Array, { secrets }: Survey, runsScripts: boolean) =>
+const coversIn = (context: Conversation, policy: Policy, key: Uint8Array, { secrets }: Survey, runsScripts: boolean) =>
   Effect.gen(function* () {
     const [{ home }, all] = [context.settings, yield* currentCovers(policy, secrets)]
     const holding = yield* remember(
@@ -64,6 +67,23 @@ const coversIn = (context: Context, policy: Policy, key: Uint8Array, { secrets }
     // Only a mount can replace a file.
     return (yield* CurrentMachine).platform === "linux" ? yield* masksFor(home, key, policy, found) : found
   })
+
+/** Starts the scan in the background, and makes the masks if asked to, so that the first command waits for neither. */
+export const scanAhead = (conversation: Conversation, cwd: string, isConfined: boolean): Staging<void> => {
+  const { gate, settings, session } = conversation
+  const scan = Effect.gen(function* () {
+    const [{ policy }, { confinement }] = [yield* gate.policy, gate]
+    const own = yield* confinement.resolve([settings.home, settings.blobs])
+    const survey = yield* confinement.survey(yield* confinement.placesFor(session, cwd, []), { named: [], own })
+    yield* currentCovers(policy, survey.secrets)
+    if (!isConfined || policy.settings.confine === "never" || (yield* confinement.stateOf(session)).taint === "secret")
+      return
+    // A step that writes what it has read is remembered only once it has found nothing to write.
+    const cover = Effect.flatMap(standInKey(settings.home), (key) => coversIn(conversation, policy, key, survey, false))
+    yield* Effect.repeatN(Effect.uninterruptible(whilePlanning(cover)), 1)
+  })
+  return Effect.flatMap(Workspace, (workspace) => workspace.prefetch(scan))
+}
 
 /** While nothing changes, each of its members is the same object as before. */
 export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<Action>): Staging<Scene> =>

@@ -8,7 +8,7 @@ import { isWithin } from "../../../classify/path.js"
 import { isDotenv } from "../../../classify/secrets/index.js"
 import type { Doings } from "../../../classify/shell/Findings.js"
 import { lookAround } from "../../../gate/consult.js"
-import { CurrentMachine } from "../../../gate/CurrentMachine.js"
+import { CurrentMachine, machineKey } from "../../../gate/CurrentMachine.js"
 import { isChange, isOpaque } from "../../../model/Action.js"
 import type { Environment, Machine } from "../../../model/Machine.js"
 import { type Copy, makeCopies } from "../../../sandbox/copies.js"
@@ -20,6 +20,7 @@ import { isByValue } from "../../../sandbox/standIns/covers.js"
 import { SED_FUNCTION } from "../../../sandbox/standIns/sed.js"
 import { makeCaches, toolVariables } from "../../../sandbox/tools.js"
 import { openedBy, protectedInTrees, revealedBy, type Scene, untouchableIn, viewOf } from "../../../sandbox/view.js"
+import { remember } from "../../../workspace/Workspace.js"
 import { HIDDEN_HOME } from "../terms.js"
 import { allowListFor } from "./allowed.js"
 import { type Context, deskOf, isSecret, type Staging, textsOf } from "./Context.js"
@@ -98,13 +99,15 @@ const copiesFor = (context: Context, job: string, { scene, isHook }: Wanted, vie
     return yield* makeCopies(deskOf(context), job, paths, view.writable)
   })
 
+const NO_COVERS: Scene["covers"] = []
+
 export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
   Effect.gen(function* () {
     const { settings, session, order } = context
     const job = randomUUID()
     const { argv, cwd, environment, doings, isInert, grants: own = NO_GRANTS } = wanted
     const [machine, hasSecrets] = [yield* CurrentMachine, yield* isSecret(context)]
-    const scene = { ...wanted.scene, covers: hasSecrets ? [] : coversIn(wanted.scene, doings, machine) }
+    const scene = { ...wanted.scene, covers: hasSecrets ? NO_COVERS : coversIn(wanted.scene, doings, machine) }
     const shared = (order?.call.actions ?? []).flatMap((action) =>
       action.kind === "write" && action.isShared ? action.path : []
     )
@@ -116,12 +119,16 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
     // A git with no grants starts its hooks in its own sandbox. The record knows whether it has any.
     const runsHooks = wanted.isHook || (hasGit && own === NO_GRANTS && order?.call.actions?.some(isOpaque))
     const purpose = { cwd, grants, credentials, isPlain: doings.every(isPlain) && !runsHooks, hasGit, hasSecrets }
-    const shown = yield* lookAround((around) => viewOf(scene, allowList, purpose, around))
+    const { variables: _, lapsed: __, ...viewed } = scene
+    const shown = yield* remember(
+      ["view", allowList, machineKey(machine), JSON.stringify(purpose), ...Object.values(viewed)],
+      lookAround((around) => viewOf(scene, allowList, purpose, around))
+    )
     yield* enterPrivate(deskOf(context), shown, argv)
 
     const runsScripts = !isInert && (runsHooks || !doings.every(isPlain))
     const copies = runsScripts ? yield* copiesFor(context, job, { ...wanted, isHook: runsHooks }, shown) : []
-    const view = { ...shown, copies }
+    const view = copies.length === 0 ? shown : { ...shown, copies }
     const real = Object.entries(textsOf(machine.environment)).filter(
       ([name]) =>
         name in environment &&
@@ -163,7 +170,12 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
         hooks: runsGit ? grants.hooks : undefined,
         helpers: grants.helpers,
         untouchable:
-          runsScripts && scene.places.repositories.length > 0 ? untouchableIn(scene, shown, copies) : undefined
+          runsScripts && scene.places.repositories.length > 0
+            ? yield* remember(
+                ["untouchable", view],
+                Effect.sync(() => untouchableIn(scene, shown, copies))
+              )
+            : undefined
       },
       command: {
         argv,
