@@ -207,7 +207,7 @@ it("doctor names a variable in a project's .env that would stop Gemini CLI's hoo
   expect(await home.ok("init", "--yes")).toContain(`take BASH_ENV out of ${home.file(".env")}`)
 })
 
-const INSTALLED = { "/usr/bin/bwrap": "", "/usr/bin/socat": "" }
+const INSTALLED = Object.fromEntries(["bwrap", "socat", "nsenter", "setpriv"].map((name) => [`/usr/bin/${name}`, ""]))
 
 it.each([
   ["without socat", { "/usr/bin/bwrap": "", "/.dockerenv": "" }, "apt-get install"],
