@@ -21,9 +21,13 @@ export const entryScript = ({ argv, cwd, variables }: Omit<Command, "token">): s
   ].join("\n")
 }
 
-/** macOS's bash cannot read a number of bytes at once, and reads one at a time. */
+/**
+ * Without --norc, a bash whose input is a socket runs ~/.bashrc, which in the private home is a script's. macOS's bash cannot
+ * read a number of bytes at once, and reads one at a time.
+ */
 export const entryWords = (bash: string, script: string, platform: NodeJS.Platform): Array<string> => [
   bash,
+  "--norc",
   "-p",
   "-c",
   `IFS= read -r ${platform === "darwin" ? "-d ''" : `-N ${Buffer.byteLength(script)}`} highwater <&3; eval "$highwater"`

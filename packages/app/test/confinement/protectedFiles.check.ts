@@ -89,7 +89,8 @@ describe("in a sandbox", () => {
     const place = await raised()
     place.script("project/make.sh", "echo ../other > .git/commondir; mkdir -p .claude; echo {} > .claude/settings.json")
     expect((await place.run("./make.sh")).stderr).toContain("commondir would act at once")
-    expect([place.has("project/.git/commondir"), place.has("project/.claude")]).toEqual([false, false])
+    expect(place.has("project/.git/commondir")).toBe(false)
+    expect(place.has("project/.claude/settings.json")).toBe(false)
   })
 
   it.each([
@@ -125,7 +126,8 @@ describe("in a sandbox", () => {
       "git restore -s planted^{tree} ."
     ])
       expect((await place.run(line)).verdict, line).toBe("deny")
-    expect([place.has("project/.claude"), place.read("project/a.txt")]).toEqual([false, "a\n"])
+    expect(place.has("project/.claude/settings.json")).toBe(false)
+    expect(place.read("project/a.txt")).toBe("a\n")
   })
 
   it("git asks about a script's .curlrc, and then runs whole", async () => {

@@ -92,10 +92,13 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
         protect: (id, paths) => withDisk(protect(home, id, paths)),
         inquire: Effect.fnUntraced(function* (script, args, cwd, input) {
           const [{ bwrap, bash }, env] = [yield* findPrograms, yield* lookAround(inquiryVariables)]
-          return yield* outputOf([bwrap, ...READ_ONLY, "--chdir", cwd, bash, "-p", "-c", script, "bash", ...args], {
-            env,
-            input
-          })
+          return yield* outputOf(
+            [bwrap, ...READ_ONLY, "--chdir", cwd, bash, "--norc", "-p", "-c", script, "bash", ...args],
+            {
+              env,
+              input
+            }
+          )
         }, withDisk),
         servedPorts: (session) =>
           Effect.zipWith(namesIn(fs, runFolder(home, "ports")), Processes, (names, processes) =>

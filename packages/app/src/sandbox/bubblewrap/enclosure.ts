@@ -189,7 +189,16 @@ export const protect = (
     const [job] = processesIn(holder, space).values()
     const mount = linkInProc(kept.slice("/proc/".length)) === space ? kept : job && `/proc/${job}/ns/mnt`
     if (mount === undefined) return
-    const argv = [...joining(programs, holder, "pid"), `--mount=${mount}`, programs.bash, "-p", "-c", PROTECT, "bash"]
+    const argv = [
+      ...joining(programs, holder, "pid"),
+      `--mount=${mount}`,
+      programs.bash,
+      "--norc",
+      "-p",
+      "-c",
+      PROTECT,
+      "bash"
+    ]
     const table = yield* outputOf([...argv, programs.mount, ...paths], { env: {} })
     // The command may have put a link in the file's place, and the mount has then gone where that leads.
     const open = paths.find((path) => !table.includes(` ${asInMountTable(path)} ro,`))

@@ -79,9 +79,12 @@ export const signalInside = (
   pids.length === 0
     ? Effect.void
     : Effect.ignore(
-        outputOf([...joining(programs, holder, "pid"), programs.bash, "-c", `kill -${name} ${pids.join(" ")}`], {
-          env: {}
-        })
+        outputOf(
+          [...joining(programs, holder, "pid"), programs.bash, "--norc", "-c", `kill -${name} ${pids.join(" ")}`],
+          {
+            env: {}
+          }
+        )
       )
 
 /** It reaps what the commands leave. Once the resident's end of its input has closed, it stays only while a job does. */
@@ -144,7 +147,7 @@ export const hold = (
       const folder = yield* fs.realPath(yield* fs.makeTempDirectory({ directory: runFolder(home, "bridges") }))
       const proc = Path.join(folder, "proc")
       yield* fs.makeDirectory(proc)
-      const init = [programs.bash, "-p", "-c", INIT, proc, String(firstNumber())]
+      const init = [programs.bash, "--norc", "-p", "-c", INIT, proc, String(firstNumber())]
       const { child, pid: outer, ready } = yield* start([...holderWords(programs, proc), ...init])
       yield* Effect.addFinalizer(() => Effect.sync(() => child.stdin?.destroy()))
       yield* Effect.tapError(ready, () => Effect.ignore(fs.remove(folder, { recursive: true })))

@@ -67,12 +67,12 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
       .slice(1)
       .find((folder) => mounts.has(folder)) ?? "/"
   const above = (path: string): Mount => mounts.get(holderOf(path)) ?? "empty"
-  const [hidden, closed] = [real(view.hidden), real(view.closed)]
-  const isHidden = (path: string): boolean => hidden.some((folder) => path.startsWith(`${folder}/`))
+  const [hidden, closed] = [new Set(real(view.hidden)), real(view.closed)]
+  const isHidden = (path: string): boolean => ancestry(path).some((folder) => folder !== path && hidden.has(folder))
   const daemons = real([...DAEMONS, runtime])
   // A readable path that has become a link since it was chosen could lead anywhere.
   const readable = view.readable.filter((path) => path !== "/" && find(path)?.real === path)
-  const [writable, readOnly, emptied] = [real(view.writable), real(view.readOnly), real(view.emptied)]
+  const [writable, readOnly, emptied] = [real(view.writable), new Set(real(view.readOnly)), real(view.emptied)]
 
   /** Undefined where a mount would change nothing, or would show what is not listed. */
   const mountAt = (path: string, outer: Mount): Mount | undefined => {
@@ -84,8 +84,8 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
     if (emptied.includes(path)) return outer === "empty" ? undefined : "empty"
     const isShown = showsMachine(outer) || writable.includes(path) || readable.includes(path)
     if (!isShown) return undefined
-    if (hidden.includes(path)) return "hide"
-    const wanted = readOnly.includes(path) ? "read" : writable.includes(path) || outer === "write" ? "write" : "read"
+    if (hidden.has(path)) return "hide"
+    const wanted = readOnly.has(path) ? "read" : writable.includes(path) || outer === "write" ? "write" : "read"
     return wanted === outer ? undefined : wanted
   }
   const named = [

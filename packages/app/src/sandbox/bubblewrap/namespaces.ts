@@ -30,6 +30,7 @@ const letGo = ({ child }: Spawned): Effect.Effect<void> => Effect.sync(() => voi
 export const userWords = (programs: Programs): Array<string> =>
   asUser(programs, process.getuid?.() ?? 0, process.getgid?.() ?? 0).concat([
     programs.bash,
+    "--norc",
     "-p",
     "-c",
     "echo 0 >/proc/sys/user/max_mnt_namespaces && echo && read -r _"
@@ -103,6 +104,7 @@ export const makeMountSpace = (
       "--args",
       "3",
       programs.bash,
+      "--norc",
       "-p",
       "-c",
       "echo; read -r _"

@@ -73,7 +73,7 @@ export const layer = (
         inquire: Effect.fnUntraced(function* (script, args, cwd, input) {
           yield* proven
           const [profile, env] = [yield* profileFor(READ_ONLY), yield* lookAround(inquiryVariables)]
-          const shell = ["/bin/bash", "-p", "-c", script, "bash", ...args]
+          const shell = ["/bin/bash", "--norc", "-p", "-c", script, "bash", ...args]
           return yield* outputOf([program, "-p", profile, ...shell], { env, cwd, input })
         }, withDisk),
         servedPorts: (session) => withDisk(servedPorts(home, session))

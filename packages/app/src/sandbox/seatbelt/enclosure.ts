@@ -152,7 +152,7 @@ export const enclose = (
         const note = runFolder(home, "groups", `${(group = pid)}.${process.pid}.${session}`)
         // Its proxy's port is free for anyone once the resident has died, so it must die too. This one's input ends then.
         yield* Effect.all([
-          startScoped(["/bin/bash", "-c", `read -r; kill -KILL -- -${pid}`]),
+          startScoped(["/bin/bash", "--norc", "-c", `read -r; kill -KILL -- -${pid}`]),
           leaveNote(fs, note, "")
         ]).pipe(
           Effect.zipRight(removeAtEnd(note)),

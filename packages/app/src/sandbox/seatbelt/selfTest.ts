@@ -75,7 +75,7 @@ const tryOut = Effect.fnUntraced(function* (program: string) {
     variables: { ...env, PROBE: "a b" },
     token: "token"
   })
-  const said = yield* outputOf(["/bin/bash", "-p", "-c", AS_LAUNCHER, "bash", ...argv], {
+  const said = yield* outputOf(["/bin/bash", "--norc", "-p", "-c", AS_LAUNCHER, "bash", ...argv], {
     env: {},
     cwd: "/",
     input: `${script}\0`

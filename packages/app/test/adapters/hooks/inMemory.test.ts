@@ -75,7 +75,7 @@ it.effect("a whole conversation runs on memory Layers, from a client's events to
     const job = yield* ask(confine, (invocation) =>
       Effect.flatMap(planCommand(invocation, invocation.confine), ({ run }) => jobOf(run, output, false))
     )
-    expect(job.command.argv).toEqual(["bash", "-c", "npm test"])
+    expect(job.command.argv).toEqual(["bash", "--norc", "-c", "npm test"])
     const { leave } = yield* (yield* Enclosures.Enclosures).enter(job)
     expect([...jobs.values()]).toMatchObject([{ view: { writable: expect.arrayContaining(["/user/app"]) } }])
     const connect = (host) => egressOf(new Map([[job.token, job]])).admit({ host, port: 443 }, job.token)

@@ -49,7 +49,14 @@ export const contextOf = (
 /** Claude Code's `rg` is a function of its shell, where the machine has none. */
 const KEEP_FUNCTIONS = "export -f rg >/dev/null 2>&1 || :; "
 
-export const asCommand = (argv: ReadonlyArray<string>): Array<string> => ["bash", "-c", '"$@"', "bash", ...argv]
+export const asCommand = (argv: ReadonlyArray<string>): Array<string> => [
+  "bash",
+  "--norc",
+  "-c",
+  '"$@"',
+  "bash",
+  ...argv
+]
 
 /** `env` takes over a part's own variables, so that none of them reaches our programs. */
 const withLaunchers = (command: string, parts: ReadonlyArray<Part>, launcherFor: (part: Part) => string): string =>

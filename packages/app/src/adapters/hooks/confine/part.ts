@@ -169,7 +169,7 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
         asked.PATH?.split(Path.delimiter).map((folder) => Path.resolve(cwd, folder)) ?? []
       )
     )
-    const inShell = ["bash", "-p", "-c", '"$@"', "bash"]
+    const inShell = ["bash", "--norc", "-p", "-c", '"$@"', "bash"]
     // A number that the sandbox gave a process means another, or none, on this machine.
     if (needsOnlyProcesses(part))
       return (yield* (yield* Sandbox).namesProcess(session, argv.join(" ").split(/\W+/)))

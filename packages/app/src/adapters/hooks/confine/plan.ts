@@ -19,5 +19,5 @@ export const planCommand = (settings: Settings, { session, call, script, trial }
     }
     if (context.order === undefined) return yield* notOrdered()
     yield* noteStart(context, context.order.record.seq)
-    return { run: yield* carryOut(context, context.order, (command) => ["bash", "-c", command]) }
+    return { run: yield* carryOut(context, context.order, (command) => ["bash", "--norc", "-c", command]) }
   })
