@@ -9,7 +9,7 @@ import { attempt, hasCode } from "./attempt.js"
 
 const RESIDENT = join(dirname(import.meta.filename), "resident.cjs")
 /** Left to itself, V8 would keep twice the memory. */
-const STAY_SMALL = ["--max-semi-space-size=4", "--heap-growing-percent=20"]
+const STAY_SMALL = ["--max-semi-space-size=2", "--heap-growing-percent=20"]
 /** A start that has shown nothing after this long is taken to have died. */
 const START_MILLIS = 5000
 const RETRY_MILLIS = 5
