@@ -96,7 +96,9 @@ describe("Copilot CLI", () => {
     const copilot = await inRaised()
     copilot.script("project/make.sh", "mkdir -p .vscode; echo {} > .vscode/settings.json")
     await copilot.run("./make.sh")
-    expect([".github", ".vscode/settings.json"].map((name) => copilot.has(`project/${name}`))).toEqual([false, true])
+    await copilot.send("SessionEnd", {})
+    expect(copilot.has("project/.github")).toBe(false)
+    expect(copilot.has("project/.vscode/settings.json")).toBe(true)
   })
 })
 
