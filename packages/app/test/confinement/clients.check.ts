@@ -96,7 +96,8 @@ describe("Copilot CLI", () => {
     const copilot = await inRaised()
     copilot.script("project/make.sh", "mkdir -p .vscode; echo {} > .vscode/settings.json")
     await copilot.run("./make.sh")
-    await copilot.send("SessionEnd", {})
+    // The resident that holds the sandbox has to hear of the end.
+    await copilot.exec(copilot.argv(), copilot.event("SessionEnd"))
     expect(copilot.has("project/.github")).toBe(false)
     expect(copilot.has("project/.vscode/settings.json")).toBe(true)
   })
