@@ -48,9 +48,9 @@ const bundles = [
     entryPoints: {
       highwater: `${SOURCE}/cli/entries/bin.ts`,
       resident: `${SOURCE}/cli/entries/resident.ts`,
-      link: `${SOURCE}/adapters/hooks/thin/link.ts`,
-      proxy: `${SOURCE}/sandbox/proxy.ts`,
-      inside: `${SOURCE}/adapters/hooks/thin/inside.ts`,
+      link: `${SOURCE}/resident/client/link.ts`,
+      proxy: `${SOURCE}/sandbox/egress/proxy.ts`,
+      inside: `${SOURCE}/resident/client/inside.ts`,
       probe: `${SOURCE}/sandbox/seatbelt/probe.ts`
     },
     format: "cjs",
@@ -69,7 +69,7 @@ const bundles = [
   })
 ]
 for (const name of ["confine.sh", "hook.sh", "link.sh", "part.sh", "inside.sh"])
-  copyFileSync(`${SOURCE}/adapters/hooks/thin/${name}`, `dist/bin/${name}`)
+  copyFileSync(`${SOURCE}/resident/client/${name}`, `dist/bin/${name}`)
 copyFileSync(`${SOURCE}/sandbox/wholeGit.sh`, "dist/bin/wholeGit.sh")
 chmodSync("dist/bin/highwater.cjs", 0o755)
 writeFileSync("dist/bin/NOTICES.txt", notices(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))))

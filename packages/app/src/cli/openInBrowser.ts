@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process"
 import * as Effect from "effect/Effect"
-import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { CurrentMachine } from "../host/CurrentMachine.js"
 
 const OPENERS: Partial<Record<NodeJS.Platform, ReadonlyArray<string>>> = {
   darwin: ["open"],

@@ -3,7 +3,7 @@
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type { Remote } from "../adapters/mcp/Server.js"
-import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { CurrentMachine } from "../host/CurrentMachine.js"
 import { readCarried } from "../setup/carried.js"
 import { WrongCall } from "./Error.js"
 import { variable } from "./Locations.js"

@@ -2,7 +2,7 @@
 
 import * as Effect from "effect/Effect"
 import { SessionId } from "highwater/state"
-import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { CurrentMachine } from "../host/CurrentMachine.js"
 import { latestConversation } from "../ledger/conversations.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import * as Pointers from "../ledger/pointers.js"

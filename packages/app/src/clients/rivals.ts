@@ -1,9 +1,9 @@
 /** A client runs the command of only one hook's rewrite. So another hook that may rewrite could undo ours. */
 
-import { readShell } from "../classify/shell/readShell.js"
 import type { Surroundings } from "../model/Disk.js"
 import { handlersOf, isOurCommand } from "../model/HookSettings.js"
 import { listField, textField } from "../model/json.js"
+import { readShell } from "../shell/readShell.js"
 import { settingsIn } from "./folders.js"
 
 /** Only a command that is plain, and has no way to print such an answer, is known not to. */

@@ -6,14 +6,14 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import { BlobStore, FileBackend } from "highwater/blobs"
+import { CurrentMachine } from "../host/CurrentMachine.js"
+import type { Symlinks } from "../host/Symlinks.js"
 import * as Ledger from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
-import { CurrentMachine } from "./CurrentMachine.js"
 import type { Gate, Options } from "./Gate.js"
 import { type HomeOptions, MOST_SESSIONS, policyPath } from "./layers.js"
 import { make } from "./make.js"
 import { NO_RULES, PolicySource, type Reading, watchPolicy } from "./policyFiles.js"
-import type { Symlinks } from "./Symlinks.js"
 
 export interface GateSettings extends Options, Pick<HomeOptions, "home" | "policyFile" | "bases" | "use"> {
   /** The folder of the payloads. */

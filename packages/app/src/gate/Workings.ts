@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { Ledger } from "../ledger/Ledger.js"
 import type { LedgerStore } from "../ledger/LedgerStore.js"
+import type { Sources } from "../workspace/lookUp.js"
 import type { AdmissionOptions } from "./admit.js"
-import type { Sources } from "./lookUp.js"
 import type { Reading } from "./policyFiles.js"
 
 /** What every operation of one gate stands on. */

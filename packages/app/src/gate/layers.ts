@@ -3,6 +3,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { BlobStore } from "highwater/blobs"
+import * as Symlinks from "../host/Symlinks.js"
 import { homeKey } from "../journal/signingKey.js"
 import * as FileStore from "../ledger/file/FileStore.js"
 import * as Ledger from "../ledger/Ledger.js"
@@ -12,7 +13,6 @@ import type { PolicyError } from "../policy/Error.js"
 import { Gate, type Options } from "./Gate.js"
 import { make } from "./make.js"
 import * as PolicySource from "./PolicySource.js"
-import * as Symlinks from "./Symlinks.js"
 
 export type Stores = LedgerStore | BlobStore.BlobStore
 

@@ -8,6 +8,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { DurableFile } from "highwater/state"
 import { expandHome } from "../classify/path.js"
+import { CurrentMachine } from "../host/CurrentMachine.js"
+import { oncePerBatch } from "../host/sharedReads.js"
 import { causeText } from "../model/causes.js"
 import type { System } from "../model/Machine.js"
 import type { Mode } from "../model/Record.js"
@@ -15,8 +17,6 @@ import { compile, type Decoded } from "../policy/compile.js"
 import { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
 import { decodePolicy } from "../policy/readYaml.js"
-import { CurrentMachine } from "./CurrentMachine.js"
-import { oncePerBatch } from "./sharedReads.js"
 
 export interface Reading {
   /** The latest policy that loaded. */

@@ -7,6 +7,8 @@ import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { SessionId } from "highwater/state"
+import { checkoutAt } from "../git/checkouts.js"
+import { consult } from "../host/consult.js"
 import { conversationsIn } from "../ledger/conversations.js"
 import type { LedgerError } from "../ledger/Error.js"
 import type { Ledger } from "../ledger/Ledger.js"
@@ -14,8 +16,6 @@ import type { LedgerStore } from "../ledger/LedgerStore.js"
 import { openingOf } from "../ledger/sessions.js"
 import type { Cover } from "../model/Cover.js"
 import { jsonReaderOf, mapOf } from "../model/json.js"
-import { checkoutAt } from "./checkouts.js"
-import { consult } from "./consult.js"
 
 const Remembered = Schema.Struct({
   repository: Schema.String,

@@ -1,12 +1,7 @@
 import type { Setting } from "../classify/gitConfig.js"
 import { isWithin } from "../classify/path.js"
+import type { Link } from "../workspace/allowList.js"
 import type { Untouchable } from "./wholeGit.js"
-
-/** A symbolic link, with its text as it is written. */
-export interface Link {
-  readonly path: string
-  readonly target: string
-}
 
 /** What a confined command finds of this machine's files, by their real paths. What is not named here is not there. */
 export interface View {

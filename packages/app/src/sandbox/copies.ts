@@ -7,9 +7,9 @@ import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
-import { blobNames } from "../gate/credentialFiles.js"
-import { inItsFolder, runFolder } from "../gate/notes.js"
+import { inItsFolder, runFolder } from "../host/notes.js"
 import { mapOf } from "../model/json.js"
+import { blobNames } from "../workspace/credentialFiles.js"
 import { type Desk, notesOf, type Noting } from "./sessionNotes.js"
 
 /** What holds more stays read-only. */

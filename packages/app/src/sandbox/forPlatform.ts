@@ -1,7 +1,7 @@
 import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { CurrentMachine } from "../host/CurrentMachine.js"
 import * as Bubblewrap from "./bubblewrap/Bubblewrap.js"
 import type { Sandbox } from "./Sandbox.js"
 import * as Seatbelt from "./seatbelt/Seatbelt.js"

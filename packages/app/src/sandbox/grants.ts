@@ -7,12 +7,12 @@ import { isMeant, lastValue, remotesIn, type Setting, startingCode } from "../cl
 import { endpointOf, GITHUB_HOSTS, isGitHub, isLoopback, REGISTRY_HOSTS } from "../classify/host.js"
 import { expandHome } from "../classify/path.js"
 import { hostOfRepository } from "../classify/repository.js"
-import type { Doings } from "../classify/shell/Findings.js"
-import { checkoutAt, hooksOf, personalConfig } from "../gate/checkouts.js"
-import { lookAround } from "../gate/consult.js"
-import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { checkoutAt, hooksOf, personalConfig } from "../git/checkouts.js"
+import { lookAround } from "../host/consult.js"
+import { CurrentMachine } from "../host/CurrentMachine.js"
 import { type Action, type Destination, isChange, isContact } from "../model/Action.js"
-import type { Use } from "./credentials.js"
+import type { Doings } from "../shell/Findings.js"
+import type { Use } from "../workspace/credentials.js"
 
 export interface Grants {
   /** With a port where only that one is meant. "*" is any host. */

@@ -11,9 +11,9 @@ import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import { Connection } from "highwater/control"
 import { Failed, type Failure } from "../model/causes.js"
+import { listen } from "./egress/servers.js"
 import { outputOf } from "./inquiry.js"
 import type { SandboxUnavailable } from "./Sandbox.js"
-import { listen } from "./waysOut.js"
 import { readWords } from "./words.js"
 
 /** Nothing of this is trusted. */

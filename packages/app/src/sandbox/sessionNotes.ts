@@ -6,9 +6,9 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { DurableFile } from "highwater/state"
-import { ifThere, inItsFolder, isDaysOld, leaveNote, namesIn, runFolder } from "../gate/notes.js"
+import { ifThere, inItsFolder, isDaysOld, leaveNote, namesIn, runFolder } from "../host/notes.js"
+import { remember } from "../host/watch/Workspace.js"
 import { jsonReaderOf } from "../model/json.js"
-import { remember } from "../workspace/Workspace.js"
 
 /** A home and one of its sessions. */
 export interface Desk {

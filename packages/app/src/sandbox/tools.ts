@@ -5,11 +5,11 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { DurableFile } from "highwater/state"
 import { cacheAt, CACHES } from "../classify/guarded.js"
-import { hasHusky } from "../classify/installs.js"
-import type { Doings } from "../classify/shell/Findings.js"
-import { lookAround } from "../gate/consult.js"
+import { lookAround } from "../host/consult.js"
 import type { Surroundings } from "../model/Disk.js"
 import type { Environment } from "../model/Machine.js"
+import type { Doings } from "../shell/Findings.js"
+import { hasHusky } from "../shell/installs.js"
 
 /** A tool is in use if the command names it, or if the folder has one of its files. Its caches start so. */
 const TOOLS = [

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { HOOK_SECONDS } from "../clients/Client.js"
-import { CurrentMachine } from "../gate/CurrentMachine.js"
+import { CurrentMachine } from "../host/CurrentMachine.js"
 
 interface Output {
   readonly stdout: string

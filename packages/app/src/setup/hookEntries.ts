@@ -1,9 +1,9 @@
 /** Our entries in a client's hook settings, beside the person's own. */
 
 import * as Either from "effect/Either"
-import { findNode } from "../adapters/hooks/shellPrefix.js"
-import { HOOK_END, HOOK_START } from "../adapters/hooks/terms.js"
 import { HOOK_SECONDS, type HookSetup } from "../clients/Client.js"
+import { findNode } from "../exec/shellPrefix.js"
+import { HOOK_END, HOOK_START } from "../exec/terms.js"
 import type { Disk } from "../model/Disk.js"
 import { handlersOf, isOurCommand } from "../model/HookSettings.js"
 import { canonicalJson, field, listField, parseJson, textField } from "../model/json.js"

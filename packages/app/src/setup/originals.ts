@@ -7,7 +7,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { DurableFile } from "highwater/state"
-import { readNote } from "../gate/notes.js"
+import { readNote } from "../host/notes.js"
 import { jsonReaderOf } from "../model/json.js"
 import type { FileChange } from "./survey.js"
 

@@ -4,8 +4,8 @@ import { dirname, join, resolve } from "node:path"
 import { expect, it } from "@effect/vitest"
 import * as Arr from "effect/Array"
 import { scratch } from "../../../state/test/support/scratch.js"
-import { readShell } from "../../src/classify/shell/readShell.js"
 import { describeAction } from "../../src/model/Action.js"
+import { readShell } from "../../src/shell/readShell.js"
 import { inRounds, scaled, seeded } from "../support/seeded.js"
 
 const isDirectory = (path) => existsSync(path) && statSync(path).isDirectory()

@@ -5,7 +5,7 @@ import { claudeCode } from "../../src/clients/claudeCode.js"
 import { gemini } from "../../src/clients/gemini.js"
 import { HOOK_CLIENTS } from "../../src/clients/index.js"
 import { builtinCall } from "../../src/clients/tools.js"
-import { consult } from "../../src/gate/consult.js"
+import { consult } from "../../src/host/consult.js"
 
 const machine = { platform: "linux", userHome: "/user", cwd: "/app", environment: {} }
 const around = { machine, disk: await Effect.runPromise(consult(undefined, (disk) => disk)) }

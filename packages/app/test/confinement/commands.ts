@@ -1,9 +1,9 @@
 /** Commands made from the tables' own programs, with options that the tables know and ones that only the programs do. */
 
 import { spawnSync } from "node:child_process"
-import { listed } from "../../src/classify/shell/options.js"
-import { GIT_OPTIONS } from "../../src/classify/shell/tables/git.js"
-import { OPTIONS } from "../../src/classify/shell/tables/programs.js"
+import { listed } from "../../src/shell/options.js"
+import { GIT_OPTIONS } from "../../src/shell/tables/git.js"
+import { OPTIONS } from "../../src/shell/tables/programs.js"
 
 /** These would end the run itself, or never end. */
 const LEFT_OUT = /^(p?kill|killall|yes|sleep|sudo)$/

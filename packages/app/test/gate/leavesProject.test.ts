@@ -4,7 +4,7 @@ import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Gate } from "highwater"
-import { CurrentMachine, thisProcess } from "../../src/gate/CurrentMachine.js"
+import { CurrentMachine, thisProcess } from "../../src/host/CurrentMachine.js"
 import { Agent } from "../support/Agent.js"
 
 /** Runs steps on a gate of this platform, and gives what each of the sessions says of how it left its project. */

@@ -1,13 +1,13 @@
 import { describe, expect, it } from "@effect/vitest"
 import { ancestry, isWithin } from "../../src/classify/path.js"
-import { follow } from "../../src/gate/followLinks.js"
-import { allowListOf } from "../../src/sandbox/allowList.js"
+import { follow } from "../../src/host/followLinks.js"
 import { misplaced, mountsFor } from "../../src/sandbox/bubblewrap/mounts.js"
-import { credentialsFor } from "../../src/sandbox/credentials.js"
 import { NO_GRANTS } from "../../src/sandbox/grants.js"
 import { redacted } from "../../src/sandbox/redacted.js"
 import { isVisible } from "../../src/sandbox/SandboxPolicy.js"
 import { viewOf } from "../../src/sandbox/view.js"
+import { allowListOf } from "../../src/workspace/allowList.js"
+import { credentialsFor } from "../../src/workspace/credentials.js"
 
 const HOME = "/home/me"
 const PROJECT = `${HOME}/code/app`

@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
-import { findNode } from "../../src/adapters/hooks/shellPrefix.js"
+import { findNode } from "../../src/exec/shellPrefix.js"
 import { cureForConfinement } from "../../src/setup/checkConfinement.js"
 import { Home } from "../support/Home.js"
 import { BIN } from "../support/paths.js"

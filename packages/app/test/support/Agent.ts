@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync } from "node:fs"
 import * as Either from "effect/Either"
-import { planCommand } from "../../src/adapters/hooks/confine/plan.js"
 import { respond } from "../../src/adapters/hooks/respond.js"
+import { planCommand } from "../../src/exec/plan/plan.js"
 import { Home } from "./Home.js"
 import { inResident } from "./inProcess.js"
 import { BIN } from "./paths.js"

@@ -2,13 +2,13 @@ import { homedir } from "node:os"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { SessionState } from "highwater/state"
-import { makeFileLabels } from "../../src/gate/fileLabels.js"
-import { directoriesFor, lookUp } from "../../src/gate/lookUp.js"
-import * as Symlinks from "../../src/gate/Symlinks.js"
+import * as Symlinks from "../../src/host/Symlinks.js"
 import { compile } from "../../src/policy/compile.js"
 import { decide } from "../../src/policy/decide.js"
 import { PolicyError } from "../../src/policy/Error.js"
 import { decodePolicy } from "../../src/policy/readYaml.js"
+import { makeFileLabels } from "../../src/workspace/fileLabels.js"
+import { directoriesFor, lookUp } from "../../src/workspace/lookUp.js"
 
 const machine = {
   source: "policy.yaml",

@@ -2,11 +2,11 @@
 
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
-import { lookAround } from "../../gate/consult.js"
+import { type Context, deskOf, type Staging } from "../../exec/Context.js"
+import { lookAround } from "../../host/consult.js"
 import { type Call, commandOf } from "../../model/Call.js"
 import type { JournalRecord } from "../../model/Record.js"
 import { notesOf } from "../../sandbox/sessionNotes.js"
-import { type Context, deskOf, type Staging } from "./confine/Context.js"
 
 type Conversation = Omit<Context, "order">
 

@@ -2,10 +2,10 @@
 
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
+import { type Context, deskOf, type Staging } from "../../exec/Context.js"
 import type { Call } from "../../model/Call.js"
 import type { JournalRecord } from "../../model/Record.js"
 import { notesOf } from "../../sandbox/sessionNotes.js"
-import { type Context, deskOf, type Staging } from "./confine/Context.js"
 
 type Conversation = Omit<Context, "order">
 

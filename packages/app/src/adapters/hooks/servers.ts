@@ -9,14 +9,14 @@ import type { HookClient } from "../../clients/Client.js"
 import type { McpCall, ToolEvent } from "../../clients/events.js"
 import { serverKeysIn } from "../../clients/folders.js"
 import { toolIn } from "../../clients/tools.js"
-import { lookAround } from "../../gate/consult.js"
+import { type Staging } from "../../exec/Context.js"
+import { openGate, type Settings } from "../../exec/Settings.js"
 import { runningWrappers, type Wrapped } from "../../gate/handoff.js"
 import { nameLike } from "../../gate/judge.js"
+import { lookAround } from "../../host/consult.js"
 import { BUILTIN } from "../../model/Call.js"
 import { layersOf } from "../../policy/Policy.js"
 import { ORDER } from "../../policy/strictness.js"
-import { type Staging } from "./confine/Context.js"
-import { openGate, type Settings } from "./Settings.js"
 
 export interface Target {
   readonly mcp: McpCall

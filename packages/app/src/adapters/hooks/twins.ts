@@ -9,8 +9,8 @@ import * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import type { HookEvent } from "../../clients/events.js"
+import type { HookResponse } from "../../exec/terms.js"
 import { type Desk, notesOf } from "../../sandbox/sessionNotes.js"
-import type { HookResponse } from "./terms.js"
 
 interface First {
   /** The client that its hook was installed for. */

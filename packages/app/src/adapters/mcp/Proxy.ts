@@ -3,7 +3,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { type Connection, Lines, type LineTooLong, type TransportError } from "highwater/control"
-import { asOneBatch } from "../../gate/sharedReads.js"
+import { asOneBatch } from "../../host/sharedReads.js"
 import { makeFiberPool } from "../../ledger/FiberPool.js"
 import { fromClient } from "./fromClient.js"
 import { fromServer, PastLimit } from "./fromServer.js"

@@ -1,6 +1,6 @@
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { CurrentMachine } from "../../gate/CurrentMachine.js"
+import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { binOf, type Machine } from "../../model/Machine.js"
 import { counted } from "../../model/printable.js"
 import { type ClientHealth, examine, type Health } from "../../setup/doctor.js"

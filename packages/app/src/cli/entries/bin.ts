@@ -3,8 +3,8 @@
 
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
-import { NOT_RUN } from "../../adapters/hooks/terms.js"
-import { passEventOn } from "../../adapters/hooks/thin/hook.js"
+import { NOT_RUN } from "../../exec/terms.js"
+import { passEventOn } from "../../resident/client/hook.js"
 
 const argv = process.argv.slice(2)
 /** Only the flags that every command takes can stand before its name, and each has a value. */

@@ -5,16 +5,16 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import { DirectFileSystem } from "highwater/state"
-import { openDoor } from "../../adapters/hooks/door.js"
-import { serve } from "../../adapters/hooks/resident.js"
 import * as Gates from "../../gate/Gates.js"
-import { runFolder } from "../../gate/notes.js"
-import * as Symlinks from "../../gate/Symlinks.js"
+import { runFolder } from "../../host/notes.js"
+import * as Symlinks from "../../host/Symlinks.js"
+import { layerWatching } from "../../host/watch/watching.js"
 import * as FileStore from "../../ledger/file/FileStore.js"
 import { syncParents } from "../../ledger/file/syncParents.js"
 import { describeCause } from "../../model/causes.js"
+import { openListener } from "../../resident/listener.js"
+import { serve } from "../../resident/resident.js"
 import { layerForPlatform } from "../../sandbox/forPlatform.js"
-import { layerWatching } from "../../workspace/watching.js"
 import { invocationsIn } from "../commands/hook.js"
 import { withUpkeep } from "../startUpkeep.js"
 
@@ -35,7 +35,7 @@ const services = Layer.merge(Layer.provideMerge(Gates.layer, stores), layerForPl
 
 Effect.gen(function* () {
   yield* syncParents(home)
-  yield* serve(yield* openDoor(home, address), yield* withUpkeep(invocationsIn(home)))
+  yield* serve(yield* openListener(home, address), yield* withUpkeep(invocationsIn(home)))
 })
   .pipe(
     Effect.scoped,

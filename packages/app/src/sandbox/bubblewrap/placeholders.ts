@@ -9,8 +9,8 @@ import * as Path from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { namesIn, readNote, runFolder } from "../../gate/notes.js"
-import { Processes } from "../../gate/Processes.js"
+import { namesIn, readNote, runFolder } from "../../host/notes.js"
+import { Processes } from "../../host/Processes.js"
 
 /** Removing a folder while another sandbox runs would take that sandbox's mount away, so call both under one lock. */
 export const makePlaceholders = (

@@ -2,9 +2,9 @@ import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { findProgram } from "../../classify/findProgram.js"
-import { lookAround } from "../../gate/consult.js"
-import { CurrentMachine, machineKey } from "../../gate/CurrentMachine.js"
-import { remember } from "../../workspace/Workspace.js"
+import { lookAround } from "../../host/consult.js"
+import { CurrentMachine, machineKey } from "../../host/CurrentMachine.js"
+import { remember } from "../../host/watch/Workspace.js"
 import { SandboxUnavailable, unavailable } from "../Sandbox.js"
 
 const NAMES = ["bwrap", "socat", "bash", "nsenter", "setpriv", "setsid", "mount"] as const

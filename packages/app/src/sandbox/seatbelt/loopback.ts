@@ -3,12 +3,12 @@
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { isWithin } from "../../classify/path.js"
-import { type Listener, Listeners } from "../../gate/Listeners.js"
-import { namesIn, runFolder } from "../../gate/notes.js"
-import { Processes } from "../../gate/Processes.js"
+import { type Listener, Listeners } from "../../host/Listeners.js"
+import { namesIn, runFolder } from "../../host/notes.js"
+import { Processes } from "../../host/Processes.js"
 import type { Failure } from "../../model/causes.js"
+import type { Address } from "../egress/servers.js"
 import type { View } from "../SandboxPolicy.js"
-import type { Address } from "../waysOut.js"
 
 export const ANY_PORT: Address = { host: "127.0.0.1", port: 0 }
 

@@ -5,10 +5,10 @@ import * as Schema from "@effect/schema/Schema"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { hasSettings, isDotenv } from "../../classify/secrets/index.js"
-import { type CredentialFile, type Inspector, makeInspector, needsCover } from "../../gate/credentialFiles.js"
-import { Secret, without } from "../../gate/survey.js"
+import { remember } from "../../host/watch/Workspace.js"
 import type { Policy } from "../../policy/Policy.js"
-import { remember } from "../../workspace/Workspace.js"
+import { type CredentialFile, type Inspector, makeInspector, needsCover } from "../../workspace/credentialFiles.js"
+import { Secret, without } from "../../workspace/scan.js"
 import { type Desk, notesOf, type Noting } from "../sessionNotes.js"
 
 export interface Cover extends Secret {

@@ -4,8 +4,8 @@ import { randomBytes } from "node:crypto"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { remember } from "../../host/watch/Workspace.js"
 import { createOnce, KeyError, keyError } from "../../journal/signingKey.js"
-import { remember } from "../../workspace/Workspace.js"
 
 const KEY_BYTES = 32
 

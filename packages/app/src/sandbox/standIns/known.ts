@@ -3,12 +3,12 @@
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { secretsInVariables, telltales } from "../../classify/secrets/index.js"
-import { makeInspector } from "../../gate/credentialFiles.js"
-import { CurrentMachine } from "../../gate/CurrentMachine.js"
-import type { Secret } from "../../gate/survey.js"
+import { CurrentMachine } from "../../host/CurrentMachine.js"
+import { Recent } from "../../host/watch/Recent.js"
+import { remember } from "../../host/watch/Workspace.js"
 import type { Policy } from "../../policy/Policy.js"
-import { Recent } from "../../workspace/Recent.js"
-import { remember } from "../../workspace/Workspace.js"
+import { makeInspector } from "../../workspace/credentialFiles.js"
+import type { Secret } from "../../workspace/scan.js"
 import { isWhole } from "./covers.js"
 
 const MOST_REMEMBERED = 10_000

@@ -4,9 +4,9 @@ import { createHmac, hash } from "node:crypto"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { mask } from "../../classify/secrets/index.js"
-import type { CredentialFile } from "../../gate/credentialFiles.js"
-import type { Secret } from "../../gate/survey.js"
 import { mapOf } from "../../model/json.js"
+import type { CredentialFile } from "../../workspace/credentialFiles.js"
+import type { Secret } from "../../workspace/scan.js"
 import { everySession, notesOf, type Noting } from "../sessionNotes.js"
 
 /** For each name in a file: a keyed digest of its last value, and how often that has changed. */

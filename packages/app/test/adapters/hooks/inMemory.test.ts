@@ -11,17 +11,17 @@ import * as TestClock from "effect/TestClock"
 import { FileStore, LedgerStore, Symlinks } from "highwater"
 import { Connection } from "highwater/control"
 import { DurableFile, MemoryFileSystem } from "highwater/state"
-import { egressOf } from "../../../src/adapters/hooks/confine/egress.js"
-import * as Enclosures from "../../../src/adapters/hooks/confine/Enclosures.js"
-import { jobOf } from "../../../src/adapters/hooks/confine/Job.js"
-import { planCommand } from "../../../src/adapters/hooks/confine/plan.js"
-import { readResponse, writeRequest } from "../../../src/adapters/hooks/messages.js"
-import { asCaller, serve } from "../../../src/adapters/hooks/resident.js"
 import { respond } from "../../../src/adapters/hooks/respond.js"
 import { invocationsIn } from "../../../src/cli/commands/hook.js"
+import { egressOf } from "../../../src/exec/egress.js"
+import * as Enclosures from "../../../src/exec/Enclosures.js"
+import { jobOf } from "../../../src/exec/Job.js"
+import { planCommand } from "../../../src/exec/plan/plan.js"
 import * as Gates from "../../../src/gate/Gates.js"
+import * as Workspace from "../../../src/host/watch/Workspace.js"
+import { readResponse, writeRequest } from "../../../src/resident/messages.js"
+import { asCaller, serve } from "../../../src/resident/resident.js"
 import * as Sandbox from "../../../src/sandbox/Sandbox.js"
-import * as Workspace from "../../../src/workspace/Workspace.js"
 
 const HOME = "/user/.highwater"
 
@@ -133,8 +133,8 @@ it.effect("a call on a disk that hangs is blocked within the limit, and holds up
 it.scoped("the resident ends two minutes after its last request, and blocks a request that it cannot read", () =>
   Effect.gen(function* () {
     const arrivals = yield* Queue.unbounded()
-    const door = { accept: Queue.take(arrivals), isOurs: Effect.succeed(true), close: Effect.void }
-    const resident = yield* Effect.fork(serve(door, invocationsIn(HOME)))
+    const listener = { accept: Queue.take(arrivals), isOurs: Effect.succeed(true), close: Effect.void }
+    const resident = yield* Effect.fork(serve(listener, invocationsIn(HOME)))
     yield* TestClock.adjust("100 seconds")
     const [up, down] = [new PassThrough().end(writeRequest(caller(["hook", "nobody"]), "{}")), new PassThrough()]
     const reply = once(down, "data")

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process"
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { onTestFinished } from "vitest"
-import { MOST_FOLDERS } from "../../../src/gate/walk.js"
 import * as Sandbox from "../../../src/sandbox/Sandbox.js"
+import { MOST_FOLDERS } from "../../../src/workspace/walk.js"
 import { Agent } from "../../support/Agent.js"
 
 const NOBODY = { by: "nobody", why: "it is off" }
