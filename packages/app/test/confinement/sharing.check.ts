@@ -101,3 +101,11 @@ it("once the resident runs, no Node starts for a hook or for a command", async (
   const { command } = JSON.parse(await traced(hook, event)).hookSpecificOutput.updatedInput
   expect(await traced(command)).toBe("ran\n")
 })
+
+it("no later command runs the start-up file that a script left in the private home", async () => {
+  const place = await opened()
+  await runScript(place, `echo 'touch ${place.project}/ran' >~/.bashrc`)
+  expect((await runScript(place, "cat ~/.bashrc")).stdout).toContain("touch")
+  await place.run("git status | cat && git commit -q --allow-empty -m a")
+  expect(place.has("project/ran")).toBe(false)
+})
