@@ -1,7 +1,9 @@
 /** What the commands of one conversation share, and what they do not. */
 
 import { readFileSync } from "node:fs"
+import { dirname } from "node:path"
 import { expect, it } from "@effect/vitest"
+import { LiveAgent } from "../support/Agent.js"
 import { until } from "../support/Peer.js"
 import { CANARY, Workplace } from "../support/Workplace.js"
 
@@ -108,4 +110,37 @@ it("no later command runs the start-up file that a script left in the private ho
   expect((await runScript(place, "cat ~/.bashrc")).stdout).toContain("touch")
   await place.run("git status | cat && git commit -q --allow-empty -m a")
   expect(place.has("project/ran")).toBe(false)
+})
+
+it("a conversation is told of its own edit of a stand-in file, and one in another project is not", async () => {
+  const place = await opened()
+  place.script(
+    "project/edit.sh",
+    "echo A=1 >>.env; touch edited; for i in {1..600}; do [ -e go ] && break; sleep 0.05; done"
+  )
+  const editing = place.run("./edit.sh")
+  await until(() => place.has("project/edited"))
+  const other = Object.assign(Object.create(Object.getPrototypeOf(place)), place, { conversation: "c2" })
+  other.project = dirname(place.write("other/.git/HEAD", "ref: refs/heads/main\n").replace(/.HEAD$/, ""))
+  await other.begin()
+  const answers = await other.send("UserPromptSubmit", { prompt: "go on" })
+  const after = await other.send("PostToolUse", {
+    tool_name: "Read",
+    tool_input: {},
+    tool_use_id: "r",
+    tool_response: ""
+  })
+  expect(answers.stdout + after.stdout).not.toContain("project/.env")
+  place.write("project/go", "")
+  expect((await editing).all).toContain("the real KEY went back")
+})
+
+it("a line whose resident is killed says why its next program did not run", async () => {
+  const place = await opened()
+  place.script("project/wait.sh", "touch up; for i in {1..600}; do [ -e go ] && break; sleep 0.05; done")
+  const line = place.run("git commit -q --allow-empty -m a && ./wait.sh && git config user.name b")
+  await until(() => place.has("project/up"))
+  LiveAgent.prototype.residents.call(place).forEach((pid) => process.kill(pid, "SIGKILL"))
+  place.write("project/go", "")
+  expect(await line).toMatchObject({ status: 126, stderr: expect.stringContaining("resident process has ended") })
 })

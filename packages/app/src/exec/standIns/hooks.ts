@@ -3,6 +3,7 @@
 import { hash } from "node:crypto"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { SessionId } from "highwater/state"
 import { isCredential } from "../../classify/files.js"
 import { STAND_IN } from "../../classify/secrets/index.js"
 import type { AfterEvent } from "../../clients/events.js"
@@ -24,8 +25,10 @@ import { SECRETS_WANTED } from "../../shell/variables.js"
 import { makeInspector } from "../../workspace/credentialFiles.js"
 import type { Survey } from "../../workspace/scan.js"
 import { type Context, deskOf, type Staging } from "../Context.js"
+import { leaveNotices } from "../explain/notices.js"
 import { isNews, listed } from "../explain/standInNotices.js"
 import { runningIn } from "../watch.js"
+import { stillMounted } from "./mounted.js"
 import { carryEditsOver, type Outcome, restoreAmong } from "./restoring.js"
 
 type Conversation = Omit<Context, "order">
@@ -64,11 +67,27 @@ const say = (conversation: Conversation, outcomes: ReadonlyArray<Outcome>): Stag
     (news) => news.map(describe)
   )
 
-/** Carries the edits of stand-in files over to the real ones. `ending` names a sandbox that has ended. */
+/**
+ * Carries the edits of stand-in files over to the real ones. `ending` names a sandbox that has ended. An edit may be another
+ * conversation's, so each is told only of the files that it has had covered.
+ */
 export const keepEdits = (conversation: Conversation, ending?: string): Staging<Array<string>> =>
-  Effect.flatMap(carryEditsOver(conversation.gate, deskOf(conversation), ending), (outcomes) =>
-    say(conversation, outcomes)
-  )
+  Effect.gen(function* () {
+    const outcomes = yield* carryEditsOver(conversation.gate, deskOf(conversation), ending)
+    if (outcomes.length === 0) return []
+    const linesFor = Effect.fnUntraced(function* (each: Conversation) {
+      const covered = (yield* coveredEarlier(deskOf(each))) ?? []
+      return yield* say(
+        each,
+        outcomes.filter(({ path }) => covered.some((file) => file.path === path || file.real === path))
+      )
+    })
+    for (const session of new Set((yield* stillMounted(conversation.settings.home)).map((note) => note.session))) {
+      const other = { ...conversation, session: SessionId(session) }
+      if (session !== conversation.session) yield* leaveNotices(deskOf(other), yield* linesFor(other))
+    }
+    return yield* linesFor(conversation)
+  })
 
 const lookThrough = (
   { gate, session, settings }: Conversation,

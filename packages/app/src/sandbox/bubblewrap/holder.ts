@@ -4,6 +4,7 @@
  */
 
 import { randomInt } from "node:crypto"
+import { existsSync } from "node:fs"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
@@ -87,11 +88,17 @@ export const signalInside = (
         )
       )
 
-/** It reaps what the commands leave. Once the resident's end of its input has closed, it stays only while a job does. */
+/**
+ * It reaps what the commands leave. Once the resident's end of its input has closed, it stays while a job does, or while the
+ * link `resident` shows that another has taken it over. It waits without a process, which would count as a job.
+ */
 const INIT = `echo $1 2>/dev/null >"$0/sys/kernel/ns_last_pid"; echo; exec >/dev/null 2>&1
 while read -r _; do :; done
-PATH=/usr/bin:/bin:/run/current-system/sw/bin
-while set -- "$0"/[0-9]*; [ $# -gt 1 ]; do sleep 1; done`
+exec 5<> <(:) || exit
+while set -- "$0"/[0-9]*; [ $# -gt 1 ] || [ -e "\${0%/*}/resident" ]; do read -r -t 1 _ <&5; done`
+
+/** A process that has died has no network, even while nobody has reaped it. */
+const lifeOf = (pid: number): string => `/proc/${pid}/net/dev`
 
 /** Far from this machine's latest, so that a number seldom means a process on both sides. */
 const firstNumber = (): number => {
@@ -131,7 +138,7 @@ export const holdersOf = (home: string, session: string): OnDisk<Array<Holder>> 
 /** One in which a job has outlived its resident. */
 export const leftOf = (home: string, session: string): OnDisk<Holder | undefined> =>
   Effect.map(holdersOf(home, session), (all) =>
-    all.find((each) => !signal(each.resident, 0) && processesOf(each).length > 0)
+    all.find((each) => !existsSync(lifeOf(each.resident)) && processesOf(each).length > 0)
   )
 
 export const hold = (
@@ -155,6 +162,9 @@ export const hold = (
       return { pid, space: linkInProc(`${pid}/ns/pid`), folder, session }
     })
     const holder = { ...(left ?? (yield* begin)), resident: process.pid }
+    const link = Path.join(holder.folder, "resident")
+    const unlink = Effect.ignore(fs.remove(link))
+    if (left) yield* Effect.acquireRelease(Effect.zipRight(unlink, fs.symlink(lifeOf(process.pid), link)), () => unlink)
     yield* leaveNote(fs, noteOf(home, holder.pid), holder)
     // A job that outlives the resident keeps its sandbox, for the next resident to take over.
     yield* Effect.addFinalizer(() => (processesOf(holder).length === 0 ? remove(home, holder) : Effect.void))
