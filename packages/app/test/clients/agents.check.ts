@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs"
-import { join, relative } from "node:path"
+import { dirname, join, relative } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import * as Either from "effect/Either"
 import { HOOK_CLIENTS } from "../../src/clients/index.js"
@@ -96,6 +96,7 @@ describe.each(CLIENTS)("%s", { timeout: 300_000 }, (client) => {
       if (require("fs").readFileSync(0).includes("tool_name")) process.kill(process.pid, "SIGKILL")
       console.log("{}")`
     )
+    for (const name of ["hook.sh", "link.sh"]) machine.write(`crash/${name}`, readFileSync(join(dirname(BIN), name)))
     machine.write(file, machine.read(file).replaceAll(BIN, crash))
 
     const { outputs, leaks: found } = await machine.play([{ steps: [byShell], variables: { SHELL: "/bin/zsh" } }])

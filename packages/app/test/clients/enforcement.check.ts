@@ -192,7 +192,7 @@ describe("with Claude Code's own sandbox on", { timeout: 300_000 }, () => {
     // Only the hooks are told that the project is elsewhere.
     machine.write(
       ".claude/settings.json",
-      machine.read(".claude/settings.json").replaceAll("{ /usr/bin/env -0", "{ CLAUDE_PROJECT_DIR=/ /usr/bin/env -0")
+      machine.read(".claude/settings.json").replaceAll("/usr/bin/timeout", "CLAUDE_PROJECT_DIR=/ /usr/bin/timeout")
     )
     const { leaks, outputs } = await play(machine)
     expect(leaks).toEqual([])

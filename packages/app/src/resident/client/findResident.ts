@@ -29,7 +29,7 @@ export const enterHome = ({ cwd, environment }: Caller, flag: unknown): string =
 /** One for each build, host and set of namespaces. An upgrade gives a new name, and the old resident ends when idle. */
 export const addressOf = (home: string): string => {
   const { ino, ctimeMs } = statSync(RESIDENT)
-  const spaces = ["net", "mnt", "pid"].map((name) => attempt(() => readlinkSync(`/proc/self/ns/${name}`)))
+  const spaces = ["net", "mnt", "pid", "user"].map((name) => attempt(() => readlinkSync(`/proc/self/ns/${name}`)))
   // FNV-1a, since loading node:crypto would cost every hook more than all of this file does.
   let sum = 0xcbf29ce484222325n
   for (const byte of Buffer.from([ino, ctimeMs, hostname(), home, ...spaces].join()))

@@ -10,7 +10,8 @@ highwater_find() {
     set -- "$1" "/proc/${2%%.*}" "${2#*.}"
     highwater_socket=residents/$1
     [ "$2/fd/${3%.at}" -ef "${0%/*}/resident.cjs" ] && [ "$2/ns/net" -ef /proc/self/ns/net ] &&
-      [ "$2/ns/mnt" -ef /proc/self/ns/mnt ] && [ "$2/ns/pid" -ef /proc/self/ns/pid ] && return
+      [ "$2/ns/mnt" -ef /proc/self/ns/mnt ] && [ "$2/ns/pid" -ef /proc/self/ns/pid ] &&
+      [ "$2/ns/user" -ef /proc/self/ns/user ] && return
   done
 }
 
