@@ -160,6 +160,10 @@ export class Bench {
     await this.#hook("SessionStart", { source: "startup" })
   }
 
+  async end() {
+    await this.#hook("SessionEnd", {})
+  }
+
   /** As an agent does it: the person says yes to a question, and a command that failed is run again if highwater says so. */
   async do(command, isRepeat = false) {
     const call = { tool_name: "Bash", tool_input: { command }, tool_use_id: `t${++this.#calls}` }

@@ -17,6 +17,7 @@ const play = async ({ prepare, isUser, folders = ["project"], ignores = /^$/ }, 
       statuses.push(status)
     }
   }
+  await bench.end()
   const { files, git } = bench.outcome(folders)
   return { questions: bench.questions, outcome: { statuses, git, files: files.filter((name) => !ignores.test(name)) } }
 }

@@ -1,7 +1,7 @@
 /** A view as bubblewrap's mounts, which start from an empty root. */
 
 import * as Path from "node:path"
-import { ancestry, isWithin } from "../../classify/path.js"
+import { ancestry } from "../../classify/path.js"
 import type { View } from "../SandboxPolicy.js"
 import type { MountPoint } from "./mountPoints.js"
 
@@ -104,9 +104,7 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
   const isShown = (path: string): boolean => !isHidden(path) && showsMachine(mounts.get(path) ?? above(path))
   for (const path of real(view.agents)) if (!isShown(path) && !isHidden(path)) mounts.set(path, "read")
   for (const { path, ...mount } of replaced) if (isShown(path)) mounts.set(path, mount)
-  for (const { path, from } of sockets)
-    if (!isHidden(path) && (isShown(path) || [...daemons, ...view.offered].some((place) => isWithin(path, place))))
-      mounts.set(path, { from })
+  for (const { path, from } of sockets) if (!isHidden(path)) mounts.set(path, { from })
   for (const { path, from } of view.copies ?? [])
     if (mounts.get(path) === "read") mounts.set(path, { from, isWritable: true })
   for (const { path, from } of own)

@@ -17,6 +17,8 @@ import { linkInProc, numbersInProc } from "./proc.js"
 
 /** The servers that a project's tests use, whose sockets are among those of the system's daemons. */
 const SERVICES = /^\/run\/(user\/\d+\/)?(postgresql|mysqld|mariadb|redis|podman|docker\.sock)/
+/** A database's socket is offered wherever it lies, also in a folder that a sandbox does not see. */
+const DATABASES = /\/(\.s\.PGSQL\.\d+|(mysqld?|mariadb|redis[\w-]*)\.sock)$/
 /** Our own, which are in a home. */
 const OURS = /^(residents\/|\/proc\/self\/fd\/|\d+\.sock$)/
 
@@ -146,6 +148,7 @@ export const servedOutside = ({
       const isShown = (path: string): boolean =>
         !covered.some((place) => isWithin(path, place)) &&
         ((daemons.some((place) => isWithin(path, place)) ? SERVICES.test(path) : isVisible(path, view)) ||
+          DATABASES.test(path) ||
           view.offered.some((place) => isWithin(path, place)))
       const absolute = names.filter((name) => name.startsWith("/") && !covered.some((place) => isWithin(name, place)))
       const relative = names.filter((name) => !name.startsWith("/"))
