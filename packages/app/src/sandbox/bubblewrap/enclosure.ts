@@ -155,7 +155,10 @@ export const enclose = (
       isOccupied: Effect.sync(() => {
         const all = isSolitary ? [] : processesOf(holder)
         // A process that keeps handing over to a child could be missed at each look, and changes the list.
-        return all.length > 0 && (processesIn(holder, space, all).size > 0 || processesOf(holder).join() !== all.join())
+        return (
+          all.length > 0 &&
+          (all.some((each) => processesIn(holder, space, [each]).size > 0) || processesOf(holder).join() !== all.join())
+        )
       }),
       launch: (command) =>
         Effect.sync(() => {
