@@ -219,7 +219,7 @@ export const layer: Layer.Layer<Enclosures, never, Sandbox> = Layer.scoped(
       if (conversation.jobs.size > 0) yield* conversation.sandbox.followPorts
       for (const standing of conversation.standing)
         yield* Effect.forkIn((yield* inTurn(session)(vacate(conversation, standing))) ?? Effect.void, scope)
-      if (conversation.jobs.size === 0) yield* retire(session, (yield* Clock.currentTimeMillis) - IDLE_MILLIS)
+      yield* retire(session, (yield* Clock.currentTimeMillis) - IDLE_MILLIS)
     })
     const tick = Effect.suspend(() =>
       Effect.forEach(conversations, (each) => tend(...each), { concurrency: "unbounded" })
