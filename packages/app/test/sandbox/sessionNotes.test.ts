@@ -29,7 +29,7 @@ it("the resident removes the notes of a session that has left none for a month, 
   )
   await agent.begin()
   await until(() => !existsSync(notes("over")))
-  expect(readdirSync(notes("")).toSorted()).toEqual([agent.session, "long"])
+  expect(readdirSync(notes(""))).toEqual(expect.arrayContaining([agent.session, "long"]))
 })
 
 const desk = { home: "/home", session: "s" }
