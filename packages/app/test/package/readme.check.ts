@@ -46,7 +46,9 @@ it(
     expect(await shell(`cd clone\n${install}`)).toContain("refused a test call")
     // The other line runs the tests, as CI does.
     const [demo] = shellExample("README.md", 1).split("\n")
-    expect(await shell(`cd clone\n${demo}`)).toContain("highwater refused Bash")
+    const shown = await shell(`cd clone\n${demo}`)
+    expect(shown).toContain("this call sends to stranger.example")
+    expect(shown).toContain("highwater refused mail.send")
     home.write("clone/conversations.jsonl", JSON.stringify(CONVERSATION))
     home.write("clone/tasks.jsonl", JSON.stringify(TASK))
     expect(await shell(`cd clone\n${shellExample("docs/interruptions.md", 0)}`)).toContain("50.00")
