@@ -51,7 +51,9 @@ it(
     expect(shown).toContain("highwater refused mail.send")
     home.write("clone/conversations.jsonl", JSON.stringify(CONVERSATION))
     home.write("clone/tasks.jsonl", JSON.stringify(TASK))
-    expect(await shell(`cd clone\n${shellExample("docs/interruptions.md", 0)}`)).toContain("50.00")
+    expect(await shell(`cd clone\n${shellExample("docs/interruptions.md", 0)}`)).toContain(
+      "100.00 interruptions per 100 calls (2,"
+    )
     expect(await shell(`cd clone\n${shellExample("docs/interruptions.md", 1)}`)).toContain("| 0 of 1 | 0 of 1 | 1 |")
     await shell(`highwater init --undo --yes\n${shellExample("docs/upgrading.md", 0)}`)
     expect([await shell(`cat "${settings}"`), existsSync(home.file("prefix/bin/highwater"))]).toEqual(["{}\n", false])
