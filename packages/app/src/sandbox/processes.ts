@@ -59,15 +59,19 @@ export const start = (
       resume(Effect.succeed({ child, pid: child.pid, exited: Effect.promise(() => exited), ready }))
   })
 
+/** A descriptor for reading, which closes with the scope. */
+export const keepOpen = (path: string): Effect.Effect<number, SandboxUnavailable, Scope.Scope> =>
+  Effect.acquireRelease(Effect.try({ try: () => openSync(path, "r"), catch: unavailable }), (fd) =>
+    Effect.sync(() => closeSync(fd))
+  )
+
 /** Starts a command as confine.sh does. */
 export const startLaunch = (
   { argv, script, handle }: Launch,
   stdio: ReadonlyArray<number | "pipe">
 ): Effect.Effect<Spawned, SandboxUnavailable> =>
-  Effect.acquireUseRelease(
-    Effect.try({ try: () => openSync(handle, "r"), catch: unavailable }),
-    (fd) => start(argv, { stdio: [...stdio, "pipe", fd], detached: false }),
-    (fd) => Effect.sync(() => closeSync(fd))
+  Effect.scoped(
+    Effect.flatMap(keepOpen(handle), (fd) => start(argv, { stdio: [...stdio, "pipe", fd], detached: false }))
   ).pipe(Effect.tap(({ child }) => child.stdio[3] instanceof Writable && void child.stdio[3].end(`${script}\0`)))
 
 const hasEnded = ({ child }: Spawned): boolean => child.exitCode !== null || child.signalCode !== null

@@ -1,12 +1,12 @@
 /** The mount and the user namespace of an enclosure. The resident keeps both open, and each command joins them. */
 
-import { closeSync, lstatSync, openSync, readSync, rmSync, type Stats } from "node:fs"
+import { lstatSync, readSync, rmSync, type Stats } from "node:fs"
 import * as Path from "node:path"
 import { Writable } from "node:stream"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { type Spawned, startScoped } from "../processes.js"
-import { SandboxUnavailable, unavailable } from "../Sandbox.js"
+import { keepOpen, type Spawned, startScoped } from "../processes.js"
+import { SandboxUnavailable } from "../Sandbox.js"
 import { asUser, type Holder, joining } from "./holder.js"
 import type { Mounting } from "./mounts.js"
 import { childOf } from "./proc.js"
@@ -15,11 +15,6 @@ import type { Programs } from "./programs.js"
 type Making<A> = Effect.Effect<A, SandboxUnavailable, Scope.Scope>
 
 const MOST_TRIES = 5
-
-const keepOpen = (path: string): Making<number> =>
-  Effect.acquireRelease(Effect.try({ try: () => openSync(path, "r"), catch: unavailable }), (fd) =>
-    Effect.sync(() => closeSync(fd))
-  )
 
 /** A path by which any process of this user can open it too. */
 const handleOf = (path: string): Making<string> => Effect.map(keepOpen(path), (fd) => `/proc/${process.pid}/fd/${fd}`)

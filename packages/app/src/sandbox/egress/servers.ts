@@ -1,6 +1,6 @@
 /** The servers through which a sandbox's connections leave. Each is decided first. The proxy's library loads when one comes. */
 
-import { closeSync, openSync, rmSync, statSync } from "node:fs"
+import { rmSync, statSync } from "node:fs"
 import type { Server as HttpServer, IncomingMessage } from "node:http"
 import { createRequire } from "node:module"
 import { type AddressInfo, connect, createServer, type Socket } from "node:net"
@@ -9,6 +9,7 @@ import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
 import { isWithin } from "../../classify/path.js"
+import { keepOpen } from "../processes.js"
 import { type Egress, type SandboxUnavailable, unavailable } from "../Sandbox.js"
 
 type Serving<A> = Effect.Effect<A, SandboxUnavailable, Scope.Scope>
@@ -19,9 +20,7 @@ export type Address = { readonly path: string } | { readonly host: string; reado
 const shortened = (path: string): Serving<string> =>
   process.platform !== "linux"
     ? Effect.succeed(isWithin(path, process.cwd()) ? Path.relative(process.cwd(), path) : path)
-    : Effect.acquireRelease(Effect.try({ try: () => openSync(Path.dirname(path), "r"), catch: unavailable }), (fd) =>
-        Effect.sync(() => closeSync(fd))
-      ).pipe(Effect.map((fd) => `/proc/self/fd/${fd}/${Path.basename(path)}`))
+    : Effect.map(keepOpen(Path.dirname(path)), (fd) => `/proc/self/fd/${fd}/${Path.basename(path)}`)
 
 /** It gives its port, if it has one. Its connections end with the scope. */
 export const listen = (address: Address, onConnection: (socket: Socket) => void): Serving<number> =>
