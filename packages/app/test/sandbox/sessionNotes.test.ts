@@ -29,7 +29,9 @@ it("the resident removes the notes of a session that has left none for a month, 
   )
   await agent.begin()
   await until(() => !existsSync(notes("over")))
-  expect(readdirSync(notes(""))).toEqual(expect.arrayContaining([agent.session, "long"]))
+  // A start makes the masks in the background, and their notes are every session's.
+  const sessions = readdirSync(notes("")).filter((name) => name !== "_all")
+  expect(sessions.toSorted()).toEqual([agent.session, "long"])
 })
 
 const desk = { home: "/home", session: "s" }
