@@ -6,6 +6,7 @@ import { createRequire } from "node:module"
 import { type AddressInfo, connect, createServer, type Socket } from "node:net"
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
 import { isWithin } from "../../classify/path.js"
@@ -79,10 +80,14 @@ export const serveProxy = (address: Address, { admit, environmentOf }: Egress, o
     })
   })
 
-const identityOf = (path: string): string => {
-  const { dev, ino } = statSync(path, { throwIfNoEntry: false }) ?? {}
-  return `${dev} ${ino}`
-}
+/** Undefined where the path leads to nothing that can be looked at. */
+const identityOf = (path: string): string | undefined =>
+  Either.getOrUndefined(
+    Either.map(
+      Either.try(() => statSync(path)),
+      ({ dev, ino }) => `${dev} ${ino}`
+    )
+  )
 
 /** Listens at `path` in the place of a socket that is served outside. */
 export const serveRelay = (path: string, target: string, { admit }: Egress): Serving<unknown> =>
@@ -91,7 +96,7 @@ export const serveRelay = (path: string, target: string, { admit }: Egress): Ser
     return listen({ path }, async (socket) => {
       const check = await Runtime.runPromise(runtime, admit({ socket: target }, undefined))
       // The sandbox could have put a link to some daemon in the place of the socket's folder.
-      if (check === undefined || identityOf(target) !== identity) return void socket.destroy()
+      if (check === undefined || identity === undefined || identityOf(target) !== identity) return void socket.destroy()
       gated(socket, check)
       const server = connect({ path: target, allowHalfOpen: true })
       socket.on("error", () => server.destroy()).pipe(server)
