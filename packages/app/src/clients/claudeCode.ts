@@ -22,11 +22,14 @@ import { mcpInName, resourceIn } from "./mcpNames.js"
 import { rivalIn } from "./rivals.js"
 import {
   doing,
+  EXCHANGE,
   fetching,
   fetchOf,
+  FROM_VENDOR,
   listing,
   LOCAL,
   onFile,
+  receiving,
   SEARCH,
   SEND,
   shell,
@@ -82,7 +85,7 @@ const sendMessage = taking(
       (to ?? recipient) === recipient &&
       (/^(main|a[0-9a-f]{16})$/.test(recipient) ||
         (recipient !== "Agent" && disk.part(transcript, -TRANSCRIPT_BYTES).toString().split("\n").some(isNamed)))
-    return isOwn ? [] : [{ kind: "connect", to: { service: "anyone" } }]
+    return isOwn ? [] : [EXCHANGE]
   }
 )
 
@@ -94,9 +97,21 @@ const artifact = taking(
       .flat()
       .map((path): Action => ({ kind: "read", path: at(path), below: { hidden: true } })),
     ...(out_dir === undefined ? [] : [{ kind: "download", path: at(out_dir) } as const]),
-    { kind: "connect", to: { service: "anyone" } }
+    EXCHANGE
   ]
 )
+
+/** The documents of a project on claude.ai, which may be shared. It uploads a file without showing it. */
+const projects = taking(Struct({ method: Schema.String, local_path: maybeText }), ({ method, local_path }, { at }) =>
+  /^project_(info|read|search|memory_(list|read))$/.test(method)
+    ? [FROM_VENDOR]
+    : [...(local_path === undefined ? [] : [{ kind: "read", path: at(local_path) } as const]), EXCHANGE]
+)
+
+/** A trigger starts an agent in the cloud, which nothing guards. */
+const remoteTrigger = taking(Struct({ action: Schema.String }), ({ action }) => [
+  /^(list|get|list_runs|get_run_log)$/.test(action) ? FROM_VENDOR : EXCHANGE
+])
 
 const TOOLS: ToolTable = [
   ["Bash", bash],
@@ -125,7 +140,12 @@ const TOOLS: ToolTable = [
   ["AskUserQuestion ToolSearch Skill SlashCommand BashOutput KillShell ListAgents Workflow StructuredOutput", LOCAL],
   ["ScheduleWakeup CronList CronDelete ReportFindings DeferredToolPlaceholder", LOCAL],
   // These reach the person alone.
-  ["PushNotification SendUserMessage", LOCAL],
+  ["PushNotification SendUserMessage ShowOnboardingRolePicker OfferChromeSetup", LOCAL],
+  // A goal holds for this conversation, and only the person can save a proposed skill.
+  ["ProposeGoal ProposeSkills RefreshMcpTools", LOCAL],
+  ["ReadNotifications", receiving("notifications")],
+  ["Projects", projects],
+  ["RemoteTrigger", remoteTrigger],
   // A task's call was decided when it began.
   [/^ListMcpResource(s|Templates)(Tool)?$|^McpTask(Check|ResumePolling|ShowQuestion)$/, LOCAL],
   ["mcp__ide__getDiagnostics", LOCAL],

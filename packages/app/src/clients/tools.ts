@@ -67,6 +67,11 @@ export const doing =
 
 export const SEARCH: Action = { kind: "fetch", to: { service: "a web search" } }
 export const SEND: Action = { kind: "send", to: { service: "anyone" } }
+/** Reads from the person's account there, which others may have written to. */
+export const FROM_VENDOR: Action = { kind: "fetch", to: { service: "the client's vendor" } }
+export const EXCHANGE: Action = { kind: "connect", to: { service: "anyone" } }
+
+export const receiving = (what: string): Tool => doing({ kind: "receive", what })
 
 export const LOCAL: Tool = doing()
 

@@ -3,25 +3,29 @@
 import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
 import { fromFileUrl } from "../classify/path.js"
+import type { Action } from "../model/Action.js"
 import type { Surroundings } from "../model/Disk.js"
 import { field, Texts } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
 import { deciding } from "./answers.js"
 import type { HookClient, HookSetup } from "./Client.js"
 import { hookFiles, setup as copilotsSetup } from "./copilot.js"
-import { eventReader, maybeText, originByTranscript } from "./events.js"
+import { eventReader, maybe, maybeText, originByTranscript } from "./events.js"
 import { inProject, inSettingsFolders, settingsIn } from "./folders.js"
 import { byPrefix, type McpAmong } from "./mcpNames.js"
 import { rivalIn } from "./rivals.js"
 import {
   doing,
+  EXCHANGE,
   fetchOf,
+  FROM_VENDOR,
   indexSearch,
   isEmptyInput,
   listing,
   LOCAL,
   onFile,
   patch,
+  receiving,
   SEARCH,
   SEND,
   shell,
@@ -61,13 +65,33 @@ const grep = taking(
   }
 )
 
+/** The browser runs a page's scripts outside any sandbox, also those of a file, and of a page that it loads again. */
+const browse = taking(Struct({ type: maybeText, url: maybeText }), ({ type = "url", url = "" }, { at }) => {
+  const [, file] = /^\s*(?:view-source:)?(file:.*)/is.exec(url) ?? []
+  if (file !== undefined) return [{ kind: "read", path: at(file) }, EXCHANGE]
+  return type === "url" ? [fetchOf(url)] : [EXCHANGE]
+})
+
+/** It can give files to the page's chooser. */
+const dialog = taking(
+  Struct({ files: maybe(Texts), selectFiles: maybe(Texts) }),
+  ({ files = [], selectFiles = [] }, { at }) => [
+    ...[...files, ...selectFiles].map((path): Action => ({ kind: "read", path: at(path) })),
+    EXCHANGE
+  ]
+)
+
+const rename = taking(Struct({ uri: maybeText, filePath: maybeText }), ({ uri, filePath }, { at }) =>
+  [uri, filePath].flatMap((path): Array<Action> => (path ? [{ kind: "write", path: at(path) }] : []))
+)
+
 const ROWS: ToolTable = [
   ["run_in_terminal", terminal],
   ["send_to_terminal", typing],
   ["read_file view_image read_notebook_cell_output copilot_getNotebookSummary", onFile("filePath", "read")],
   ["list_dir", listing("path")],
   ["grep_search", grep],
-  ["semantic_search get_changed_files", indexSearch],
+  ["semantic_search get_changed_files get_search_view_results", indexSearch],
   ["create_file", onFile("filePath", "write")],
   ["replace_string_in_file insert_edit_into_file edit_notebook_file", onFile("filePath", "read", "write")],
   [
@@ -90,6 +114,16 @@ const ROWS: ToolTable = [
     )
   ],
   ["github_repo github_text_search", doing(SEARCH)],
+  ["session_store_sql get_vscode_api vscode_searchExtensions_internal", doing(FROM_VENDOR)],
+  ["open_browser_page navigate_page", browse],
+  ["read_page screenshot_page list_browser_pages", receiving("a page in the browser")],
+  ["click_element hover_element drag_element type_in_page run_playwright_code", doing(EXCHANGE)],
+  ["handle_dialog", dialog],
+  // The person's own commands run there, outside any sandbox.
+  ["terminal_selection terminal_last_command", receiving("the terminal")],
+  // An extension or a command of the editor's can do anything.
+  ["install_extension run_vscode_command", doing(EXCHANGE)],
+  ["vscode_renameSymbol", rename],
   [
     "run_task create_and_run_task runTests run_notebook_cell",
     doing({ kind: "opaque", cause: "unbounded", why: "it runs the project's code" })
@@ -101,11 +135,15 @@ const ROWS: ToolTable = [
       command === "view" || Path.posix.normalize(path).startsWith("/memories/session/") ? [] : [SEND]
     )
   ],
-  [
-    "file_search get_terminal_output await_terminal kill_terminal get_task_output get_errors test_failure list_code_usages",
-    LOCAL
-  ],
-  ["runSubagent search_subagent execution_subagent manage_todo_list vscode_askQuestions tool_search", LOCAL]
+  ["get_terminal_output await_terminal kill_terminal get_task_output get_errors test_failure testFailure", LOCAL],
+  ["file_search test_search read_project_structure search_workspace_symbols", LOCAL],
+  ["list_code_usages vscode_listCodeUsages resolve_memory_file_uri", LOCAL],
+  ["runSubagent search_subagent explore_subagent execution_subagent switch_agent", LOCAL],
+  ["manage_todo_list tool_search skill task_complete edit_files", LOCAL],
+  // They give the model an outline, which it carries out with other tools.
+  ["create_new_workspace get_project_setup_info create_new_jupyter_notebook", LOCAL],
+  // These reach the person alone.
+  [/^vscode_(askQuestions|reviewPlan|get_(terminal_)?confirmation(_with_options)?)$/, LOCAL]
 ]
 
 /** Each of its tools takes a file's URL for the path. */

@@ -134,7 +134,7 @@ const answersFromOutside = ({ fs, opening }: Where, disk: DiskFacts, contact: Co
       return Object.entries(disk.remotes?.[to.directory] ?? {}).some(
         ([name, remotes]) => isMeant(to.remote, name) && remotes.some(({ original }) => !original)
       )
-    if (to.service !== "GitHub") return to.service === "anyone"
+    if (to.service !== "GitHub") return to.service === "anyone" || to.service === "the client's vendor"
     if (within === undefined) return true
     const shown = yield* Effect.forEach(within, (each) =>
       Path.isAbsolute(each) ? remotesOfProject(fs, each) : Effect.succeed([each])
@@ -168,6 +168,7 @@ export const leavesProject = (
     const where = { sources, fs, opening }
     const path = yield* pathOutside(where, found, actions)
     if (path !== undefined) return `read ${path}`
+    for (const action of actions) if (action.kind === "receive") return `read ${action.what}`
     for (const contact of actions.filter(isContact))
       if (yield* answersFromOutside(where, found.facts.disk, contact, tool === "connect"))
         return `read from ${contact.within?.join(" and ") ?? describeDestination(contact.to)}`

@@ -20,7 +20,7 @@ const Destination = Schema.Union(
   Struct({ repository: text }),
   /** A remote of the repository at `directory`. With no name, any. `isForeign` is for a ref such as a pull request's. */
   Struct({ directory: text, remote: optional(text), isForeign: optional(flag) }),
-  Struct({ service: Literal("a web search", "GitHub", "a package registry", "anyone") })
+  Struct({ service: Literal("a web search", "GitHub", "a package registry", "the client's vendor", "anyone") })
 )
 export type Destination = typeof Destination.Type
 
@@ -80,6 +80,8 @@ export const Action = Schema.Union(
   Struct({ kind: Literal("download"), path: text, repository: optional(text) }),
   /** Shows a credential that is in no file. `isIncidental` is for one among other things, as `env` shows it. */
   Struct({ kind: Literal("credential"), what: text, isIncidental: optional(flag), variable: optional(text) }),
+  /** Shows what has arrived from elsewhere, such as an open page or a notification, and sends nothing. */
+  Struct({ kind: Literal("receive"), what: text }),
   /** A fetch reads from a destination, a send gives it something to keep, and a connection may do either. */
   Struct({
     kind: Literal("fetch", "send", "connect"),
@@ -150,6 +152,7 @@ export const describeAction = (action: Action): string => {
     case "download":
       return `downloads to ${action.path}`
     case "credential":
+    case "receive":
       return `shows ${action.what}`
     case "fetch":
       return `fetches from ${describeDestination(action.to)}`

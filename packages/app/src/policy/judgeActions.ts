@@ -145,6 +145,9 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
         if (!findsStandIns || !(action.isIncidental || (action.variable && !actions.some(isNamedContact))))
           read(SECRET, action.what)
         break
+      case "receive":
+        read(UNTRUSTED, action.what)
+        break
       case "copy": {
         const label = labelShown(action.from, action.takesStandIns)
         if (action.isFiltered || !copiesDotenv(action.from, action.path, label)) {

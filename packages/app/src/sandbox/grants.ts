@@ -129,7 +129,13 @@ const hostsOf = (fs: FileSystem.FileSystem, to: Destination): Effect.Effect<Read
   if ("repository" in to) return Effect.succeed([hostOfRepository(to.repository)])
   if ("service" in to)
     return Effect.succeed(
-      { GitHub: GITHUB_HOSTS, "a package registry": REGISTRY_HOSTS, anyone: ["*"], "a web search": [] }[to.service]
+      {
+        GitHub: GITHUB_HOSTS,
+        "a package registry": REGISTRY_HOSTS,
+        anyone: ["*"],
+        "a web search": [],
+        "the client's vendor": []
+      }[to.service]
     )
   return Effect.map(repositoriesAt(fs, to), (repositories) => repositories.map(hostOfRepository))
 }

@@ -4,7 +4,8 @@ import { POLICY } from "./Speaker.js"
 
 it.each([
   ["codex", "clocksleep clockcurr_time request_user_input_async send_message_to_user_async"],
-  ["claude-code", "ReportFindings McpTaskCheck PushNotification ListMcpResourcesTool mcp__ide__getDiagnostics"]
+  ["claude-code", "ReportFindings McpTaskCheck PushNotification ListMcpResourcesTool mcp__ide__getDiagnostics"],
+  ["claude-code", "RefreshMcpTools ProposeGoal ProposeSkills"]
 ])("%s: bookkeeping raises nothing, and passes after a secret", async (client, tools) => {
   const agent = await new Agent(undefined, client).begin()
   await agent.shell("cat secrets.json")
@@ -21,6 +22,25 @@ it.each([
   const agent = await new Agent(`${rules}verdicts: { private: { public: allow } }\n`, client).begin()
   await agent.use(tool, input)
   expect(await agent.mark()).toBe(state)
+})
+
+it.each([
+  ["ReadNotifications", {}, "allow"],
+  ["Projects", { method: "project_search", query: "plans" }, "allow"],
+  ["Projects", { method: "project_write", path: "a", content: "b" }, "ask"],
+  ["RemoteTrigger", { action: "get_run_log", session_id: "s" }, "allow"],
+  ["RemoteTrigger", { action: "create", body: {} }, "ask"],
+  ["RemoteTrigger", { action: "something new" }, "ask"]
+])("%s %j gets the verdict %s, and shows a stranger's text", async (tool, input, verdict) => {
+  const agent = await new Agent().begin()
+  expect(await agent.use(tool, input)).toBe(verdict)
+  expect(await agent.mark()).toBe("private, untrusted")
+})
+
+it("a file that Projects uploads counts as read", async () => {
+  const agent = await new Agent().begin()
+  await agent.use("Projects", { method: "project_write", path: "a", local_path: "secrets.json" })
+  expect(await agent.mark()).toContain("secret")
 })
 
 it("doctor lists a tool that nothing describes, until its rule is in the policy", async () => {

@@ -34,6 +34,30 @@ it.each(["copilot", "claude-code"])(
   }
 )
 
+it("lets its bookkeeping pass after a secret", async () => {
+  const editor = await begun()
+  await editor.verdict("read_file", { filePath: "secrets.json" })
+  for (const tool of ["testFailure", "skill", "explore_subagent", "search_workspace_symbols", "vscode_reviewPlan"])
+    expect(await editor.verdict(tool, {}), tool).toBe("allow")
+  expect(await editor.mark()).toBe("secret")
+})
+
+it.each([
+  ["read_page", { pageId: "1" }, "allow", "private, untrusted"],
+  ["terminal_last_command", {}, "allow", "private, untrusted"],
+  ["open_browser_page", { url: "https://stranger.example/" }, "ask", "private, untrusted"],
+  ["navigate_page", { pageId: "1", type: "reload" }, "ask", "private, untrusted"],
+  ["type_in_page", { pageId: "1", text: "a" }, "ask", "private, untrusted"],
+  ["navigate_page", { pageId: "1", url: "file://PROJECT/secrets.json" }, "ask", "secret, untrusted"],
+  ["handle_dialog", { pageId: "1", accept: true, files: ["PROJECT/secrets.json"] }, "ask", "secret, untrusted"]
+])("%s %j gets the verdict %s, and leaves the session %s", async (tool_name, input, verdict, state) => {
+  const editor = await begun()
+  const tool_input = JSON.parse(JSON.stringify(input).replace("PROJECT", editor.project))
+  expect(await editor.verdict(tool_name, tool_input)).toBe(verdict)
+  await editor.say("PostToolUse", { tool_name, tool_input, tool_use_id: tool_name, tool_response: "" })
+  expect(await editor.mark()).toBe(state)
+})
+
 it("refuses where every question is answered for the person", async () => {
   const editor = await begun()
   editor.write(".config/Code/User/settings.json", '\uFEFF{ // mine\n"chat.tools.global.autoApprove": true, }')
