@@ -44,7 +44,7 @@ export const withoutLauncher = (command: string | undefined): string | undefined
 
 /** The client's own process, which is the first above the hook that is none of those in the hook's command. */
 const clientProcess = (around: Surroundings): number | undefined =>
-  findAncestor(around, ([program = ""]) => !/(^|\/)-?((ba|da|z)?sh|timeout|env)$/.test(program))?.pid
+  findAncestor(around, ([program = ""]) => !/(^|\/)-?((ba|da|z)?sh|(gnu)?timeout|env)$/.test(program))?.pid
 
 /** Whether the client starts this conversation's commands through our prefix, so that none has to be rewritten. */
 export const hasPrefix = (

@@ -11,6 +11,7 @@ import { parseJson, textField } from "../model/json.js"
 import { binOf } from "../model/Machine.js"
 import { clipped, shellWord } from "../model/printable.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
+import { installCommand } from "./installCommand.js"
 import { Programs } from "./Programs.js"
 
 /** A real sandbox, through the same hook and the same command that an agent's call would take. */
@@ -52,10 +53,12 @@ export const cureForConfinement = (policyFile: string, around: Surroundings): st
     return `Seatbelt does not nest, so run highwater doctor outside any sandbox. If it fails there too, report its output as a bug, and put "confine: never" into ${policyFile} to accept that meanwhile`
   if (machine.platform !== "linux") return `put "confine: never" into ${policyFile}, to accept that`
   if (["bwrap", "socat", "nsenter", "setpriv"].map((name) => findProgram(name, around)).includes(undefined))
-    return "sudo apt-get install bubblewrap socat util-linux"
+    return installCommand(["bubblewrap", "socat", "util-linux"], disk)
   if (["/.dockerenv", "/run/.containerenv"].filter(disk.exists).length > 0)
     return "start this container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined, which let it make namespaces"
   if (disk.text("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").trim() === "1")
     return `AppArmor forbids user namespaces here, so allow them to bubblewrap: echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`
-  return "allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1"
+  // Not every kernel has the second setting.
+  const more = disk.exists("/proc/sys/kernel/unprivileged_userns_clone") ? " kernel.unprivileged_userns_clone=1" : ""
+  return `allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000${more}`
 }

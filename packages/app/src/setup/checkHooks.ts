@@ -14,7 +14,7 @@ import { textField } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 import { choiceOfSandbox } from "./clientSandbox.js"
 import { configOf } from "./configFiles.js"
-import { installedCommand, isShellProof } from "./hookEntries.js"
+import { hasSlowTimeout, installedCommand, isShellProof } from "./hookEntries.js"
 import { Programs } from "./Programs.js"
 
 export interface HookHealth {
@@ -38,7 +38,7 @@ const settingsOn =
 const goneFrom = (text: string, disk: Disk): string | undefined =>
   [...text.replace(/for m in .*?done;/g, "").matchAll(/'(\/[^']*)'|(?<=^|\s|n=)(\/[^\s;]+)/g)]
     .map(([, quoted, bare]) => quoted ?? bare ?? "")
-    .filter((path) => /\/(node(js)?|highwater\.cjs|confine\.sh)$/.test(path) && !disk.exists(path))[0]
+    .filter((path) => /\/(node(js)?|(gnu)?timeout|highwater\.cjs|confine\.sh)$/.test(path) && !disk.exists(path))[0]
 
 /** `init` is the command that mends what init can. */
 export const checkHooks = (
@@ -96,6 +96,10 @@ export const checkHooks = (
           gone !== undefined && { problem: `${gone} no longer exists, so the hooks run on another Node`, mend: init },
         !events.every((each) => isShellProof(installedCommand(client.setup, own, each) ?? "")) && {
           problem: `the hooks in ${file} do not have the command that init writes, so a login shell such as zsh, or a variable such as NODE_OPTIONS, could let a call pass unguarded`,
+          mend: init
+        },
+        hasSlowTimeout(command, disk) && {
+          problem: `the hooks in ${file} start through this system's timeout, which adds up to 100 ms to each`,
           mend: init
         },
         prefix.endsWith("/shell-prefix") &&

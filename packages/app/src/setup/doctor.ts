@@ -24,7 +24,7 @@ import { type Configs, readConfigs, serversIn } from "./configFiles.js"
 import { entriesIn, flagOf, wrappingOf } from "./entries.js"
 import { pluginServers } from "./pluginServers.js"
 import { presentClients } from "./survey.js"
-import { faultIn, type Launcher, wrap } from "./wrapping.js"
+import { comingFaultIn, faultIn, type Launcher, wrap } from "./wrapping.js"
 
 export interface ServerHealth {
   readonly server: string
@@ -68,7 +68,9 @@ const checkServers = ({ configs, ownerOf, exists }: Configs, launcher: Launcher,
       })
       if (wrappingOf(entry) !== undefined) {
         const fault = faultIn(entry, ownerOf(file), exists)
-        return fault === undefined ? health(true, "wrapped") : health(false, fault, init)
+        if (fault !== undefined) return health(false, fault, init)
+        const coming = comingFaultIn(entry)
+        return coming === undefined ? health(true, "wrapped") : health(true, `wrapped, but ${coming}`, init)
       }
       if (entry.all.enabled === false || entry.all.disabled === true) return health(false, "switched off")
       const why = Either.getOrUndefined(Either.flip(wrap(entry, entry.name, ownerOf(file), launcher, exists)))

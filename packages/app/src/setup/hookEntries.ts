@@ -24,6 +24,14 @@ const isOurs = (entry: unknown): boolean => handlersOf(entry).some(isOurHandler)
 
 const BLOCK = '{ echo "highwater could not guard this, so it is blocked. Run: highwater doctor" >&2; exit 2; }'
 
+/** Where GNU's has a name of its own, as from Ubuntu 25.10 on, `timeout` looks only every 100 ms whether its command has ended. */
+const GNU_TIMEOUT = "/usr/bin/gnutimeout"
+const TIMEOUTS = [GNU_TIMEOUT, "/usr/bin/timeout", "/bin/timeout"]
+
+/** Whether a hook's command was written before the system's `timeout` became the slow one. */
+export const hasSlowTimeout = (command: string, disk: Disk): boolean =>
+  command.includes("/bin/timeout -s ") && disk.exists(GNU_TIMEOUT)
+
 /** Whether a hook's command has the form that `hookCommand` gives. */
 export const isShellProof = (command: string): boolean => command.startsWith(HOOK_START) && command.endsWith(HOOK_END)
 
@@ -37,7 +45,7 @@ export const hookCommand = (
   home: string,
   disk: Disk
 ): ((event: string) => string) => {
-  const [timeout] = ["/usr/bin/timeout", "/bin/timeout"].filter(disk.exists)
+  const [timeout] = TIMEOUTS.filter(disk.exists)
   const limit = timeout === undefined ? "" : `${timeout} -s KILL ${HOOK_SECONDS - 5} `
   const hook = `${limit}/bin/sh "\${1%/*}/hook.sh" "$n" "$@" || ${BLOCK}`
   const words = [bin, "hook", name, ...(flags.includes("--home") ? [] : ["--home", home]), ...flags]

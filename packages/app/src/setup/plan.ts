@@ -10,7 +10,17 @@ import { applyAll, ConfigError, type ConfigText, type Edit } from "./ConfigText.
 import { argvOf, entriesIn, flagOf, flagValues, type ServerEntry, wrappingOf } from "./entries.js"
 import { readyForCommand, readyForUrl } from "./packages.js"
 import type { PolicyDraft } from "./PolicyDraft.js"
-import { type Exists, faultIn, type Launcher, repair, strayClient, unwrap, urlOf, wrap } from "./wrapping.js"
+import {
+  comingFaultIn,
+  type Exists,
+  faultIn,
+  type Launcher,
+  repair,
+  strayClient,
+  unwrap,
+  urlOf,
+  wrap
+} from "./wrapping.js"
 
 export interface Outcome {
   readonly server: string
@@ -119,7 +129,8 @@ export const planWrap = (
   planFile(config, client, exists, (entry) => {
     const server = entry.name
     if (wrappingOf(entry) !== undefined) {
-      const detail = faultIn(entry, client, exists)
+      const detail =
+        faultIn(entry, client, exists) ?? (argvOf(entry)[0] === launcher.command[0] ? undefined : comingFaultIn(entry))
       return detail === undefined
         ? { outcome: { server, action: "keep" } }
         : {

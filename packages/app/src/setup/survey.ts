@@ -16,6 +16,7 @@ import { switchedBack, switchedOff } from "./clientSandbox.js"
 import { configOf, isThere, readConfigs, textIfThere } from "./configFiles.js"
 import { ConfigError, type ConfigText } from "./ConfigText.js"
 import { hookCommand, withHooks, withoutHooks } from "./hookEntries.js"
+import { lastingPath } from "./lastingPath.js"
 import { type FilePlan, keepNames, planUnwrap, planWrap } from "./plan.js"
 import type { PolicyDraft } from "./PolicyDraft.js"
 import type { Launcher } from "./wrapping.js"
@@ -76,13 +77,15 @@ export const survey = ({
   replaceSandbox,
   keepWebSearch,
   client,
-  launcher,
+  launcher: given,
   home,
   blobs,
   draft
 }: Request): Effect.Effect<Survey, never, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const [machine, { unreadable, configs, ownerOf, exists }] = [yield* CurrentMachine, yield* readConfigs(files)]
+    const node = yield* lookAround(({ disk }) => lastingPath(given.command[0], disk.exists))
+    const launcher: Launcher = { ...given, command: [node, given.command[1]] }
     if (draft !== undefined) for (const config of configs) keepNames(config, draft, exists)
     const [malformed, plans] = Arr.partitionMap(configs, (config) => {
       const owner = client ?? ownerOf(config.file)
@@ -150,7 +153,9 @@ export const survey = ({
       ? undefined
       : clients.find(({ name, shellPrefix }) => shellPrefix && hooks.some(({ client }) => client === name))?.shellPrefix
     const prefix = yield* lookAround((around) => {
-      const script = shellPrefix && prefixScript(shellPrefix, { home, blobs, policies: [] }, around)
+      const script =
+        shellPrefix &&
+        prefixScript(shellPrefix, { home, blobs, policies: [] }, { ...around, machine: { ...machine, node } })
       return script === around.disk.text(prefixPath(home)) ? undefined : script
     })
     const errors = Arr.dedupeWith([...unreadable, ...malformed, ...broken], (a, b) => a.message === b.message)

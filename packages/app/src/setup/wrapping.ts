@@ -10,6 +10,7 @@ import { field, isObject } from "../model/json.js"
 import { CARRIED_VARIABLE, carriedIn, carry, restore } from "./carried.js"
 import { dropFirst, type Edit, insertAfter, prepend, remove, rename, setItem, setValue } from "./ConfigText.js"
 import { argvOf, entryWord, flagOf, flagValues, type ServerEntry, type Wrapping, wrappingOf } from "./entries.js"
+import { isVersioned } from "./lastingPath.js"
 
 export interface Launcher {
   /** Node and the bin, by absolute path: a desktop client's PATH may hold neither. */
@@ -210,6 +211,12 @@ export const faultIn = (entry: ServerEntry, owner: SessionId, exists: Exists): s
   return missingEntryFlag(entry, owner).length > 0
     ? "the hooks know it by its key, and its wrapper has another name and no --entry with that key"
     : undefined
+}
+
+/** What will go wrong with a wrapper that works today. */
+export const comingFaultIn = (entry: ServerEntry): string | undefined => {
+  const [node = "", bin] = argvOf(entry)
+  return bin?.endsWith("highwater.cjs") && isVersioned(node) ? `the next upgrade of Node removes ${node}` : undefined
 }
 
 export const repair = (

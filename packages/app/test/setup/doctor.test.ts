@@ -210,7 +210,12 @@ it("doctor names a variable in a project's .env that would stop Gemini CLI's hoo
 const INSTALLED = Object.fromEntries(["bwrap", "socat", "nsenter", "setpriv"].map((name) => [`/usr/bin/${name}`, ""]))
 
 it.each([
-  ["without socat", { "/usr/bin/bwrap": "", "/.dockerenv": "" }, "apt-get install"],
+  ["without socat", { "/usr/bin/bwrap": "", "/.dockerenv": "" }, "with your package manager"],
+  ["on Mint", { "/etc/os-release": 'ID=linuxmint\nID_LIKE="ubuntu debian"\n' }, "sudo apt-get install bubblewrap"],
+  ["on Rocky", { "/etc/os-release": 'ID="rocky"\nID_LIKE="rhel centos fedora"\n' }, "sudo dnf install bubblewrap"],
+  ["on Arch", { "/usr/lib/os-release": "ID=arch\nBUILD_ID=debian\n" }, "sudo pacman -S --needed bubblewrap"],
+  ["on openSUSE", { "/etc/os-release": 'ID="opensuse-tumbleweed"\n' }, "sudo zypper install bubblewrap"],
+  ["on Alpine", { "/etc/os-release": "ID=alpine\n" }, "util-linux-misc setpriv"],
   [
     "on Ubuntu 24.04",
     { ...INSTALLED, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n" },

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
-import { hookCommand } from "../../src/setup/hookEntries.js"
+import { hasSlowTimeout, hookCommand } from "../../src/setup/hookEntries.js"
 import { Home } from "../support/Home.js"
 import { ROOT } from "../support/paths.js"
 
@@ -44,6 +44,22 @@ describe.each(["sh", "dash", "bash", "zsh"])("a hook's command in %s", (shell) =
     const { status, stdout } = await run(undefined, { event: "UserPromptSubmit" })
     expect(status).toBe(0)
     expect(JSON.parse(stdout).systemMessage).toContain("highwater init")
+  })
+})
+
+describe("where the system's timeout polls", () => {
+  const ubuntu = { exists: (path) => ["/usr/bin/timeout", "/usr/bin/gnutimeout"].includes(path) }
+  const debian = { exists: (path) => path === "/usr/bin/timeout" }
+  const commandOn = (system) => hookCommand("codex", { command: ["/n", "/b"], flags: [] }, "/h", system)("PreToolUse")
+
+  it("a hook starts through GNU's", () => {
+    expect(commandOn(ubuntu)).toContain("/usr/bin/gnutimeout -s KILL 25 ")
+  })
+
+  it("only a hook from before the system's upgrade counts as slow", () => {
+    expect(hasSlowTimeout(commandOn(debian), ubuntu)).toBe(true)
+    expect(hasSlowTimeout(commandOn(ubuntu), ubuntu)).toBe(false)
+    expect(hasSlowTimeout(commandOn(debian), debian)).toBe(false)
   })
 })
 
