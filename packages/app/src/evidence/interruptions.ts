@@ -5,6 +5,7 @@ import * as Yaml from "yaml"
 import { readEndpoint, REGISTRY } from "../classify/host.js"
 import { isWithin } from "../classify/path.js"
 import { BUILTIN, callName, TOOL_CALL } from "../model/Call.js"
+import { isCommandPart } from "../model/commandParts.js"
 import { type CallRecord, isCall, type JournalRecord, type Verdict } from "../model/Record.js"
 import { isTrustedHost } from "../policy/lists.js"
 import { type Policy, rowOf } from "../policy/Policy.js"
@@ -27,7 +28,10 @@ export interface Tally {
   readonly add: (record: JournalRecord, isCounted: boolean) => void
   readonly result: () => {
     readonly sessions: number
+    /** The agent's own, without the connections that its commands made. */
     readonly calls: number
+    /** How many of the interruptions were of such a part of a command. */
+    readonly ofCommands: number
     readonly interruptions: Array<Interruption>
   }
 }
@@ -59,16 +63,17 @@ export const makeTally = (policy: Policy): Tally => {
   const groups = new Map<string, Interruption>()
   const raisesBySession = new Map<string, Array<JournalRecord>>()
   const sessions = new Set<string>()
-  let calls = 0
+  let [calls, ofCommands] = [0, 0]
   return {
     add: (record, isCounted) => {
       const raises = raisesBySession.get(record.session) ?? []
       if (record.raised) raisesBySession.set(record.session, [...raises, record])
       if (!isCounted || !isCall(record)) return
-      calls++
+      if (!isCommandPart(record)) calls++
       sessions.add(record.session)
       const { verdict, rule, session, destination = null } = record
       if (verdict === "allow") return
+      if (isCommandPart(record)) ofCommands++
       // A built-in call is judged with what it reads itself.
       const state = SessionState.raise(record.state, {
         class: record.server === BUILTIN ? record.class : "public",
@@ -96,6 +101,7 @@ export const makeTally = (policy: Policy): Tally => {
     result: () => ({
       sessions: sessions.size,
       calls,
+      ofCommands,
       interruptions: [...groups.values()].sort((a, b) => b.count - a.count)
     })
   }

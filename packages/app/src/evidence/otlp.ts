@@ -9,6 +9,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { BUILTIN, TOOL_CALL } from "../model/Call.js"
 import { Failed } from "../model/causes.js"
+import { isCommandPart } from "../model/commandParts.js"
 import { field, textField } from "../model/json.js"
 import { clipped, counted } from "../model/printable.js"
 import type { Metadata } from "./metadata.js"
@@ -36,8 +37,7 @@ const failureOf = (error: Error | undefined, host: string, records: ReadonlyArra
 /** Ours, and those of the semantic conventions that mean the same. Our session is not `mcp.session.id`, the transport's. */
 const attributesOf = (fields: Metadata): Metadata => {
   const { session, server, method, tool } = fields
-  // A confined command's connection is recorded as a call, though no model made it.
-  const isToolCall = method === TOOL_CALL && !(server === BUILTIN && tool === "connect")
+  const isToolCall = method === TOOL_CALL && !isCommandPart({ server: String(server), tool: String(tool) })
   const all = {
     ...Object.fromEntries(Object.entries(fields).map(([key, value]) => [`highwater.${key}`, value])),
     "gen_ai.conversation.id": session,

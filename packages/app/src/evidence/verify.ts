@@ -10,6 +10,7 @@ import { lastReset, type Reset } from "../ledger/resets.js"
 import { stateBelow } from "../ledger/View.js"
 import type { Failure } from "../model/causes.js"
 import { blobOf } from "../model/Record.js"
+import { type Gap, gapAt, gapsAtEnd, withReset } from "./gaps.js"
 import { checkRemoval, type Removal } from "./removal.js"
 
 /** One session's evidence, in a home or in a bundle. */
@@ -52,6 +53,8 @@ export interface Report {
   readonly findings: ReadonlyArray<Finding>
   /** Findings beyond the listed ones. */
   readonly moreFindings: number
+  /** Where the session may have had records that the journal lacks, though nothing is damaged. */
+  readonly gaps: ReadonlyArray<Gap>
 }
 
 const MAX_FINDINGS = 1000
@@ -77,6 +80,7 @@ export const verifyEvidence = (
         )
       )
 
+    const gaps: Array<Gap> = []
     const chain = new Chain(session, trust, report)
     const checked = new Set<Digest>()
     /** Each absent blob, with the record that names it, until an erasure after that record accounts for it. */
@@ -106,6 +110,8 @@ export const verifyEvidence = (
           const line = chain.add(bytes)
           if (line === undefined) continue
           onLine?.(line)
+          const gap = gapAt(line.record)
+          if (gap !== undefined && gaps.length < MAX_FINDINGS) gaps.push(gap)
           const { type, digest, seq } = line.record
           if (type === "erasure" && digest !== undefined && absent.delete(digest)) erased.add(digest)
           omissions = type === "seal" ? omitting : []
@@ -140,8 +146,8 @@ export const verifyEvidence = (
       report({ kind: "lowered", message: stateBelow(session, state, chain.state).message })
     }
     const empty = read === true && chain.records === 0
-    const reset = empty ? yield* orReport(evidence.reset) : undefined
-    const removed = reset?.kind === "removed"
+    const reset = yield* orReport(evidence.reset)
+    const removed = empty && reset?.kind === "removed"
     const removal = removed ? checkRemoval(session, reset.proof, trust, report) : null
     if (state !== undefined && removal?.state && !SessionState.covers(state, removal.state))
       report({ kind: "lowered", message: stateBelow(session, state, removal.state).message })
@@ -173,7 +179,11 @@ export const verifyEvidence = (
       removal,
       omitted,
       findings,
-      moreFindings: count - findings.length
+      moreFindings: count - findings.length,
+      gaps:
+        chain.head === undefined
+          ? []
+          : [...withReset(gaps, session, reset, trust), ...gapsAtEnd(chain.state, state, torn)]
     }
   })
 

@@ -34,6 +34,8 @@ export class Chain {
   #nextSeq = 0
   /** Undefined after a line that cannot be believed, so that one fault makes one finding. */
   #prev: string | undefined = Line.GENESIS
+  /** The ranges of seqs below the next one that no line has had, each without its end. */
+  readonly #holes: Array<readonly [number, number]> = []
 
   readonly #session: string
   readonly #trust: Trust
@@ -45,7 +47,7 @@ export class Chain {
     this.#report = report
   }
 
-  /** Gives the line back if its own content can be believed. */
+  /** Gives the line back if its own content can be believed, and no earlier line had its seq. */
   add(bytes: Buffer): Line.Line | undefined {
     this.records++
     this.unsealed++
@@ -55,10 +57,16 @@ export class Chain {
     const { seq, session, state, type } = line.record
     if (session !== this.#session) return this.#skip("foreign", `belongs to another session, ${clipped(session)}`)
     this.#checkPlace(line)
+    const isRepeat = !this.#claim(seq)
     if (!SessionState.covers(state, this.state) && seq === this.#nextSeq) this.#find("lowered", seq, "lowers the state")
     this.state = SessionState.raise(this.state, SessionState.toLabel(state))
     this.#nextSeq = Math.max(this.#nextSeq, seq + 1)
     this.#prev = seq + 1 === this.#nextSeq ? line.hash : undefined
+    if (isRepeat) {
+      this.records--
+      this.unsealed--
+      return undefined
+    }
     this.head = line
     return type === "seal" || type === "erasure" || type === "omission" ? this.#checkSignature(line) : line
   }
@@ -77,7 +85,26 @@ export class Chain {
 
   #skip(kind: Finding["kind"], problem: string): undefined {
     this.#prev = undefined
+    this.#addHole(this.#nextSeq, this.#nextSeq + 1)
     return this.#find(kind, this.#nextSeq++, problem)
+  }
+
+  #addHole(from: number, to: number): void {
+    const last = this.#holes.at(-1)
+    if (last?.[1] === from) this.#holes[this.#holes.length - 1] = [last[0], to]
+    else this.#holes.push([from, to])
+  }
+
+  /** False if a line has had this seq already. One that merely comes late fills a hole. */
+  #claim(seq: number): boolean {
+    if (seq > this.#nextSeq) this.#addHole(this.#nextSeq, seq)
+    if (seq >= this.#nextSeq) return true
+    const index = this.#holes.findLastIndex(([from, to]) => from <= seq && seq < to)
+    const hole = this.#holes[index]
+    if (hole === undefined) return false
+    const rest = [[hole[0], seq] as const, [seq + 1, hole[1]] as const]
+    this.#holes.splice(index, 1, ...rest.filter(([from, to]) => from < to))
+    return true
   }
 
   #checkPlace({ record: { seq, prev } }: Line.Line): void {

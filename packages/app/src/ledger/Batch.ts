@@ -59,6 +59,9 @@ interface Circumstances {
   readonly known: Known
 }
 
+/** The reason of the record that catches up with the state file. Stored journals are known by this text. */
+export const FOUND_HIGHER = "the state was found higher than the journal's"
+
 const stateAfter = (line: Line.Line | undefined): SessionState => line?.record.state ?? SessionState.initial
 
 /** Only a blob can be erased. Results are long, and the whole search would double the time that one takes. */
@@ -154,8 +157,7 @@ export const open = (
   const { walk, search } = readers(store, session, lines, known)
   const owed: Array<Effect.Effect<unknown, LedgerError>> = []
   if (!SessionState.equals(loaded.state, recorded())) {
-    const reason = "the state was found higher than the journal's"
-    owed.push(append({ type: "raise", reason }, { label: SessionState.toLabel(loaded.state) }))
+    owed.push(append({ type: "raise", reason: FOUND_HIGHER }, { label: SessionState.toLabel(loaded.state) }))
   }
   if (loaded.torn !== undefined) {
     const { bytes, kept } = loaded.torn

@@ -49,8 +49,10 @@ const summarise = ({ since, json }: { since?: (now: number) => number; json?: bo
     const result = tally.result()
     const total = (verdict: Verdict): number =>
       result.interruptions.reduce((sum, each) => sum + (each.verdict === verdict ? each.count : 0), 0)
+    const { ofCommands } = result
     yield* Terminal.show(json, result, [
       `${counted(result.calls, "call")} in ${counted(result.sessions, "session")}: ${total("ask")} with the verdict ask, and ${total("deny")} with deny.`,
+      ...(ofCommands === 0 ? [] : [`Of those, ${ofCommands} came up while a command ran, such as on a connection.`]),
       ...result.interruptions.flatMap(describe)
     ])
     return status

@@ -25,7 +25,7 @@ interface Flags {
 }
 
 const describe = (report: BundleReport, ownKey: string | undefined): Array<string> => {
-  const { session, records, seals, unsealed, tornBytes, moreFindings } = report
+  const { session, records, seals, unsealed, moreFindings } = report
   if (report.removal !== null && report.ok) {
     const { signer, head } = report.removal
     return [
@@ -41,6 +41,7 @@ const describe = (report: BundleReport, ownKey: string | undefined): Array<strin
     ...[
       ...report.findings.map(({ message }) => message),
       ...(moreFindings > 0 ? [`and ${counted(moreFindings, "more finding")}`] : []),
+      ...report.gaps.map(({ message }) => message),
       ...report.signers.map(
         (key) =>
           `signed by ${key}${ownKey === undefined ? "" : key === ownKey ? " (this home's key)" : " (NOT this home's key)"}`
@@ -49,10 +50,7 @@ const describe = (report: BundleReport, ownKey: string | undefined): Array<strin
       ...report.omitted.map((digest) => `blob ${digest} is secret and was left out, by a signed record`),
       ...(report.original === undefined
         ? []
-        : [`its journal is a copy without secrets; by its signer's word, the session's head was ${report.original}`]),
-      ...(tornBytes > 0
-        ? [`${counted(tornBytes, "byte")} of a torn append follow the last record; the next writer repairs that`]
-        : [])
+        : [`its journal is a copy without secrets; by its signer's word, the session's head was ${report.original}`])
     ].map((line) => `  ${line}`)
   ]
 }
