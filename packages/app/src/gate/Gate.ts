@@ -106,6 +106,11 @@ export interface Gate {
   readonly state: Effect.Effect<SessionState, LedgerError>
   readonly policy: Effect.Effect<Reading>
 
+  /**
+   * The policy, with what the session's project trusts.
+   * @internal
+   */
+  readonly policyIn: (session: SessionId) => Effect.Effect<Reading["policy"], LedgerError>
   /** @internal */
   readonly describe: Judge["describe"]
   /**

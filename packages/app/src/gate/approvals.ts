@@ -127,7 +127,7 @@ export const mustAllowTrust = (policy: Policy): Effect.Effect<void, NotTrustable
   mayTrustForSession(policy)
     ? Effect.void
     : new NotTrustable({
-        detail: `${policy.base?.source} locks trust or the verdicts, so nothing can be trusted for one conversation`
+        detail: `${policy.base?.source} locks trust or the verdicts, so nothing can be trusted for one conversation or project`
       })
 
 export const trustInPlace = (text: unknown): Either.Either<Cover, NotTrustable> => {

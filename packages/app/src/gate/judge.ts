@@ -19,6 +19,7 @@ import { bothForms } from "../workspace/protectedPaths.js"
 import type { AdmitOptions } from "./admit.js"
 import * as Pins from "./Pins.js"
 import { systemPolicy } from "./policyFiles.js"
+import { policyInSession, withProjectTrust } from "./projectTrust.js"
 import { describeCommand } from "./readCommand.js"
 import type { Workings } from "./Workings.js"
 
@@ -107,11 +108,17 @@ export const makeJudge = (workings: Workings): Judge => {
       return call.server === BUILTIN ? Effect.succeed(call) : describeTool(call)
     },
     gather: Effect.fnUntraced(function* (call, options, opening) {
-      const { policy, broken } = yield* current
+      const { policy: loaded, broken } = yield* current
+      const policy = yield* opening === undefined
+        ? policyInSession(store, loaded, call.session)
+        : Effect.flatMap(opening, (found) => withProjectTrust(store, loaded, found?.project))
       const { carries, ownPorts } = options
-      if (guarded?.policy !== policy) {
-        const files = layersOf(policy).flatMap(({ source }) => (source === "text" ? [] : [source]))
-        guarded = { policy, paths: yield* bothForms(symlinks, [...protect, ...files, systemPolicy(machine)], machine) }
+      if (guarded?.policy !== loaded) {
+        const files = layersOf(loaded).flatMap(({ source }) => (source === "text" ? [] : [source]))
+        guarded = {
+          policy: loaded,
+          paths: yield* bothForms(symlinks, [...protect, ...files, systemPolicy(machine)], machine)
+        }
       }
       const usual = [...(settings.directories ?? []), ...(options.directories ?? [])]
       const directories = directoriesFor(call, usual, machine)

@@ -27,6 +27,7 @@ import { staysInProject } from "./leavesProject.js"
 import * as PinKeeper from "./PinKeeper.js"
 import { toolsOf } from "./Pins.js"
 import { PolicySource } from "./policyFiles.js"
+import { policyInSession } from "./projectTrust.js"
 import { provenanceOf } from "./provenance.js"
 import { raises } from "./raises.js"
 import type { Refused } from "./Refused.js"
@@ -142,6 +143,7 @@ export const make = (
         conversations,
         confinement,
         rehearse,
+        policyIn: (id) => Effect.flatMap(policy, (reading) => policyInSession(store, reading.policy, id)),
         describe: judge.describe,
         pinnedTools: (server) => Effect.map(toolsOf(store.documents, server), (tools) => [...tools.keys()]),
         ...makeGuards({ admit, settle, observe }),

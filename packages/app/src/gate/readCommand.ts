@@ -22,6 +22,7 @@ import type { GitUse } from "../shell/Run.js"
 import { isOfShell } from "../shell/simpleCommand.js"
 import { placesOf, searchPath } from "../workspace/places.js"
 import { trustedIn } from "./approvals.js"
+import { withProjectTrust } from "./projectTrust.js"
 import type { Workings } from "./Workings.js"
 
 export const allDoings = ({ shell, parts }: ShellReading): Array<Doings> => [shell, ...parts]
@@ -93,7 +94,8 @@ export const readCommand = (
     const { fs, machine } = workings.sources
     const { TMPDIR, USER } = machine.environment
     const variables = { HOME: machine.userHome, TMPDIR, USER }
-    const { policy } = yield* workings.policy
+    const opening = session && (yield* openingOf(workings.store, session))
+    const policy = yield* withProjectTrust(workings.store, (yield* workings.policy).policy, opening?.project)
     const trustedPrograms = [...policy.trustedPrograms, ...(yield* trustedForSession(workings, session, "runs"))]
     // The plan's reading is the decision's, unless a file that the line's words depend on has changed in between.
     const known = yield* remember(
@@ -101,7 +103,7 @@ export const readCommand = (
       consult(fs, (disk) => readShell(command, { cwd, variables, disk, trustedPrograms }))
     )
     const reading = { ...known, shell: extensible(known.shell), parts: known.parts.map(extensible) }
-    const project = (session && (yield* openingOf(workings.store, session))?.directory) ?? cwd
+    const project = opening?.directory ?? cwd
     const names = new Set(allDoings(reading).flatMap(({ programs }) => [...programs]))
     const relied = [...names].filter(
       (name) => (isKnownProgram(name) && !isOfShell(name)) || trustedPrograms.includes(name)

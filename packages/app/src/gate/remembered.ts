@@ -1,4 +1,4 @@
-/** The yeses for a project's own repositories, which its later conversations find in the home. */
+/** The yeses for a project's own repositories and for its lent keys, which its later conversations find in the home. */
 
 import { hash } from "node:crypto"
 import * as Path from "node:path"
@@ -14,23 +14,35 @@ import type { LedgerError } from "../ledger/Error.js"
 import type { Ledger } from "../ledger/Ledger.js"
 import type { LedgerStore } from "../ledger/LedgerStore.js"
 import { openingOf } from "../ledger/sessions.js"
-import type { Cover } from "../model/Cover.js"
+import { type Cover, isLasting } from "../model/Cover.js"
 import { jsonReaderOf, mapOf } from "../model/json.js"
 
-const Remembered = Schema.Struct({
-  repository: Schema.String,
+const Yes = {
   /** The conversation in which the person said yes, and when. */
   session: Schema.String,
   ts: Schema.String,
   /** The project's conversations that were secret already, each with the number of its last record. */
   secret: mapOf(Schema.Number)
-})
+}
+
+const Remembered = Schema.Struct({ repository: Schema.String, ...Yes })
 export type Remembered = typeof Remembered.Type
 
-/** A document that cannot be read remembers nothing, so the person is asked again. */
-const readDocument = jsonReaderOf(Schema.Struct({ project: Schema.String, yeses: Schema.Array(Remembered) }))
+/** The secret called `name` may be lent to the host `to`. */
+const Lent = Schema.Struct({ name: Schema.String, to: Schema.String, ...Yes })
+export type Lent = typeof Lent.Type
 
-const documentOf = (project: string): string => `projects/${hash("sha256", project).slice(0, 32)}.json`
+const Stored = Schema.Struct({
+  yeses: Schema.Array(Remembered),
+  lent: Schema.optionalWith(Schema.Array(Lent), { default: () => [] })
+})
+type Stored = typeof Stored.Type
+
+/** A document that cannot be read remembers nothing, so the person is asked again. */
+const readDocument = jsonReaderOf(Stored)
+
+export const projectDocument = (project: string, ending = "json"): string =>
+  `projects/${hash("sha256", project).slice(0, 32)}.${ending}`
 
 interface Home {
   readonly ledger: Ledger
@@ -72,17 +84,17 @@ const secretConversations = ({ ledger, store }: Home, project: string) =>
     return found.flat()
   })
 
-const stored = ({ documents }: LedgerStore, project: string): Effect.Effect<ReadonlyArray<Remembered>, LedgerError> =>
-  Effect.map(documents.read(documentOf(project)), (text = "") => readDocument(text)?.yeses ?? [])
+const stored = ({ documents }: LedgerStore, project: string): Effect.Effect<Stored, LedgerError> =>
+  Effect.map(documents.read(projectDocument(project)), (text = "") => readDocument(text) ?? { yeses: [], lent: [] })
 
 const update = (
   store: LedgerStore,
   project: string,
-  change: (yeses: ReadonlyArray<Remembered>) => ReadonlyArray<Remembered>
+  change: (before: Stored) => Stored
 ): Effect.Effect<void, LedgerError> =>
   store.documents.locked(
-    Effect.flatMap(stored(store, project), (yeses) =>
-      store.documents.write(documentOf(project), `${JSON.stringify({ project, yeses: change(yeses) })}\n`)
+    Effect.flatMap(stored(store, project), (before) =>
+      store.documents.write(projectDocument(project), `${JSON.stringify({ project, ...change(before) })}\n`)
     )
   )
 
@@ -90,12 +102,16 @@ const update = (
  * The yeses that still hold. One is forgotten once a conversation of the project has been secret since, and has perhaps
  * written its secrets there. That is read off the sessions, so it holds however a state came to rise.
  */
+const holding = <A extends Remembered | Lent>(home: Home, project: string, yeses: ReadonlyArray<A>) =>
+  Effect.map(yeses.length === 0 ? Effect.succeed([]) : secretConversations(home, project), (secret) =>
+    yeses.filter((yes) => secret.every(([session, seq]) => seq === yes.secret[session]))
+  )
+
 export const rememberedIn = (home: Home, project: string): Effect.Effect<ReadonlyArray<Remembered>, LedgerError> =>
-  Effect.gen(function* () {
-    const yeses = yield* stored(home.store, project)
-    const secret = yeses.length === 0 ? [] : yield* secretConversations(home, project)
-    return yeses.filter((yes) => secret.every(([session, seq]) => seq === yes.secret[session]))
-  })
+  Effect.flatMap(stored(home.store, project), ({ yeses }) => holding(home, project, yeses))
+
+export const lentIn = (home: Home, project: string): Effect.Effect<ReadonlyArray<Lent>, LedgerError> =>
+  Effect.flatMap(stored(home.store, project), ({ lent }) => holding(home, project, lent))
 
 /** Keeps those of a yes's covers that reach beyond its conversation. Call it once the yes is in the journal. */
 export const remember = (
@@ -104,17 +120,35 @@ export const remember = (
   covers: ReadonlyArray<Cover>
 ): Effect.Effect<void, LedgerError> =>
   Effect.gen(function* () {
-    const repositories = covers.flatMap((cover) => (cover.kind === "remembered" ? cover.to : []))
-    const project = repositories.length === 0 ? undefined : (yield* openingOf(home.store, session))?.project
+    const project = covers.some(isLasting) ? (yield* openingOf(home.store, session))?.project : undefined
     if (project === undefined) return
     const secret = Object.fromEntries(yield* secretConversations(home, project))
     if (session in secret) return
-    const ts = new Date(yield* Clock.currentTimeMillis).toISOString()
-    yield* update(home.store, project, (yeses) => [
-      ...yeses.filter(({ repository }) => !repositories.includes(repository)),
-      ...repositories.map((repository) => ({ repository, session, ts, secret }))
-    ])
+    const yes = { session, ts: new Date(yield* Clock.currentTimeMillis).toISOString(), secret }
+    const repositories = covers.flatMap((cover) => (cover.kind === "remembered" ? cover.to : []))
+    const keys = covers.filter((cover) => cover.kind === "lend")
+    yield* update(home.store, project, ({ yeses, lent }) => ({
+      yeses: [
+        ...yeses.filter(({ repository }) => !repositories.includes(repository)),
+        ...repositories.map((repository) => ({ repository, ...yes }))
+      ],
+      lent: [
+        ...lent.filter((old) => !keys.some(({ name, to }) => name === old.name && to === old.to)),
+        ...keys.map(({ name, to }) => ({ name, to, ...yes }))
+      ]
+    }))
   })
 
-export const forget = (store: LedgerStore, project: string, repository: string): Effect.Effect<void, LedgerError> =>
-  update(store, project, (yeses) => yeses.filter((yes) => yes.repository !== repository))
+/** Takes back the yeses for a repository, for the keys lent to a host, or for a key by its name. False if none held. */
+export const forget = (home: Home, project: string, subject: string): Effect.Effect<boolean, LedgerError> =>
+  Effect.gen(function* () {
+    const isMeant = (yes: Remembered | Lent): boolean =>
+      "repository" in yes ? yes.repository === subject : yes.to === subject || yes.name === subject
+    const { yeses, lent } = yield* stored(home.store, project)
+    if ((yield* holding(home, project, [...yeses, ...lent].filter(isMeant))).length === 0) return false
+    yield* update(home.store, project, (before) => ({
+      yeses: before.yeses.filter((yes) => !isMeant(yes)),
+      lent: before.lent.filter((yes) => !isMeant(yes))
+    }))
+    return true
+  })

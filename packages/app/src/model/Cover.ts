@@ -13,6 +13,8 @@ export const Cover = Schema.Union(
   Schema.Struct({ kind: Schema.Literal("links"), to: Schema.String }),
   /** The project's own repository, in its later conversations. */
   Schema.Struct({ kind: Schema.Literal("remembered"), to: Schema.String }),
+  /** The secret called `name` may be put into requests to the host `to`, in this project's later conversations too. */
+  Schema.Struct({ kind: Schema.Literal("lend"), name: Schema.String, to: Schema.String }),
   /** Pushes of one content of the CI workflow `to`. */
   Schema.Struct({ kind: Schema.Literal("workflow"), to: Schema.String, version: Schema.String }),
   /** "unconfined" is for opaque commands where nothing can confine them. */
@@ -33,6 +35,9 @@ export const Cover = Schema.Union(
 export type Cover = typeof Cover.Type
 
 export const isSameCover = (a: Cover, b: Cover): boolean => canonicalJson(a) === canonicalJson(b)
+
+/** Whether a yes to it is remembered for the project. */
+export const isLasting = ({ kind }: Cover): boolean => kind === "remembered" || kind === "lend"
 
 /** A record's own fields cannot be erased, so they name a URL by this. */
 export const urlDigest = (url: string): string => hash("sha256", url).slice(0, 32)
@@ -63,6 +68,8 @@ export const describeCover = (cover: Cover): string => {
       return `the links to ${cover.to} on its pages`
     case "remembered":
       return `anything to ${cover.to} in this project's later conversations`
+    case "lend":
+      return `requests to ${cover.to} with the key ${cover.name}`
     case "workflow":
       return `pushes of one version of ${cover.to}`
     case "unconfined":
@@ -80,7 +87,7 @@ export const describeCover = (cover: Cover): string => {
 
 /** For how long a yes holds. */
 export const describeEnd = (cover: Cover | undefined, hasHooks = false): string => {
-  if (cover?.kind === "remembered") return "until a conversation there becomes secret"
+  if (cover !== undefined && isLasting(cover)) return "until a conversation in this project becomes secret"
   return hasHooks && cover?.kind !== "unconfined"
     ? "until the session becomes secret"
     : "until the session's state rises"

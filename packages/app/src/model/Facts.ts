@@ -40,6 +40,8 @@ export interface Opening {
   /** The client whose hooks guard it. */
   readonly client?: string | undefined
   readonly directory?: string | undefined
+  /** The folder that its project is known by. */
+  readonly project?: string | undefined
   /** The other folders that its client was given. */
   readonly folders?: ReadonlyArray<string> | undefined
   /** The repositories that the project's remotes named. */

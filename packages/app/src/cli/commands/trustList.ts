@@ -1,44 +1,33 @@
-/** What `highwater trust --list` shows, and the remembered yeses that `--remove` takes back. */
+/** What `highwater trust --list` shows. */
 
-import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
 import type { SessionId } from "highwater/state"
 import { trustedIn } from "../../gate/approvals.js"
-import { forget, projectAt, rememberedIn } from "../../gate/remembered.js"
-import { CurrentMachine } from "../../host/CurrentMachine.js"
+import { trustedInProject } from "../../gate/projectTrust.js"
+import { lentIn, rememberedIn } from "../../gate/remembered.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
-import type { Failure } from "../../model/causes.js"
 import { describeCover } from "../../model/Cover.js"
-import { layersOf } from "../../policy/Policy.js"
+import { layersOf, mayTrustForSession } from "../../policy/Policy.js"
 import type { Task } from "../Cli.js"
-import type { Locations } from "../Locations.js"
 import { withLedger } from "../stores.js"
 import { table } from "../table.js"
 import * as Terminal from "../Terminal.js"
+import { thisProject } from "../thisProject.js"
 import { mustExist } from "../whichSession.js"
 import { loadPolicy } from "./policy/load.js"
-
-const rememberedHere = Effect.gen(function* () {
-  const project = yield* projectAt(yield* FileSystem.FileSystem, (yield* CurrentMachine).cwd)
-  const home = { ledger: yield* Ledger, store: yield* LedgerStore }
-  return { project, yeses: project === undefined ? [] : yield* rememberedIn(home, project) }
-})
-
-/** False if the project of the working directory remembers no yes for that repository. */
-export const forgetHere = (repository: string): Effect.Effect<boolean, Failure, FileSystem.FileSystem | Locations> =>
-  Effect.gen(function* () {
-    const { project, yeses } = yield* rememberedHere
-    if (project === undefined || !yeses.some((yes) => yes.repository === repository)) return false
-    return yield* Effect.as(forget(yield* LedgerStore, project, repository), true)
-  }).pipe(withLedger)
 
 interface Flags {
   readonly policy?: string
   readonly session?: SessionId
   readonly json?: boolean
 }
+
+const named = ({ key, value }: { readonly key: string; readonly value: string }): string =>
+  key === "programs" ? `the program ${value}` : value
+
+const byYes = (ts: string): string => `this project, by your yes of ${ts.slice(0, 10)}`
 
 export const listTrust = ({ policy: file, session, json }: Flags): Task =>
   Effect.gen(function* () {
@@ -49,21 +38,30 @@ export const listTrust = ({ policy: file, session, json }: Flags): Task =>
         .map(([key, value]) => ({ key, value, file: source }))
     )
     const registries = policy.settings.registries === true
-    const remembered = (yield* rememberedHere).yeses.map((yes) => Struct.omit(yes, "secret"))
-    const view = session && (yield* (yield* Ledger).view(yield* mustExist(session)))
+    const [home, here] = [{ ledger: yield* Ledger, store: yield* LedgerStore }, yield* thisProject]
+    const project = here === undefined || !mayTrustForSession(policy) ? [] : yield* trustedInProject(home.store, here)
+    const remembered = here === undefined ? [] : yield* rememberedIn(home, here)
+    const lent = here === undefined ? [] : yield* lentIn(home, here)
+    const view = session && (yield* home.ledger.view(yield* mustExist(session)))
     const forSession = view ? [...new Set((yield* trustedIn(view)).map(describeCover))] : []
     const rows = [
-      ...(registries ? [["the package registries", "trust.registries"]] : []),
-      ...listed.map(({ key, value, file }) => [value, `trust.${key} in ${file}`]),
-      ...remembered.map(({ repository, ts }) => [
-        repository,
-        `a yes of ${ts.slice(0, 10)}, remembered for this project`
-      ]),
-      ...forSession.map((cover) => [cover, `trust for ${session}`])
+      ...(registries ? [["the package registries", "every project, by trust.registries"]] : []),
+      ...listed.map((entry) => [named(entry), `every project, by trust.${entry.key} in ${entry.file}`]),
+      ...project.map((entry) => [named(entry), "this project"]),
+      ...remembered.map(({ repository, ts }) => [repository, byYes(ts)]),
+      ...lent.map(({ name, to, ts }) => [`${to}, which is lent the key ${name}`, byYes(ts)]),
+      ...forSession.map((cover) => [cover, `the conversation ${session}`])
     ]
     yield* Terminal.show(
       json,
-      { registries, policy: listed, remembered, session: forSession },
-      rows.length === 0 ? ["Nothing is trusted or remembered here."] : table([["TRUSTED", "BY"], ...rows])
+      {
+        registries,
+        policy: listed,
+        project,
+        remembered: remembered.map((yes) => Struct.omit(yes, "secret")),
+        lent: lent.map((yes) => Struct.omit(yes, "secret")),
+        session: forSession
+      },
+      rows.length === 0 ? ["Nothing is trusted or remembered here."] : table([["TRUSTED", "IN"], ...rows])
     )
   }).pipe(withLedger)

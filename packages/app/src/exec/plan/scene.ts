@@ -124,6 +124,6 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
       lapsed: hasSecrets ? NONE : yield* remember(["lapsed", earlier, covers, survey.secrets], Effect.sync(lapsed)),
       clients: interned(hookSettingsOn(machine, session)),
       policies: interned(layersOf(policy).map(({ source }) => source)),
-      trustedSockets: policy.trustedSockets
+      trustedSockets: interned((yield* gate.policyIn(session)).trustedSockets)
     }
   })
