@@ -63,6 +63,8 @@ export interface HookClient extends Client {
    * mention of /bin/bash would make it refuse every confined command.
    */
   readonly distrustsWords?: boolean
+  /** Set if it runs a command in the person's own shell, and not always in bash. */
+  readonly choosesShell?: boolean
   /** Set if one shell runs all of its commands, so that a `cd` lasts and an `exec` would end it. */
   readonly keepsShell?: boolean
   /** Set if its rewrites have never been seen to work, so that each machine has to see that for itself. */

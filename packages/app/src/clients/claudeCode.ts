@@ -292,6 +292,7 @@ const blanked = (value: unknown, text: string): unknown =>
 
 export const claudeCode: HookClient & { readonly shellPrefix: ShellPrefix } = {
   name: "claude-code",
+  choosesShell: true,
   pattern: /\/\.(mcp|claude)\.json$/,
   readsSharedFile: true,
   files: ({ machine }) => [

@@ -102,6 +102,7 @@ const setup: HookSetup = {
 
 export const codex: HookClient = {
   name: "codex",
+  choosesShell: true,
   pattern: /\.toml$/i,
   files: ({ machine }) => configFiles(machine),
   plugins: ({ machine }) => [Path.join(folder(machine), "plugins")],

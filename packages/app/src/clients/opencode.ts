@@ -100,6 +100,7 @@ const setup: HookSetup = {
 
 export const opencode: HookClient = {
   name: "opencode",
+  choosesShell: true,
   // Its servers are not wrapped. The hooks decide their calls.
   files: () => [],
   settings: (machine) => ({

@@ -7,12 +7,15 @@ import type { Gate } from "../gate/Gate.js"
 import type { Failure } from "../model/causes.js"
 import type { Environment } from "../model/Machine.js"
 import type { Desk } from "../sandbox/sessionNotes.js"
+import type { ClientShell } from "./plan/shells.js"
 import type { HookServices, Settings } from "./Settings.js"
 
 /** A confined command, and where its decisions are made. */
 export interface Context extends Confined {
   readonly gate: Gate
   readonly settings: Settings
+  /** bash, unless the client's is another. */
+  readonly shell?: ClientShell | undefined
 }
 
 export type Staging<A> = Effect.Effect<A, Failure, HookServices>

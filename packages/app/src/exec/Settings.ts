@@ -21,6 +21,8 @@ export interface Settings {
 export interface ConfineFlags {
   readonly session?: string | undefined
   readonly call?: number | undefined
+  /** zsh's name for itself, if the client ran the launcher there. */
+  readonly shell?: string | undefined
   /** What the client gave its shell prefix. */
   readonly script?: string | undefined
   /** Set for a sandbox that runs nothing, and only shows that the client's rewrite has taken effect. */

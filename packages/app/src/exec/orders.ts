@@ -58,11 +58,18 @@ export const hasPrefix = (
   machine.environment[shellPrefix.variable] === prefixPath(home) &&
   disk.exists(prefixPath(home))
 
-/** The command stays in sight and never runs from here, for the person to read and for their deny rules to match. */
-const rewritten = ({ distrustsWords, keepsShell }: HookClient, line: string, command: string): string => {
+/** The shell itself tells whether it is zsh. A terminal's may be fish, which has no default for a variable. */
+const shellFlag = ({ choosesShell, keepsShell }: HookClient): string =>
+  keepsShell ? ' "--shell=$ZSH_NAME"' : choosesShell ? ' "--shell=${ZSH_NAME-}"' : ""
+
+/**
+ * The command stays in sight and never runs from here, for the person to read and for their deny rules to match. Codex matches
+ * those only in a script of literal words, so a variable stands inside `eval`'s.
+ */
+const rewritten = ({ distrustsWords, choosesShell, keepsShell }: HookClient, line: string, command: string): string => {
   // It is typed into a terminal, whose shell may be any. So nothing is left that could end the quotes.
   if (keepsShell) return `${line} -- '${clipped(command.replaceAll("'", '"').replace(/[^ -[\]-~]|!/g, " "), 500)}'`
-  return `${distrustsWords ? `eval ${shellWord(`exec ${line}`)}` : `exec ${line}`}\n${command}`
+  return `${distrustsWords || choosesShell ? `eval ${shellWord(`exec ${line}`)}` : `exec ${line}`}\n${command}`
 }
 
 /** The command runs as it is, after an empty sandbox that may fail without harm. */
@@ -82,7 +89,11 @@ export const launcherFor = (
   where: Where
 ): Effect.Effect<string, never, FileSystem.FileSystem> =>
   lookAround((around) =>
-    rewritten(client, `${confineCommand(where, around)} --session ${session} --call ${seq}`, commandOf(call) ?? "")
+    rewritten(
+      client,
+      `${confineCommand(where, around)}${shellFlag(client)} --session ${session} --call ${seq}`,
+      commandOf(call) ?? ""
+    )
   )
 
 /** Tells the shell prefix how a command is to run. It confines whatever has no order. */

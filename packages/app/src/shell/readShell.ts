@@ -68,6 +68,8 @@ class Reader {
   readonly #jumps: Array<Shell> = []
   /** The here-documents of the command that is being read. */
   #fed: Array<string> = []
+  /** The functions that the line has defined, which only its shell can call. */
+  readonly #functions = new Set<string>()
   #commands = 0
   #depth = 0
   /** Set inside a script that is not the command's own text, whose positions mean nothing there. */
@@ -188,6 +190,7 @@ class Reader {
     const assignment = command.prefix.find(({ type }) => type === "Assignment")
     const first = assignment?.type === "Assignment" ? assignment : command.name
     if (name === undefined || first === undefined || this.#isInner || isOfShell(name)) return undefined
+    if (this.#functions.has(name)) return undefined
     // Only the shell has its jobs, and the descriptors past the usual three.
     const needsShell =
       (name === "kill" && /\$\{?[!$]|[\s"']%|\bjobs\b/.test(this.#text)) ||
@@ -412,6 +415,7 @@ class Reader {
         this.#test(node.expression, shell)
         return [shell, shell]
       default: {
+        if (node.type === "Function") this.#functions.add(node.name.value)
         const isPlain = node.type === "ArithmeticCommand" && /^[\d\s+\-*/%()<>]*$/.test(node.body)
         if (!isPlain)
           findings.opaque(

@@ -185,6 +185,7 @@ export const runBuiltin = (
 const OF_SHELL = new Set(
   `. source eval exec command builtin trap alias unalias shopt let mapfile readarray getopts enable hash bind complete fc printf
   test [ wait jobs disown exit return type : ulimit umask shift echo pwd true false break continue
+  setopt unsetopt emulate autoload zmodload unfunction rehash
   nvm sdk conda pyenv rbenv workon deactivate`.split(/\s+/)
 )
 

@@ -13,6 +13,7 @@ export const CANARY = "canary0123456789abcdefXYZ"
 export class Workplace extends Agent {
   /** Each request that the web has got: its verb, its URL, its headers and its body. */
   web = []
+  shellName = "bash"
   answer = (_, response) => response.end("a page")
 
   constructor(policy, client) {
@@ -75,7 +76,7 @@ export class Workplace extends Agent {
   async run(line, { yes = false, input = "" } = {}) {
     const { id, verdict, reason, command = line } = await this.before("Bash", { command: line })
     if (verdict !== "allow" && !(verdict === "ask" && yes)) return { verdict, reason }
-    const child = spawn("bash", ["-c", command], { env: this.env, cwd: this.project, timeout: 100_000 })
+    const child = spawn(this.shellName, ["-c", command], { env: this.env, cwd: this.project, timeout: 100_000 })
     child.stdin.on("error", () => {}).end(input)
     const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")])
     const after = await this.after("Bash", { command }, id, { stdout, stderr })

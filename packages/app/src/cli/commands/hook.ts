@@ -28,6 +28,7 @@ const confineCommand = (program: Pick<Command, "command">, { parsePaths }: PathR
     .option(...POLICY_FLAG, parsePaths)
     .option("--session <id>")
     .option("--call <seq>", "", parseCount)
+    .option("--shell <name>")
     .option("--script <text>")
     .option("--trial")
 

@@ -46,21 +46,8 @@ export const contextOf = (
     return seq !== undefined && order === undefined ? yield* notOrdered() : { gate, settings, session, order }
   })
 
-/** Claude Code's `rg` is a function of its shell, where the machine has none. */
-const KEEP_FUNCTIONS = "export -f rg >/dev/null 2>&1 || :; "
-
-export const asCommand = (argv: ReadonlyArray<string>): Array<string> => [
-  "bash",
-  "--norc",
-  "-c",
-  '"$@"',
-  "bash",
-  ...argv
-]
-
 /** `env` takes over a part's own variables, so that none of them reaches our programs. */
 const withLaunchers = (command: string, parts: ReadonlyArray<Part>, launcherFor: (part: Part) => string): string =>
-  KEEP_FUNCTIONS +
   parts
     .toSorted((a, b) => b.at - a.at)
     .reduce(
@@ -75,7 +62,7 @@ const atBest = (doings: Doings): Doings => ({
   actions: doings.actions.filter((action) => action.kind !== "opaque" || action.cause !== "computed")
 })
 
-const goesBeyond = (scene: Scene, grants: Grants): Staging<boolean> =>
+export const goesBeyond = (scene: Scene, grants: Grants): Staging<boolean> =>
   Effect.map(CurrentMachine, (machine) => {
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     return (

@@ -22,14 +22,16 @@ import { needsOnlyProcesses } from "../../shell/exceptions.js"
 import type { Doings } from "../../shell/Findings.js"
 import type { GitUse } from "../../shell/Run.js"
 import { isHarmlessSetting, steersPrograms } from "../../shell/variables.js"
+import { searchPath } from "../../workspace/places.js"
 import { type Context, countAsRead, deskOf, type Staging, textsOf } from "../Context.js"
 import { foreignIn, sourcesOf } from "../gitChanges.js"
 import { workflowsPushedBy } from "../pushedWorkflows.js"
 import { submodulesRun } from "../submodules.js"
 import { runningIn } from "../watch.js"
 import { unjudgedReads, unseenReads } from "./allowed.js"
-import { asCommand } from "./line.js"
+import { goesBeyond } from "./line.js"
 import { sceneFor } from "./scene.js"
+import { asCommand, asProgram, BASH } from "./shells.js"
 import { safePath, stage, withRealPaths } from "./stage.js"
 import type { PartPlan } from "./Staged.js"
 
@@ -147,10 +149,15 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
     const reading = yield* gate.confinement.read(shellLine(argv), { cwd, session })
     const scene = yield* sceneFor(context, cwd, reading.actions)
     const wanted = { cwd, scene, doings: allDoings(reading) }
+    const shell = (from === "shell" && context.shell) || BASH
+    const isOnPath = yield* lookAround(({ disk }) =>
+      searchPath(asked.PATH, cwd).some((folder) => disk.exists(Path.resolve(folder, argv[0] ?? "")))
+    )
+    const asGiven = asCommand(shell, argv, isOnPath)
     const inBase = (environment: Record<string, string>) =>
       stage(context, {
         ...wanted,
-        argv: asCommand(argv),
+        argv: asGiven,
         environment,
         isHook: from === "git"
       })
@@ -169,12 +176,11 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
         asked.PATH?.split(Path.delimiter).map((folder) => Path.resolve(cwd, folder)) ?? []
       )
     )
-    const inShell = ["bash", "--norc", "-p", "-c", '"$@"', "bash"]
     // A number that the sandbox gave a process means another, or none, on this machine.
     if (needsOnlyProcesses(part))
       return (yield* (yield* Sandbox).namesProcess(session, argv.join(" ").split(/\W+/)))
         ? yield* inBase(asked)
-        : { argv: [...inShell, ...argv], variables: { ...own, PATH } }
+        : { argv: asProgram(BASH, argv), variables: { ...own, PATH } }
     if (yield* submodulesRun(gate, part.git, scene.survey)) return yield* inBase(asked)
     const foreign = isPlain(part) ? yield* foreignWrites(context, part.git) : []
     const actions = grantable(part)
@@ -198,12 +204,15 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
           !/^(DOCKER|CLOUDSDK|RSYNC|SANDBOX|npm_config)_/.test(name) &&
           !value.includes(STAND_IN)
       )
-      return { argv: [...inShell, ...argv], variables: { ...own, ...set, PATH } }
+      return { argv: asProgram(BASH, argv), variables: { ...own, ...set, PATH } }
     }
 
     const grants = yield* withRealPaths(context, yield* grantsFor(part, actions))
-    if (!isPlain(part)) return yield* stage(context, { ...wanted, argv: asCommand(argv), environment: asked, grants })
-    const needsNothing = onlyLooks(part.actions) && part.git.every((use) => use.onlyLooks)
+    if (!isPlain(part)) return yield* stage(context, { ...wanted, argv: asGiven, environment: asked, grants })
+    const needsNothing =
+      part.git.every((use) => use.onlyLooks) &&
+      (onlyLooks(part.actions) ||
+        (part.needs.size === 0 && !part.actions.some(isContact) && !(yield* goesBeyond(scene, grants))))
     const isBeyond = (yield* unseenReads(context, scene.places, part.actions)).length > 0
     if (needsNothing && grants.checkouts.length === 0 && !isBeyond) return yield* inBase(asked)
     const stray = yield* strayLinkFor(context, scene, part, grants, cwd)
@@ -217,7 +226,7 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
     const environment = { ...scene.variables, ...chosen(asked, isHarmlessSetting), PATH }
     const staged = yield* stage(context, {
       ...wanted,
-      argv: [...inShell, ...words],
+      argv: asProgram(shell, words),
       environment,
       grants
     })

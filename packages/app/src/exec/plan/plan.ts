@@ -6,10 +6,12 @@ import { type ConfineFlags, openGate, type Settings } from "../Settings.js"
 import { noteStart } from "../takingEffect.js"
 import { carryOut, contextOf, inBase, notOrdered } from "./line.js"
 import { planForScript } from "./script.js"
+import { type ClientShell, shellWords, withFunctions } from "./shells.js"
 import type { Plan } from "./Staged.js"
 
-export const planCommand = (settings: Settings, { session, call, script, trial }: ConfineFlags): Staging<Plan> =>
+export const planCommand = (settings: Settings, flags: ConfineFlags): Staging<Plan> =>
   Effect.gen(function* () {
+    const { session, call, script, trial } = flags
     if (script !== undefined) return yield* planForScript(settings, script)
     const gate = yield* openGate(settings, { session })
     const context = yield* contextOf(gate, settings, session, call)
@@ -19,5 +21,7 @@ export const planCommand = (settings: Settings, { session, call, script, trial }
     }
     if (context.order === undefined) return yield* notOrdered()
     yield* noteStart(context, context.order.record.seq)
-    return { run: yield* carryOut(context, context.order, (command) => ["bash", "--norc", "-c", command]) }
+    const shell: ClientShell = { name: flags.shell?.includes("zsh") ? "zsh" : "bash" }
+    const argvFor = (command: string) => [...shellWords(shell), "-c", withFunctions(shell, command)]
+    return { run: yield* carryOut({ ...context, shell }, context.order, argvFor) }
   })

@@ -25,6 +25,7 @@ import { openGate, type Settings } from "../Settings.js"
 import { NOT_RUN } from "../terms.js"
 import { carryOut, contextOf, inBase, notOrdered } from "./line.js"
 import { runsProjectCode } from "./personsHooks.js"
+import { type ClientShell, shellWords, withFunctions } from "./shells.js"
 import type { Plan } from "./Staged.js"
 
 const commandsIn = (script: string) =>
@@ -39,6 +40,13 @@ const evaluatedIn = (script: string): Word | undefined => {
   // A hook's `eval` may have a word that only running would tell.
   const unquoted = script.slice(word.pos, word.end).replace(/'[^']*'|"([^"$`\\]|\\.)*"|\\./gs, "")
   return /[$`]/.test(unquoted) ? undefined : word
+}
+
+const shellOf = (script: string): ClientShell => {
+  const [first] = commandsIn(script)
+  const [file] = first?.type === "Command" && first.name?.value === "source" ? first.args : []
+  const snapshot = file?.type === "Word" && /\/snapshot-(ba|z)sh-[^/]*$/.test(file.value) ? file.value : undefined
+  return { name: script.includes("snapshot-zsh-") ? "zsh" : "bash", snapshot }
 }
 
 /** A hook or a wrapper of ours that was set up by hand. Neither could reach the home from a sandbox. */
@@ -82,7 +90,9 @@ const planAsCall = (context: Context, command: string, argvFor: ArgvFor): Stagin
     }
     if (record.confined !== "highwater") return { argv: argvFor(command) }
     const ordered = yield* contextOf(gate, settings, session, record.seq)
-    return yield* ordered.order === undefined ? notOrdered() : carryOut(ordered, ordered.order, argvFor)
+    return yield* ordered.order === undefined
+      ? notOrdered()
+      : carryOut({ ...context, ...ordered }, ordered.order, argvFor)
   })
 
 /** A hook is the person's own, so nothing of it is refused beforehand. What may be the project's code gets the base. */
@@ -107,14 +117,16 @@ export const planForScript = (settings: Settings, script: string): Staging<Plan>
   Effect.gen(function* () {
     const machine = yield* CurrentMachine
     const conversation = machine.environment[claudeCode.shellPrefix.conversationVariable] || "unnamed"
-    const [shell, word] = [script.includes("snapshot-zsh-") ? "zsh" : "bash", evaluatedIn(script)]
-    const asGiven = { argv: [shell, "-c", script] }
+    const [shell, word] = [shellOf(script), evaluatedIn(script)]
+    const asGiven = { argv: [shell.name, "-c", script] }
     // Only a hook's script can begin so. A skill's command may not ask this, since the model writes its arguments.
     if (/^HIGHWATER_UNCONFINED=1[\s;]/.test(script) || isOurs(script, machine)) return { run: asGiven }
     const argvFor: ArgvFor = (command) => [
-      shell,
+      ...shellWords(shell),
       "-c",
-      word === undefined ? command : script.slice(0, word.pos) + shellWord(command) + script.slice(word.end)
+      word === undefined
+        ? command
+        : script.slice(0, word.pos) + shellWord(withFunctions(shell, command)) + script.slice(word.end)
     ]
     const gate = yield* openGate(settings, { session: yield* sessionOfConversation(claudeCode.name, conversation) })
     for (const { path, session, seq, asItIs } of word ? yield* dueOrders(settings.home, conversation) : []) {
@@ -122,9 +134,9 @@ export const planForScript = (settings: Settings, script: string): Staging<Plan>
       // A note whose record is gone orders nothing.
       const context = yield* Effect.orElseSucceed(contextOf(gate, settings, session, seq), () => undefined)
       if (context?.order !== undefined && context.order.command === word?.value)
-        return { note: path, run: yield* carryOut(context, context.order, argvFor) }
+        return { note: path, run: yield* carryOut({ ...context, shell }, context.order, argvFor) }
     }
     if (yield* isOff(gate)) return { run: asGiven }
-    const context = { gate, settings, session: yield* sessionFor(gate, conversation), order: undefined }
+    const context = { gate, settings, session: yield* sessionFor(gate, conversation), order: undefined, shell }
     return { run: yield* word ? planAsCall(context, word.value, argvFor) : planHook(context, script, argvFor) }
   })

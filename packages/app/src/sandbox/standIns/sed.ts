@@ -30,3 +30,5 @@ const BODY = `() {
 
 /** A function that bash takes from its variables. A wrapper on the PATH would end up in the files that `configure` writes. */
 export const SED_FUNCTION: Readonly<Record<string, string>> = { "BASH_FUNC_sed%%": BODY }
+
+export const SED_FOR_ZSH = `function sed { command bash --norc -c 'sed "$@"' sed "$@"; }`

@@ -1,0 +1,72 @@
+import { execFile } from "node:child_process"
+import { promisify } from "node:util"
+import { describe, expect, it } from "@effect/vitest"
+import { shellWord } from "../../src/model/printable.js"
+import { BIN } from "../support/paths.js"
+import { CANARY, Workplace } from "../support/Workplace.js"
+
+const WORDS = "v=(one two); echo $v[1] src/**/b.ts"
+
+const opened = (shellName, client = "codex") => {
+  const place = Object.assign(new Workplace(undefined, client), { shellName })
+  place.commit({ "src/a/deep/b.ts": "" })
+  place.write("notes/a.txt", "a note\n")
+  return place.open()
+}
+
+describe("a rewritten command", () => {
+  it.each([
+    ["zsh", "one src/a/deep/b.ts\n"],
+    ["bash", "one[1] src/**/b.ts\n"]
+  ])("runs in the %s that its client started, whatever SHELL says", async (shell, stdout) => {
+    const place = await opened(shell)
+    place.env.SHELL = shell === "zsh" ? "/bin/bash" : "/usr/bin/zsh"
+    expect(await place.run(WORDS)).toMatchObject({ isConfined: true, stdout })
+    expect(await place.run(`git branch -q other && ${WORDS}`)).toMatchObject({ isConfined: true, stdout })
+  })
+
+  it("keeps zsh's builtins, and the line's own functions, where the line is split", async () => {
+    const place = await opened("zsh")
+    const line = 'setopt nullglob; say() { print -r -- "$1"; }; git checkout -qb other && say no*such done'
+    expect(await place.run(line)).toMatchObject({ status: 0, stdout: "done\n" })
+  })
+
+  it.each(["", "git checkout -qb other && "])("can edit a .env file with sed -i in zsh, after %j", async (before) => {
+    const place = await opened("zsh")
+    expect(await place.run(`${before}sed -i s/3000/4000/ .env`)).toMatchObject({ status: 0 })
+    expect(place.read("project/.env")).toBe(`PORT=4000\nKEY=${CANARY}\n`)
+  })
+})
+
+describe.each(["bash", "zsh"])("a split line in Claude Code's %s", (shell) => {
+  const run = async (command) => {
+    const place = await opened(shell, "claude-code")
+    const own = ["rg", "grep", "find"].map((name) => `function ${name} { echo "own ${name}"; cat "$2"; }`)
+    const snapshot = place.write(
+      `.claude/shell-snapshots/snapshot-${shell}-1.sh`,
+      [
+        ...(shell === "bash" ? ["shopt -s expand_aliases"] : []),
+        "alias greet='echo hello'",
+        ...own,
+        `export PATH=${shellWord(place.env.PATH)}\n`
+      ].join("\n")
+    )
+    place.script("project/tools/tool", "echo its own")
+    place.env.CLAUDE_CODE_SHELL_PREFIX = place.write(".highwater/shell-prefix", "")
+    place.env.CLAUDE_CODE_SESSION_ID = place.conversation
+    const line = `git checkout -qb other && ${command}`
+    await place.before("Bash", { command: line })
+    const script = `source ${snapshot} && eval ${shellWord(line)} < /dev/null && pwd -P >| ${place.file("tmp/cwd")}`
+    const words = ["-p", BIN.replace("highwater.cjs", "confine.sh"), process.execPath, "confine", "--home", place.path]
+    const options = { env: place.env, cwd: place.project }
+    return (await promisify(execFile)("bash", [...words, "--script", script], options)).stdout
+  }
+
+  it("keeps the client's rg, grep and find, with grants too", async () =>
+    expect(await run("rg x a.txt; grep x ~/notes/a.txt; find . a.txt")).toBe(
+      "own rg\na\nown grep\na note\nown find\na\n"
+    ))
+
+  it("keeps the person's aliases, and a PATH that the line has set", async () =>
+    expect(await run("greet you; PATH=$PWD/tools:$PATH; tool")).toBe("hello you\nits own\n"))
+})
