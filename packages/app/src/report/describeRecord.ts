@@ -4,6 +4,7 @@ import { describeCover } from "../model/Cover.js"
 import { clipped, counted } from "../model/printable.js"
 import { type CallRecord, coverageOf, isKnown, isSecret, type JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
+import { commandPartOf } from "./commandPart.js"
 
 /** Makes a text safe to show, and cuts it to a length. */
 type Clip = (text: string, length: number) => string
@@ -34,14 +35,15 @@ const outcomeOf = ({ verdict, forwarded, dialog, approval, reason, rule, confine
 
 const partsOf = (record: JournalRecord, payload: string | undefined, clip: Clip): ReadonlyArray<string | undefined> => {
   const general = [record.event, record.reason, record.raised ? undefined : labelOf(record)]
+  const during = record.call === undefined ? undefined : `during ${record.call}`
   if (!isKnown(record)) return general
+  const part = commandPartOf(record, payload)
+  const subject = part?.subject && clip(part.subject, 200)
   switch (record.type) {
     case "call":
-      return [
-        argumentsOf(record, payload, clip),
-        record.call === undefined ? undefined : `during ${record.call}`,
-        outcomeOf(record)
-      ]
+      return [subject ?? argumentsOf(record, payload, clip), during, outcomeOf(record)]
+    case "message":
+      return part === undefined ? general : [subject, during, record.reason]
     case "result":
       return [
         `answers ${record.call}${record.callSession === undefined ? "" : ` of session ${record.callSession}`}`,

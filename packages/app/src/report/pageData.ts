@@ -3,25 +3,29 @@ import { identity } from "effect/Function"
 import * as Option from "effect/Option"
 import { SessionId, SessionState } from "highwater/state"
 import { withoutCredentials } from "../classify/withoutCredentials.js"
-import { type Report, storedEvidence, verifyEvidence } from "../evidence/verify.js"
-import { type IsKnownName, makeWithholder } from "../evidence/withheld.js"
+import { storedEvidence, verifyEvidence } from "../evidence/verify.js"
+import { type IsKnownName, makeWithholder, WITHHELD } from "../evidence/withheld.js"
 import type { Stores } from "../gate/layers.js"
 import type { Finding, Trust } from "../journal/Chain.js"
 import type * as Line from "../journal/Line.js"
 import { Ledger } from "../ledger/Ledger.js"
+import { payloadText } from "../ledger/payloadText.js"
 import { describeAction } from "../model/Action.js"
 import { BUILTIN, callName } from "../model/Call.js"
 import { Failed, type Failure } from "../model/causes.js"
-import { clipped, counted, printable } from "../model/printable.js"
+import { isConnection } from "../model/commandParts.js"
+import { clipped, printable } from "../model/printable.js"
 import { coverageOf, isSecret, type JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
+import { type CommandPart, commandPartOf } from "./commandPart.js"
 import { describeRecord } from "./describeRecord.js"
 import { legible, legibleLine } from "./legible.js"
 import { LEVELS, type Outcome, type PageData, type Row } from "./page/data.js"
 import { readable } from "./readable.js"
+import { shareRoom } from "./room.js"
+import { idOfFinding, verificationOf } from "./verification.js"
+import { withoutColours } from "./withoutColours.js"
 
-const PAYLOAD_BYTES = 64 * 1024
-const ALL_PAYLOADS_BYTES = 8 * 1024 * 1024
 const MAX_ROWS = 200_000
 const MAX_ACTIONS = 50
 
@@ -47,7 +51,7 @@ const withTextsChanged = (record: JournalRecord, change: (text: string) => strin
   }
 }
 
-const toRow = (record: JournalRecord, summary: string): Row => ({
+const toRow = (record: JournalRecord, summary: string, part: CommandPart | undefined): Row => ({
   id: `r${record.seq}`,
   seq: record.seq,
   ts: printable(record.ts),
@@ -55,41 +59,21 @@ const toRow = (record: JournalRecord, summary: string): Row => ({
   server: record.server && clipped(record.server, 400),
   name: callName(record),
   summary,
-  verdict: record.verdict,
+  verdict: record.verdict ?? (part && "allow"),
   outcome: outcomeOf(record),
   byState: record.reason?.includes(", and the session is ") || undefined,
   level: levelOf(record.state),
   raised: record.raised,
   cause: record.raised && record.cause ? legibleLine(record.cause, 200) : undefined,
   approval: record.approval,
+  inDialog: record.spent,
+  part: part?.kind,
+  key: part?.key && clipped(part.key),
   call: record.callSession === undefined ? record.call : undefined
 })
 
-const factsOf = ({ records, seals, unsealed, head, signers, erased, removal }: Report): Array<string> =>
-  removal === null
-    ? [
-        `${counted(records, "record")}; ${seals === 0 ? "no seal" : `${counted(seals, "seal")}, and ${counted(unsealed, "record")} after the last`}. Head ${head ?? "none"}`,
-        ...signers.map((key) => `Signed by ${key}`),
-        ...erased.map((digest) => `Blob ${digest} was erased, by a signed record`)
-      ]
-    : [
-        removal.signer === null
-          ? "No sound signature vouches for the removal"
-          : `The removal of head ${removal.head} is signed by ${removal.signer}`
-      ]
-
-/** The payloads that fit. A reader comes for the refusals and for what raised the session, and then for the latest. */
-const withinBudget = (records: ReadonlyArray<JournalRecord>): Set<JournalRecord> => {
-  const raisers = new Set(records.flatMap(({ raised, call, seq }) => (raised ? [seq, call] : [])))
-  const rank = (record: JournalRecord): number => (raisers.has(record.seq) ? 2 : outcomeOf(record) ? 1 : 0)
-  let room = ALL_PAYLOADS_BYTES
-  const fits = ({ payload }: JournalRecord): boolean =>
-    payload !== undefined &&
-    (room -= Math.min("text" in payload ? payload.text.length : payload.size, PAYLOAD_BYTES)) >= 0
-  return new Set(records.toSorted((a, b) => rank(b) - rank(a) || b.seq - a.seq).filter(fits))
-}
-
-const idOfFinding = (index: number): string => `f${index}`
+/** What the agent sent stays exact. Colours go before credentials are sought, since a code may stand within one. */
+const uncoloured = ({ type }: JournalRecord, text: string): string => (type === "call" ? text : withoutColours(text))
 
 /** Each record that cannot be believed gets a row where it stood. */
 const withFindings = (rows: ReadonlyArray<Row>, findings: ReadonlyArray<Finding>): Array<Row> => {
@@ -129,53 +113,55 @@ export const pageData = (
     const withSecrets = withoutSecrets === undefined
     const withhold = withSecrets ? identity<JournalRecord> : makeWithholder(withoutSecrets.isKnownName)
     const masked = withSecrets ? identity<string> : withoutCredentials
-    const onLine = ({ record }: Line.Line): void => void records.push(withTextsChanged(withhold(record), masked))
+    const onLine = ({ record }: Line.Line): void =>
+      void records.push(withTextsChanged(withhold(record), (text) => masked(uncoloured(record, text))))
     const evidence = yield* storedEvidence(session)
     const report = yield* verifyEvidence(evidence, { trust, onLine })
     const isHidden = (record: JournalRecord): boolean => !withSecrets && isSecret(record)
-    const held = withinBudget(records.filter((record) => !isHidden(record)))
+    const roomFor = shareRoom(records.filter((record) => !isHidden(record)))
 
     const rowOf = (record: JournalRecord): Effect.Effect<Row> => {
       const { payload, seq } = record
-      const plain = (note?: string, text?: string): Row => ({
-        ...toRow(record, describeRecord(record, text, legibleLine)),
-        note
-      })
+      const plain = (text?: string, part = commandPartOf(record, text)): Row =>
+        toRow(record, describeRecord(record, text, legibleLine), part)
+      const lacking = (note: string, row = plain()): Row => ({ ...row, note, isPartial: true })
       const whole = `highwater log ${session} --show ${seq}`
       if (payload === undefined) return Effect.succeed(plain())
-      if (isHidden(record))
-        return Effect.succeed(
-          plain(
-            `The payload is secret. To include it: highwater report ${session} --include-secrets --out secrets.html`
-          )
-        )
-      if (!held.has(record))
-        return Effect.succeed(
-          plain(`The page is full. See: ${whole}`, "text" in payload ? masked(payload.text) : undefined)
-        )
+      if (isHidden(record)) {
+        const note = `The payload is secret. To include it: highwater report ${session} --include-secrets --out secrets.html`
+        if (!isConnection(record)) return Effect.succeed(lacking(note))
+        // Only its kind is taken from the payload, so that a request or a key is not counted as a connection.
+        return Effect.map(payloadText(ledger, record), (text) => {
+          const kind = commandPartOf(record, text)?.kind
+          return lacking(note, plain(undefined, kind && { kind, key: kind === "key" ? WITHHELD : undefined }))
+        })
+      }
+      const room = roomFor(record)
+      if (room === 0) return Effect.succeed(lacking(`The page is full. See: ${whole}`))
       return Effect.match(ledger.read(payload), {
         onFailure: (error) =>
-          plain(
+          lacking(
             error._tag === "NotFound" && report.erased.includes(error.digest)
               ? "The payload was erased."
               : error.message
           ),
         onSuccess: (bytes) => {
-          const text = masked(bytes.toString())
+          const stored = bytes.toString()
+          const withoutCodes = uncoloured(record, stored)
+          const text = masked(withoutCodes)
           const { actions = [] } = record.server === BUILTIN && record.type === "call" ? recordedCall(record, text) : {}
           // JSON's escapes can hide a credential from the first search.
           const shown = masked(readable(text, actions.length > 0 && actions.length <= MAX_ACTIONS ? ["actions"] : []))
-          return {
-            ...plain(
-              shown.length > PAYLOAD_BYTES ? `Cut short. For all ${bytes.length} bytes: ${whole}` : undefined,
-              text
-            ),
-            payload: legible(shown.slice(0, PAYLOAD_BYTES)),
+          const row: Row = {
+            ...plain(text),
+            payload: legible(shown.slice(0, room)),
+            note: withoutCodes === stored ? undefined : `Colour codes are left out. For the exact bytes: ${whole}`,
             actions:
               actions.length === 0
                 ? undefined
                 : actions.slice(0, MAX_ACTIONS).map((action) => legibleLine(describeAction(action), 300))
           }
+          return shown.length > room ? lacking(`Cut short. For all ${bytes.length} bytes: ${whole}`, row) : row
         }
       })
     }
@@ -189,26 +175,13 @@ export const pageData = (
     ]
     const highest = SessionState.describe(known.reduce((a, b) => SessionState.raise(a, SessionState.toLabel(b))))
     // A session that goes on after a removal or a recovery numbers its records anew.
-    const isFirstChain = yield* Effect.match(evidence.reset, {
-      onFailure: () => false,
-      onSuccess: (reset) => reset?.kind === undefined
-    })
+    const isFirstChain = !report.gaps.some(({ kind }) => kind === "removal" || kind === "recovery")
     return {
       session,
       withSecrets,
-      isWhole: report.ok && isFirstChain,
+      verification: verificationOf(report),
       began: isFirstChain && records[0]?.seq === 0 ? printable(records[0].ts) : undefined,
-      ok: report.ok,
-      removed: report.removed,
       mark: report.ok ? highest : `${highest}, at least`,
-      facts: factsOf(report),
-      findings: [
-        ...report.findings.map(({ seq, message }, index) => ({
-          text: printable(message),
-          id: seq === undefined ? undefined : idOfFinding(index)
-        })),
-        ...(report.moreFindings === 0 ? [] : [{ text: `and ${counted(report.moreFindings, "more finding")}` }])
-      ],
       rows: withFindings(yield* Effect.forEach(records, rowOf), report.findings)
     }
   })

@@ -13,7 +13,7 @@ export const renderPage = (data: PageData, script: string, style: string): strin
 <link rel="icon" href="data:,">
 <style>${style}</style>
 <body>
-<noscript>${data.withSecrets ? "This page includes secrets. " : ""}Session ${data.session}: ${data.ok ? (data.removed ? "its records were removed" : "verified") : "verification FAILED"}. The rest of this page needs JavaScript.</noscript>
+<noscript>${data.withSecrets ? "This page includes secrets. " : ""}Session ${data.session}. ${data.verification.headline}. The rest of this page needs JavaScript.</noscript>
 <script type="application/json" id="data">${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>
 <script>${script}</script>
 </body>

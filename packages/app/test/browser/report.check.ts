@@ -4,6 +4,7 @@ import * as Arr from "effect/Array"
 import { chromium } from "playwright-core"
 import { onTestFinished } from "vitest"
 import { Agent } from "../support/Agent.js"
+import { busyCommand, TRUSTING } from "../support/busyCommand.js"
 import { Home, POLICY } from "../support/Home.js"
 import { chromiumPath } from "./chromiumPath.js"
 
@@ -36,7 +37,7 @@ it("markup in a server's name, a tool's name, arguments and results stays text",
   const home = new Home()
   await home.wrap("<b onclick=x>s").call(MARKUP, { text: MARKUP })
   const page = await open(home)
-  for (const summary of await page.locator("summary").all()) await summary.click()
+  for (const summary of await page.locator("#records summary").all()) await summary.click()
   await page.locator("#r1 pre").waitFor()
   expect(await page.locator("#r0 b").textContent()).toContain(MARKUP)
   expect(await page.locator("#r1 pre").textContent()).toContain(`text: ${MARKUP}`)
@@ -129,14 +130,13 @@ it("an altered record stands out, and neither it nor a removal lowers the headli
   home.write("home/journal/default.jsonl", `${sound.split("\n", 2).join("\n").replace('"tool":"x"', '"tool":"y"')}\n`)
   const altered = await open(home)
   expect(await altered.locator("li.damaged").textContent()).toContain("record 0 is altered")
-  expect(await altered.locator("dd").first().textContent()).toContain("secret")
+  expect(await altered.locator("#figures dd").first().textContent()).toContain("secret")
   home.write("home/journal/default.jsonl", sound)
   await home.ok("session", "remove", "default", "--yes")
   const removed = await open(home)
-  expect([await removed.locator("dd").first().textContent(), await removed.locator(".sound").count()]).toEqual([
-    "secret",
-    0
-  ])
+  expect([await removed.locator("#figures dd").first().textContent(), await removed.locator(".sound").count()]).toEqual(
+    ["secret", 0]
+  )
 })
 
 it("a full page keeps the refusal's payload, and an observed denial is not drawn as allowed", async () => {
@@ -171,7 +171,7 @@ it("a conversation shows how a command was read and how it was answered, hides a
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(375)
 })
 
-const figures = (page) => page.locator("dd").allTextContents()
+const figures = (page) => page.locator("#figures dd").allTextContents()
 
 const find = async (page, text) => {
   await page.getByLabel("Find").fill(text)
@@ -255,7 +255,8 @@ it("each repeat of a question shows its answer, and the filters find what the pa
   await home.play(["web", "send", "send"])
   await home.ok("approve", home.records()[2].approval, "--yes")
   const page = await open(home)
-  expect(await page.locator(".answer").allTextContents()).toEqual(Arr.replicate("Approved (5)", 2))
+  expect(await page.locator("#r2 .answer").textContent()).toContain("A later repeat was approved (5)")
+  expect(await page.locator("#r3 .answer").textContent()).toBe("Approved (5)")
   for (const text of ["Approved", "refused ", " after a.web (0) made"])
     expect(await find(page, text), text).toEqual(["r2", "r3"])
   await find(page, "")
@@ -271,7 +272,7 @@ it("a protected path's refusal gives its reason, in a secret session too", async
   expect(await page.locator("li.refused", { hasText: "a path into highwater's home" }).count()).toBe(2)
 })
 
-it("on a phone, long names of servers are whole, and a refusal is reached by Tab and by a finger", async () => {
+it("on a phone, long names of servers are whole, and a refusal is reached by the keyboard and by a finger", async () => {
   const home = new Home()
   const names = ["eu", "us"].map((region) => `company-internal-database-${region}-production-replica-read-only`)
   for (const name of names) await home.wrap(name).call("x")
@@ -285,7 +286,72 @@ it("on a phone, long names of servers are whole, and a refusal is reached by Tab
   expect(Math.min(width, height)).toBeGreaterThanOrEqual(43.9)
   await page.keyboard.press("Tab")
   for (let stops = 0; stops < 3 && (await page.locator(".mark.refused:focus").count()) === 0; stops++)
-    await page.keyboard.press("Tab")
+    await page.keyboard.press("ArrowRight")
   await page.keyboard.press("Enter")
   expect(await page.locator("li.refused summary:focus").count()).toBe(1)
+})
+
+it("a command's connections and keys stand under it, and can be filtered by tool and linked to", async () => {
+  const agent = await new Agent(TRUSTING).begin()
+  await busyCommand(agent)
+  const page = await open(agent, agent.session)
+  const kinds = await page.locator("#records .part .type").allTextContents()
+  expect(kinds).toEqual(["connection", "connection", "request", "lent key", "refused"])
+  expect(await page.locator("#r1 + .part .times").textContent()).toContain("×3")
+  expect(await page.locator(".lane text").allTextContents()).toEqual(["builtin", "connections"])
+  await page.getByLabel("Tool", { exact: true }).selectOption("Read")
+  expect(await shown(page)).toEqual(["r2", "r3"])
+  await page.evaluate('location.hash = "r6"')
+  await page.locator("#r4 p", { hasText: "read the same: 5, 6" }).waitFor()
+  await page.goBack()
+  await page.locator("#r4").waitFor({ state: "detached" })
+  expect(await page.getByLabel("Tool", { exact: true }).inputValue()).toBe("Read")
+})
+
+it("Find gives each call that names a file, though the results do not fit", async () => {
+  const home = new Home()
+  const call = (index) => ["x", { size: 64_000, pad: "p".repeat(5000), ...(index % 10 === 0 && { path: "needle.ts" }) }]
+  await home.play(Arr.makeBy(150, call))
+  const page = await open(home)
+  await find(page, "needle.ts")
+  expect(await page.locator("#records .type", { hasText: "call" }).count()).toBe(15)
+  expect(await page.locator("#reach").textContent()).toContain("Every call is whole")
+})
+
+it("a long page keeps Find a few Tabs away, its pages within reach from below, and its warning in sight", async () => {
+  const home = new Home()
+  await home.play(Arr.replicate("forbidden", 250))
+  const page = await open(home, "--include-secrets")
+  const focused = () => page.evaluate('document.activeElement.getAttribute("href") ?? document.activeElement.id')
+  await page.keyboard.press("Tab")
+  expect(await focused()).toBe("#r0")
+  await page.keyboard.press("ArrowRight")
+  expect(await focused()).toMatch(/^#r[1-9]$/)
+  await page.keyboard.press("Tab")
+  expect(await focused()).toBe("search")
+
+  await page.locator("#records + .pager").getByText("Later").click()
+  expect((await shown(page))[0]).toBe("r200")
+  const first = await page.locator("#r200 summary:focus").boundingBox()
+  expect(first.y).toBeGreaterThan(0)
+
+  await page.evaluate('location.hash = "r150"')
+  await page.locator("#r150 pre").waitFor()
+  const record = await page.locator("#r150 summary").boundingBox()
+  const warning = await page.locator("#secrets").boundingBox()
+  expect(warning.y).toBe(0)
+  expect(record.y).toBeGreaterThanOrEqual(warning.height)
+})
+
+it("many findings do not stand between the keyboard and Find, and each word of the Verdict filter is explained", async () => {
+  const home = new Home()
+  await home.play(Arr.replicate("forbidden", 30))
+  home.write("home/journal/default.jsonl", `${[...home.lines(), ...home.lines()].join("\n")}\n`)
+  const page = await open(home)
+  for (let stops = 0; stops < 7; stops++) await page.keyboard.press("Tab")
+  expect(await page.locator("#search:focus").count()).toBe(1)
+  await page.locator("#meanings summary").click()
+  const words = await page.locator("#verdict optgroup option").allTextContents()
+  expect(words).toEqual(["allow", "ask", "deny", "damaged", "refused"])
+  expect(await page.locator("#meanings dt:visible").allTextContents()).toEqual(expect.arrayContaining(words))
 })

@@ -23,6 +23,7 @@ it("a session that goes on after a removal names the removal and its signer", as
   await home.play(["x"])
   expect(await gapsOf(home)).toEqual(["removal"])
   expect(await home.ok("verify")).toMatch(/earlier records were removed at .* is signed by/)
+  expect((await home.cli("log")).stderr).toContain("were removed")
 })
 
 it("a session that goes on after a recovery names it, also once the note is gone", async () => {

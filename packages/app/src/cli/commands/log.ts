@@ -10,9 +10,11 @@ import * as Line from "../../journal/Line.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { payloadText } from "../../ledger/payloadText.js"
+import { lastReset } from "../../ledger/resets.js"
 import { lineAt } from "../../ledger/View.js"
 import { callName } from "../../model/Call.js"
 import type { Failure } from "../../model/causes.js"
+import { clipped } from "../../model/printable.js"
 import { blobOf, isSecret, type JournalRecord, type Verdict } from "../../model/Record.js"
 import { describeRecord } from "../../report/describeRecord.js"
 import { CLIENT_FLAG, command, type Register, SESSION_ARGUMENT } from "../Cli.js"
@@ -119,6 +121,10 @@ const timeline = (session: SessionId | undefined, flags: Flags) =>
       (verdict === undefined || record.verdict === verdict) &&
       (since === undefined || Date.parse(record.ts) >= from)
     if (session !== undefined && !follow) yield* mustExist(session)
+    // A removal leaves no record in the timeline, whose numbers then begin anew.
+    const reset = session && (yield* lastReset(yield* LedgerStore, session))
+    if (reset && (reset.kind === "removed" || reset.kind === "continued"))
+      yield* Terminal.note(`the records of session ${session} up to ${clipped(reset.ts)} were removed`)
     return yield* feed({ session, from, follow, cursor }, yield* outputFor(flags, wanted))
   })
 

@@ -7,6 +7,7 @@ import { SessionId } from "highwater/state"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { homePublicKey } from "../../journal/signingKey.js"
 import { inPackage } from "../../model/Machine.js"
+import type { Verification } from "../../report/page/data.js"
 import { pageData } from "../../report/pageData.js"
 import { renderPage } from "../../report/renderPage.js"
 import { CLIENT_FLAG, command, JSON_FLAG, type Register, SESSION_ARGUMENT } from "../Cli.js"
@@ -18,6 +19,13 @@ import { withLedger } from "../stores.js"
 import * as Terminal from "../Terminal.js"
 import { mustExist, whichSession } from "../whichSession.js"
 import { writeOut } from "../writeOut.js"
+
+const STANDINGS: Record<Verification["standing"], string> = {
+  sound: "verifies",
+  incomplete: "may lack records, though those that it has verify; the page says why",
+  removed: "has had its records removed",
+  failed: "does NOT verify; the page says why"
+}
 
 const write = (
   given: SessionId | undefined,
@@ -35,13 +43,14 @@ const write = (
     )
     const out = flags.out ?? Path.join(yield* fs.makeTempDirectory({ prefix: "highwater-report-" }), `${session}.html`)
     yield* writeOut(out, Stream.make(Buffer.from(page)))
-    const standing = data.removed ? "has had its records removed" : "verifies"
-    yield* Terminal.show(flags.json, { session, out, ok: data.ok }, [
-      `Wrote ${out}. Session ${session} ${data.ok ? standing : "does NOT verify; the page says why"}.`,
+    const { standing } = data.verification
+    const ok = standing !== "failed"
+    yield* Terminal.show(flags.json, { session, out, ok, standing }, [
+      `Wrote ${out}. Session ${session} ${STANDINGS[standing]}.`,
       ...(data.withSecrets ? ["The page includes secrets, so do not pass it on."] : [])
     ])
     if (flags.open) yield* openInBrowser(pathToFileURL(out))
-    return data.ok ? 0 : 1
+    return ok ? 0 : 1
   })
 
 export const report: Register = ({ program, act, parsePath }) =>

@@ -3,6 +3,9 @@
 /** Of a call that was not simply allowed, or of a record that cannot be believed. */
 export type Outcome = "refused" | "asked" | "observed" | "damaged"
 
+/** What a confined command did while it ran. The agent made no such call. */
+export type PartKind = "connection" | "request" | "key" | "program"
+
 export interface Row {
   /** Its place in the page's address. A finding may have the seq of a record. */
   readonly id: string
@@ -27,26 +30,36 @@ export interface Row {
   readonly call?: number | undefined
   /** The id that a question, its repeats and their answer share. */
   readonly approval?: string | undefined
+  /** Set on a yes that was given in the client's own dialog. */
+  readonly inDialog?: boolean | undefined
+  readonly part?: PartKind | undefined
+  /** The name of the key that it lends. */
+  readonly key?: string | undefined
   readonly payload?: string | undefined
-  /** Why the payload is absent or cut short. */
+  /** Set if the payload is absent or cut short. */
+  readonly isPartial?: boolean | undefined
+  /** How the payload differs from the stored one. */
   readonly note?: string | undefined
+}
+
+export interface Verification {
+  /** Unless it is "sound", the session may have had records that the page lacks. */
+  readonly standing: "sound" | "incomplete" | "removed" | "failed"
+  readonly headline: string
+  /** The findings and the gaps, each with the id of its row, if it has one. */
+  readonly problems: ReadonlyArray<{ readonly text: string; readonly id?: string | undefined }>
+  /** Lines on the seals, the head and the signers. */
+  readonly facts: ReadonlyArray<string>
 }
 
 export interface PageData {
   readonly session: string
-  readonly ok: boolean
-  readonly removed: boolean
-  /** False if the session may have had records that the page lacks. */
-  readonly isWhole: boolean
+  readonly verification: Verification
   /** When it began, if its first record is there. */
   readonly began?: string | undefined
   readonly withSecrets: boolean
   /** The highest state that anything shows. */
   readonly mark: string
-  /** Lines on the seals, the head and the signers. */
-  readonly facts: ReadonlyArray<string>
-  /** Each with the id of its row, if it has one. */
-  readonly findings: ReadonlyArray<{ readonly text: string; readonly id?: string | undefined }>
   readonly rows: ReadonlyArray<Row>
 }
 

@@ -1,24 +1,20 @@
 import type { PageData } from "./data.js"
 import { html } from "./elements.js"
+import { figuresOf } from "./figures.js"
 import { records } from "./records.js"
 import { timeline } from "./timeline.js"
 
-const { session, ok, removed, isWhole, began, withSecrets, mark, facts, findings, rows }: PageData = JSON.parse(
-  document.getElementById("data")?.textContent ?? ""
-)
+/** Each is a stop for the Tab key, so the rest stay folded. */
+const PROBLEMS_SHOWN = 4
 
-const calls = rows.filter(({ type }) => type === "call")
-const count = (wanted: string): number => calls.filter(({ outcome }) => outcome === wanted).length
-const tally = (seen: number): string => (isWhole ? String(seen) : seen === 0 ? "unknown" : `at least ${seen}`)
-const [standing, headline] = !ok
-  ? ["failed", "Verification FAILED"]
-  : removed
-    ? ["removed", "The records were removed, so there is nothing to verify"]
-    : ["sound", "Verified: chain, payloads and state agree"]
+const data: PageData = JSON.parse(document.getElementById("data")?.textContent ?? "")
+const { session, withSecrets, rows, verification } = data
+const problems = verification.problems.map(({ text, id }) =>
+  html("li", {}, html("b", {}, id === undefined ? text : html("a", { href: `#${id}` }, text)))
+)
+const folded = problems.slice(PROBLEMS_SHOWN)
 const chart = html("div", {})
 const list = records(rows)
-const figure = (value: string, name: string): HTMLElement =>
-  html("div", {}, html("dt", {}, name), html("dd", {}, value))
 
 const overview = html(
   "section",
@@ -28,6 +24,7 @@ const overview = html(
   html(
     "p",
     {},
+    html("span", { class: "keys" }, "← → go from mark to mark"),
     html("span", { class: "allowed" }, "● allowed"),
     html("span", { class: "raising" }, "▲ raised the session"),
     html("span", { class: "asked" }, "◆ asked, or only observed"),
@@ -44,32 +41,28 @@ document.body.append(
     html("h1", {}, html("small", {}, "highwater session"), " ", session),
     html(
       "dl",
-      {},
-      figure(mark, "High-water mark"),
-      figure(tally(calls.length), "Calls"),
-      figure(tally(count("refused")), "Refused"),
-      ...(count("asked") === 0 ? [] : [figure(tally(count("asked")), "Asked in the client")]),
-      ...(count("observed") === 0 ? [] : [figure(tally(count("observed")), "Only observed")]),
-      figure(began?.slice(0, 16).replace("T", " ") ?? "unknown", "Began (UTC)")
+      { id: "figures" },
+      ...figuresOf(data).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)))
     ),
     html(
       "section",
-      { id: "verification", class: standing },
-      html("h2", {}, headline),
-      html(
-        "ul",
-        {},
-        ...findings.map(({ text, id }) =>
-          html("li", {}, html("b", {}, id === undefined ? text : html("a", { href: `#${id}` }, text)))
-        ),
-        ...facts.map((text) => html("li", {}, text))
-      )
+      { id: "verification", class: verification.standing },
+      html("h2", {}, verification.headline),
+      html("ul", {}, ...problems.slice(0, PROBLEMS_SHOWN)),
+      folded.length === 0 ? "" : html("details", {}, html("summary", {}, "Show the rest"), html("ul", {}, ...folded)),
+      html("ul", {}, ...verification.facts.map((text) => html("li", {}, text)))
     ),
     ...(rows.length === 0 ? [] : [overview, list.element])
   )
 )
 
-const drawChart = (): void => chart.replaceChildren(timeline(rows, chart.clientWidth))
+let drawnWidth: number | undefined
+/** A new chart loses the focus, so a change of height alone keeps the old one. */
+const drawChart = (): void => {
+  if (chart.clientWidth === drawnWidth) return
+  drawnWidth = chart.clientWidth
+  chart.replaceChildren(timeline(rows, drawnWidth))
+}
 addEventListener("resize", drawChart)
 drawChart()
 

@@ -1,18 +1,31 @@
 import type { Row } from "./data.js"
 import { html } from "./elements.js"
-import { contextOf, item, textOf } from "./item.js"
+import { type Entry, entriesOf } from "./entries.js"
+import { makeFilter } from "./filter.js"
+import { item } from "./item.js"
+import { meanings, OF_CALL, OF_POLICY, VERDICTS } from "./verdicts.js"
 
 const PAGE_ROWS = 200
 
-const choice = (id: string, values: ReadonlyArray<string>): HTMLSelectElement =>
-  html(
-    "select",
-    { id },
-    html("option", { value: "" }, "all"),
-    ...values.map((value) => html("option", { value }, value))
-  )
+const options = (values: ReadonlyArray<string>): Array<HTMLElement> =>
+  [...new Set(values)].map((value) => html("option", { value }, value))
 
-const comparable = (text: string): string => text.toLowerCase().replace(/\s+/g, " ").trim()
+const choice = (id: string, choices: ReadonlyArray<HTMLElement>): HTMLSelectElement => {
+  const select = html("select", { id }, html("option", { value: "" }, "all"))
+  for (const each of choices) select.append(each)
+  return select
+}
+
+const labelled = (text: string, control: HTMLElement): HTMLElement =>
+  html("span", {}, html("label", { for: control.id }, text), " ", control)
+
+const reachOf = (rows: ReadonlyArray<Row>): string => {
+  const lacking = rows.filter(({ isPartial }) => isPartial)
+  const calls = lacking.filter(({ type }) => type === "call").length
+  if (lacking.length === 0) return "Find searches every record and payload."
+  const ofCalls = calls === 0 ? "Every call is whole." : `That includes ${calls} of its calls.`
+  return `Find searches all that this page holds. The payloads of ${lacking.length} of its records are secret, erased, cut short or left out. ${ofCalls}`
+}
 
 export interface Records {
   readonly element: HTMLElement
@@ -23,88 +36,97 @@ export interface Records {
 
 /** The records, filtered and a page at a time. `reveal` brings one into view, whatever the filters were. */
 export const records = (rows: ReadonlyArray<Row>): Records => {
-  const context = contextOf(rows)
-  const searched = new Map<Row, string>()
-  const searchedText = (row: Row): string => {
-    const text = searched.get(row) ?? comparable(textOf(row, context))
-    searched.set(row, text)
-    return text
-  }
-  const partial = rows.filter(({ note }) => note !== undefined).length
-  const server = choice("server", [...new Set(rows.flatMap((row) => row.server ?? []))])
-  const verdict = choice("verdict", ["allow", "ask", "deny", ...new Set(rows.flatMap((row) => row.outcome ?? []))])
+  const entries = entriesOf(rows)
+  const passing = makeFilter(entries)
+  const outcomes = options(rows.flatMap((row) => row.outcome ?? []))
   const search = html("input", { id: "search", type: "search" })
-  const [earlier, later] = [html("button", {}, "Earlier"), html("button", {}, "Later")]
-  const count = html("output", { id: "count" })
+  const server = choice("server", options(rows.flatMap((row) => row.server ?? [])))
+  const tool = choice("tool", options(rows.flatMap((row) => (row.type === "call" || row.part ? row.name : [])).sort()))
+  const verdict = choice("verdict", [
+    html("optgroup", { label: OF_POLICY }, ...options(Object.keys(VERDICTS))),
+    ...(outcomes.length === 0 ? [] : [html("optgroup", { label: OF_CALL }, ...outcomes)])
+  ])
+  const controls = [search, server, tool, verdict]
   const list = html("ol", { id: "records" })
-  let shown = rows
+  let shown: ReadonlyArray<Entry> = entries
   let start = 0
+
+  const pager = (count: HTMLElement) => {
+    const [earlier, later] = [html("button", {}, "Earlier"), html("button", {}, "Later")]
+    earlier.addEventListener("click", () => turn(start - PAGE_ROWS, earlier))
+    later.addEventListener("click", () => turn(start + PAGE_ROWS, later))
+    return { count, earlier, later, element: html("div", { class: "pager" }, count, earlier, later) }
+  }
+  const [above, below] = [pager(html("output", { id: "count" })), pager(html("span", {}))]
 
   const draw = (from: number): void => {
     start = from
     const page = shown.slice(start, start + PAGE_ROWS)
-    list.replaceChildren(...page.map((row) => item(row, context)))
-    count.textContent =
-      page.length === 0 ? "No record matches" : `${start + 1} to ${start + page.length} of ${shown.length}`
-    earlier.disabled = start === 0
-    later.disabled = start + PAGE_ROWS >= shown.length
+    list.replaceChildren(...page.map(item))
+    for (const { count, earlier, later } of [above, below]) {
+      count.textContent =
+        page.length === 0 ? "No record matches" : `${start + 1} to ${start + page.length} of ${shown.length}`
+      earlier.disabled = start === 0
+      later.disabled = start + PAGE_ROWS >= shown.length
+    }
+    below.element.hidden = shown.length <= PAGE_ROWS
   }
   const filter = (from: number): void => {
-    const wanted = comparable(search.value)
-    shown = rows.filter(
-      (row) =>
-        (server.value === "" || row.server === server.value) &&
-        (verdict.value === "" || row.verdict === verdict.value || row.outcome === verdict.value) &&
-        (wanted === "" || searchedText(row).includes(wanted))
-    )
+    shown = passing({ find: search.value, server: server.value, tool: tool.value, verdict: verdict.value })
     draw(from)
   }
   const choose = (from: number): void => {
     filter(from)
-    history.replaceState([server.value, verdict.value, search.value, from], "")
+    history.replaceState([from, ...controls.map(({ value }) => value)], "")
+  }
+  /** From below the list, reading goes on at the new page's top. A button that is now disabled cannot keep the focus. */
+  const turn = (from: number, button: HTMLButtonElement): void => {
+    choose(from)
+    if (button.disabled || below.element.contains(button)) list.querySelector("summary")?.focus()
   }
   const restore = (): boolean => {
     const kept: unknown = history.state
-    const values = Array.isArray(kept) ? kept.map(String) : []
-    for (const [index, control] of [server, verdict, search].entries()) control.value = values[index] ?? ""
-    filter(Number(values[3] ?? 0))
-    return values.length > 0
+    const [from, ...values] = Array.isArray(kept) ? kept.map(String) : []
+    for (const [index, control] of controls.entries()) control.value = values[index] ?? ""
+    filter(Number(from ?? 0))
+    return from !== undefined
   }
-  for (const control of [server, verdict, search]) control.addEventListener("input", () => choose(0))
-  earlier.addEventListener("click", () => choose(start - PAGE_ROWS))
-  later.addEventListener("click", () => choose(start + PAGE_ROWS))
+  for (const control of controls) control.addEventListener("input", () => choose(0))
 
   const reveal = (id: string): void => {
     // Where a record cannot be believed, its finding stands in for it.
-    const found = rows.find((row) => row.id === id) ?? rows.find(({ seq }) => `r${seq}` === id)
+    const found =
+      entries.find(({ row, alike }) => row.id === id || alike.some((other) => other.id === id)) ??
+      entries.find(({ row }) => `r${row.seq}` === id)
     if (found === undefined) return
-    const index = rows.indexOf(found)
-    server.value = verdict.value = search.value = ""
-    shown = rows
-    draw(index - (index % PAGE_ROWS))
-    const details = list.querySelector(`#${found.id} details`)
+    const index = entries.indexOf(found)
+    for (const control of controls) control.value = ""
+    filter(index - (index % PAGE_ROWS))
+    const details = list.querySelector(`#${found.row.id} details`)
     details?.setAttribute("open", "")
     details?.querySelector("summary")?.focus()
   }
 
-  const labelled = (text: string, control: HTMLElement): HTMLElement =>
-    html("span", {}, html("label", { for: control.id }, text), " ", control)
-  const controls = html(
-    "div",
-    { class: "controls" },
-    labelled("Server", server),
-    labelled("Verdict", verdict),
-    labelled("Find", search),
-    count,
-    earlier,
-    later
+  const element = html(
+    "section",
+    {},
+    html("h2", {}, "Records"),
+    html(
+      "div",
+      { class: "controls" },
+      labelled("Find", search),
+      labelled("Server", server),
+      labelled("Tool", tool),
+      labelled("Verdict", verdict)
+    ),
+    html(
+      "div",
+      { class: "notes" },
+      html("div", {}, html("p", { id: "reach" }, reachOf(rows)), meanings()),
+      above.element
+    ),
+    list,
+    below.element
   )
-  const reach = html(
-    "p",
-    { id: "reach" },
-    partial === 0
-      ? "Find searches every record and payload."
-      : `Find searches all that this page holds. The payloads of ${partial} of its records are secret, erased, cut short or left out.`
-  )
-  return { element: html("section", {}, html("h2", {}, "Records"), controls, reach, list), reveal, restore }
+  return { element, reveal, restore }
 }

@@ -8,7 +8,14 @@ const MARK_SPACING = 5
 
 /** A name that is longer than this stands above its lane, in lines that are so high and whose letters are about so wide. */
 const [LONGEST_BESIDE, LINE, LETTER] = [13, 18, 9]
-const DAMAGE = "damage"
+/** Findings and connections have lanes of their own, which no server's name can be taken for. */
+const [DAMAGE, CONNECTIONS] = [Symbol("damage"), Symbol("connections")]
+type Lane = string | symbol
+
+const laneOf = ({ outcome, part, server }: Row): Lane | undefined =>
+  outcome === "damaged" ? DAMAGE : part === undefined || part === "program" ? server : CONNECTIONS
+
+const nameOf = (lane: Lane): string => (typeof lane === "string" ? lane : (lane.description ?? ""))
 
 const WEIGHT = { allowed: 0, raising: 1, asked: 2, observed: 2, refused: 3, damaged: 3 }
 type Kind = keyof typeof WEIGHT
@@ -49,30 +56,39 @@ const draw = (mark: Mark, all: ReadonlyArray<Mark>): SVGElement => {
   }
   const shape = kind === "allowed" ? svg("circle", { cx: x, cy: y, r: 5 }) : svg("path", { d: outlines[kind] })
   const title = svg("title", {}, `${row.seq} ${row.name || row.summary}: ${kind}`)
-  // Every call can be reached in the list, so the keyboard stops only at those that matter here.
-  return svg(
-    "a",
-    { href: `#${row.id}`, class: `mark ${kind}`, tabindex: kind === "allowed" ? -1 : 0 },
-    title,
-    target(mark, all),
-    shape
-  )
+  return svg("a", { href: `#${row.id}`, class: `mark ${kind}`, tabindex: -1 }, title, target(mark, all), shape)
+}
+
+/** The chart is one stop for the Tab key, and the arrow keys move within it. Allowed calls are reached in the list. */
+const withArrowKeys = (stops: ReadonlyArray<SVGElement>): void => {
+  stops[0]?.setAttribute("tabindex", "0")
+  for (const [index, stop] of stops.entries()) {
+    stop.addEventListener("keydown", (event) => {
+      const places: Partial<Record<string, number>> = {
+        ArrowLeft: index - 1,
+        ArrowRight: index + 1,
+        Home: 0,
+        End: stops.length - 1
+      }
+      const next = stops[places[event.key] ?? -1]
+      if (next === undefined || event.altKey || event.metaKey) return
+      event.preventDefault()
+      for (const each of stops) each.setAttribute("tabindex", each === next ? "0" : "-1")
+      next.focus()
+    })
+  }
 }
 
 /** A lane for each server, with the high-water mark rising across them. */
 export const timeline = (rows: ReadonlyArray<Row>, width: number): SVGElement => {
   const right = width - 10
   const top = STEP * LEVELS.length + 12
-  // Findings have no server, and a lane of their own.
-  const servers = [
-    ...new Set(rows.flatMap(({ server, outcome }) => (outcome === "damaged" ? [undefined] : (server ?? []))))
-  ]
   let height = top
   const lanes = new Map(
-    servers.map((server) => {
-      const above = linesAbove(server ?? DAMAGE, width)
+    [...new Set(rows.flatMap((row) => laneOf(row) ?? []))].map((lane) => {
+      const above = linesAbove(nameOf(lane), width)
       height += LINE * above.length + LANE
-      return [server, { above, y: height - LANE / 2 }]
+      return [lane, { above, y: height - LANE / 2 }]
     })
   )
   const xOf = (index: number): number => LEFT + ((index + 0.5) / rows.length) * (right - LEFT)
@@ -83,17 +99,22 @@ export const timeline = (rows: ReadonlyArray<Row>, width: number): SVGElement =>
   )
   const line = `M${LEFT} ${levelY(0)}${rises.map(({ x, level }) => `H${x}V${levelY(level)}`).join("")}H${right}`
 
-  const raisers = new Set(rows.filter(({ raised }) => raised).map(({ call, seq }) => call ?? seq))
+  const raisers = new Set(
+    rows.filter(({ raised }) => raised).map(({ call, seq, part }) => (part ? seq : (call ?? seq)))
+  )
   const marks = new Map<string, Mark>()
   rows.forEach((row, index) => {
-    const isMarked = row.server === undefined ? row.outcome === "damaged" : row.type === "call" || raisers.has(row.seq)
-    const y = lanes.get(row.server)?.y
+    const lane = laneOf(row)
+    const isMarked = typeof lane === "symbol" || row.type === "call" || raisers.has(row.seq)
+    const y = lane === undefined ? undefined : lanes.get(lane)?.y
     if (!isMarked || y === undefined) return
     const kind = row.outcome ?? (raisers.has(row.seq) ? "raising" : "allowed")
     const place = `${y} ${Math.round(xOf(index) / MARK_SPACING)} ${kind}`
     if (!marks.has(place)) marks.set(place, { row, kind, x: xOf(index), y })
   })
-  const drawn = [...marks.values()].sort((a, b) => WEIGHT[a.kind] - WEIGHT[b.kind])
+  const inOrder = [...marks.values()]
+  const drawn = inOrder.map((mark) => ({ kind: mark.kind, element: draw(mark, inOrder) }))
+  withArrowKeys(drawn.flatMap(({ kind, element }) => (kind === "allowed" ? [] : [element])))
 
   return svg(
     "svg",
@@ -109,17 +130,17 @@ export const timeline = (rows: ReadonlyArray<Row>, width: number): SVGElement =>
       svg("path", { d: `M${LEFT} ${levelY(level)}H${right}`, class: "grid" })
     ]),
     svg("path", { d: line, class: "waterline" }),
-    ...[...lanes].map(([server, { above, y }]) =>
+    ...[...lanes].map(([lane, { above, y }]) =>
       svg(
         "g",
-        { class: server === undefined ? "lane failed" : "lane" },
-        ...(above.length === 0 ? [label(y, server ?? DAMAGE, "server")] : []),
+        { class: lane === DAMAGE ? "lane failed" : "lane" },
+        ...(above.length === 0 ? [label(y, nameOf(lane), "server")] : []),
         ...above.map((text, index) =>
           svg("text", { x: 0, y: y - LANE / 2 - LINE * (above.length - index - 1), class: "server above" }, text)
         ),
         svg("path", { d: `M${LEFT} ${y}H${right}` })
       )
     ),
-    ...drawn.map((mark) => draw(mark, drawn))
+    ...drawn.sort((a, b) => WEIGHT[a.kind] - WEIGHT[b.kind]).map(({ element }) => element)
   )
 }
