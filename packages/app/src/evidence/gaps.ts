@@ -50,7 +50,8 @@ export const withReset = (
   trust: Trust
 ): Array<Gap> => {
   const recoveries = new Set(gaps.flatMap(({ kind, seq }) => (kind === "recovery" ? [seq] : [])))
-  const wasRemoved = reset?.kind === "continued"
+  // The note is changed only after the first new record, so a crash can leave it as "removed".
+  const wasRemoved = reset?.kind === "continued" || reset?.kind === "removed"
   const isExplained = ({ kind, seq }: Gap): boolean =>
     kind === "unexplained-state" && seq !== undefined && (recoveries.has(seq + 1) || (wasRemoved && seq === 0))
   return [

@@ -24,6 +24,8 @@ it("a session that goes on after a removal names the removal and its signer", as
   expect(await gapsOf(home)).toEqual(["removal"])
   expect(await home.ok("verify")).toMatch(/earlier records were removed at .* is signed by/)
   expect((await home.cli("log")).stderr).toContain("were removed")
+  home.write("home/resets/default.json", home.read("home/resets/default.json").replace("continued", "removed"))
+  expect(await gapsOf(home)).toEqual(["removal"])
 })
 
 it("a session that goes on after a recovery names it, also once the note is gone", async () => {
