@@ -7,7 +7,7 @@ import { isWritablePlace } from "../classify/guarded.js"
 import { isLoopback } from "../classify/host.js"
 import { isWithin } from "../classify/path.js"
 import { isDotenv } from "../classify/secrets/index.js"
-import { checkoutAt, hooksOf, personalConfig, plansToRun } from "../git/checkouts.js"
+import { checkoutAt, hooksOf, personalConfig, plansToRun, withIncludes } from "../git/checkouts.js"
 import { consult } from "../host/consult.js"
 import { remember } from "../host/watch/Workspace.js"
 import type { LedgerError } from "../ledger/Error.js"
@@ -41,8 +41,8 @@ const whyNotPersons = ({ sources: { fs, labels } }: Workings, project: string, {
     const checkout = fs && (yield* checkoutAt(fs, directory))
     if (fs === undefined || checkout === undefined) return undefined
     if (yield* plansToRun(fs, checkout)) return "the rebase that is under way runs a program"
-    if ((yield* personalConfig(fs, checkout)).settings.some(([key]) => key === "?"))
-      return "git could not list its config"
+    const personal = yield* personalConfig(fs, checkout)
+    if (personal.settings.some(([key]) => key === "?")) return "git could not list its config"
     // A submodule's config says where its work tree is.
     const settings = checkout.settings.filter(
       ([key, value]) => key !== "core.worktree" || Path.resolve(checkout.own, value) !== checkout.root
@@ -51,7 +51,8 @@ const whyNotPersons = ({ sources: { fs, labels } }: Workings, project: string, {
     const isPersons =
       (yield* checkoutAt(fs, project))?.common === checkout.common &&
       (yield* labels.read).at(Path.join(checkout.common, "config")) === undefined
-    if (runsPrograms(settings, isPersons)) return "the repository's config makes git run a program"
+    if (runsPrograms(isPersons ? withIncludes({ ...checkout, settings }, personal) : settings, isPersons))
+      return "the repository's config makes git run a program"
     return isPersons ? undefined : "the repository's config has a setting that is not known"
   })
 

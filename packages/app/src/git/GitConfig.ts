@@ -6,7 +6,7 @@ import * as Path from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type { Setting } from "../classify/gitConfig.js"
-import { expandHome } from "../classify/path.js"
+import { expandHome, isWithin } from "../classify/path.js"
 import type { Machine } from "../model/Machine.js"
 import type { Checkout } from "./checkouts.js"
 
@@ -15,6 +15,37 @@ export interface PersonalConfig {
   readonly settings: ReadonlyArray<Setting>
   /** The files that they come from or could come from. */
   readonly files: ReadonlyArray<string>
+  /**
+   * The repository's own config with its includes, and the files that it includes. Absent unless each of those is the person's,
+   * outside the repository. It says nothing of who wrote the repository's config.
+   */
+  readonly local?: Pick<PersonalConfig, "settings" | "files"> | undefined
+}
+
+interface Entry {
+  readonly scope: string
+  readonly file: string | undefined
+  readonly setting: Setting
+}
+
+export const isInclude = ([key]: Setting): boolean => /^include(if\..*)?\.path$/.test(key)
+
+/** git names the repository's own config from the top of the work tree. */
+const includedBy = ({ file, setting }: Entry, root: string, userHome: string): Array<string> =>
+  file !== undefined && isInclude(setting)
+    ? [Path.resolve(root, Path.dirname(file), expandHome(setting[1], userHome))]
+    : []
+
+const localAmong = (
+  entries: ReadonlyArray<Entry>,
+  { root, common }: Checkout,
+  userHome: string
+): PersonalConfig["local"] => {
+  const own = entries.filter(({ scope }) => scope === "local")
+  const files = own.flatMap((entry) => includedBy(entry, root, userHome))
+  const isPersons = (file: string): boolean =>
+    isWithin(file, userHome) && !isWithin(file, root) && !isWithin(file, common)
+  return files.every(isPersons) ? { settings: own.map(({ setting }) => setting), files } : undefined
 }
 
 const PATIENCE_MILLIS = 5000
@@ -42,8 +73,9 @@ const listConfig = (git: string, cwd: string, env: NodeJS.ProcessEnv): Promise<s
   })
 
 /** All that the settings depend on. An include may depend on the branch, or on a remote. */
-export const filesBehind = (files: ReadonlyArray<string>, { own, common }: Checkout): Array<string> => [
+export const filesBehind = ({ files, local }: PersonalConfig, { own, common }: Checkout): Array<string> => [
   ...files,
+  ...(local?.files ?? []),
   "/etc/gitconfig",
   Path.join(own, "HEAD"),
   Path.join(common, "config")
@@ -56,32 +88,28 @@ const ask = async (git: string, checkout: Checkout, { userHome, environment }: M
   const chosen = Object.entries(environment).filter(([name]) => /^(GIT_CONFIG_|XDG_CONFIG_HOME$)/.test(name))
   const key = JSON.stringify([git, root, userHome, chosen])
   const known = remembered.get(key)
-  if (known !== undefined && known.version === (await versionOf(filesBehind(known.config.files, checkout))))
+  if (known !== undefined && known.version === (await versionOf(filesBehind(known.config, checkout))))
     return known.config
   const listed = await listConfig(git, root, { ...Object.fromEntries(chosen), HOME: userHome })
   if (listed === undefined) return { settings: [["?", ""]], files: [] }
-  const entries = [...listed.matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)]
-    .filter(([, scope = ""]) => !/^(local|worktree)$/.test(scope))
-    .map(([, , origin = "", name = "", value = "true"]) => ({ file: /^file:(.*)/s.exec(origin)?.[1], name, value }))
+  const all = [...listed.matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)].map(
+    ([, scope = "", origin = "", name = "", value = "true"]): Entry => ({
+      scope,
+      file: /^file:(.*)/s.exec(origin)?.[1],
+      setting: [name, value]
+    })
+  )
+  const entries = all.filter(({ scope }) => !/^(local|worktree)$/.test(scope))
   const files = [
     ...new Set([
       environment.GIT_CONFIG_GLOBAL || Path.join(userHome, ".gitconfig"),
       Path.join(environment.XDG_CONFIG_HOME || Path.join(userHome, ".config"), "git/config"),
-      ...entries.flatMap(({ file, name, value }) =>
-        file === undefined
-          ? []
-          : [
-              file,
-              ...(/^include(if\..*)?\.path$/.test(name)
-                ? [Path.resolve(Path.dirname(file), expandHome(value, userHome))]
-                : [])
-            ]
-      )
+      ...entries.flatMap((entry) => [entry.file ?? "", ...includedBy(entry, root, userHome)])
     ])
   ].filter((file) => Path.isAbsolute(file) && file !== "/dev/null")
-  const config = { settings: entries.map(({ name, value }): Setting => [name, value]), files }
+  const config = { settings: entries.map(({ setting }) => setting), files, local: localAmong(all, checkout, userHome) }
   if (remembered.size >= MOST_REMEMBERED) remembered.clear()
-  remembered.set(key, { config, version: await versionOf(filesBehind(files, checkout)) })
+  remembered.set(key, { config, version: await versionOf(filesBehind(config, checkout)) })
   return config
 }
 

@@ -4,13 +4,20 @@ import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { findProgram } from "../classify/findProgram.js"
-import { lastValue, readGitConfig, remotesIn, type Setting } from "../classify/gitConfig.js"
+import {
+  apartFromWorkTree,
+  lastValue,
+  readGitConfig,
+  remotesIn,
+  runsPrograms,
+  type Setting
+} from "../classify/gitConfig.js"
 import { expandHome } from "../classify/path.js"
 import { consult } from "../host/consult.js"
 import { CurrentMachine, machineKey } from "../host/CurrentMachine.js"
 import { doNotRemember, remember } from "../host/watch/Workspace.js"
 import type { Machine } from "../model/Machine.js"
-import { filesBehind, GitConfig, type PersonalConfig } from "./GitConfig.js"
+import { filesBehind, GitConfig, isInclude, type PersonalConfig } from "./GitConfig.js"
 
 export interface Checkout {
   /** The top of the work tree. */
@@ -42,15 +49,16 @@ const findCheckout = (fs: FileSystem.FileSystem, directory: string): Effect.Effe
           continue
         }
         const common = Path.resolve(own, (yield* textOf(fs, Path.join(own, "commondir")))?.trim() ?? ".")
-        const texts = [
-          yield* textOf(fs, Path.join(common, "config")),
-          yield* textOf(fs, Path.join(own, "config.worktree"))
-        ]
+        const shared = readGitConfig((yield* textOf(fs, Path.join(common, "config"))) ?? "")
+        // A script can make this file where there is none, so no program or include that it names is taken for the person's.
+        const ofWorktree = readGitConfig((yield* textOf(fs, Path.join(own, "config.worktree"))) ?? "").map(
+          (setting): Setting => (runsPrograms(apartFromWorkTree([setting])) ? ["?", setting[0]] : setting)
+        )
         const addresses = readGitConfig((yield* textOf(fs, Path.join(root, ".gitmodules"))) ?? "").flatMap(
           (setting): Array<Setting> =>
             setting[0] === "?" ? [["submodule.?.url", "?"]] : /^submodule\..*\.url$/.test(setting[0]) ? [setting] : []
         )
-        return { root, own, common, settings: [...texts.flatMap((text) => readGitConfig(text ?? "")), ...addresses] }
+        return { root, own, common, settings: [...shared, ...ofWorktree, ...addresses] }
       }
     }
     return undefined
@@ -66,7 +74,7 @@ const askGit = (fs: FileSystem.FileSystem, checkout: Checkout, machine: Machine)
     const read = (yield* GitConfig).read(git, checkout, machine)
     const config = yield* read
     // git reads those files by itself. They are watched from this look on, so its answer must be the same after it.
-    for (const file of filesBehind(config.files, checkout)) yield* Effect.ignore(fs.stat(file))
+    for (const file of filesBehind(config, checkout)) yield* Effect.ignore(fs.stat(file))
     if (config.settings.some(([key]) => key === "?") || config !== (yield* read)) yield* doNotRemember
     return config
   })
@@ -77,9 +85,15 @@ export const personalConfig = (fs: FileSystem.FileSystem, checkout: Checkout): E
     remember(["personal config", checkout, machineKey(machine)], askGit(fs, checkout, machine))
   )
 
+/** A repository's settings, with what its config includes in the place of each include, if those files are the person's. */
+export const withIncludes = ({ settings }: Checkout, { local }: PersonalConfig): ReadonlyArray<Setting> =>
+  local === undefined || local.files.length === 0
+    ? settings
+    : [...settings, ...local.settings].filter((setting) => !isInclude(setting))
+
 export const hookFolderOf = (fs: FileSystem.FileSystem, checkout: Checkout): Effect.Effect<string> =>
   Effect.zipWith(personalConfig(fs, checkout), CurrentMachine, (personal, { userHome }) => {
-    const moved = lastValue([...personal.settings, ...checkout.settings], "core.hookspath")
+    const moved = lastValue([...personal.settings, ...withIncludes(checkout, personal)], "core.hookspath")
     return moved === undefined
       ? Path.join(checkout.common, "hooks")
       : Path.resolve(checkout.root, expandHome(moved, userHome))

@@ -7,7 +7,7 @@ import { isMeant, lastValue, remotesIn, type Setting, startingCode } from "../cl
 import { endpointOf, GITHUB_HOSTS, isGitHub, isLoopback, REGISTRY_HOSTS } from "../classify/host.js"
 import { expandHome } from "../classify/path.js"
 import { hostOfRepository } from "../classify/repository.js"
-import { checkoutAt, hooksOf, personalConfig } from "../git/checkouts.js"
+import { checkoutAt, hooksOf, personalConfig, withIncludes } from "../git/checkouts.js"
 import { lookAround } from "../host/consult.js"
 import { CurrentMachine } from "../host/CurrentMachine.js"
 import { type Action, type Destination, isChange, isContact } from "../model/Action.js"
@@ -196,9 +196,10 @@ export const grantsFor = (
     for (const use of isPlain(doings) ? doings.git : []) {
       const checkout = yield* checkoutAt(fs, use.directory)
       if (checkout === undefined) continue
-      const personal = (yield* personalConfig(fs, checkout)).settings
+      const config = yield* personalConfig(fs, checkout)
+      const personal = config.settings
       for (const [name, line] of startingCode(personal)) git.helpers.set(name, line)
-      const settings = use.signs === "by config" ? [...personal, ...checkout.settings] : []
+      const settings = use.signs === "by config" ? [...personal, ...withIncludes(checkout, config)] : []
       const key = use.command === "tag" ? "tag.gpgsign" : "commit.gpgsign"
       if (use.signs === "surely" || /^(true|yes|on|1)$/i.test(lastValue(settings, key) ?? "")) uses.push("signing")
       for (const [name, value] of uses.length > 0 ? personal : [])
@@ -207,8 +208,8 @@ export const grantsFor = (
       git.checkouts.add(checkout.root)
       grants.reads.push(checkout.root)
       if (use.writesConfig) git.configs.add(checkout.common)
-      if (use.sources !== undefined || use.command.startsWith("clean")) git.trees.add(checkout.root)
-      if (use.command.startsWith("clean")) grants.secrets.push(checkout.root)
+      if (use.sources !== undefined || use.removes) git.trees.add(checkout.root)
+      if (use.removes) grants.secrets.push(checkout.root)
       for (const hook of yield* hooksOf(fs, checkout)) git.hooks.add(hook)
     }
     return {

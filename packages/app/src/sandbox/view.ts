@@ -64,6 +64,10 @@ export const guardedIn = (scene: Scene): Array<string> => [
 const isOfGit = (path: string, { repositories }: Places): boolean =>
   isUnder(path, repositories) || /\/\.git(\/|$)/.test(path)
 
+/** The file that leads from a submodule's work tree to its repository. git takes no such file from a commit. */
+const isOfSubmodule = (path: string, trees: ReadonlyArray<string>): boolean =>
+  Path.basename(path) === ".git" && !trees.includes(Path.dirname(path))
+
 /** The protected files that these grants lay open. */
 export const openedBy = (scene: Scene, { writes, narrowWrites, removes, configs, trees }: Grants): Array<string> =>
   guardedIn(scene).filter(
@@ -72,7 +76,7 @@ export const openedBy = (scene: Scene, { writes, narrowWrites, removes, configs,
       narrowWrites.includes(path) ||
       isUnder(path, removes) ||
       (isUnder(path, configs) && !path.endsWith("/hooks")) ||
-      (isUnder(path, trees) && !isOfGit(path, scene.places))
+      (isUnder(path, trees) && (!isOfGit(path, scene.places) || (configs.length > 0 && isOfSubmodule(path, trees))))
   )
 
 /**

@@ -11,6 +11,24 @@ done
 verb=$1; shift
 git() { "$real" -c core.quotepath=false "${before[@]}" "$@" 2>/dev/null </dev/null; }
 top=$(git rev-parse --show-toplevel) || exec "$real" "${all[@]}"
+refuse() {
+  printf 'highwater: git %s was not started, because it would change %q, which is protected from scripts. %s\n' "$verb" "$1" "$2" >&2
+  exit 128
+}
+
+# These change git's own protected files, some only after they have removed the work tree's.
+operands=()
+for word; do [[ $word == -* ]] || operands+=("$word"); done
+case $verb:${operands[0]} in
+  submodule:deinit | submodule:sync) own=$(git rev-parse --path-format=absolute --git-path config) ;;
+  worktree:remove | worktree:move) own=$(git -C "${operands[1]}" rev-parse --absolute-git-dir)/commondir ;;
+  sparse-checkout:set | sparse-checkout:init | sparse-checkout:disable)
+    own=$(git rev-parse --path-format=absolute --git-path config.worktree)
+    [ -e "$own" ] || own=$(git rev-parse --path-format=absolute --git-path config) ;;
+  *) own= ;;
+esac
+[ ! -e "$own" ] || [ -w "$own" ] || refuse "$own" 'Run the git command by itself.'
+case $verb in submodule | sparse-checkout | worktree) exec "$real" "${all[@]}" ;; esac
 case $held in *"$top/"*) ;; *) exec "$real" "${all[@]}" ;; esac
 
 flags=' ' revisions=() paths=() words=() dashes=
@@ -78,10 +96,7 @@ fi
 [[ $verb != checkout && $verb != reset && $verb != stash ]] || git update-index -q --refresh >/dev/null
 first=$(changes | while IFS= read -r name; do printf '%s/%s/\n' "$top" "$name"; done | grep -F -- "$held" | grep -vF -m 1 -- "$free")
 rm -f "$patch"
-if [ -n "$first" ]; then
-  printf 'highwater: git %s was not started, because it would change %q, which is protected from scripts. Stage or commit your own edits to that file, or run the git command by itself.\n' "$verb" "${first%/}" >&2
-  exit 128
-fi
+[ -z "$first" ] || refuse "${first%/}" 'Stage or commit your own edits to that file, or run the git command by itself.'
 # The commands that git itself starts must not be refused halfway. Those of a commit's hooks are looked at anew.
 case $verb in merge | rebase | pull | cherry-pick | revert | stash | am | bisect) export HIGHWATER_GIT_CHECKED=1 ;; esac
 exec "$real" "${all[@]}"

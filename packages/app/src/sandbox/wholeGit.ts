@@ -16,7 +16,7 @@ export interface Untouchable {
 }
 
 const VERBS =
-  "checkout|switch|restore|reset|stash|merge|rebase|pull|cherry-pick|revert|apply|am|rm|mv|read-tree|checkout-index|bisect"
+  "checkout|switch|restore|reset|stash|merge|rebase|pull|cherry-pick|revert|apply|am|rm|mv|read-tree|checkout-index|bisect|submodule|sparse-checkout|worktree"
 
 /** What stands in git's place. It starts `check`, which is wholeGit.sh, only for a command that may change files. */
 export const gitWrapper = (git: string, lists: string, check: ReadonlyArray<string>): string => `git=${shellWord(git)}

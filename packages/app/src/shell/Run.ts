@@ -43,6 +43,8 @@ export interface GitUse {
   /** Set if it fetches a stranger's commit and checks it out in one step, so that nothing can judge that beforehand. */
   readonly isBlind?: boolean | undefined
   readonly writesConfig?: boolean | undefined
+  /** Set if it may remove files that git does not track, and shows nothing of them. */
+  readonly removes?: boolean | undefined
   /** Whether it signs: surely, or if the config says so. */
   readonly signs?: "surely" | "by config" | undefined
   /** Set if it changes the work tree: the revisions that it takes content from, besides HEAD and the index. */

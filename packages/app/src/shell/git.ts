@@ -114,8 +114,10 @@ const ofSubmodules = (run: Run, parsed: Parsed): void => {
     // With a folder for its address git is opaque, and would go on past a config that it cannot write.
     if (!rest[0]?.includes(":")) run.use("write", ".git/config")
     for (const path of run.paths(".git/modules")) run.act({ kind: "write", path, makes: "checkout" })
-  } else if (verb === "update") reaches(run, "fetch", { ...parsed, operands: [SUBMODULES] })
-  else if (!/^(status|init)$/.test(verb))
+  }
+  // sync takes the addresses from a file that any command can write, for the person's own next fetch.
+  else if (verb === "update" || verb === "sync") reaches(run, "fetch", { ...parsed, operands: [SUBMODULES] })
+  else if (!/^(status|init|deinit)$/.test(verb))
     run.opaque("steered", `git submodule ${verb.slice(0, 80)} is not a known command`)
 }
 
@@ -134,6 +136,8 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
   if (SHOWING.test(command)) shows(run, command, parsed)
   if (REMOTE.test(command)) reaches(run, command, parsed)
   if (command === "submodule") ofSubmodules(run, parsed)
+  if (command === "sparse-checkout" && !/^(list|init|set|add|reapply|disable)$/.test(first))
+    run.opaque("steered", `git sparse-checkout ${first.slice(0, 80)} is not a known command`)
   if (command === "bisect" && !/^(start|good|bad|old|new|skip|reset|log|terms)$/.test(first))
     run.opaque("steered", "git bisect may run a program")
   // What is staged can be pushed without ever being shown.

@@ -24,7 +24,8 @@ const writesConfig = (command: string, { operands: [first], has }: Parsed): bool
   if (command === "push") return has("-u --set-upstream")
   if (command === "branch")
     return first !== undefined ? !has("-l --list") : has("-u --set-upstream-to --unset-upstream")
-  if (command === "submodule") return /^(init|update|add)$/.test(first ?? "")
+  if (command === "submodule") return /^(init|deinit|sync|update|add)$/.test(first ?? "")
+  if (command === "sparse-checkout") return first !== "list"
   if (command === "remote") return !/^(|get-url|show)$/.test(first ?? "")
   return /^(checkout|switch|init)$/.test(command) || (command === "worktree" && first !== "list")
 }
@@ -40,6 +41,7 @@ const sourcesOf = (command: string, { operands, dashes, has, values }: Parsed): 
   if (command === "worktree") return first === "add" ? rest.slice(1) : undefined
   if (command === "bisect") return /^(log|terms)$/.test(first) ? undefined : [ANY_REVISION, ...rest]
   if (command === "pull") return []
+  if (command === "sparse-checkout") return first === "list" ? undefined : []
   if (command === "submodule") return first === "update" ? [GITLINKS] : undefined
   if (command === "restore" && has("-S --staged") && !has("-W --worktree")) return undefined
   if (/^(merge|rebase)$/.test(command) && named.length === 0) return ["@{upstream}"]
@@ -71,6 +73,7 @@ export const gitUseOf = (command: string, parsed: Parsed): Omit<GitUse, "directo
     hooks: own === undefined ? ANY_HOOK : new RegExp(`${own.source}|${ANY_HOOK.source}`),
     onlyLooks: LOOKING.test(command),
     writesConfig: writesConfig(command, parsed),
+    removes: command === "clean" || (command === "submodule" && parsed.operands[0] === "deinit"),
     signs: maySign
       ? parsed.has(command === "tag" ? "-su --sign" : "-S --gpg-sign")
         ? "surely"

@@ -95,11 +95,8 @@ const protectedByGit = (sources: Sources, checkout: Checkout): Effect.Effect<Arr
     const inTree = hooks.filter((path) => isWithin(path, root) && !isWithin(path, common))
     const index = inTree.length === 0 ? undefined : yield* indexOf(fs, checkout)
     const tracked = inTree.filter((path) => ["/", "\0"].some((end) => index?.includes(Path.relative(root, path) + end)))
-    const configs = [
-      Path.join(common, "config"),
-      Path.join(common, "hooks"),
-      ...(yield* personalConfig(fs, checkout)).files
-    ]
+    const { files, local } = yield* personalConfig(fs, checkout)
+    const configs = [Path.join(common, "config"), Path.join(common, "hooks"), ...files, ...(local?.files ?? [])]
     return Arr.difference([...hooks, ...(yield* realPaths(sources, configs))], tracked)
   })
 

@@ -87,9 +87,12 @@ export const noteBlocked = (
           ]
     const news = others.filter((path) => !earlier?.includes(path))
     if (news[0] === undefined) return lines
-    const step = (yield* maySendToAnyone(conversation))
-      ? "Run the same command again, and the person is asked about it."
-      : yield* onceTrusted(conversation, { kind: "writes", to: news[0] })
+    const writes = others.map((path) => ({ kind: "write", path, isShared: true }) as const)
+    const { verdict } = yield* gate.check({ ...call, session, id: undefined, actions: writes })
+    const step =
+      verdict === "deny"
+        ? yield* onceTrusted(conversation, { kind: "writes", to: news[0] })
+        : `Run the same command again, and ${verdict === "ask" ? "the person is asked about it" : "it may write there"}.`
     return [...lines, unchanged(news, step)]
   })
 
@@ -124,6 +127,7 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
     // A program names a file from its own directory, which a cd or git's -C may have chosen.
     const directories = [
       ...allDoings(reading).flatMap(({ git }) => git.map(({ directory }) => directory)),
+      ...reading.actions.flatMap((action) => (action.kind === "list" && action.path.endsWith("/.") ? action.path : [])),
       ...(reading.endsIn ?? [])
     ]
     const { held, refused } = yield* lookAround(({ disk }) => {

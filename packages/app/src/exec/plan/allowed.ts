@@ -25,13 +25,20 @@ const GIT_FILES =
 export const allowListFor = ({ gate, session }: Conversation, places: Places): Staging<AllowList> =>
   Effect.gen(function* () {
     const [fs, machine, { policy }] = [yield* FileSystem.FileSystem, yield* CurrentMachine, yield* gate.policy]
-    const { directory = machine.cwd, folders = [] } = (yield* gate.confinement.openingOf(session)) ?? {}
+    const { directory = machine.cwd, folders = [], project } = (yield* gate.confinement.openingOf(session)) ?? {}
     // An include may depend on the repository. Outside one, git still has the person's config.
-    const configs = yield* Effect.forEach(places.projects, (root) =>
+    const personal = yield* Effect.forEach(places.projects, (root) =>
       Effect.flatMap(checkoutAt(fs, root), (checkout) =>
         personalConfig(fs, checkout ?? { root, own: root, common: root, settings: [] })
       )
     )
+    // Only the config of the repository that the conversation began in has been guarded all along.
+    const first = yield* checkoutAt(fs, directory)
+    const isPersons =
+      first !== undefined &&
+      first.common === project &&
+      !(yield* gate.confinement.isStrangers(Path.join(first.common, "config")))
+    const configs = [...personal, ...(isPersons ? [(yield* personalConfig(fs, first)).local ?? []].flat() : [])]
     const given = {
       readable: policy.readable,
       places: [directory, ...folders, ...policy.writable],

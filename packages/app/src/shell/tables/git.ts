@@ -175,7 +175,11 @@ export const GIT_OPTIONS: Readonly<Record<string, Options>> = {
   },
   "ls-remote": { flags: "-hqt --heads --tags --refs --symref --quiet --exit-code --get-url", values: "--sort" },
   bisect: { flags: "--first-parent --no-checkout" },
-  submodule: { flags: "-qN --quiet --init --recursive --checkout --no-fetch --progress", values: "--depth --jobs" },
+  submodule: {
+    flags: "-fqN --all --force --quiet --init --recursive --checkout --no-fetch --progress",
+    values: "--depth --jobs"
+  },
+  "sparse-checkout": { flags: "--cone --no-cone --sparse-index --no-sparse-index --skip-checks" },
   clone: {
     flags: "-nqv --quiet --verbose --progress --bare --no-checkout --single-branch --no-tags --sparse",
     values: "-bo --branch --origin --depth --filter"
