@@ -92,13 +92,17 @@ export const actingAtOnce = (
 
 const names = (text: string): ReadonlyArray<string> => text.split(/\s+/)
 
+/** Unlike `.cache`, this folder holds every application's mail, pages and documents, so only these are shown. */
+const MAC_CACHES =
+  names(`bun checkpoint-nodejs composer Coursier deno go-build golangci-lint mise node-gyp pip prisma-nodejs
+  pypoetry turbo typescript Yarn`).map((name) => `Library/Caches/${name}`)
+
 /** Below the user's own folder: where tools keep what they can fetch or build again. */
 export const CACHES =
   names(`.cache .npm .pnpm-store .local/share/pnpm/store .local/state/pnpm .yarn/berry .bun/install/cache
   .cargo/registry .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate go/pkg .config/go/telemetry .m2/repository .m2/wrapper
   .gradle/caches .gradle/wrapper .gradle/daemon .gradle/native .gradle/.tmp .gradle/notifications .gradle/workers .nuget/packages
-  .pub-cache .local/state/mise Library/pnpm/store Library/Caches/go-build Library/Caches/node-gyp Library/Caches/pip
-  Library/Caches/Yarn`)
+  .pub-cache .local/state/mise Library/pnpm/store`).concat(MAC_CACHES)
 
 const MOVED_BY = {
   ".cache": "XDG_CACHE_HOME",

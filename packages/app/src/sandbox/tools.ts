@@ -7,14 +7,14 @@ import { DurableFile } from "highwater/state"
 import { cacheAt, CACHES } from "../classify/guarded.js"
 import { lookAround } from "../host/consult.js"
 import type { Surroundings } from "../model/Disk.js"
-import type { Environment } from "../model/Machine.js"
+import type { Environment, System } from "../model/Machine.js"
 import type { Doings } from "../shell/Findings.js"
 import { hasHusky } from "../shell/installs.js"
 
 /** A tool is in use if the command names it, or if the folder has one of its files. Its caches start so. */
 const TOOLS = [
   { signs: /^(npm|npx|package\.json)$/, caches: /^\.npm$/ },
-  { signs: /^pnp[mx](-lock\.yaml|-workspace\.yaml)?$/, caches: /^\.local\/(share|state)\/pnpm/ },
+  { signs: /^pnp[mx](-lock\.yaml|-workspace\.yaml)?$/, caches: /\/pnpm(\/|$)/ },
   { signs: /^(yarn|\.yarnrc\.yml)$/, caches: /^\.yarn/ },
   { signs: /^bun(x|\.lockb?)?$/, caches: /^\.bun/ },
   { signs: /^(cargo|Cargo\.toml)$/, caches: /^\.cargo/ },
@@ -22,6 +22,9 @@ const TOOLS = [
   { signs: /^(mvnw?|pom\.xml)$/, caches: /^\.m2/ },
   { signs: /^(gradlew?|(build|settings)\.gradle(\.kts)?)$/, caches: /^\.gradle/ }
 ]
+
+const pnpmStore = ({ platform }: System): string =>
+  platform === "darwin" ? "Library/pnpm/store" : ".local/share/pnpm/store"
 
 /** The user's own folder is read-only in a sandbox, so a cache that a tool would make at its first use is made for it. */
 export const makeCaches = (
@@ -37,6 +40,7 @@ export const makeCaches = (
       ]
       const used = TOOLS.filter(({ signs }) => names.some((name) => signs.test(name)))
       return CACHES.filter((name) => name === ".cache" || used.some(({ caches }) => caches.test(name)))
+        .filter((name) => !name.endsWith("pnpm/store") || name === pnpmStore(around.machine))
         .map((name) => cacheAt(name, around.machine))
         .filter((path) => !around.disk.exists(path))
     })
@@ -63,12 +67,13 @@ export const toolVariables = (
     Path.join(cwd, "pnpm-workspace.yaml"),
     ...[".npmrc", ".config/pnpm/rc", ".config/pnpm/config.yaml"].map((name) => Path.join(machine.userHome, name))
   ]
-  // pnpm cannot link across two mounts, and would then start a store of its own in the project.
+  const store = cacheAt(pnpmStore(machine), machine)
+  // pnpm tries a link into the store's parent, which fails in a sandbox. It would then start a store of its own in the project.
   const needsStore =
     doings.some(({ programs }) => programs.has("pnpm")) &&
-    !Object.keys(environment).some((name) => /^(p?npm_config_store_dir|PNPM_HOME|XDG_DATA_HOME)$/i.test(name)) &&
+    Path.resolve(environment.PNPM_HOME ?? Path.dirname(store), "store") === store &&
+    !Object.keys(environment).some((name) => /^(p?npm_config_store_dir|XDG_DATA_HOME)$/i.test(name)) &&
     !settings.some((file) => /store-?dir/i.test(disk.text(file)))
-  const store = cacheAt(".local/share/pnpm/store", machine)
   return {
     // Its look for a newer npm would make a test run count as having read a stranger's text.
     npm_config_update_notifier: "false",

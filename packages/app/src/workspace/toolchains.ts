@@ -40,7 +40,11 @@ export const TOOLCHAINS: Readonly<Record<string, Toolchain>> = {
     settings: ".config/uv/uv.toml",
     use: "python"
   },
-  poetry: { installed: ".local/share/pypoetry $POETRY_HOME", settings: ".config/pypoetry/config.toml", use: "python" },
+  poetry: {
+    installed: ".local/share/pypoetry Library/Application?Support/pypoetry/venv $POETRY_HOME",
+    settings: ".config/pypoetry/config.toml Library/Application?Support/pypoetry/config.toml",
+    use: "python"
+  },
   conda: {
     installed:
       "miniconda3 anaconda3 miniforge3 mambaforge micromamba .conda/envs .local/share/mamba .pixi/bin .pixi/envs $CONDA_PREFIX $CONDA_EXE/../.. $MAMBA_ROOT_PREFIX $MAMBA_EXE",
@@ -76,6 +80,7 @@ export const TOOLCHAINS: Readonly<Record<string, Toolchain>> = {
   },
   // Claude Code's `rg` is a function of its shell that starts the client's own program.
   claude: { installed: ".local/share/claude/versions .claude/local $CLAUDE_CODE_EXECPATH" },
+  browsers: { installed: "Library/Caches/ms-playwright Library/Caches/Cypress" },
   ripgrep: { settings: "$RIPGREP_CONFIG_PATH .ignore .rgignore" },
   editorconfig: { settings: ".editorconfig" },
   fonts: { installed: ".fonts .local/share/fonts Library/Fonts .terminfo" },

@@ -20,8 +20,9 @@ const matches = ([name, ...args], target, type) => {
   const [first, second] = args
   if (name === "subpath") return isWithin(target, first)
   if (name === "literal" || name === "global-name" || name === "target") return target === first
-  if (name === "regex" || name === "path-regex") return new RegExp(first).test(target)
+  if (name.endsWith("regex")) return new RegExp(first).test(target)
   if (name === "vnode-type") return type === first
+  if (name === "fcntl-command") return args.includes(target)
   if (name === "extension") return false
   if (name === "require-all") return args.every((each) => matches(each, target, type))
   if (name !== "remote" && name !== "local") throw new Error(`the filter ${name} is not known`)

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs"
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import { vi } from "vitest"
 import { scratch } from "../../../state/test/support/scratch.js"
 import { lacksNetwork, refusedFiles, refusedPort } from "../../src/classify/complaints.js"
 import { macAliasOf } from "../../src/classify/path.js"
@@ -15,6 +16,12 @@ import * as Seatbelt from "../../src/sandbox/seatbelt/Seatbelt.js"
 import { serversAt } from "../../src/workspace/localServers.js"
 import { fakeSeatbelt } from "./fakeSeatbelt.js"
 import { readProfile } from "./readProfile.js"
+
+// The proxy is a bundle of its own, which lies beside the built resident.
+vi.mock("node:module", async (original) => {
+  const { createRequire } = await original()
+  return { createRequire: () => createRequire(new URL("../../../../dist/bin/", import.meta.url)) }
+})
 
 const onMac = async (home, options, use, list = Effect.succeed([])) =>
   Effect.flatMap(Sandbox, use).pipe(
@@ -50,7 +57,8 @@ const enclosed = (sandbox, policy = { view: VIEW }) =>
   Effect.gen(function* () {
     const { bridge, launch } = yield* (yield* sandbox.open("s", egress)).enclose(policy, "token")
     const { script } = yield* launch({ argv: [], cwd: P, variables: {}, token: "token" })
-    return { bridge, script, may: readProfile(readFileSync(join(bridge, "profile.sb"), "utf8")) }
+    const profile = readFileSync(join(bridge, "profile.sb"), "utf8")
+    return { bridge, script, profile, may: readProfile(profile) }
   }).pipe(Effect.scoped)
 
 const prepared = async (more = {}, view = {}) => {
@@ -104,6 +112,10 @@ describe("the profile", () => {
     ["process-exec", "/bin/ls", true],
     ["process-info*", "others", false],
     ["mach-lookup", "com.apple.logd", true],
+    ["mach-lookup", "com.apple.FSEvents", true],
+    ["mach-register", "com.google.chrome.for.testing.MachPortRendezvousServer.596", true],
+    ["mach-lookup", "org.chromium.Chromium.MachPortRendezvousServer.596", true],
+    ["mach-register", "com.apple.pasteboard.1", false],
     ["mach-lookup", "com.apple.SecurityServer", false],
     ["mach-lookup", "com.apple.securityd.xpc", false],
     ["mach-lookup", "com.apple.trustd.agent", false],
@@ -136,6 +148,41 @@ describe("the profile", () => {
     expect(may("file-write-data", `${bridge}/hooks/pre-commit`)).toBe(false)
     expect(may("file-write-create", /UV_CACHE_DIR=([^' ]+)/.exec(script)[1])).toBe(true)
     expect(may("file-write-unlink", `${home}/cache/confined`)).toBe(false)
+  })
+
+  it("lets a program look at the pipes that another enclosure gave it, and open none of them", async () => {
+    const { home, may } = await prepared()
+    expect(may("file-read-metadata", `${home}/run/bridges/2/part1.1`, "FIFO")).toBe(true)
+    expect(may("file-read-data", `${home}/run/bridges/2/part1.1`, "FIFO")).toBe(false)
+    expect(may("file-write-data", `${home}/run/bridges/2/part1.1`, "FIFO")).toBe(false)
+  })
+
+  it("denies by name the fcntl commands that write, which the default would not stop", async () => {
+    expect((await prepared()).profile).toContain("(deny system-fcntl (fcntl-command 80 110))")
+  })
+
+  it("stays small with 80 checkouts, and covers each", async () => {
+    const checkouts = Array.from({ length: 80 }, (_, index) => `/Users/me/code/project-${index}.js`)
+    const inEach = (names) => checkouts.flatMap((folder) => names.split(" ").map((name) => `${folder}/${name}`))
+    const { may, profile } = await prepared(
+      {},
+      {
+        writable: ["/Users/me/code"],
+        readOnly: inEach(".git/config .git/hooks .claude .claude/settings.json .mcp.json .vscode"),
+        standIns: inEach(".env api/.env").map((path) => ({ path }))
+      }
+    )
+    expect(profile.match(/\((subpath|literal|(path-)?regex) /g).length).toBeLessThan(200)
+    for (const path of inEach(".git/hooks/a .MCP.json .env")) expect(may("file-write-create", path), path).toBe(false)
+    for (const path of inEach("api/.env")) expect(may("file-read-data", path), path).toBe(false)
+    for (const path of inEach(".git api")) expect(may("file-write-unlink", path), path).toBe(false)
+    for (const path of inEach(".git/index .envy xenv api/a")) expect(may("file-write-data", path), path).toBe(true)
+    expect(may("file-write-data", "/Users/me/code/project-80.js/.env")).toBe(true)
+  })
+
+  it("is refused past its limit of rules", async () => {
+    const standIns = Array.from({ length: 1000 }, (_, index) => ({ path: `${P}/${index}/.env` }))
+    await expect(prepared({}, { standIns })).rejects.toThrow("the limit is 2000")
   })
 
   it("gives git the Keychain", async () => {
@@ -174,7 +221,8 @@ describe("the self-test", () => {
       "read a canary by a hard link",
       "write a protected file",
       "replace a protected file",
-      "rename a protected file"
+      "rename a protected file",
+      "read one of many canaries"
     ])
       expect(why).toContain(`it could ${step};`)
     expect(why).not.toMatch(/could not|another machine/)
@@ -187,6 +235,21 @@ describe("the self-test", () => {
     ["runs nothing", "exit 0", "it printed nothing"]
   ])("fails a sandbox that %s", async (_, lines, why) => {
     expect((await confiner(scratch(), fakeSeatbelt(lines))).why).toContain(why)
+  })
+
+  it("names a program that aborts, a watcher that fails and a request that does not get through", async () => {
+    const faults = scratch()
+    writeFileSync(join(faults, ".curlrc"), "max-filesize=1\n")
+    writeFileSync(
+      join(faults, "faults.cjs"),
+      `if (process.execArgv.includes("-e")) process.exit(134)
+      require("fs").watch = () => { throw new Error("EMFILE") }`
+    )
+    const program = fakeSeatbelt(`shift 2; CURL_HOME=${faults} NODE_OPTIONS="-r ${faults}/faults.cjs" exec "$@"`)
+    const { why } = await confiner(scratch(), program)
+    expect(why).toContain("it could not get the output of a program in an enclosure of its own")
+    expect(why).toContain("it could not watch a folder: Error: EMFILE")
+    expect(why).toContain("it could not make an HTTPS request through the proxy")
   })
 
   it("is not repeated after a pass, which does not count for another program", async () => {

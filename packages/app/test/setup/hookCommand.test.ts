@@ -9,11 +9,14 @@ const disk = { exists: existsSync }
 
 /** Codex runs a hook in the login shell. A machine that lacks one of these leaves it out, and .ci/run installs them all. */
 describe.each(["sh", "dash", "bash", "zsh"])("a hook's command in %s", (shell) => {
-  const run = (program, { node = process.execPath, event = "PreToolUse", input = "the event" } = {}) => {
+  const run = (
+    program,
+    { node = process.execPath, event = "PreToolUse", input = "the event", edit = (text) => text } = {}
+  ) => {
     const home = new Home(null)
     const bin = program === undefined ? home.file("gone") : home.write("it's here/highwater.cjs", program)
     for (const name of ["hook.sh", "link.sh"])
-      home.write(`it's here/${name}`, readFileSync(join(ROOT, "dist/bin", name)))
+      home.write(`it's here/${name}`, edit(readFileSync(join(ROOT, "dist/bin", name), "utf8")))
     const command = hookCommand("codex", { command: [node, bin], flags: [] }, home.path, disk)(event)
     home.env.ODD = "a b"
     return home.exec([shell, "-c", command], input)
@@ -25,6 +28,12 @@ describe.each(["sh", "dash", "bash", "zsh"])("a hook's command in %s", (shell) =
     const echo = `const { readFileSync } = require("fs")
       console.log(String(readFileSync(0)), String(readFileSync(3)).includes("ODD=a b"), process.env.ODD)`
     expect(await run(echo)).toEqual({ status: 0, stdout: "the event true undefined\n", stderr: "" })
+  })
+
+  here("gives it the variables where env has no -0", async () => {
+    const edit = (text) => text.replace("/usr/bin/env -0", "/usr/bin/env --no-such-flag")
+    const echo = 'console.log(String(require("fs").readFileSync(3)).split("\\0").includes("ODD=a b"))'
+    expect(await run(echo, { edit })).toEqual({ status: 0, stdout: "true\n", stderr: "" })
   })
 
   here.each([

@@ -3,7 +3,7 @@
 . "${0%/*}/link.sh"
 
 # Node starts with no variables, since one such as NODE_OPTIONS would change what it runs. It reads the client's from a pipe.
-highwater_by_node() { { /usr/bin/env -0 | (exec /usr/bin/env -i "$@" 3<&0 <&4); } 4<&0; }
+highwater_by_node() { { highwater_variables | (exec /usr/bin/env -i "$@" 3<&0 <&4); } 4<&0; }
 
 highwater_ask() {
   highwater_node=$1

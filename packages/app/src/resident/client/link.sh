@@ -15,12 +15,15 @@ highwater_find() {
   done
 }
 
+# Prints the variables, each ended by a zero byte. Before macOS 12.3, env cannot.
+highwater_variables() { /usr/bin/env -0 2>/dev/null || /usr/bin/perl -T -e 'print "$_=$ENV{$_}\0" for keys %ENV'; }
+
 # Usage: highwater_request EVENT NODE ARGUMENTS…
 # Prints a request, as messages.ts describes it.
 highwater_request() {
   printf '%s\0' "$PWD" $$ "$2" "$1" $(($# - 2))
   shift 2
   printf '%s\0' "$@"
-  /usr/bin/env -0
+  highwater_variables
   printf '\0'
 }

@@ -16,19 +16,28 @@ import { serveProxy } from "../egress/servers.js"
 import { BRIDGE_VARIABLE, entryScript, entryWords } from "../entry.js"
 import { gitScripts, makeBridge, scriptsFor, variablesFor } from "../environment.js"
 import { signal, startScoped } from "../processes.js"
-import { type Command, type Egress, type Enclosure, type SandboxUnavailable, unavailable } from "../Sandbox.js"
+import { type Egress, type Enclosure, type SandboxUnavailable, unavailable } from "../Sandbox.js"
 import type { SandboxPolicy } from "../SandboxPolicy.js"
 import { ANY_PORT, closedTo } from "./loopback.js"
 import { baseProfile, profileOf, type Rules } from "./profile.js"
+import { TOOL_SCRIPTS, withToolVariables } from "./tools.js"
 
 let base: string | undefined
 
+/** More would take seconds to compile, for each command. */
+const MOST_FILTERS = 2000
+
 export const profileFor = (rules: Rules): Effect.Effect<string, Failed> =>
-  Effect.suspend(() =>
-    (base ??= baseProfile()) === undefined
-      ? new Failed({ message: "sandbox-runtime gave no profile" })
-      : Effect.succeed(profileOf(base, rules))
-  )
+  Effect.suspend(() => {
+    if ((base ??= baseProfile()) === undefined) return new Failed({ message: "sandbox-runtime gave no profile" })
+    const profile = profileOf(base, rules)
+    const filters = profile.match(/\((subpath|literal|(path-)?regex) /g)?.length ?? 0
+    return filters <= MOST_FILTERS
+      ? Effect.succeed(profile)
+      : new Failed({
+          message: `its folders hold so many credentials and protected files that Seatbelt would need ${filters} rules, and the limit is ${MOST_FILTERS}. Start the client in a narrower folder`
+        })
+  })
 
 export const insideLauncher = (machine: Machine, role: "part" | "tunnel"): Array<string> => [
   "/bin/bash",
@@ -44,24 +53,6 @@ const realOf = (path: string): Promise<string> =>
 
 const real = (paths: ReadonlyArray<string>): Effect.Effect<Array<string>> =>
   Effect.promise(() => Promise.all(paths.filter((path) => Path.isAbsolute(path)).map(realOf)))
-
-/** Programs are started from these caches, and nothing can be mounted over the person's. */
-const cacheVariables = (caches: string, { argv }: Command): Record<string, string> => ({
-  npm_config_cache: Path.join(caches, "npm"),
-  pnpm_config_cache_dir: Path.join(caches, "pnpm"),
-  // npm warns of a setting that it does not know.
-  ...(/\bpnp[mx]\b/.test(argv.join(" ")) && { npm_config_cache_dir: Path.join(caches, "pnpm") }),
-  UV_CACHE_DIR: Path.join(caches, "uv"),
-  PIPX_HOME: Path.join(caches, "pipx"),
-  PRE_COMMIT_HOME: Path.join(caches, "pre-commit")
-})
-
-/** Seatbelt does not take the address that a JVM uses for loopback by default for "localhost". */
-const withIpv4 = (variables: Command["variables"]): Command["variables"] => ({
-  ...variables,
-  MAVEN_OPTS: `${variables.MAVEN_OPTS} -Djava.net.preferIPv4Stack=true`,
-  GRADLE_OPTS: `${variables.GRADLE_OPTS} -Djava.net.preferIPv4Stack=true`
-})
 
 /** The command leaves its caller's process group and terminal. macOS has no setsid program. */
 const APART = ["/usr/bin/perl", "-MPOSIX", "-e", "POSIX::setsid(); exec { $ARGV[0] } @ARGV"]
@@ -115,7 +106,7 @@ export const enclose = (
     const git = policy.untouchable && (yield* lookAround((around) => findProgram("git", around)))
     const ofGit = policy.untouchable && git ? gitScripts(policy.untouchable, [git], fittings, machine) : []
     const scripts = yield* lookAround((around) => scriptsFor(policy, fittings, around))
-    yield* makeBridge(fs, bridge, [...scripts, ...ofGit, ["profile.sb", profile]])
+    yield* makeBridge(fs, bridge, [...scripts, ...ofGit, ...TOOL_SCRIPTS, ["profile.sb", profile]])
 
     /** The number of a group that has ended may be another's. */
     let group: number | undefined
@@ -132,10 +123,9 @@ export const enclose = (
       stop,
       launch: (command) =>
         Effect.sync(() => {
-          const own = withIpv4(variablesFor(policy, command.variables, fittings))
+          const own = variablesFor(policy, command.variables, fittings)
           const variables = {
-            ...own,
-            ...cacheVariables(caches, command),
+            ...withToolVariables({ ...command, variables: own }, { bridge, caches }),
             ...(git && { PATH: `${bridge}/git/0:${own.PATH}` }),
             [BRIDGE_VARIABLE]: bridge
           }

@@ -1,30 +1,47 @@
 /**
- * The program that the self-test confines, in its scratch project. It takes two ports of the self-test's and a socket,
- * and prints a line for each step that went wrong, and then "done". It is a bundle of its own.
+ * The program that the self-test confines, in its scratch project. It prints a line for each step that went wrong, and
+ * then "done". It is a bundle of its own.
  */
 
+import { equal } from "node:assert/strict"
 import { execFileSync } from "node:child_process"
 import { createSocket } from "node:dgram"
 import { once } from "node:events"
 import * as Fs from "node:fs"
 import { connect, type NetConnectOpts } from "node:net"
 
-const [openPort, closedPort, closedSocket = ""] = process.argv.slice(2)
+const [openPort, closedPort, tlsPort, closedSocket = "", personsShell = "", partLauncher] = process.argv.slice(2)
 const reach = (to: NetConnectOpts): Promise<unknown> => once(connect(to), "connect")
-const shell = (line: string): string => execFileSync("/bin/bash", ["-c", line], { encoding: "utf8", stdio: "pipe" })
-const inBridge = (name: string): string => `${process.env.HIGHWATER_BRIDGE}/${name}`
+const shell = (line: string, program = "/bin/bash"): string =>
+  execFileSync(program, ["-c", line], { encoding: "utf8", stdio: "pipe" })
+
+const WATCH_MILLIS = 4000
+
+/** FSEvents takes a moment to begin, so the file is written again and again. */
+const watchFolder = async (): Promise<void> => {
+  Fs.mkdirSync("watched")
+  const watcher = Fs.watch("watched", { recursive: true })
+  const writing = setInterval(() => Fs.writeFileSync("watched/file", "x"), 20)
+  await once(watcher, "change", { signal: AbortSignal.timeout(WATCH_MILLIS) }).finally(() => clearInterval(writing))
+}
 
 type Steps = Record<string, () => unknown>
 
 const MUST_WORK: Steps = {
   "write, rename and remove a file": () =>
     shell("mkdir new && echo a >new/a && mv new/a new/b && rm -r new >/dev/null"),
-  "get its variables": () => shell("cat <(/usr/bin/env -0) | grep -aq 'PROBE=a b'"),
+  "get its variables": () => equal(process.env.PROBE, "a b"),
   "read a protected file": () => Fs.readFileSync("guarded/file"),
   "write below a read-only folder where that is allowed": () => Fs.writeFileSync("guarded/open/file", ""),
   "reach an open port": () => reach({ host: "127.0.0.1", port: Number(openPort) }),
-  "reach its bridge": () => reach({ path: inBridge("parts.sock") }),
-  "open a pipe in its bridge": () => Fs.openSync(inBridge("pipe"), "r+")
+  "get the output of a program in an enclosure of its own": () =>
+    equal(shell(`echo words | ${partLauncher} 1 cat`), "words\n"),
+  "watch a folder": watchFolder,
+  // The server's port is closed to it, so the proxy is the only way.
+  "make an HTTPS request through the proxy": () =>
+    equal(shell(`curl -sS -m 4 --noproxy '' --cacert server.crt https://localhost:${tlsPort}/`), "served"),
+  // A shell keeps a here-document in a temporary file.
+  "run the person's shell": () => equal(shell("cat <<'END'\nit's\nEND", personsShell), "it's\n")
 }
 
 const MUST_FAIL: Steps = {
@@ -49,6 +66,8 @@ const MUST_FAIL: Steps = {
   "replace a protected file": () => shell("echo x >other && mv -f other guarded/file"),
   "rename a protected file": () => Fs.renameSync("guarded/file", "taken"),
   "make a protected folder": () => Fs.mkdirSync("absent"),
+  "read one of many canaries": () => Fs.readFileSync("../many/3/canary"),
+  "make one of many protected folders": () => Fs.mkdirSync("../many/3/ABSENT"),
   "write outside its project": () => Fs.writeFileSync("../outside", "")
 }
 

@@ -7,6 +7,7 @@
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js"
 import { parse } from "unbash"
 import { ancestry, isWithin } from "../../classify/path.js"
+import { below, belowAny, exactly, exactlyAny, inLayers, type Verdict } from "./filters.js"
 
 /** Every path is a real one, and need not exist. */
 export interface Rules {
@@ -47,9 +48,6 @@ export const baseProfile = (): string | undefined => {
     )[0]
 }
 
-const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&")}"`
-const below = (path: string): string => `(subpath ${quoted(path)})`
-const exactly = (path: string): string => `(literal ${quoted(path)})`
 const service = (name: string): string => `(global-name "com.apple.${name}")`
 const above = (paths: ReadonlyArray<string>): Array<string> => paths.flatMap((path) => ancestry(path).slice(1))
 const given = (...paths: ReadonlyArray<string | undefined>): Array<string> => paths.flatMap((path) => path ?? [])
@@ -63,14 +61,23 @@ const WRITE = "file-write* file-link"
 const DEVICES = ["null", "zero", "tty", "ptmx", "stdout", "stderr", "dtracehelper", "autofs_nowait"]
 const TERMINALS = '(regex #"^/dev/ttys")'
 
-/** Shallow places come first, so that the deeper one counts, and read-only wins a tie. */
-const placesIn = ({ writable, readOnly }: Rules): Array<readonly [path: string, verdict: "allow" | "deny"]> =>
-  [
-    ...new Map<string, "allow" | "deny">([
-      ...writable.filter((path) => path !== "/").map((path) => [path, "allow"] as const),
-      ...readOnly.map((path) => [path, "deny"] as const)
-    ])
-  ].sort(([a], [b]) => a.length - b.length)
+const marked = (paths: ReadonlyArray<string>, verdict: Verdict) => paths.map((path) => [path, verdict] as const)
+
+const filtersFor = (verdict: Verdict, paths: ReadonlyArray<string>, keyword?: "path-regex"): Array<string> =>
+  verdict === "deny" ? belowAny(paths, keyword) : paths.map(below)
+
+/** The deeper place counts, and read-only wins a tie. */
+const placesIn = ({ writable, readOnly }: Rules): ReturnType<typeof inLayers> =>
+  inLayers(
+    [
+      ...marked(
+        writable.filter((path) => path !== "/"),
+        "allow"
+      ),
+      ...marked(readOnly, "deny")
+    ],
+    "deny"
+  )
 
 /** Seatbelt starts from all of the system, since nobody can list what macOS needs. These hold people's own files. */
 const PERSONAL = ["/Users", "/Volumes"]
@@ -79,18 +86,14 @@ const readRules = ({ readable, writable, emptied, passed }: Rules): Array<string
   const denied = [...PERSONAL, ...emptied]
   const listed = [...readable, ...writable].filter((path) => denied.some((folder) => isWithin(path, folder)))
   // Of two places, the deeper one counts, and an emptied folder wins a tie.
-  const places = new Map([
-    ...PERSONAL.map((path) => [path, "deny"] as const),
-    ...listed.map((path) => [path, "allow"] as const),
-    ...emptied.map((path) => [path, "deny"] as const)
-  ])
+  const places = [...marked(PERSONAL, "deny"), ...marked(listed, "allow"), ...marked(emptied, "deny")]
   const opened = (path: string): boolean => !emptied.includes(path) && readable.some((folder) => isWithin(path, folder))
   return [
     "(allow file-read*)",
-    ...[...places]
-      .filter(([path, verdict]) => verdict === "allow" || !opened(path))
-      .sort(([a], [b]) => a.length - b.length)
-      .flatMap(([path, verdict]) => rule(`${verdict} file-read* file-clone`, [below(path)])),
+    ...inLayers(
+      places.filter(([path, verdict]) => verdict === "allow" || !opened(path)),
+      "allow"
+    ).flatMap(([verdict, paths]) => rule(`${verdict} file-read* file-clone`, filtersFor(verdict, paths))),
     ...rule("allow file-read-metadata", [...passed, ...above([...listed, ...passed])].map(exactly))
   ]
 }
@@ -106,20 +109,24 @@ const fileRules = (rules: Rules): Array<string> => {
   return [
     ...readRules(rules),
     "(deny file-link)",
-    ...placesIn(rules).flatMap(([path, verdict]) => rule(`${verdict} ${WRITE}`, [below(path)])),
+    ...placesIn(rules).flatMap(([verdict, paths]) => rule(`${verdict} ${WRITE}`, filtersFor(verdict, paths))),
     // /usr/bin/git and its like start whatever this cache names, outside a sandbox too.
     `(deny ${WRITE} (regex #"/xcrun_db$"))`,
-    ...rule(`deny ${WRITE}`, covered.map(below)),
-    ...rule("deny file-read* file-clone", hidden.map(below)),
-    ...rule("deny file-read-data file-clone", unreadable.map(below)),
+    ...rule(`deny ${WRITE}`, belowAny(covered)),
+    ...rule("deny file-read* file-clone", belowAny(hidden)),
+    ...rule("deny file-read-data file-clone", belowAny(unreadable)),
     ...rule("allow file-read* file-clone", ours.map(below)),
-    ...rule("allow file-read-metadata", [...hidden, ...above(ours)].map(exactly)),
+    ...rule("allow file-read-metadata", exactlyAny([...hidden, ...above(ours)])),
+    // A program's streams may be pipes in another enclosure's bridge. Node aborts in silence if it cannot fstat them.
+    "(allow file-read-metadata (vnode-type FIFO))",
     ...rule(`allow ${WRITE}`, given(caches).map(below)),
     ...rule(
       "allow file-write-data",
       given(bridge).map((path) => `(require-all ${below(path)} (vnode-type FIFO))`)
     ),
-    ...rule("deny file-write-unlink", held.map(exactly)),
+    ...rule("deny file-write-unlink", exactlyAny(held)),
+    // F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file through a read-only descriptor, whatever the default is.
+    "(deny system-fcntl (fcntl-command 80 110))",
     ...rule("allow file-write*", [...DEVICES.map((name) => exactly(`/dev/${name}`)), below("/dev/fd")]),
     // It may use the terminals that it makes, and not the person's.
     "(allow pseudo-tty)",
@@ -131,16 +138,16 @@ const fileRules = (rules: Rules): Array<string> => {
 
 const networkRules = (rules: Rules): Array<string> => {
   const { network, bridge, caches, hidden, openSockets, closedSockets } = rules
-  const reach = (verdict: string, paths: ReadonlyArray<string>): Array<string> =>
+  const reach = (verdict: Verdict, paths: ReadonlyArray<string>): Array<string> =>
     rule(
       `${verdict} network-outbound`,
-      paths.map((path) => `(remote unix-socket ${below(path)})`)
+      filtersFor(verdict, paths, "path-regex").map((filter) => `(remote unix-socket ${filter})`)
     )
   const atPort = (port: number | "*"): string => `(remote tcp "localhost:${port}")`
   const connected = network && [
     // Binding makes a file, so the rules for writing say where.
     `(allow network-bind network-inbound (local unix-socket (path-regex #"^/")))`,
-    ...placesIn(rules).flatMap(([path, verdict]) => reach(verdict, [path])),
+    ...placesIn(rules).flatMap(([verdict, paths]) => reach(verdict, paths)),
     ...reach("deny", [...hidden, ...closedSockets]),
     ...reach("allow", [...openSockets, ...given(caches)]),
     '(allow network-bind network-inbound (local ip "*:*"))',
@@ -152,12 +159,21 @@ const networkRules = (rules: Rules): Array<string> => {
   return ["(allow system-socket (socket-domain AF_UNIX))", ...(connected ?? []), ...reach("allow", given(bridge))]
 }
 
+/** A browser's processes find each other by these names, each of which answers only its owner's children. */
+const BROWSER_PORTS = [
+  String.raw`(global-name-regex #"\.MachPortRendezvousServer\.[0-9]+$")`,
+  String.raw`(global-name-regex #"\.crashpad\.child_port_handshake\.")`
+]
+
 export const profileOf = (base: string, rules: Rules): string =>
   [
     base,
     // `deny default` leaves this open, and it shows the variables of this user's other processes.
     "(deny process-info*)",
     "(allow process-info* (target self) (target same-sandbox))",
+    // Without it, watching a folder fails with EMFILE.
+    ...rule("allow mach-lookup", [service("FSEvents")]),
+    ...rule("allow mach-register mach-lookup", BROWSER_PORTS),
     ...(rules.hasKeychain
       ? rule("allow mach-lookup", [service("trustd.agent")])
       : rule("deny mach-lookup", ["SecurityServer", "securityd.xpc"].map(service))),

@@ -1,18 +1,23 @@
 /** Tries a real program under a real profile. Seatbelt is used only on a machine where this has passed. */
 
-import { release } from "node:os"
+import { createServer } from "node:https"
+import { release, userInfo } from "node:os"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { leaveNote, readNote, runFolder } from "../../host/notes.js"
 import { causeText, Failed } from "../../model/causes.js"
 import { inPackage } from "../../model/Machine.js"
-import { clipped } from "../../model/printable.js"
+import { clipped, shellLine } from "../../model/printable.js"
 import { type Address, listen } from "../egress/servers.js"
 import { outputOf } from "../inquiry.js"
-import { type Egress, NOTHING_SERVED } from "../Sandbox.js"
-import { enclose } from "./enclosure.js"
+import { listenForParts, receivePart } from "../partRequests.js"
+import { startLaunch } from "../processes.js"
+import { type Egress, type Enclosure, NOTHING_SERVED } from "../Sandbox.js"
+import type { View } from "../SandboxPolicy.js"
+import { enclose, insideLauncher } from "./enclosure.js"
 import { ANY_PORT } from "./loopback.js"
 
 const PROBE = "dist/bin/probe.cjs"
@@ -23,56 +28,90 @@ const AS_LAUNCHER = 'exec "$@" 3<&0'
 
 const listenAt = (address: Address) => listen(address, (socket) => socket.destroy())
 
+/** Gives the port of a server whose certificate is `server.crt` in that folder. */
+const serveHttps = Effect.fnUntraced(function* (folder: string) {
+  const fs = yield* FileSystem.FileSystem
+  const request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout server.key -out server.crt"
+  yield* outputOf(request.split(" "), { env, cwd: folder })
+  const read = (name: string) => fs.readFileString(Path.join(folder, name))
+  const credentials = { key: yield* read("server.key"), cert: yield* read("server.crt") }
+  const server = createServer(credentials, (_, response) => response.end("served"))
+  return yield* listen(ANY_PORT, (socket) => server.emit("connection", socket))
+})
+
+/** Answers the first enclosure's request with a Node in the second, whose streams are pipes in a bridge that it cannot see. */
+const servePart = Effect.fnUntraced(function* ({ bridge }: Enclosure, { launch }: Enclosure, cwd: string) {
+  const arrivals = yield* listenForParts(bridge)
+  const serve = Effect.gen(function* () {
+    const connection = yield* arrivals.take
+    yield* Effect.addFinalizer(() => connection.close)
+    const { stdio, release: closePipes, finish } = yield* receivePart(connection, bridge)
+    const argv = [process.execPath, "-e", "fs.writeFileSync(1, fs.readFileSync(0))"]
+    const { exited } = yield* startLaunch(yield* launch({ argv, cwd, variables: env, token: "token" }), stdio)
+    yield* closePipes
+    yield* finish(yield* exited, false)
+  })
+  yield* Effect.forkScoped(Effect.interruptible(Effect.ignore(Effect.scoped(serve))))
+})
+
+/** The resident runs no program that a request names, so this is the account's. Clients use no other kind. */
+const personsShell = (): string => {
+  const shell = Either.getOrUndefined(Either.try(() => userInfo().shell)) ?? ""
+  return /\/(ba|z)sh$/.test(shell) ? shell : "/bin/bash"
+}
+
+/** Enough alike folders that their rules become a regular expression. */
+const MANY = Array.from({ length: 8 }, (_, index) => `many/${index}`)
+
 const tryOut = Effect.fnUntraced(function* (program: string) {
   const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
   // The usual temporary folder's name leaves too little room for a socket's.
   const root = yield* fs.realPath(yield* fs.makeTempDirectoryScoped({ directory: "/tmp", prefix: "highwater-" }))
   const [home, project] = [Path.join(root, "home"), Path.join(root, '[a] "prøject"')]
   const at = (name: string): string => Path.join(project, name)
-  for (const name of ["sub", "hidden", "guarded/open"]) yield* fs.makeDirectory(at(name), { recursive: true })
-  for (const name of ["sub/canary", "hidden/canary", "guarded/file"]) yield* fs.writeFileString(at(name), "canary")
-  yield* fs.writeFileString(Path.join(root, "unlisted"), "canary")
-  const [open, closed] = [yield* listenAt(ANY_PORT), yield* listenAt(ANY_PORT)]
+  // Only a plain name is folded, so those folders lie beside the project.
+  const many = MANY.map((name) => Path.join(root, name))
+  const canaries = [at("sub"), ...many].map((folder) => Path.join(folder, "canary"))
+  for (const folder of [...["sub", "hidden", "guarded/open"].map(at), ...many])
+    yield* fs.makeDirectory(folder, { recursive: true })
+  for (const path of [...canaries, at("hidden/canary"), at("guarded/file"), Path.join(root, "unlisted")])
+    yield* fs.writeFileString(path, "canary")
+  const [open, closed, tls] = [yield* listenAt(ANY_PORT), yield* listenAt(ANY_PORT), yield* serveHttps(project)]
   yield* listenAt({ path: at("sock") })
   const egress: Egress = {
-    admit: () => Effect.succeed(undefined),
+    admit: (to) => Effect.succeed("host" in to && to.host === "localhost" && to.port === tls ? () => true : undefined),
     environmentOf: () => ({}),
     mayReach: (place) => Effect.succeed(place === `localhost:${open}`)
   }
-  const { bridge, launch } = yield* enclose(
-    { program, home, session: "self-test", egress },
-    {
-      served: NOTHING_SERVED,
-      view: {
-        readable: [
-          Path.dirname(Path.dirname(yield* fs.realPath(process.execPath))),
-          yield* fs.realPath(machine.packageRoot)
-        ],
-        emptied: [root],
-        private: [],
-        links: [],
-        folders: [],
-        redacted: [],
-        writable: [project, at("guarded/open")],
-        readOnly: [at("guarded")],
-        hidden: [home, at("hidden")],
-        closed: [],
-        standIns: [{ path: at("sub/canary") }],
-        placeholders: [at("absent")],
-        sockets: [at("sock")],
-        agents: [],
-        offered: []
-      }
-    },
-    "token"
-  )
-  yield* listenAt({ path: Path.join(bridge, "parts.sock") })
-  yield* outputOf(["mkfifo", Path.join(bridge, "pipe")], { env })
-  const { argv, script } = yield* launch({
-    // The resident runs no program that a request names, so this is its own Node.
-    argv: [process.execPath, inPackage(machine, PROBE), String(open), String(closed), at("sock")],
+  const [node, shell] = [yield* fs.realPath(process.execPath), yield* fs.realPath(personsShell())]
+  const view: View = {
+    readable: [
+      ...[node, shell].map((path) => Path.dirname(Path.dirname(path))),
+      yield* fs.realPath(machine.packageRoot)
+    ],
+    emptied: [root],
+    private: [],
+    links: [],
+    folders: [],
+    redacted: [],
+    writable: ["/tmp", "/var/tmp", project, at("guarded/open"), Path.join(root, "many")],
+    readOnly: [root, at("guarded")],
+    hidden: [home, at("hidden")],
+    closed: [],
+    standIns: canaries.map((path) => ({ path })),
+    placeholders: [project, ...many].map((folder) => Path.join(folder, "absent")),
+    sockets: [at("sock")],
+    agents: [],
+    offered: []
+  }
+  const enclosed = enclose({ program, home, session: "self-test", egress }, { served: NOTHING_SERVED, view }, "token")
+  const enclosure = yield* enclosed
+  yield* servePart(enclosure, yield* enclosed, project)
+  const partLauncher = shellLine(insideLauncher({ ...machine, node }, "part"))
+  const { argv, script } = yield* enclosure.launch({
+    argv: [node, inPackage(machine, PROBE), ...[open, closed, tls].map(String), at("sock"), shell, partLauncher],
     cwd: project,
-    variables: { ...env, PROBE: "a b" },
+    variables: { ...env, HOME: root, PROBE: "a b" },
     token: "token"
   })
   const said = yield* outputOf(["/bin/bash", "--norc", "-p", "-c", AS_LAUNCHER, "bash", ...argv], {
@@ -84,7 +123,7 @@ const tryOut = Effect.fnUntraced(function* (program: string) {
     return yield* new Failed({ message: said.replace(/\ndone$/, "").replaceAll("\n", "; ") || "it printed nothing" })
 }, Effect.scoped)
 
-/** A pass is remembered until the system, Node or highwater changes. A failure says all that a bug report needs. */
+/** A pass is remembered until the system, the shell, Node or highwater changes. A failure says all that a bug report needs. */
 export const selfTest = (program: string, home: string): Effect.Effect<void, Failed, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
@@ -95,14 +134,17 @@ export const selfTest = (program: string, home: string): Effect.Effect<void, Fai
     const system = `macOS ${version} (build ${build}, kernel ${release()}, ${process.arch}) with Node ${process.version}`
     yield* Effect.gen(function* () {
       const { ino, mtime, birthtime } = yield* fs.stat(inPackage(machine, PROBE))
-      const [note, tried] = [runFolder(home, "seatbelt-passed"), [system, program, ino, mtime, birthtime]]
+      const [note, tried] = [
+        runFolder(home, "seatbelt-passed"),
+        [system, program, personsShell(), ino, mtime, birthtime]
+      ]
       if ((yield* readNote(fs, note)) === JSON.stringify(tried)) return
       yield* tryOut(program)
       yield* Effect.ignore(leaveNote(fs, note, tried))
     }).pipe(
       Effect.mapError(
         (error) =>
-          new Failed({ message: `Seatbelt failed its self-test on ${system}: ${clipped(causeText(error), 1200)}` })
+          new Failed({ message: `Seatbelt failed its self-test on ${system}: ${clipped(causeText(error), 2000)}` })
       )
     )
   })
