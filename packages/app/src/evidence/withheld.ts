@@ -63,6 +63,7 @@ export const makeWithholder = (isKnownName: IsKnownName): ((record: JournalRecor
       reason: reasonOf(record, wasSecret),
       cause: !wasSecret && causes.has(cause) ? cause : undefined,
       unkept: WITHHELD,
+      lent: [WITHHELD],
       coverage: [],
       inForce: inForce && {
         ...Struct.pick(inForce, "policy", "bases", "use", "mode", "user", "host"),

@@ -68,7 +68,7 @@ const toRow = (record: JournalRecord, summary: string, part: CommandPart | undef
   approval: record.approval,
   inDialog: record.spent,
   part: part?.kind,
-  key: part?.key && clipped(part.key),
+  keys: part?.keys?.map((key) => clipped(key)),
   call: record.callSession === undefined ? record.call : undefined
 })
 
@@ -133,7 +133,7 @@ export const pageData = (
         // Only its kind is taken from the payload, so that a request or a key is not counted as a connection.
         return Effect.map(payloadText(ledger, record), (text) => {
           const kind = commandPartOf(record, text)?.kind
-          return lacking(note, plain(undefined, kind && { kind, key: kind === "key" ? WITHHELD : undefined }))
+          return lacking(note, plain(undefined, kind && { kind, keys: kind === "key" ? [WITHHELD] : undefined }))
         })
       }
       const room = roomFor(record)

@@ -310,7 +310,7 @@ it("a command's connections and keys stand under it, and can be filtered by tool
 
 it("Find gives each call that names a file, though the results do not fit", async () => {
   const home = new Home()
-  const call = (index) => ["x", { size: 64_000, pad: "p".repeat(5000), ...(index % 10 === 0 && { path: "needle.ts" }) }]
+  const call = (index) => ["x", { size: 64_000, pad: "p".repeat(5000), ...(index % 10 === 0 && { file: "needle.ts" }) }]
   await home.play(Arr.makeBy(150, call))
   const page = await open(home)
   await find(page, "needle.ts")

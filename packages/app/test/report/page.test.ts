@@ -134,7 +134,11 @@ describe("what a command did", () => {
     const agent = await new Agent(TRUSTING).begin()
     await agent.shell("cat secrets.yaml")
     await busyCommand(agent)
-    expect((await pageOf(agent, agent.session)).figures).toMatchObject({ Calls: "3", Connections: "5" })
+    expect((await pageOf(agent, agent.session)).figures).toMatchObject({
+      Calls: "3",
+      Connections: "5",
+      "Keys lent": "(withheld)"
+    })
     expect(agent.read("page.html")).not.toMatch(/acme|orders|stranger\.example|localhost:3000/i)
   })
 })

@@ -16,19 +16,24 @@ export const busyCommand = async (agent) => {
   await agent.use("Read", { file_path: `${agent.project}/README.md` })
   await agent.inResident(["hook", agent.client], (settings) =>
     Effect.gen(function* () {
-      const { confinement, admit } = yield* openGate(settings)
       const { session, project: cwd } = agent
-      const order = { record, call: yield* confinement.callAt(record), ...input }
-      const connect = (host, port) =>
-        confinement.connect({ session, order, to: { host, port }, granted: [], ownPorts: [3000] })
-      for (let count = 0; count < 3; count++) yield* connect("localhost", 3000)
-      yield* connect(HOST, 443)
-      const actions = [{ kind: "connect", to: { host: HOST, port: "443" } }]
-      for (const more of [{ method: "POST", path: "/v1/orders" }, { lent: "ACME_API_KEY" }]) {
-        const call = { server: "builtin", tool: "connect", session, cwd, arguments: { host: HOST, ...more }, actions }
-        yield* Effect.ignore(admit(call, { during: record.seq }))
+      const gate = yield* openGate(settings)
+      const name = { server: "builtin", method: "tools/call", tool: "connect" }
+      const connect = (host, more) => {
+        const actions = [{ kind: "connect", to: { host, port: "443" } }]
+        const call = { ...name, session, cwd, arguments: { host, ...more }, actions }
+        return Effect.ignore(gate.admit(call, { during: record.seq }))
       }
-      yield* connect("stranger.example", 443)
+      const pass = (cause, more) =>
+        gate.observe(
+          { type: "message", ...name, call: record.seq, cause, reason: "it needed no verdict", ...more },
+          { sessions: [session] }
+        )
+      for (let count = 0; count < 3; count++) yield* pass("localhost:3000")
+      yield* connect(HOST)
+      yield* connect(HOST, { method: "POST", path: "/v1/orders" })
+      yield* pass(HOST, { lent: ["ACME_API_KEY"] })
+      yield* connect("stranger.example")
     })
   )
   await agent.after("Bash", input, id, "\u001b[32m12 passed\u001b[39m")

@@ -33,8 +33,8 @@ export interface Row {
   /** Set on a yes that was given in the client's own dialog. */
   readonly inDialog?: boolean | undefined
   readonly part?: PartKind | undefined
-  /** The name of the key that it lends. */
-  readonly key?: string | undefined
+  /** The names of the keys that it lends. */
+  readonly keys?: ReadonlyArray<string> | undefined
   readonly payload?: string | undefined
   /** Set if the payload is absent or cut short. */
   readonly isPartial?: boolean | undefined

@@ -13,7 +13,7 @@ export const figuresOf = ({ rows, mark, began, verification }: PageData): Array<
   const ifAny = (name: string, counted: ReadonlyArray<Row>): Array<Figure> =>
     counted.length === 0 ? [] : [[name, tally(counted)]]
   const lent = new Set(
-    parts.flatMap(({ key, outcome }) => (outcome === "refused" || outcome === "asked" ? [] : (key ?? [])))
+    parts.flatMap(({ keys, outcome }) => (outcome === "refused" || outcome === "asked" ? [] : (keys ?? [])))
   )
   return [
     ["High-water mark", mark],
