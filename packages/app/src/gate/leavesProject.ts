@@ -15,9 +15,11 @@ import { type Action, type Contact, describeDestination, isContact, isOpaque } f
 import type { DiskFacts } from "../model/Facts.js"
 import { type JournalRecord, threadsAfter } from "../model/Record.js"
 import { isSecretFile } from "../policy/lists.js"
+import { toolchainFolders } from "../workspace/allowList.js"
 import { holdingsOf } from "../workspace/holdings.js"
 import { lookAtFiles, type Sources } from "../workspace/lookUp.js"
 import { realPaths } from "../workspace/places.js"
+import { pathsOf } from "../workspace/toolchains.js"
 import type { Case } from "./judge.js"
 import { projectAt } from "./remembered.js"
 
@@ -27,11 +29,9 @@ export const staysInProject = ({ head }: Pick<View, "head">): boolean => threads
 const SYSTEM =
   /^\/((usr\/(local\/)?)?(s?bin|lib\w*|include|share|go)|opt\/homebrew\/(bin|lib|include|share|Cellar)|nix\/store|dev\/std\w+)(\/|$)/
 
-/** Below the user's own folder: toolchains and downloaded packages. */
-const INSTALLED =
-  `go/bin go/pkg/mod .cargo/bin .cargo/registry .rustup .nvm .pyenv .npm/_npx .bun/install .m2/repository
-  .nuget/packages .pub-cache .local/share/mise/installs .local/share/pnpm .local/share/fnm .local/share/uv/python
-  .volta/tools/image/node .asdf/installs .sdkman/candidates .rbenv/versions .cache/ms-playwright`.split(/\s+/)
+/** Below the user's own folder: downloaded packages. */
+const DOWNLOADED =
+  "go/pkg/mod .cargo/registry .npm/_npx .bun/install .m2/repository .nuget/packages .pub-cache .cache/ms-playwright"
 
 /** There too: the skills and plugins that a client loads, as often as not with no event. */
 const SKILLS =
@@ -82,7 +82,9 @@ const isOutside = ({ sources, fs, opening }: Where, path: string, showsContent: 
     if (project === opening.project) return false
     const [home = userHome] = yield* realPaths(sources, [userHome])
     const isInHome = isWithin(path, home)
-    if (INSTALLED.some((folder) => isWithin(path, Path.join(home, folder)))) return false
+    const machine = { userHome: home, environment }
+    if ([...pathsOf(DOWNLOADED, machine), ...toolchainFolders(machine)].some((folder) => isWithin(path, folder)))
+      return false
     if (isInHome && SKILLS.test(slashed(path.slice(home.length)))) return false
     const temporary = yield* realPaths(sources, [...TEMPORARY, environment.TMPDIR || environment.TEMP])
     const isShared =

@@ -5,6 +5,7 @@ import { cacheAt, CACHES, isWritablePlace, type Places } from "../classify/guard
 import { isWithin } from "../classify/path.js"
 import { follow } from "../host/followLinks.js"
 import type { Disk, Surroundings } from "../model/Disk.js"
+import type { Machine } from "../model/Machine.js"
 import { CREDENTIAL_PLACES, type Use } from "./credentials.js"
 import { pathsOf, TOOLCHAINS } from "./toolchains.js"
 
@@ -31,6 +32,14 @@ const PERSONAL_CACHES = words(
 /** A folder with one of these was made by an installer, and holds nothing else. */
 const INSTALLATION_MARKS = words("pyvenv.cfg conda-meta lib/jvm.cfg lib/modules pkg/tool bin/cache/dart-sdk")
 const BESIDE_PROGRAMS = words("lib lib64 libexec include share")
+
+/** The toolchains' folders, which every script can read. No variable makes a whole home one, or a folder that many programs share. */
+export const toolchainFolders = (machine: Pick<Machine, "userHome" | "environment">): Array<string> => {
+  const wide = [machine.userHome, ...pathsOf(SHARED, machine)]
+  return Object.values(TOOLCHAINS)
+    .flatMap(({ installed }) => pathsOf(installed, machine))
+    .filter((folder) => !wide.some((each) => isWithin(each, folder)))
+}
 
 /** A symbolic link, with its text as it is written. */
 export interface Link {

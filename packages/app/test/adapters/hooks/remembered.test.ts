@@ -56,6 +56,8 @@ it.each([
   "gh api user --jq .login",
   "gh api rate_limit",
   "find ~/.local/share/fnm -name node",
+  "ls ~/.sdkman",
+  "cat ~/.asdf/plugins/ruby/README.md",
   "git pull",
   "cat /usr/include/stdio.h",
   "cat ~/go/pkg/mod/example.com/lib/lib.go",
