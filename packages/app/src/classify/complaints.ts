@@ -83,3 +83,15 @@ export const heldIn = (output: string): Array<string> =>
       /(?:cannot (?:move|remove)|locked, (?:rename|rmdir)|resource busy:) ['‘]([^'’\n]{1,1000})['’].{0,2000}/gi
     )
   ].flatMap(({ 0: line, 1: name = "" }) => (/^locked|resource busy/i.test(line) ? name : []))
+
+/** A rename or a hard link between two mounts. git, pnpm and uv say so too where they go on with a copy. */
+export const crossesMounts = (output: string): boolean =>
+  /^(?!.*(warn|falling back)).{0,2000}(EXDEV: cross-device|invalid cross-device link)/im.test(output)
+
+/** The device that it did not find, or the usual one of a GPU. */
+export const lackedDevice = (output: string): string | undefined =>
+  /NVIDIA-SMI has failed|no CUDA(-capable)? (device|GPU)|Found no NVIDIA driver/i.test(output)
+    ? "/dev/nvidiactl"
+    : /KVM kernel module: No such file/.test(output)
+      ? "/dev/kvm"
+      : missingFiles(output).find((name) => /^\/dev\/(?!(fd|pts|shm|tcp|udp)\/|(tty|null|std\w+)$)[\w/-]+$/.test(name))

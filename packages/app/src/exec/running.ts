@@ -11,6 +11,7 @@ import { clipped } from "../model/printable.js"
 import { takeCopiesBack } from "../sandbox/copies.js"
 import { type Context, deskOf, type Staging } from "./Context.js"
 import { leaveNotices } from "./explain/notices.js"
+import { sayStrayStandIns } from "./explain/strayStandIns.js"
 import { noteBlocked } from "./explain/violations.js"
 import { foreignIn, noteFetched } from "./gitChanges.js"
 import type { Job } from "./Job.js"
@@ -84,6 +85,7 @@ export const afterJob = (job: Job, status: number | undefined, tried: ReadonlyAr
         if (job.isTrial && status === 0) yield* noteTrialPassed(context)
         const checkedOut = job.blind === undefined ? [] : yield* afterBlindCheckout(context, job.blind)
         yield* passOn(job, [...(yield* sayBlocked(context, tried)), ...checkedOut])
+        yield* passOn(job, yield* sayStrayStandIns(context, job))
       })
     )
     .pipe(Effect.ignore)

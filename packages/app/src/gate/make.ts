@@ -50,7 +50,7 @@ const withLeaving = (view: View, entry: Entry, label: Label = Label.lowest): Ent
   label.class !== "public" && staysInProject(view) ? { ...entry, leftProject: "read a server's message" } : entry
 
 export const make = (
-  options: Options = {}
+  options: Options & { readonly home?: string } = {}
 ): Effect.Effect<Gate, never, Ledger | LedgerStore | PolicySource | Symlinks> =>
   Effect.gen(function* () {
     const store = yield* LedgerStore
@@ -58,7 +58,7 @@ export const make = (
     const pointed = Pointers.current(store, options.client ?? Pointers.DEFAULT_CLIENT)
     const fs = Option.getOrUndefined(yield* Effect.serviceOption(FileSystem.FileSystem))
     const labels = makeFileLabels(store.documents, fs)
-    const sources = { symlinks: yield* Symlinks, machine: yield* CurrentMachine, labels, fs }
+    const sources = { symlinks: yield* Symlinks, machine: yield* CurrentMachine, labels, fs, home: options.home }
     const workings = { ledger, store, policy, sources, settings: options }
     const judge = makeJudge(workings)
     const admitter = makeAdmitter(workings, judge, oncePerBatch(pointed))

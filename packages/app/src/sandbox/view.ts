@@ -273,6 +273,8 @@ export const viewOf = (
     ...inSight.flatMap((path) => routeTo(path, disk)),
     ...personsRoutes(credentials.agents, places, disk)
   ]
+  // No client runs in such a folder, and a tool that starts a project there wants it empty.
+  const vacant = projects.slice(1).filter((project) => disk.names(project).length === 0)
   const links = new Map(ways.flatMap((route) => route.links).map((link) => [link.path, link]))
   return {
     readable: unique(readable).filter(
@@ -319,7 +321,7 @@ export const viewOf = (
     placeholders: scene.meetsPlaceholders
       ? []
       : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
-          (path) => !opened.has(path) && isShown(path)
+          (path) => !opened.has(path) && isShown(path) && !isUnder(path, vacant)
         ),
     sockets: survey.sockets.filter(isShown),
     agents: credentials.agents,

@@ -16,6 +16,8 @@ export interface Doings {
   readonly needs: Set<Need>
   /** The names of the programs. */
   readonly programs: Set<string>
+  /** Each program's words, in each folder where it may run. */
+  readonly calls: Array<{ readonly directory: string; readonly words: ReadonlyArray<string> }>
 }
 
 /** A program in the command's own text, which can be started apart from the shell. */
@@ -27,7 +29,14 @@ export interface Part extends Doings {
   readonly isFed: boolean
 }
 
-export const noDoings = (): Doings => ({ actions: [], git: [], installs: [], needs: new Set(), programs: new Set() })
+export const noDoings = (): Doings => ({
+  actions: [],
+  git: [],
+  installs: [],
+  needs: new Set(),
+  programs: new Set(),
+  calls: []
+})
 
 /** Where the shell may be. Undefined once that is not known. */
 export type Directories = ReadonlyArray<string> | undefined

@@ -73,7 +73,7 @@ export const gitUseOf = (command: string, parsed: Parsed): Omit<GitUse, "directo
     hooks: own === undefined ? ANY_HOOK : new RegExp(`${own.source}|${ANY_HOOK.source}`),
     onlyLooks: LOOKING.test(command),
     writesConfig: writesConfig(command, parsed),
-    removes: command === "clean" || (command === "submodule" && parsed.operands[0] === "deinit"),
+    removes: /^(clean |submodule deinit$|sparse-checkout (?!list$))/.test(`${command} ${parsed.operands[0]}`),
     signs: maySign
       ? parsed.has(command === "tag" ? "-su --sign" : "-S --gpg-sign")
         ? "surely"

@@ -1,6 +1,7 @@
 /** What an install will need of a sandbox, so that the person can be asked before it runs and not after it has failed. */
 
 import * as Path from "node:path"
+import * as Predicate from "effect/Predicate"
 import { lastValue, readGitConfig } from "../classify/gitConfig.js"
 import { hostOf, isRegistry, readUrl, REGISTRY } from "../classify/host.js"
 import { ancestry } from "../classify/path.js"
@@ -50,26 +51,63 @@ export const registryAction = (install: Install, around: Surroundings): Array<Ac
   return url === undefined ? [] : [{ kind: "connect", to: { host: hostOf(url), port: url.port }, isShared: true }]
 }
 
-const SETS_HOOKS = /\b(husky|lefthook|simple-git-hooks)\b|core\.hooksPath/i
+const RUNNER = /^((npx|bunx|pnpx|uvx|(pnpm|yarn|npm|uv|poetry|pipx)( exec| dlx| run)?|python3? -m)( -[\w-]*)* )?/
+const SETS_HOOKS =
+  /^(?:(husky)(?:@\S+)?(?: install| init|$)|(simple-git-hooks)|(lefthook|pre[-_]commit)(?:@\S+)? install(?: |$))/
 
-const scriptsAt = (directory: string, { disk }: Surroundings): string => {
-  const manifest = parseJson(disk.text(Path.join(directory, "package.json")))
-  return ["preinstall", "install", "postinstall", "prepare"]
-    .map((name) => textField(manifest, "scripts", name) ?? "")
-    .join("\n")
-}
+const manifestAt = (directory: string, { disk }: Surroundings): unknown =>
+  parseJson(disk.text(Path.join(directory, "package.json")))
 
 /** Whether husky has done here what it would do again at each install. */
 export const hasHusky = (directory: string, { disk }: Surroundings): boolean =>
   lastValue(readGitConfig(disk.text(Path.join(directory, ".git/config"))), "core.hookspath") === ".husky/_" &&
   disk.exists(Path.join(directory, ".husky/_/h"))
 
-/** What a script, or an install's own scripts, will write to set git's hooks up. */
-export const hookWrites = (directory: string, script: string | undefined, around: Surroundings): Array<Action> => {
-  const found = SETS_HOOKS.exec(script ?? scriptsAt(directory, around))
-  if (found === null || !around.disk.isDirectory(Path.join(directory, ".git"))) return []
-  const [, tool] = found
-  if (tool === "husky" && script === undefined && hasHusky(directory, around)) return []
-  const names = tool === undefined ? [".git/config"] : tool === "husky" ? [".git/config", ".husky"] : [".git/hooks"]
-  return names.map((name) => ({ kind: "write", path: Path.join(directory, name), isShared: true }))
+/** The same for simple-git-hooks. Undefined if the manifest gives it no hooks. */
+export const hasSimpleHooks = (directory: string, around: Surroundings): boolean | undefined => {
+  const manifest = manifestAt(directory, around)
+  const hooks = Predicate.hasProperty(manifest, "simple-git-hooks") ? manifest["simple-git-hooks"] : undefined
+  return Predicate.isRecord(hooks)
+    ? Object.entries(hooks).every(
+        ([name, line]) =>
+          typeof line !== "string" || around.disk.text(Path.join(directory, ".git/hooks", name)).endsWith(line)
+      )
+    : undefined
+}
+
+const writing = (directory: string, names: ReadonlyArray<string>, { disk }: Surroundings): Array<Action> =>
+  disk.isDirectory(Path.join(directory, ".git"))
+    ? [...new Set(names)].map((name) => ({ kind: "write", path: Path.join(directory, name), isShared: true }))
+    : []
+
+const writtenBy = (tool: string): Array<string> =>
+  tool === "husky" ? [".git/config", ".husky"] : tool === "git" ? [".git/config"] : [".git/hooks"]
+
+/** The tools with which a script sets git's hooks up. */
+const toolsIn = (script: string): Array<string> =>
+  script.split(/[;&|\n()]/).flatMap((line) => {
+    if (/\bconfig (--local )?core\.hooksPath \S/i.test(line)) return "git"
+    return SETS_HOOKS.exec(line.trim().replace(RUNNER, ""))?.slice(1).join("") ?? []
+  })
+
+/** What a program, or the package's script that it starts, will write to set git's hooks up. */
+export const hookWrites = (directory: string, line: string | undefined, around: Surroundings): Array<Action> => {
+  if (line === undefined) return hookWritesOfInstall(directory, around)
+  const name = /^(?:npm run(?:-script)?|(?:pnpm|yarn|bun)(?: run)?) (?:-\S+ )*(\S+)/.exec(line)?.[1]
+  const script = name && textField(manifestAt(directory, around), "scripts", name)
+  const tools = script ? toolsIn(script) : toolsIn(line).filter((tool) => tool !== "git")
+  return tools.length === 0 ? [] : writing(directory, tools.flatMap(writtenBy), around)
+}
+
+/** The same for an install's scripts. simple-git-hooks has one of its own. */
+export const hookWritesOfInstall = (directory: string, around: Surroundings): Array<Action> => {
+  const [manifest, hasHooks] = [manifestAt(directory, around), hasSimpleHooks(directory, around)]
+  const scripts = ["preinstall", "install", "postinstall", "prepare"].map((name) =>
+    textField(manifest, "scripts", name)
+  )
+  const named = [...scripts.join("\n").matchAll(/\b(husky|lefthook|simple-git-hooks)\b|core\.hooksPath/gi)]
+  const tools = [...named.map(([, tool = "git"]) => tool), ...(hasHooks === false ? ["simple-git-hooks"] : [])].filter(
+    (tool) => !(tool === "husky" ? hasHusky(directory, around) : tool === "simple-git-hooks" && hasHooks)
+  )
+  return writing(directory, tools.flatMap(writtenBy), around)
 }

@@ -63,8 +63,26 @@ const copying: Describe = (run) => {
     if (run.name === "mv") run.use("remove", source)
   }
   // The rest of the command may use the link, which is not there yet to be followed.
-  if (run.name === "ln") run.opaque("unbounded", "it makes a link")
+  if (run.name === "ln" || has("-l --link")) run.opaque("unbounded", "it makes a link")
 }
+
+const ENDINGS: Readonly<Record<string, string>> = { gzip: ".gz", bzip2: ".bz2", xz: ".xz" }
+
+/** It puts a packed file in each file's place, or the other way round. */
+const compressor =
+  (name: string): Describe =>
+  (run) => {
+    const [{ operands, has }, ending = ""] = [parseOptions(run, optionsOf(name)), ENDINGS[name]]
+    const unpacks = run.name !== name || has("-d --decompress")
+    for (const word of operands.filter((each) => each !== "-")) {
+      run.use("read", word)
+      if (unpacks && !word.endsWith(ending)) run.opaque("unbounded", `${run.name} chooses the names of its files`)
+      else if (!has("-ct --stdout --test")) {
+        run.save(unpacks ? word.slice(0, -ending.length) : word + ending)
+        if (!has("-k --keep")) run.use("remove", word)
+      }
+    }
+  }
 
 const permissions: Describe = (run) => {
   // A mode such as -x is no option.
@@ -90,6 +108,9 @@ export const LOCAL_PROGRAMS: ReadonlyArray<readonly [string, Describe]> = [
   ["cp mv ln", copying],
   ["chmod chown chgrp", permissions],
   ["dd", dd],
+  ["gzip gunzip", compressor("gzip")],
+  ["bzip2 bunzip2", compressor("bzip2")],
+  ["xz unxz", compressor("xz")],
   ["tee", (run) => parseOptions(run, optionsOf("tee")).operands.forEach(run.save)],
   [
     "echo",

@@ -112,6 +112,8 @@ export const invoke = (
   })
   findings.programs++
   findings.current.programs.add(first)
+  for (const directory of invocation.directories ?? ["/"])
+    findings.current.calls.push({ directory, words: [first, ...args] })
   describerOf(name, findings.trustedPrograms)(runIn(invocation.directories))
   return printed
 }

@@ -189,9 +189,27 @@ const find: Describe = (run) => {
   }
 }
 
+/** zip takes each word from -x to the next option for a pattern of what to leave out. */
+const excludedByZip = (args: ReadonlyArray<string>): Array<number> =>
+  [...args.keys()].filter((at) =>
+    /^(-x|--exclude)$/.test(args.slice(0, at + 1).findLast((word) => /^[-@]/.test(word)) ?? "")
+  )
+
+/** A pattern for the names in an archive, as one for the paths below a member. None where that is not certain. */
+const belowMember = (pattern: string, member: string): Array<string> => {
+  const start = `${member.replace(/\/+$/, "")}/`.replace(/^(\.\/)+/, "")
+  const own = pattern.replace(/^(\.\/)+/, "")
+  if (!/^[\w./*-]+$/.test(own) || own.includes("**")) return []
+  if (own.startsWith("*")) return [`!/${own}`, ...(own.startsWith("*/") && start !== "" ? [`!${own.slice(1)}`] : [])]
+  return own.startsWith(start) ? [`!/${own.slice(start.length)}`] : []
+}
+
 /** What an archive holds is known only once it is unpacked, so each of these is opaque. Its files are still followed. */
 const archiver: Describe = (run) => {
-  const args = run.args.map((word, index) => (index === 0 && run.name === "tar" ? word.replace(/^(?=\w)/, "-") : word))
+  const excluded = run.name === "zip" && run.args.length < 500 ? excludedByZip(run.args) : []
+  const args = run.args
+    .map((word, index) => (index === 0 && run.name === "tar" ? word.replace(/^(?=\w)/, "-") : word))
+    .filter((_, at) => !excluded.includes(at))
   const { operands, has, values } = parseOptions(run, optionsOf(run.name), args)
   const [archive = "-", ...members] = [
     ...values("-f --file").slice(0, 1),
@@ -204,9 +222,15 @@ const archiver: Describe = (run) => {
     // tar heeds --exclude only for the members after it. Here it counts only for a plain name, which may start or end in a star.
     const isEarly = args.findLastIndex((word) => word.startsWith("--exclude")) < args.indexOf(members[0] ?? "")
     const left = (isEarly ? values("--exclude") : []).filter((name) => /^\*?[a-z\d._-]+\*?$/.test(name))
-    const names = left.length === 0 ? undefined : left.map((name) => `!${name}`)
-    for (const member of members)
-      (folder === undefined ? run : run.within(folder)).use("read", member, { hidden: true, names })
+    const patterns = [
+      ...excluded.flatMap((at) => run.args[at] ?? []).filter((word) => !word.startsWith("-")),
+      ...(isEarly && members.join() === "." ? values("--exclude").filter((name) => name.startsWith("./")) : [])
+    ]
+    const from = folder === undefined ? run : run.within(folder)
+    for (const member of members) {
+      const names = [...left.map((name) => `!${name}`), ...patterns.flatMap((pattern) => belowMember(pattern, member))]
+      from.use("read", member, { hidden: true, names: names.length === 0 ? undefined : names })
+    }
     return run.save(archive)
   }
   run.use("read", archive)

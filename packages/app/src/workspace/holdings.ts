@@ -1,6 +1,7 @@
 /** What a folder holds that has a label, for a call that reads or copies all of it. */
 
 import * as Path from "node:path"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { needsLook } from "../classify/files.js"
 import { comparablePath, isWithin } from "../classify/path.js"
@@ -25,10 +26,12 @@ export const holdingsOf = (
 ): Effect.Effect<Array<string>, LedgerError> =>
   Effect.gen(function* () {
     const where = { policy, facts: { directories, disk: {} } }
-    const isWanted = names === undefined ? () => true : textTest(names)
+    const [ofNames, ofPaths] = Arr.partition(names ?? [], (name) => name.startsWith("!/"))
+    const [byName, byPath] = [textTest(ofNames), textTest(ofPaths)]
+    const isWanted = (path: string): boolean => byName(Path.basename(path)) && byPath(path.slice(root.length))
     const isLabelled = (path: string): boolean => isSecretFile(path, where) || needsLook(path)
     const index = yield* labels.read
-    const found = index.within(root).filter((path) => path !== root && isWanted(Path.basename(path)))
+    const found = index.within(root).filter((path) => path !== root && isWanted(path))
     if (!isWalked) return found
     /** Where each folder that a link leads to is reached. */
     const reached = new Map<string, string>()
@@ -45,7 +48,7 @@ export const holdingsOf = (
           const path = Path.join(folder, name)
           holdsHome ||= protectedPaths.includes(comparablePath(path, policy.platform))
           if (type === "link") links.push(path)
-          if (type !== "folder" && isLabelled(path) && isWanted(name)) found.push(asReached(path))
+          if (type !== "folder" && isLabelled(path) && isWanted(asReached(path))) found.push(asReached(path))
         }
         linkCount += links.length
         // A link costs as much as a folder, so past the limit none is followed.

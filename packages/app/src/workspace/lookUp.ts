@@ -32,6 +32,8 @@ export interface Sources {
   readonly machine: Machine
   /** Without one, a file is judged by its name alone. */
   readonly fs: FileSystem.FileSystem | undefined
+  /** highwater's own, if it has one on this machine. */
+  readonly home?: string | undefined
 }
 
 export interface Question {

@@ -27,6 +27,9 @@ import type { DiskFacts, Opening } from "../model/Facts.js"
 import type { Policy } from "../policy/Policy.js"
 import { UNKNOWN_FOLDER } from "../shell/Findings.js"
 import type { Sources } from "./lookUp.js"
+import { mayBeNewPlace, newFoldersAround } from "./newFolders.js"
+
+type Begun = Opening & { readonly directory: string; readonly session?: string | undefined }
 
 /** The last two are macOS's. */
 const TEMPORARY = ["/tmp", "/var/tmp", "/private/tmp", "/var/folders"]
@@ -103,7 +106,7 @@ const protectedByGit = (sources: Sources, checkout: Checkout): Effect.Effect<Arr
 const findPlaces = (
   sources: Sources,
   policy: Policy,
-  { directory, folders = [], remotes = [] }: Opening & { readonly directory: string },
+  { directory, folders = [], remotes = [] }: Begun,
   roots: ReadonlyArray<string>
 ): Effect.Effect<Places> =>
   Effect.gen(function* () {
@@ -147,14 +150,10 @@ const findPlaces = (
     }
   })
 
-/**
- * `named` are the paths that the call names. A checkout that holds one is a place of work too. Equal places are the same
- * object.
- */
-export const placesOf = (
+const placesAround = (
   sources: Sources,
   policy: Policy,
-  opening: Opening & { readonly directory: string },
+  opening: Begun,
   named: ReadonlyArray<string>
 ): Effect.Effect<Places> => {
   const { directory, folders, remotes } = opening
@@ -168,11 +167,21 @@ export const placesOf = (
   )
 }
 
+/**
+ * `named` are the paths that the call names. A checkout that holds one is a place of work too, and so is a folder that the
+ * conversation has made. Equal places are the same object.
+ */
+export const placesOf: typeof placesAround = Effect.fnUntraced(function* (sources, policy, opening, named) {
+  const [{ fs, home }, { session, folders = [] }] = [sources, opening]
+  const made = fs && home && session ? yield* newFoldersAround(fs, home, session, realPaths(sources, named)) : []
+  return yield* placesAround(sources, policy, { ...opening, folders: [...folders, ...made] }, named)
+})
+
 /** The paths among these actions whose writing is protected by where they are. */
 export const outsidePlaces = (
   sources: Sources,
   policy: Policy,
-  opening: Opening & { readonly directory: string },
+  opening: Begun,
   actions: ReadonlyArray<Action>,
   symlinks: DiskFacts["symlinks"]
 ): Effect.Effect<Array<string>> =>
@@ -188,17 +197,13 @@ export const outsidePlaces = (
       opening,
       written.map(({ path }) => Path.dirname(realOf(path)))
     )
-    // A new checkout that the call makes in plain sight is a place of work from the start.
     const made = written
-      .filter(
-        (action) => ("makes" in action && action.makes === "checkout") || ("repository" in action && action.repository)
-      )
-      .map(({ path }) => realOf(path))
-      .filter((path) => mayBeProject(path, sources.machine))
-      .filter((path) =>
-        [places.userHome, ...places.projects.map((each) => Path.dirname(each))].some((near) => isWithin(path, near))
-      )
-    const fresh = yield* consult(sources.fs, (disk) => made.filter((path) => disk.names(path).length === 0))
+      .filter((action) => ("makes" in action && action.makes) || ("repository" in action && action.repository))
+      .map((action) => ({ path: realOf(action.path), isFolder: "makes" in action && action.makes === "folder" }))
+      .filter(({ path }) => mayBeNewPlace(path, places, sources.machine))
+    const fresh = yield* consult(sources.fs, (disk) =>
+      made.flatMap(({ path, isFolder }) => ((isFolder ? disk.exists(path) : disk.names(path).length > 0) ? [] : path))
+    )
     const all = { ...places, projects: [...places.projects, ...fresh] }
     return written
       .map(({ path }) => path)

@@ -3,7 +3,9 @@
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import {
+  crossesMounts,
   deniedFiles,
+  lackedDevice,
   lacksCredential,
   lacksNamespace,
   lacksNetwork,
@@ -204,6 +206,20 @@ const sayStopped = (conversation: Conversation, call: Call, output: string): Sta
         `credentials are hidden from a confined command. Put ${SECRETS_WANTED} before it if it needs them, which counts as reading a secret.`
       ]
     const { platform } = yield* CurrentMachine
+    if (platform === "linux" && crossesMounts(output))
+      return [
+        "in a sandbox, each project and the temporary folder are separate mounts, so no rename or hard link can cross between them. Set TMPDIR to a folder in the project for this command, or copy the file."
+      ]
+    const device = platform === "linux" ? lackedDevice(output) : undefined
+    const { writable } = (yield* conversation.gate.policy).policy
+    if (
+      device !== undefined &&
+      !writable.some((path) => isWithin(device, path)) &&
+      (yield* lookAround(({ disk }) => disk.exists(device)))
+    )
+      return [
+        `${clipped(device, 300)} is hidden from a confined command. The person can add each device that it needs to paths.writable in the policy.`
+      ]
     const port = platform === "darwin" ? refusedPort(output) : undefined
     if (port !== undefined)
       return [

@@ -27,6 +27,7 @@ import { type Context, countAsRead, type Staging } from "../Context.js"
 import { storedBy } from "../gitChanges.js"
 import type { Settings } from "../Settings.js"
 import { foldersAroundNew, unseenReads } from "./allowed.js"
+import { linksAcrossMounts } from "./hardLinks.js"
 import { sceneFor } from "./scene.js"
 import { stage, withRealPaths } from "./stage.js"
 import type { Staged } from "./Staged.js"
@@ -84,6 +85,7 @@ const needsOwnSandbox = (context: Context, scene: Scene, part: Part): Staging<bo
   Effect.gen(function* () {
     const needsMachine = part.needs.has("processes") || part.actions.some(({ kind }) => kind === "escape")
     if (needsMachine || (["git", "gh", "ssh"] as const).some((need) => part.needs.has(need))) return true
+    if (yield* linksAcrossMounts(context, scene, part)) return true
     const grants = yield* withRealPaths(context, yield* grantsFor(atBest(part), grantable(atBest(part))))
     return (grants.hosts.length > 0 && context.order?.record.sends !== "none") || (yield* goesBeyond(scene, grants))
   })

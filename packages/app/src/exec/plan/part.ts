@@ -22,6 +22,7 @@ import { needsOnlyProcesses } from "../../shell/exceptions.js"
 import type { Doings } from "../../shell/Findings.js"
 import type { GitUse } from "../../shell/Run.js"
 import { isHarmlessSetting, steersPrograms } from "../../shell/variables.js"
+import { noteNewFolders } from "../../workspace/newFolders.js"
 import { searchPath } from "../../workspace/places.js"
 import { type Context, countAsRead, deskOf, type Staging, textsOf } from "../Context.js"
 import { foreignIn, sourcesOf } from "../gitChanges.js"
@@ -29,6 +30,7 @@ import { workflowsPushedBy } from "../pushedWorkflows.js"
 import { submodulesRun } from "../submodules.js"
 import { runningIn } from "../watch.js"
 import { unjudgedReads, unseenReads } from "./allowed.js"
+import { COPIED_INSTEAD, linksAcrossMounts, withoutLinking } from "./hardLinks.js"
 import { goesBeyond } from "./line.js"
 import { sceneFor } from "./scene.js"
 import { asCommand, asProgram, BASH } from "./shells.js"
@@ -169,6 +171,11 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
     const [part] = reading.parts
     if (part === undefined || reading.parts.length > 1 || reading.shell.actions.length > 0) return yield* inBase(asked)
 
+    if (yield* linksAcrossMounts(context, scene, part)) {
+      const plan = yield* planPart(context, from, { ...request, argv: withoutLinking(argv) })
+      return "lines" in plan ? { ...plan, lines: [...plan.lines, COPIED_INSTEAD] } : plan
+    }
+
     const PATH = safePath(
       asked.PATH,
       scene,
@@ -220,6 +227,7 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
       return {
         refusal: `${argv[0]} was not started: ${clipped(stray, 300)} is a link out of git's own folder, or could hide one, and git would follow it with its grants. Remove it, or put HIGHWATER_UNCONFINED=1 before the command.`
       }
+    if (argv[0] === "mkdir") yield* noteNewFolders(deskOf(context), grants.writes, scene.places)
     yield* countExposedCopy(context, scene, part)
     yield* countShown(context, scene, part, grants)
     const words = yield* sparingPlaceholders(argv, part, scene, grants.trees)

@@ -2,7 +2,9 @@
 
 import { randomUUID } from "node:crypto"
 import * as Path from "node:path"
+import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { DurableFile } from "highwater/state"
 import { isGuardedName, isWritablePlace } from "../../classify/guarded.js"
 import { isWithin } from "../../classify/path.js"
 import { isDotenv } from "../../classify/secrets/index.js"
@@ -111,7 +113,13 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
     const shared = (order?.call.actions ?? []).flatMap((action) =>
       action.kind === "write" && action.isShared ? action.path : []
     )
-    const grants = { ...own, reads: wanted.reads ?? own.reads, narrowWrites: [...own.narrowWrites, ...shared] }
+    const fs = yield* FileSystem.FileSystem
+    for (const folder of shared.filter((path) => path.endsWith("/"))) yield* DurableFile.makeDirectory(fs, folder)
+    const grants = {
+      ...own,
+      reads: wanted.reads ?? own.reads,
+      narrowWrites: [...own.narrowWrites, ...shared.map((path) => path.replace(/(?<=.)\/$/, ""))]
+    }
     const credentials = credentialsFor(grants.uses, machine, scene.places)
     if (!doings.every(isPlain)) yield* makeCaches(cwd, doings)
     const allowList = yield* allowListFor(context, scene.places)

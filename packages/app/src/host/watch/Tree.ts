@@ -45,11 +45,14 @@ export class Tree<A> {
   size = 1
   readonly #root: Folder
   #updates = 0
+  #isScanned = false
   #losses: number | undefined
   #scan: Scan<A> | undefined
   #turn: Promise<unknown> = Promise.resolve()
   readonly #notes = new Map<Folder, Map<string, A>>()
   readonly #closed = new Set<Folder>()
+  /** When each last reported a change, or was found new or changed after the first scan. */
+  readonly #changed = new Map<Folder, number>()
   /** Their times are checked at each look. */
   readonly #unwatched = new Set<Folder>()
   /** The names that each folder has reported since it was last read. */
@@ -82,6 +85,10 @@ export class Tree<A> {
     return isQuiet && scan === this.#scan && this.#losses === this.watcher?.losses && this.#root.identity !== undefined
   }
 
+  changedSince(since: number): Array<string> {
+    return [...this.#changed].flatMap(([{ path }, at]) => (at >= since ? path : []))
+  }
+
   close(): void {
     this.#turn = this.#turn.then(() => this.#empty(this.#root))
   }
@@ -110,6 +117,7 @@ export class Tree<A> {
     const fresh = await this.#each(named, ([folder, name]) => this.#readEntry(folder, name))
     for (let folders = [...doubted, ...fresh]; folders.length > 0;)
       folders = await this.#each(folders, (folder) => this.#read(folder))
+    this.#isScanned = true
     return (this.#scan ??= {
       notes: [...this.#notes]
         .flatMap(([{ path }, notes]) => [...notes].map(([name, note]) => [`${path}/${name}`, note] as const))
@@ -141,6 +149,7 @@ export class Tree<A> {
     if (typeof folder.watch === "object") folder.watch.stop()
     if (folder.isDropped) return typeof watch === "object" ? (watch.stop(), []) : []
     Object.assign(folder, { identity, version: state.version, watch })
+    if (this.#isScanned) this.#changed.set(folder, Date.now())
     const isClosed = listing === "closed"
     if (isClosed !== this.#closed.has(folder)) this.#scan = undefined
     this.#closed[isClosed ? "add" : "delete"](folder)
@@ -173,6 +182,7 @@ export class Tree<A> {
 
   #watch(folder: Folder): Watch {
     const report = (event: string, name: string): void => {
+      this.#changed.set(folder, Date.now())
       if (event !== "rename" && name !== Path.basename(folder.path) && !folder.children?.has(name)) return
       const names = this.#reported.get(folder) ?? new Set()
       if (names.size <= MOST_NAMES || name === Path.basename(folder.path)) this.#reported.set(folder, names.add(name))
@@ -223,6 +233,7 @@ export class Tree<A> {
     if (typeof folder.watch === "object") folder.watch.stop()
     if ([this.#notes.delete(folder), this.#closed.delete(folder)].includes(true)) this.#scan = undefined
     this.#unwatched.delete(folder)
+    this.#changed.delete(folder)
     folder.identity = folder.version = folder.watch = folder.children = undefined
   }
 

@@ -27,6 +27,8 @@ export interface WorkspaceService {
   readonly remember: <A, E, R>(key: Key, effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   /** Reports each time that this entry comes or goes, however briefly. It is a hint, and may miss one. */
   readonly onEntry: (path: string, notify: () => void) => Effect.Effect<void, never, Scope.Scope>
+  /** The scanned folders in these roots where something has been written since then, apart from git's. It is a hint too. */
+  readonly changedFolders: (roots: ReadonlyArray<string>, since: number) => Effect.Effect<Array<string>>
   /** Starts work whose only use is to be remembered. */
   readonly prefetch: <E, R>(effect: Effect.Effect<unknown, E, R>) => Effect.Effect<void, never, R>
 }
@@ -35,6 +37,7 @@ const make = (reader: FolderReader): WorkspaceService => ({
   scan: (root, _, rule) => Effect.promise(() => new Tree(root, rule, reader).current(true)),
   remember: (_, effect) => effect,
   onEntry: () => Effect.void,
+  changedFolders: () => Effect.succeed([]),
   prefetch: () => Effect.void
 })
 

@@ -6,6 +6,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { isWithin } from "../../classify/path.js"
 import { Immediate } from "../consult.js"
 import { foldersOnDisk } from "../listings.js"
 import { Symlinks } from "../Symlinks.js"
@@ -93,8 +94,7 @@ interface Kept<A> {
   scan?: Scan<A>
 }
 
-const makeScan = (disk: Inputs): WorkspaceService["scan"] => {
-  const trees = new Recent<Kept<unknown>>(MOST_FOLDERS, ({ tree }) => tree.close())
+const makeScan = (disk: Inputs, trees: Recent<Kept<unknown>>): WorkspaceService["scan"] => {
   const update = async <A>(root: string, kept: Kept<A>): Promise<Scan<A>> => {
     const mayHaveMoved = !isCurrent(kept.way)
     if (!mayHaveMoved && kept.scan !== undefined && kept.tree.holds(kept.scan)) return kept.scan
@@ -141,8 +141,15 @@ export const layerWatching = ({ run, makeWatcher = () => new Watcher(machineLimi
     Effect.gen(function* () {
       const watcher = yield* Effect.acquireRelease(Effect.sync(makeWatcher), (own) => Effect.sync(() => own.close()))
       const [disk, scope] = [new Inputs(watcher), yield* Effect.scope]
+      const trees = new Recent<Kept<unknown>>(MOST_FOLDERS, ({ tree }) => tree.close())
       const workspace: WorkspaceService = {
-        scan: makeScan(disk),
+        scan: makeScan(disk, trees),
+        changedFolders: (roots, since) =>
+          Effect.sync(() =>
+            [...new Set([...trees.entries()].flatMap(([, { tree }]) => tree.changedSince(since)))].filter(
+              (folder) => roots.some((root) => isWithin(folder, root)) && !/\/\.git(\/|$)/.test(folder)
+            )
+          ),
         remember: makeRemember(disk),
         onEntry: (path, notify) =>
           Effect.acquireRelease(

@@ -45,12 +45,16 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
       // Residents of two builds may run at once.
       const locks = yield* SessionLock.makeFileSystem(Path.join(home, "locks", "_home"))
       const locked = locks.withLock(SessionId("documents"))
+      // A resident that was killed has left its placeholders, and they may go once its jobs have ended.
+      const sweep = Effect.ignore(Effect.whenEffect(locked(placeholders.release("")), placeholders.areLeft))
+      yield* sweep
       /** If one of these stops working, its command fails and does not run. */
       const proven = new Set<string>()
       let count = 0
 
       const open: Sandbox["open"] = Effect.fnUntraced(function* (session, egress) {
         const programs = yield* findPrograms
+        yield* Effect.addFinalizer(() => sweep)
         const holder = yield* hold(programs, home, session)
         yield* serveProxy({ path: Path.join(holder.folder, "proxy.sock") }, egress)
         const followPorts = yield* bridgePorts(programs, holder, home)

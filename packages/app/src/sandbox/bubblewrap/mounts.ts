@@ -1,7 +1,8 @@
 /** A view as bubblewrap's mounts, which start from an empty root. */
 
 import * as Path from "node:path"
-import { ancestry } from "../../classify/path.js"
+import * as Arr from "effect/Array"
+import { ancestry, isWithin } from "../../classify/path.js"
 import type { View } from "../SandboxPolicy.js"
 import type { MountPoint } from "./mountPoints.js"
 
@@ -72,7 +73,8 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
   const daemons = real([...DAEMONS, runtime])
   // A readable path that has become a link since it was chosen could lead anywhere.
   const readable = view.readable.filter((path) => path !== "/" && find(path)?.real === path)
-  const [writable, readOnly, emptied] = [real(view.writable), new Set(real(view.readOnly)), real(view.emptied)]
+  const [writable, devices] = Arr.partition(real(view.writable), (path) => isWithin(path, "/dev"))
+  const [readOnly, emptied] = [new Set(real(view.readOnly)), real(view.emptied)]
 
   /** Undefined where a mount would change nothing, or would show what is not listed. */
   const mountAt = (path: string, outer: Mount): Mount | undefined => {
@@ -159,6 +161,8 @@ export const mountsFor = (view: View, { runtime, replaced, sockets, own, find }:
         return pins.length === 0 ? [itself] : [mounting(path, isPrivate(mount) ? mount : "read"), ...pins, itself]
       }),
       ...made,
+      { words: ["--dev", "/dev"] },
+      ...devices.map((path) => ({ words: ["--dev-bind-try", path, path] })),
       // So that a write there fails, and does not seem to work.
       ...shallowFirst
         .filter(([, mount]) => mount === "hide" || mount === "empty")

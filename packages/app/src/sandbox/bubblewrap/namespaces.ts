@@ -84,8 +84,6 @@ export const makeMountSpace = (
     const proc = Path.join(holder.folder, "proc")
     const words = [
       ...mounts.flatMap(({ words, covers }) => (covers === undefined || before.get(covers) ? words : [])),
-      "--dev",
-      "/dev",
       "--die-with-parent",
       "--cap-drop",
       "ALL",

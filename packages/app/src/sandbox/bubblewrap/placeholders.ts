@@ -19,9 +19,11 @@ export const makePlaceholders = (
 ): {
   readonly take: (id: string, paths: ReadonlyArray<string>) => Effect.Effect<void, PlatformError>
   readonly release: (id: string) => Effect.Effect<void, PlatformError>
+  readonly areLeft: Effect.Effect<boolean>
 } => {
   const [running, made] = [runFolder(home, "sandboxes"), runFolder(home, "placeholders")]
   return {
+    areLeft: Effect.map(namesIn(fs, made), ({ length }) => length > 0),
     take: Effect.fnUntraced(function* (id, paths) {
       for (const folder of [running, made]) yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
       yield* fs.writeFileString(Path.join(running, id), "", { mode: 0o600 })

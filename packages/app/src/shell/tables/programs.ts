@@ -7,6 +7,10 @@ import type { Options } from "../options.js"
 
 export const DIGITS = "-0123456789"
 
+const COMPRESSOR = {
+  flags: "-123456789cdfkqtv --stdout --decompress --force --keep --quiet --test --verbose --best --fast"
+}
+
 const inert = (flags: string, values = ""): Options => ({ flags, values, isInert: true })
 
 const SUM = { flags: "-btz --binary --text --tag" }
@@ -131,7 +135,8 @@ export const OPTIONS = {
   rmdir: { flags: "-pv --ignore-fail-on-non-empty" },
   unlink: {},
   cp: {
-    flags: "-adfiHLnPpRrTuv --archive --force --no-clobber --recursive --preserve --verbose --no-target-directory",
+    flags:
+      "-adfiHlLnPpRrTuv --archive --link --force --no-clobber --recursive --preserve --verbose --no-target-directory",
     values: "-t --target-directory"
   },
   mv: { flags: "-finTuv --force --no-clobber --verbose --no-target-directory", values: "-t --target-directory" },
@@ -167,6 +172,9 @@ export const OPTIONS = {
   },
   tar: { flags: "-acjJoprtuvxzh --create --extract --list --gzip", values: "-fC --file --directory --exclude" },
   zip: { flags: `${DIGITS} -jqrXy`, values: "-x" },
+  gzip: COMPRESSOR,
+  bzip2: COMPRESSOR,
+  xz: COMPRESSOR,
   unzip: { flags: "-jlnopq", values: "-d" },
 
   curl: {
