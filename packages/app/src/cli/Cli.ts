@@ -4,15 +4,15 @@ import { Command } from "@commander-js/extra-typings"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type { Failure } from "../model/causes.js"
-import { Locations } from "./Locations.js"
+import { Locations, type PlaceFlags } from "./Locations.js"
 import { parseClient, parseSessionId, type PathReaders } from "./values.js"
 
 /** What a command does. It may give a status other than 0. */
 export type Task = Effect.Effect<number | void, Failure, FileSystem.FileSystem | Locations>
 
 export interface Cli extends PathReaders {
-  readonly program: Pick<Command, "command">
-  /** The arguments after run's "--". */
+  readonly program: Command<[], PlaceFlags>
+  /** The arguments after the "--" of run or exec. */
   readonly rest: ReadonlyArray<string>
   /** Names the task that the arguments have chosen. */
   readonly act: (task: Task) => void
@@ -20,8 +20,12 @@ export interface Cli extends PathReaders {
 
 export type Register = (cli: Cli) => void
 
-export const command = (parent: Cli["program"], name: string, description: string, example: string): Command =>
-  parent.command(name).description(description).addHelpText("after", `\nExample:\n  highwater ${example}`)
+export const command = (
+  parent: Pick<Command, "command">,
+  name: string,
+  description: string,
+  example: string
+): Command => parent.command(name).description(description).addHelpText("after", `\nExample:\n  highwater ${example}`)
 
 export const JSON_FLAG = ["--json", "print JSON"] as const
 export const YES_FLAG = ["-y, --yes", "do not ask for confirmation"] as const

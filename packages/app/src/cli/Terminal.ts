@@ -19,7 +19,7 @@ import { CannotDo, WrongCall } from "./Error.js"
 export class OutputClosed extends Data.TaggedError("OutputClosed") {}
 
 export interface Streams {
-  readonly stdin: Readable & { readonly isTTY?: boolean }
+  readonly stdin: Readable & { readonly isTTY?: boolean; readonly setRawMode?: (isRaw: boolean) => unknown }
   readonly stdout: Writable & { readonly isTTY?: boolean }
   readonly stderr: Writable & { readonly isTTY?: boolean }
 }

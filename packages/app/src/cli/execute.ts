@@ -26,9 +26,9 @@ const choose = (argv: ReadonlyArray<string>, commands: ReadonlyArray<Register>) 
       writeErr: (text) => stderr.write(text),
       outputError: (text, write) => write(printableLines(text.replace(/^error/, "highwater")))
     })
-    // What follows run's "--" is the server's, whatever it looks like.
-    const dashes =
-      argv.includes("--") && argv.slice(0, argv.indexOf("--")).includes("run") ? argv.indexOf("--") : argv.length
+    // What follows the "--" of run and exec is another program's, whatever it looks like.
+    const startsProgram = argv.slice(0, argv.indexOf("--")).some((word) => word === "run" || word === "exec")
+    const dashes = argv.includes("--") && startsProgram ? argv.indexOf("--") : argv.length
     const cli = { ...paths, program, rest: argv.slice(dashes + 1), act: (task: Task) => void (chosen = task) }
     for (const register of commands) register(cli)
 
@@ -48,8 +48,8 @@ const explain = (error: Error): Effect.Effect<number> =>
 export const execute = (argv: ReadonlyArray<string>): Effect.Effect<number, never, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     // A wrapper starts with each conversation, and loads no other command.
-    const others = argv[0] === "run" ? [] : (yield* Effect.promise(() => import("./commands/index.js"))).others
-    return (yield* choose(argv, [run, ...others])) ?? 0
+    const commands = argv[0] === "run" ? [run] : (yield* Effect.promise(() => import("./commands/index.js"))).commands
+    return (yield* choose(argv, commands)) ?? 0
   }).pipe(
     Effect.catchAll(explain),
     Effect.catchAllDefect((defect) => Effect.as(Terminal.note(`internal error: ${String(defect)}`), 1)),

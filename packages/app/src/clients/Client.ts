@@ -32,9 +32,14 @@ export interface Answer {
   readonly command?: string | undefined
 }
 
-export interface HookClient extends Client {
+/** A client whose hooks `init` installs. */
+export interface HookClient extends EventClient {
   readonly settings: (machine: Machine) => HookSettings
   readonly setup: HookSetup
+}
+
+/** Whatever sends events to the hook. */
+export interface EventClient extends Client {
   readonly tools: ToolTable
   readonly read: ReadEvent
   /** Set if it runs the hooks that were installed for other clients. Only the payload tells, since variables are inherited. */
@@ -67,6 +72,8 @@ export interface HookClient extends Client {
   readonly choosesShell?: boolean
   /** Set if one shell runs all of its commands, so that a `cd` lasts and an `exec` would end it. */
   readonly keepsShell?: boolean
+  /** Set if its commands get the person's own terminal. No job may then outlive its command, and read what is typed later. */
+  readonly sharesTerminal?: boolean
   /** Set if its rewrites have never been seen to work, so that each machine has to see that for itself. */
   readonly isUntried?: boolean
   /** The keys under which a call's result repeats a whole file that the model was not shown. */
@@ -136,6 +143,8 @@ export interface HookSetup {
   readonly limitsHere?: (settings: ReadSettings, around: Surroundings) => ReadonlyArray<string>
   /** Another file that init changes along with the hooks. */
   readonly companion?: Companion
+  /** The key of its status line in the same file, if it has one. */
+  readonly statusLine?: string
   readonly sandboxSwitch?: SandboxSwitch
 }
 

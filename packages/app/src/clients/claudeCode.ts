@@ -275,6 +275,7 @@ const setup: HookSetup = {
         ? `A hook in ${file} has args, so it runs outside the sandbox. If it runs the project's code, write it as one command line.`
         : []
     ),
+  statusLine: "statusLine",
   sandboxSwitch: {
     key: SANDBOX,
     noteKey: ["env", "HIGHWATER_SANDBOX_WAS"],

@@ -4,11 +4,14 @@ import { SessionState } from "highwater/state"
 import * as Yaml from "yaml"
 import { readEndpoint, REGISTRY } from "../classify/host.js"
 import { isWithin } from "../classify/path.js"
+import { trustEntriesFor } from "../gate/answers.js"
 import { BUILTIN, callName, TOOL_CALL } from "../model/Call.js"
 import { isCommandPart } from "../model/commandParts.js"
+import { shellWord } from "../model/printable.js"
 import { type CallRecord, isCall, type JournalRecord, type Verdict } from "../model/Record.js"
 import { isTrustedHost } from "../policy/lists.js"
 import { type Policy, rowOf } from "../policy/Policy.js"
+import { subjectIn } from "./subject.js"
 
 export interface Interruption {
   readonly verdict: Verdict
@@ -18,6 +21,11 @@ export interface Interruption {
   readonly state: string
   readonly cause: string
   readonly rule: string
+  /** Why it did not pass, and the command, URL or file of the first such call, unless that is secret. */
+  readonly reason: string
+  readonly example: string | null
+  /** The arguments of `highwater trust` that do the same as `policy`, if any do. */
+  readonly trust: ReadonlyArray<string>
   /** Lines of policy that would let such a call pass, if any would. */
   readonly policy: string | null
   count: number
@@ -38,7 +46,17 @@ export interface Tally {
 
 const isLiteral = (text: string): boolean => !/[*?[\]{}()!\\]/.test(text)
 
-const mendingOf = (record: CallRecord, state: SessionState, policy: Policy): object | undefined => {
+interface Mending {
+  readonly servers?: object
+  readonly trust?: Readonly<Record<string, ReadonlyArray<string> | true>>
+}
+
+const asArguments = ({ trust = {} }: Mending): Array<string> =>
+  Object.entries(trust).flatMap(([key, values]) =>
+    values === true ? [] : values.map((value) => `${key === "programs" ? "--program " : ""}${shellWord(value)}`)
+  )
+
+const mendingOf = (record: CallRecord, state: SessionState, policy: Policy): Mending | undefined => {
   const { server, method, tool, destination, rule } = record
   if (!/^(table|default)$/.test(rule) && record.reason?.startsWith("it ") !== true) return undefined
   if (!isLiteral(`${server} ${tool}`)) return undefined
@@ -47,6 +65,9 @@ const mendingOf = (record: CallRecord, state: SessionState, policy: Policy): obj
     const which = method === TOOL_CALL ? { tool } : { method }
     return { servers: { [server]: { rules: [{ ...which, sends: trustSuffices ? "trusted" : "none" }] } } }
   }
+  const programs = trustEntriesFor(record).flatMap(({ key, value }) => (key === "programs" ? value : []))
+  const untrusted = programs.filter((program) => !policy.trustedPrograms.includes(program))
+  if (untrusted.length > 0) return { trust: { programs: untrusted } }
   // Trust helps only where the table lets a trusted party be told, and only a place that is not trusted yet.
   if (!trustSuffices || destination === undefined || record.sends !== "public") return undefined
   if (destination === REGISTRY) return policy.settings.registries ? undefined : { trust: { registries: true } }
@@ -81,7 +102,15 @@ export const makeTally = (policy: Policy): Tally => {
       })
       const cause =
         raises.map((raise) => raise.cause ?? (callName(raise) || raise.reason)).join(" and ") || (record.reason ?? "")
-      const key = JSON.stringify([verdict, callName(record), destination, state, rule, raises.map(callName)])
+      const key = JSON.stringify([
+        verdict,
+        callName(record),
+        destination,
+        state,
+        rule,
+        record.reason,
+        raises.map(callName)
+      ])
       const mending = groups.has(key) ? undefined : mendingOf(record, state, policy)
       const group = groups.get(key) ?? {
         verdict,
@@ -90,6 +119,9 @@ export const makeTally = (policy: Policy): Tally => {
         state: SessionState.describe(state),
         cause,
         rule,
+        reason: record.reason ?? "",
+        example: subjectIn(record) ?? null,
+        trust: asArguments(mending ?? {}),
         policy: mending === undefined ? null : Yaml.stringify(mending),
         count: 0,
         sessions: []

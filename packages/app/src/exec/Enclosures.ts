@@ -33,6 +33,8 @@ export interface Enclosures {
   readonly adopt: (context: Confined) => Staging<void>
   /** Takes down what a session has no more use for. */
   readonly retire: (session: SessionId) => Effect.Effect<void>
+  /** Kills all that runs in a session's sandbox, and gives whether it is empty then. */
+  readonly clear: (session: SessionId) => Effect.Effect<boolean>
   readonly isBusy: () => boolean
 }
 
@@ -242,6 +244,19 @@ export const layer: Layer.Layer<Enclosures, never, Sandbox> = Layer.scoped(
         }).pipe(inTurn(context.session), Effect.uninterruptible),
       retire: (session) =>
         Effect.suspend(() => (Object.assign(conversations.get(session) ?? {}, { hasEnded: true }), retire(session))),
+      clear: Effect.fnUntraced(function* (session) {
+        const conversation = conversations.get(session)
+        if (conversation === undefined) return true
+        for (let tries = 0; tries < MOST_TRIES; tries++) {
+          const standing = [...conversation.standing].map(({ enclosure }) => enclosure)
+          const occupied = yield* Effect.filter(standing, ({ isOccupied }) => isOccupied)
+          if (occupied.length === 0 && !(yield* conversation.sandbox.hasProcesses))
+            return yield* Effect.as(tend(session, conversation), true)
+          for (const { stop } of occupied) yield* stop
+          yield* Effect.sleep(10 * 2 ** Math.min(tries, 4))
+        }
+        return false
+      }),
       isBusy: () => [...conversations.values()].some(({ jobs }) => jobs.size > 0)
     }
   })

@@ -1,6 +1,6 @@
 import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import type { HookClient } from "../clients/Client.js"
+import type { EventClient } from "../clients/Client.js"
 import { hookSettingsOn } from "../clients/index.js"
 import type { Gate } from "../gate/Gate.js"
 import { Gates } from "../gate/Gates.js"
@@ -29,7 +29,8 @@ export interface ConfineFlags {
   readonly trial?: boolean | undefined
 }
 
-export type Invocation = Settings & ({ readonly client: HookClient } | { readonly confine: ConfineFlags })
+export type Invocation = Settings &
+  ({ readonly client: EventClient } | { readonly confine: ConfineFlags } | { readonly statusLine: true })
 
 export type HookServices = Gates | Sandbox | FileSystem.FileSystem
 

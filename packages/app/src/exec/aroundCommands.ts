@@ -2,7 +2,7 @@
 
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import type { HookClient } from "../clients/Client.js"
+import type { EventClient } from "../clients/Client.js"
 import type { AfterEvent, BeforeEvent, HookEvent } from "../clients/events.js"
 import { modeUnder } from "../gate/admit.js"
 import type { Order } from "../gate/confinement.js"
@@ -23,7 +23,7 @@ import { hasPrefix, launcherFor, leaveOrder, withdrawOrders, withoutLauncher, wi
 import { beginTrial, hasPassedTrial, hasStarted, noteReplaced, wasReplaced } from "./takingEffect.js"
 import { NOT_CONFINED } from "./terms.js"
 
-type Conversation = Omit<Context, "order"> & { readonly client: HookClient }
+type Conversation = Omit<Context, "order"> & { readonly client: EventClient }
 
 const UNSEEN: Confiner = { by: "nobody", why: "highwater has not seen its sandbox work in this client and project" }
 

@@ -10,7 +10,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { findAncestor } from "../clients/ancestors.js"
-import type { HookClient } from "../clients/Client.js"
+import type { EventClient } from "../clients/Client.js"
 import { lookAround } from "../host/consult.js"
 import { ifThere, leaveNote, namesIn, removeIfDayOld, runFolder } from "../host/notes.js"
 import { Processes } from "../host/Processes.js"
@@ -48,7 +48,7 @@ const clientProcess = (around: Surroundings): number | undefined =>
 
 /** Whether the client starts this conversation's commands through our prefix, so that none has to be rewritten. */
 export const hasPrefix = (
-  { shellPrefix }: HookClient,
+  { shellPrefix }: EventClient,
   conversation: string,
   home: string,
   { machine, disk }: Surroundings
@@ -59,14 +59,18 @@ export const hasPrefix = (
   disk.exists(prefixPath(home))
 
 /** The shell itself tells whether it is zsh. A terminal's may be fish, which has no default for a variable. */
-const shellFlag = ({ choosesShell, keepsShell }: HookClient): string =>
+const shellFlag = ({ choosesShell, keepsShell }: EventClient): string =>
   keepsShell ? ' "--shell=$ZSH_NAME"' : choosesShell ? ' "--shell=${ZSH_NAME-}"' : ""
 
 /**
  * The command stays in sight and never runs from here, for the person to read and for their deny rules to match. Codex matches
  * those only in a script of literal words, so a variable stands inside `eval`'s.
  */
-const rewritten = ({ distrustsWords, choosesShell, keepsShell }: HookClient, line: string, command: string): string => {
+const rewritten = (
+  { distrustsWords, choosesShell, keepsShell }: EventClient,
+  line: string,
+  command: string
+): string => {
   // It is typed into a terminal, whose shell may be any. So nothing is left that could end the quotes.
   if (keepsShell) return `${line} -- '${clipped(command.replaceAll("'", '"').replace(/[^ -[\]-~]|!/g, " "), 500)}'`
   return `${distrustsWords || choosesShell ? `eval ${shellWord(`exec ${line}`)}` : `exec ${line}`}\n${command}`
@@ -83,7 +87,7 @@ export const CONFINED = "confined"
 
 /** The command that starts a confined one, where no shell prefix sees to that. */
 export const launcherFor = (
-  client: HookClient,
+  client: EventClient,
   call: Call,
   { session, seq }: JournalRecord,
   where: Where

@@ -11,12 +11,14 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import type { View } from "../ledger/View.js"
 import { type Call, commandOf, methodOf } from "../model/Call.js"
+import { isConnection } from "../model/commandParts.js"
 import { type Cover, toolCover } from "../model/Cover.js"
 import type { History } from "../model/Facts.js"
 import { trustIn } from "../model/Flow.js"
 import { canonicalJson } from "../model/json.js"
 import { clipped } from "../model/printable.js"
 import { coverageOf, type JournalRecord, type KnownEntry } from "../model/Record.js"
+import { isAmong } from "../policy/covers.js"
 import { mayTrustForSession, type Policy } from "../policy/Policy.js"
 import { remember } from "./remembered.js"
 import type { Workings } from "./Workings.js"
@@ -114,6 +116,19 @@ export const waitingIn = (view: View, now: number): Effect.Effect<Array<JournalR
     return asks.filter((ask) => isFresh(ask, now) && !settled.has(ask.approval) && settled.add(ask.approval)).reverse()
   })
 
+/**
+ * Those of them that a person still has to look at. A cut connection is asked about again with its command, and a yes
+ * there covers it.
+ */
+export const stillNeeded = (view: View, now: number): Effect.Effect<Array<JournalRecord>, LedgerError> =>
+  Effect.gen(function* () {
+    const asks = yield* waitingIn(view, now)
+    const covered = asks.some(isConnection) ? coveredBy(yield* grantsIn(view)) : []
+    const isAnswered = (ask: JournalRecord): boolean =>
+      isConnection(ask) && coverageOf(ask).length > 0 && coverageOf(ask).every((cover) => isAmong(covered, cover))
+    return asks.filter((ask) => !isAnswered(ask))
+  })
+
 export const trustedIn = (view: View): Effect.Effect<Array<Cover>, LedgerError> =>
   Effect.map(view.walk("trust"), (records) => records.flatMap(coverageOf))
 
@@ -166,6 +181,13 @@ export interface ApproveOptions {
   readonly by?: string | undefined
 }
 
+/** How far a yes reaches, where the person has chosen less than its question offered. */
+export interface Reach {
+  readonly coverage: ReadonlyArray<Cover>
+  /** Whether its lasting covers are kept for the project. */
+  readonly remembers: boolean
+}
+
 const answering = <E>(
   ledger: Ledger,
   session: SessionId,
@@ -196,12 +218,13 @@ export const approve = (
   home: Pick<Workings, "ledger" | "store">,
   session: SessionId,
   approval: string,
-  { host = false, trust: places, via, by }: ApproveOptions = {}
+  { host = false, trust: places, via, by }: ApproveOptions = {},
+  reach?: Reach
 ): Effect.Effect<void, NotApprovable | NotTrustable | LedgerError> =>
   answering(home.ledger, session, approval, (ask, now) =>
     Either.gen(function* () {
       const { server, method, tool, fingerprint, seq: call, hooks } = ask
-      const coverage = coverageOf(ask)
+      const coverage = reach?.coverage ?? coverageOf(ask)
       if (host && ask.destination === undefined) return yield* Either.left(noDestination(approval))
       const trusted = yield* trustedWith(ask, places)
       const yes: KnownEntry = {
@@ -221,7 +244,7 @@ export const approve = (
       }
       return trusted.length === 0 ? [yes] : [yes, trustEntry(trusted, by)]
     })
-  ).pipe(Effect.flatMap((ask) => remember(home, session, coverageOf(ask))))
+  ).pipe(Effect.flatMap((ask) => remember(home, session, reach?.remembers === false ? [] : coverageOf(ask))))
 
 export const decline = (
   ledger: Ledger,

@@ -11,7 +11,7 @@ import { conversationsIn, latestConversation, noteConversation } from "../ledger
 import type { LedgerError } from "../ledger/Error.js"
 import { lastReset } from "../ledger/resets.js"
 import { openingOf, sessionExists } from "../ledger/sessions.js"
-import type { Origin } from "../model/conversation.js"
+import { EXEC_CLIENT, type Origin } from "../model/conversation.js"
 import type { KnownEntry } from "../model/Record.js"
 import { realPaths } from "../workspace/places.js"
 import { staysInProject } from "./leavesProject.js"
@@ -138,8 +138,9 @@ export const begin = <R>(
       cause,
       folders: folders.length === 0 ? undefined : folders
     }
-    yield* noteConversation(store, directory, session)
-    if (project !== undefined) yield* noteConversation(store, project, session)
+    // After an exec, `status` and `log` still mean the agent's conversation.
+    for (const folder of [directory, project])
+      if (folder !== undefined) yield* noteConversation(store, folder, session, client !== EXEC_CLIENT)
     const past: KnownEntry = { type: "message", reason, leftProject: "began with another conversation's past" }
     yield* ledger.transact(session, (transaction) =>
       transaction.head === undefined

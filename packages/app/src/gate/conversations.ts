@@ -1,8 +1,9 @@
 /** The gate's side of a conversation whose events come one at a time, each perhaps to another process. */
 
 import { hash, type KeyObject } from "node:crypto"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { Label, SessionId } from "highwater/state"
+import { Label, SessionId, type SessionState } from "highwater/state"
 import { mayMatch } from "../classify/mayMatch.js"
 import { tidy } from "../classify/path.js"
 import { placesNamedIn } from "../classify/trusted.js"
@@ -23,6 +24,7 @@ import { recordedCall } from "../model/recordedCall.js"
 import type { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
 import type { Admission, Admitter, AdmitOptions } from "./admit.js"
+import { stillNeeded } from "./approvals.js"
 import { begin, type Beginning, resume, stateOf } from "./beginnings.js"
 import { staysInProject } from "./leavesProject.js"
 import { NO_RULES } from "./policyFiles.js"
@@ -72,6 +74,13 @@ export interface Conversations {
     why: Effect.Effect<string | undefined, never, R>,
     label?: Label
   ) => Effect.Effect<void, LedgerError, R>
+  /** For a status line. `waiting` leaves out the questions in the client's own dialog, since no event reports a no. */
+  readonly glance: (
+    session: SessionId
+  ) => Effect.Effect<
+    { readonly state: SessionState; readonly hasBegun: boolean; readonly waiting: number },
+    LedgerError
+  >
   /** Seals the chain, unless nothing has happened since its last seal. */
   readonly end: <R>(session: SessionId, key: Effect.Effect<KeyObject, Failure, R>) => Effect.Effect<void, Failure, R>
 }
@@ -254,6 +263,15 @@ export const makeConversations = (workings: Workings, admitter: Admitter, settle
         const reason = raises((yield* ledger.view(session)).state, label) ? yield* why : undefined
         if (reason !== undefined) yield* raiseBy(session, { type: "message", reason }, label)
       }),
+    glance: Effect.fnUntraced(function* (session) {
+      const view = yield* ledger.view(session)
+      const waiting = yield* stillNeeded(view, yield* Clock.currentTimeMillis)
+      return {
+        state: view.state,
+        hasBegun: view.head !== undefined,
+        waiting: waiting.filter(({ dialog }) => !dialog).length
+      }
+    }),
     end: (session, loadKey) =>
       Effect.gen(function* () {
         const isOpen = ({ head }: View): boolean => head !== undefined && head.record.type !== "seal"

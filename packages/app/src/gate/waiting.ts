@@ -7,11 +7,13 @@ import type { LedgerError } from "../ledger/Error.js"
 import { Ledger } from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import { payloadText } from "../ledger/payloadText.js"
+import { openingOf } from "../ledger/sessions.js"
 import type { View } from "../ledger/View.js"
 import type { Call } from "../model/Call.js"
+import { EXEC_CLIENT } from "../model/conversation.js"
 import type { JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
-import { LIFETIME_MILLIS, waitingIn } from "./approvals.js"
+import { LIFETIME_MILLIS, stillNeeded, waitingIn } from "./approvals.js"
 
 const FOLDER = "waiting"
 
@@ -63,7 +65,12 @@ export const findWaiting = (
     const inSession = (session: SessionId) =>
       Effect.gen(function* () {
         const view = yield* ledger.view(session)
-        const asks = (yield* waitingIn(view, now)).filter(({ approval }) => (only.approval ?? approval) === approval)
+        // Nothing can go on in the session of an exec that has ended.
+        if (view.head?.record.type === "seal" && (yield* openingOf(store, session))?.client === EXEC_CLIENT) return []
+        const asks =
+          only.approval === undefined
+            ? yield* stillNeeded(view, now)
+            : (yield* waitingIn(view, now)).filter(({ approval }) => approval === only.approval)
         return yield* Effect.forEach(asks, (ask) =>
           Effect.map(payloadText(ledger, ask), (payload = "") => ({
             view,

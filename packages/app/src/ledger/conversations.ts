@@ -21,7 +21,8 @@ const latestAt = (store: LedgerStore, directory: string): Effect.Effect<SessionI
 export const noteConversation = (
   store: LedgerStore,
   directory: string,
-  session: SessionId
+  session: SessionId,
+  isLatest = true
 ): Effect.Effect<void, LedgerError> =>
   Effect.gen(function* () {
     const { documents } = store
@@ -31,7 +32,7 @@ export const noteConversation = (
     yield* documents.locked(
       Effect.zipRight(
         isNew ? documents.write(member, "\n") : Effect.void,
-        documents.write(`${folderOf(directory)}.latest`, `${session}\n`)
+        isLatest ? documents.write(`${folderOf(directory)}.latest`, `${session}\n`) : Effect.void
       )
     )
   })

@@ -27,3 +27,6 @@ export const sessionOfConversation = (owner: string, id: unknown): Either.Either
 
 /** How a conversation began. A "subagent" is one whose client names no parent for it. */
 export type Origin = "new" | "fork" | "subagent" | "unseen"
+
+/** The client of the sessions of `highwater exec`, which no agent is in. */
+export const EXEC_CLIENT = "exec"

@@ -46,5 +46,7 @@ export const reasonFor = (
     return `${given ?? `the policy's rule ${clipped(rule.name)} says ${rule.verdict}`}${rule.when.length === 0 ? "" : `, and the session is ${state}`}`
   const flows = new Set((refused.length === 0 ? [STAYS] : refused).map((flow) => clipped(describeFlow(flow), 300)))
   const does = (rule === undefined && given) || `it ${[...flows].slice(0, 3).join(" and ")}`
-  return `${does}, and the session is ${state}${lackOfScheme(scope)}`
+  // Every session begins as private, so that state explains nothing.
+  const since = SessionState.equals(assessment.state, SessionState.initial) ? "" : `, and the session is ${state}`
+  return `${does}${since}${lackOfScheme(scope)}`
 }

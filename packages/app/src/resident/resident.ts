@@ -7,6 +7,7 @@ import * as Scope from "effect/Scope"
 import * as Struct from "effect/Struct"
 import type { Connection } from "highwater/control"
 import { respond } from "../adapters/hooks/respond.js"
+import { statusLine } from "../adapters/hooks/statusLine.js"
 import { HOOK_CLIENTS } from "../clients/index.js"
 import * as Enclosures from "../exec/Enclosures.js"
 import type { HookServices, Invocation } from "../exec/Settings.js"
@@ -73,11 +74,12 @@ const serveOne = (
     } = yield* readWords(connection, 4, LONGEST_REQUEST)
     const cwd = yield* Effect.orElseSucceed((yield* FileSystem.FileSystem).realPath(directory), () => directory || "/")
     const serveIt = (invocation: Invocation) =>
-      "client" in invocation
-        ? Effect.flatMap(respond(invocation.client, event, invocation), (response) =>
-            connection.write(writeResponse(response))
+      "confine" in invocation
+        ? Effect.scoped(serveLauncher(connection, invocation, invocation.confine))
+        : Effect.flatMap(
+            "client" in invocation ? respond(invocation.client, event, invocation) : statusLine(event, invocation),
+            (response) => connection.write(writeResponse(response))
           )
-        : Effect.scoped(serveLauncher(connection, invocation, invocation.confine))
     yield* asCaller(readInvocation, { argv, cwd, environment, pid: Number(pid), node }, serveIt).pipe(
       Effect.catchAllCause(
         Effect.fnUntraced(function* (cause) {

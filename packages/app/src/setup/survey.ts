@@ -12,6 +12,7 @@ import { prefixPath } from "../exec/orders.js"
 import { prefixScript } from "../exec/shellPrefix.js"
 import { lookAround } from "../host/consult.js"
 import { CurrentMachine } from "../host/CurrentMachine.js"
+import { shellLine } from "../model/printable.js"
 import { switchedBack, switchedOff } from "./clientSandbox.js"
 import { configOf, isThere, readConfigs, textIfThere } from "./configFiles.js"
 import { ConfigError, type ConfigText } from "./ConfigText.js"
@@ -19,6 +20,7 @@ import { hookCommand, withHooks, withoutHooks } from "./hookEntries.js"
 import { lastingPath } from "./lastingPath.js"
 import { type FilePlan, keepNames, planUnwrap, planWrap } from "./plan.js"
 import type { PolicyDraft } from "./PolicyDraft.js"
+import { lacksOurs, withoutStatusLine, withStatusLine } from "./statusLine.js"
 import type { Launcher } from "./wrapping.js"
 
 export interface Request {
@@ -119,6 +121,22 @@ export const survey = ({
         if ((yield* change(each, switchedBack(sandbox))).isChanged)
           notes.push({ file: each, note: "turn the client's own sandbox on again" })
     })
+    /** Those who have their own are told when their hooks are installed, and not at each later init. */
+    const showStatus = Effect.fnUntraced(function* (file: string, key: string, isNew: boolean) {
+      const { isChanged, after } = yield* change(
+        file,
+        undo ? withoutStatusLine(key) : withStatusLine(key, launcher, home)
+      )
+      if (isChanged)
+        notes.push({ file, note: `${undo ? "remove highwater's" : "show highwater's state in the"} status line` })
+      else if (isNew && !undo && lacksOurs(after, key)) {
+        const command = shellLine(["highwater", "statusline", ...launcher.flags])
+        notes.push({
+          file,
+          note: `your own status line stays; to show highwater's state there, pipe its input to: ${command}`
+        })
+      }
+    })
     const [broken, hooks] = yield* Effect.partition(clients, ({ name, setup, settings }) =>
       Effect.gen(function* () {
         const [{ prefixKey: key }, { companion, plugin, sandboxSwitch }] = [settings(machine), setup]
@@ -144,6 +162,7 @@ export const survey = ({
             notes.push(...installed.notes.map((note) => ({ file: config.file, note })))
             return configOf(config.file, installed.text)
           })
+        if (setup.statusLine !== undefined) yield* showStatus(setup.file(machine), setup.statusLine, changed.isChanged)
         if (sandboxSwitch !== undefined) yield* chooseSandbox(sandboxSwitch)
         if (changed.isChanged) hookFiles.add(changed.file)
         return outcome(hookFiles.has(changed.file))

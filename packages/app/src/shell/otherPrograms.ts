@@ -6,7 +6,7 @@ import { type Describe, ENVIRONMENT, FOUND, isComputed, type Run, UNKNOWN, UNKNO
 import { OPTIONS, optionsOf } from "./tables/programs.js"
 import { isHarmlessSetting, namesCredential, REAL_CREDENTIALS, SECRETS_WANTED } from "./variables.js"
 
-const COMMANDS_THAT_LOOSEN = String.raw`(approve|trust|init|erase|gc|hook|confine|login|logout|run|serve|seal|pins\s+accept|session\s+(new|use|recover|remove))\b`
+const COMMANDS_THAT_LOOSEN = String.raw`(approve|trust|exec|init|erase|gc|hook|confine|login|logout|run|serve|seal|pins\s+accept|session\s+(new|use|recover|remove))\b`
 const RUNS_HIGHWATER = new RegExp(
   String.raw`highwater(@[\w.^~-]+|\.cjs|\.cmd)?(\s+--?[\w-]+(=\S+|\s+[^\s-]\S*)?){0,6}\s+${COMMANDS_THAT_LOOSEN}`
 )
@@ -73,7 +73,7 @@ const highwater: Describe = (run) => {
   if (command === "doctor" || (command === "policy" && !/^(check|explain|test)$/.test(verb ?? "")))
     return run.opaque("unbounded", `highwater ${command} may start other programs`)
   const looks =
-    /^(|help|verify|summary|status|policy)$/.test(command) ||
+    /^(|help|verify|summary|status|statusline|completion|policy)$/.test(command) ||
     (/^(session|pins)$/.test(command) && /^(list|show)$/.test(verb ?? ""))
   if (looks || has("--help -h") || (command === "log" && run.args.length === 1)) return
   run.act({

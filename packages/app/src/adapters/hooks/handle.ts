@@ -4,18 +4,19 @@ import { hash } from "node:crypto"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Option from "effect/Option"
 import type { SessionId } from "highwater/state"
 import { claimedLabel } from "../../classify/claimedLabel.js"
 import { isGuardedName } from "../../classify/guarded.js"
 import { pathFrom, tidy } from "../../classify/path.js"
 import { STAND_IN } from "../../classify/secrets/index.js"
 import { telling } from "../../clients/answers.js"
-import type { Answer, HookClient } from "../../clients/Client.js"
+import type { Answer, EventClient } from "../../clients/Client.js"
 import { type AfterEvent, type BeforeEvent, type HookEvent, type ToolEvent } from "../../clients/events.js"
 import { builtinCall } from "../../clients/tools.js"
 import { afterCommand, confinerFor, orderCommand, withUnwritten } from "../../exec/aroundCommands.js"
 import { deskOf, type Staging } from "../../exec/Context.js"
-import { withEnclosures } from "../../exec/Enclosures.js"
+import { Enclosures, withEnclosures } from "../../exec/Enclosures.js"
 import { leaveNotices, takeNotices } from "../../exec/explain/notices.js"
 import { questionFor, refusalFor } from "../../exec/explain/question.js"
 import { sweepOrders, withoutLauncher } from "../../exec/orders.js"
@@ -40,6 +41,7 @@ import type { Machine } from "../../model/Machine.js"
 import { printable } from "../../model/printable.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { SECRETS_WANTED } from "../../shell/variables.js"
+import { notifyWaiting } from "../notifyWaiting.js"
 import { noteLive } from "../upkeep.js"
 import { expectMove, followMove, shellDirectory } from "./lastingShell.js"
 import { noteReviewed, sayChanged } from "./reviewed.js"
@@ -54,7 +56,7 @@ export const DOCTOR_CONVERSATION = "highwater-doctor"
 const NO_OPINION: Answer = { verdict: "allow", reason: "", question: "" }
 
 interface Context {
-  readonly client: HookClient
+  readonly client: EventClient
   readonly settings: Settings
   readonly gate: Gate
   readonly session: SessionId
@@ -170,7 +172,11 @@ const before = (context: Context, event: BeforeEvent): Staging<Answer> =>
     const { decision, record, refusal } = admission
     const wording = { policy: (yield* gate.policy).policy, homeFlags: settings.homeFlags }
     const reason = refusal === undefined ? "" : refusalFor(refusal, decision, wording)
-    if (refusal !== undefined && !record.dialog) return { verdict: "deny", reason, question: "" }
+    if (refusal !== undefined && !record.dialog) {
+      if (refusal.approval !== undefined)
+        yield* notifyWaiting(session, (yield* gate.confinement.openingOf(session))?.directory)
+      return { verdict: "deny", reason, question: "" }
+    }
     const command = yield* prepare(context, event, call, admission)
     return refusal === undefined
       ? { ...NO_OPINION, command }
@@ -183,7 +189,7 @@ const before = (context: Context, event: BeforeEvent): Staging<Answer> =>
   })
 
 /** The call's own record has the change, so a copy of the whole file would only make each edit as large as the file. */
-const resultBytes = ({ wholeFileKeys }: HookClient, { tool, result }: AfterEvent): Buffer => {
+const resultBytes = ({ wholeFileKeys }: EventClient, { tool, result }: AfterEvent): Buffer => {
   const keys = wholeFileKeys?.(tool) ?? []
   const leftOut = (key: string, value: unknown): unknown =>
     keys.includes(key) && typeof value === "string"
@@ -247,10 +253,20 @@ const begin = ({ client, gate, session }: Context, event: HookEvent) =>
     )
   })
 
+const endJobs = (session: SessionId): Effect.Effect<void, Failed> =>
+  Effect.gen(function* () {
+    const enclosures = Option.getOrUndefined(yield* Effect.serviceOption(Enclosures))
+    if (enclosures !== undefined && !(yield* enclosures.clear(session)))
+      yield* new Failed({
+        message: "a process of the command still runs and can read this terminal, so close the terminal"
+      })
+  })
+
 const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "other" }>) =>
   Effect.gen(function* () {
     const [{ client, settings, gate, session }, { cwd }] = [context, event]
     yield* withEnclosures(({ adopt }) => adopt({ gate, settings, session, order: undefined }))
+    if (event.kind === "after" && client.sharesTerminal) yield* endJobs(session)
     const found = [...(yield* checkSession(gate, deskOf(context))), ...(yield* keepEdits(context))]
     if (event.kind !== "after") yield* leaveNotices(deskOf(context), found)
     switch (event.kind) {
@@ -276,7 +292,7 @@ const answerTo = (context: Context, event: Exclude<HookEvent, { kind: "end" | "o
     }
   })
 
-const contextOf = (client: HookClient, event: HookEvent, settings: Settings): Staging<Context> =>
+const contextOf = (client: EventClient, event: HookEvent, settings: Settings): Staging<Context> =>
   Effect.gen(function* () {
     const own = yield* sessionOfConversation(client.name, event.conversation)
     const parent = event.parent === undefined ? undefined : yield* sessionOfConversation(client.name, event.parent)
@@ -295,7 +311,12 @@ const contextOf = (client: HookClient, event: HookEvent, settings: Settings): St
   })
 
 /** What to print, if anything. */
-export const handle = (client: HookClient, event: HookEvent, settings: Settings, isOwnEntry = true): Staging<unknown> =>
+export const handle = (
+  client: EventClient,
+  event: HookEvent,
+  settings: Settings,
+  isOwnEntry = true
+): Staging<unknown> =>
   Effect.gen(function* () {
     const context = yield* contextOf(client, event, settings)
     const [{ session }, { conversations }] = [context, context.gate]

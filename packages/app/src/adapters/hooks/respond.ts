@@ -3,7 +3,7 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import type { HookClient } from "../../clients/Client.js"
+import type { EventClient } from "../../clients/Client.js"
 import type { HookEvent } from "../../clients/events.js"
 import { senderOf } from "../../clients/index.js"
 import { hasPrefix, prefixPath } from "../../exec/orders.js"
@@ -28,7 +28,7 @@ const printing = (output: unknown): HookResponse => ({
 })
 
 /** Any tool may set off a hook of the person's, and an outdated prefix would run that with no sandbox. */
-const checkPrefix = (client: HookClient, { kind, conversation }: HookEvent, { home, homeFlags }: Settings) =>
+const checkPrefix = (client: EventClient, { kind, conversation }: HookEvent, { home, homeFlags }: Settings) =>
   Effect.whenEffect(
     Effect.failSync(
       () => new Failed({ message: `its shell prefix is out of date until \`highwater init${homeFlags}\` is run` })
@@ -43,7 +43,7 @@ const checkPrefix = (client: HookClient, { kind, conversation }: HookEvent, { ho
   )
 
 export const respond = (
-  named: HookClient,
+  named: EventClient,
   text: string,
   settings: Settings
 ): Effect.Effect<HookResponse, never, HookServices> =>

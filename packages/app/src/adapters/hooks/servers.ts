@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import { Label, type SessionId } from "highwater/state"
 import { isWithin } from "../../classify/path.js"
 import { claudeCode } from "../../clients/claudeCode.js"
-import type { HookClient } from "../../clients/Client.js"
+import type { EventClient } from "../../clients/Client.js"
 import type { McpCall, ToolEvent } from "../../clients/events.js"
 import { serverKeysIn } from "../../clients/folders.js"
 import { toolIn } from "../../clients/tools.js"
@@ -25,7 +25,7 @@ export interface Target {
   readonly orElse?: Label | undefined
 }
 
-const wrappersFor = ({ name, readsSharedFile }: HookClient, home: string) =>
+const wrappersFor = ({ name, readsSharedFile }: EventClient, home: string) =>
   Effect.map(
     Effect.flatMap(FileSystem.FileSystem, (fs) => runningWrappers(fs, home)),
     (all) => all.filter(({ client }) => [name, "default", readsSharedFile && claudeCode.name].includes(client))
@@ -43,7 +43,7 @@ const wrapperOf = (wrappers: ReadonlyArray<Wrapped>, client: string, key: string
 }
 
 const possibleCalls = (
-  { name: client, unnamedServers }: HookClient,
+  { name: client, unnamedServers }: EventClient,
   event: ToolEvent,
   wrappers: ReadonlyArray<Wrapped>,
   settings: Settings
@@ -70,7 +70,7 @@ const possibleCalls = (
 
 /** Where the event fits several servers, the call is that of the one whose verdict is the strictest. */
 export const targetOf = (
-  client: HookClient,
+  client: EventClient,
   event: ToolEvent,
   session: SessionId,
   settings: Settings

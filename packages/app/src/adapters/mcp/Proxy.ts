@@ -81,11 +81,12 @@ export const make = (relay: Relay, { client, server, maxMessage, note }: Options
         const steps = lines.splice(0, BATCH_LINES).map((line) => Effect.either(handle(line)))
         const [only] = steps
         const outcomes = only !== undefined && steps.length === 1 ? [yield* only] : yield* pool.all(asOneBatch(steps))
-        const outbox: Outbox = { toServer: [], toClient: [], notes: [] }
+        const outbox: Outbox = { toServer: [], toClient: [], notes: [], waiting: [] }
         for (const outcome of outcomes) if (Either.isRight(outcome)) outcome.right(outbox)
         if (outbox.toServer.length > 0) yield* toServer(outbox.toServer)
         if (outbox.toClient.length > 0) yield* send(client, outbox.toClient)
         for (const text of outbox.notes) yield* note(text)
+        for (const session of outbox.waiting) yield* relay.notifyWaiting(session)
         for (const outcome of outcomes) if (Either.isLeft(outcome)) return yield* outcome.left
         working[from] = lines.length > 0
       }

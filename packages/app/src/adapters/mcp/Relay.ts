@@ -13,6 +13,8 @@ export interface Outbox {
   readonly toClient: Array<Buffer>
   /** For stderr. */
   readonly notes: Array<string>
+  /** The sessions of the calls that wait with no dialog to show them. */
+  readonly waiting: Array<string>
 }
 
 /**
@@ -41,6 +43,7 @@ export interface Relay {
   readonly pins: PinKeeper
   readonly oversight: Oversight
   readonly traffic: Traffic
+  readonly notifyWaiting: (session: string) => Effect.Effect<void>
   /** Why the server will answer no more, once that is so. */
   gone: string | undefined
 }

@@ -67,6 +67,7 @@ export const fromClient = (relay: Relay, prompts: Prompts): ((line: Buffer) => S
             mayPrompt && error._tag === "Refused" ? prompts.ask({ request, refusal: error }, call) : undefined
           outbox.toClient.push(prompt ?? refuse(request, refusalOf(error), relay.machine))
           if (error._tag !== "Refused") outbox.notes.push(error.message)
+          else if (prompt === undefined && error.approval !== undefined) outbox.waiting.push(error.session)
         }
     })
   })

@@ -17,6 +17,7 @@ import type { Failure } from "../../model/causes.js"
 import type { Environment } from "../../model/Machine.js"
 import { shellWord } from "../../model/printable.js"
 import type { Mode } from "../../model/Record.js"
+import { notifyWaiting } from "../notifyWaiting.js"
 import { makeAdmit } from "./announced.js"
 import * as Child from "./child/Child.js"
 import * as ControlChannel from "./child/ControlChannel.js"
@@ -125,6 +126,8 @@ export const wrap = (
     const relay = {
       ...wrapper,
       pins,
+      notifyWaiting: (session: string) =>
+        Effect.provideService(notifyWaiting(session, undefined), FileSystem.FileSystem, fs),
       admit: yield* makeAdmit(gate, home, client),
       oversight: channel,
       machine: yield* CurrentMachine,

@@ -1,9 +1,9 @@
-/** The two commands that clients run. Their own processes only pass things on, and the resident reads their flags here. */
+/** The commands that clients run. Their own processes only pass things on, and the resident reads their flags here. */
 
 import * as Path from "node:path"
-import { Argument, type Command } from "@commander-js/extra-typings"
+import { Argument, type Command, Option } from "@commander-js/extra-typings"
 import * as Effect from "effect/Effect"
-import { HOOK_CLIENTS } from "../../clients/index.js"
+import { EVENT_CLIENTS } from "../../clients/index.js"
 import type { Invocation, Settings } from "../../exec/Settings.js"
 import { ENVIRONMENT_FLAG } from "../../exec/terms.js"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
@@ -17,9 +17,14 @@ import { parseCount, pathReaders, type PathReaders } from "../values.js"
 
 const hookCommand = (program: Pick<Command, "command">, { parsePaths }: PathReaders) =>
   command(program, "hook", "answer one event of a coding agent; init sets this up", "hook claude-code < event.json")
-    .addArgument(new Argument("<client>", "whose event is on stdin").choices(HOOK_CLIENTS.map(({ name }) => name)))
+    .addArgument(new Argument("<client>", "whose event is on stdin").choices(EVENT_CLIENTS.map(({ name }) => name)))
     .option(...POLICY_FLAG, parsePaths)
     .option(`--${ENVIRONMENT_FLAG} <fd>`, "read the client's variables there, as `env -0` writes them", parseCount)
+
+const statusLineCommand = (program: Pick<Command, "command">, { parsePaths }: PathReaders) =>
+  command(program, "statusline", "print Claude Code's status line; init sets this up", "statusline < status.json")
+    .option(...POLICY_FLAG, parsePaths)
+    .addOption(new Option(`--${ENVIRONMENT_FLAG} <fd>`).hideHelp())
 
 const confineCommand = (program: Pick<Command, "command">, { parsePaths }: PathReaders) =>
   program
@@ -38,6 +43,16 @@ export const hook: Register = (cli) =>
     cli.act(new WrongCall({ message: "a hook is run by the highwater bin alone" }))
   )
 
+/** The bin passes its input on too, unless that is a terminal. */
+export const statusLine: Register = (cli) =>
+  statusLineCommand(cli.program, cli).action(() =>
+    cli.act(
+      new WrongCall({
+        message: "this reads the JSON that Claude Code gives a status line. In a terminal, run `highwater status`"
+      })
+    )
+  )
+
 export const invocationsIn =
   (home: string): ReadInvocation =>
   (argv) =>
@@ -47,8 +62,11 @@ export const invocationsIn =
       const program = makeProgram(paths).configureOutput({ writeOut: () => {}, writeErr: () => {} })
       let complete: ((settings: Omit<Settings, "policies">) => Invocation | undefined) | undefined
       hookCommand(program, paths).action((name, { policy: policies = [] }) => {
-        const client = HOOK_CLIENTS.find((each) => each.name === name)
+        const client = EVENT_CLIENTS.find((each) => each.name === name)
         complete = (settings) => client && { ...settings, policies, client }
+      })
+      statusLineCommand(program, paths).action(({ policy: policies = [] }) => {
+        complete = (settings) => ({ ...settings, policies, statusLine: true })
       })
       confineCommand(program, paths).action((_, { policy: policies = [], ...flags }) => {
         complete = (settings) => ({ ...settings, policies, confine: flags })

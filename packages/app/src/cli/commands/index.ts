@@ -1,11 +1,13 @@
 import type { Register } from "../Cli.js"
-import { approve } from "./approve.js"
+import { approve } from "./approve/index.js"
 import { blob } from "./blob.js"
+import { completion } from "./completion.js"
 import { doctor } from "./doctor.js"
 import { erase } from "./erase.js"
+import { exec } from "./exec/index.js"
 import { exportSession } from "./export.js"
 import { gc } from "./gc.js"
-import { hook } from "./hook.js"
+import { hook, statusLine } from "./hook.js"
 import { init } from "./init.js"
 import { log } from "./log.js"
 import { login } from "./login.js"
@@ -13,6 +15,7 @@ import { peek } from "./peek.js"
 import { pins } from "./pins.js"
 import { policy } from "./policy/index.js"
 import { report } from "./report.js"
+import { run } from "./run.js"
 import { seal } from "./seal.js"
 import { serve } from "./serve.js"
 import { session } from "./session/index.js"
@@ -21,27 +24,41 @@ import { summary } from "./summary.js"
 import { trust } from "./trust.js"
 import { verify } from "./verify.js"
 
-/** Every command but run, in the order of the help. */
-export const others: ReadonlyArray<Register> = [
+/** The heading in the help of the commands that follow. */
+const under =
+  (heading: string): Register =>
+  ({ program }) =>
+    void program.commandsGroup(heading)
+
+/** In the order of the help. */
+export const commands: ReadonlyArray<Register> = [
+  under("Commands:"),
   init,
   doctor,
   status,
   approve,
   trust,
-  peek,
-  login,
-  session,
-  log,
+  exec,
   summary,
+  log,
   report,
+  peek,
   policy,
+  session,
+  under("For MCP servers:"),
+  run,
+  login,
   pins,
+  under("For evidence:"),
   verify,
   seal,
   exportSession,
   erase,
   gc,
   blob,
+  under("For other programs:"),
   serve,
-  hook
+  hook,
+  statusLine,
+  completion
 ]

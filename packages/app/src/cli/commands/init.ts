@@ -11,7 +11,7 @@ import { LedgerStore } from "../../ledger/LedgerStore.js"
 import * as Pointers from "../../ledger/pointers.js"
 import { shellWord } from "../../model/printable.js"
 import type { Mode } from "../../model/Record.js"
-import { examine } from "../../setup/doctor.js"
+import { examine, type Health } from "../../setup/doctor.js"
 import { dropOriginal, keepOriginal, restoring } from "../../setup/originals.js"
 import type { Outcome } from "../../setup/plan.js"
 import { survey, type Survey } from "../../setup/survey.js"
@@ -59,6 +59,35 @@ const HOOK_WORDS = {
   install: "install highwater's hooks, beside any of your own",
   remove: "remove highwater's hooks",
   keep: "the hooks need no change"
+}
+
+const describeFiles = ({ hooks, notes }: Survey): Array<string> => {
+  const notesOn = (path: string): Array<string> => notes.flatMap(({ file, note }) => (file === path ? `  ${note}` : []))
+  return [...new Set([...hooks, ...notes].map(({ file }) => file))].flatMap((path) => {
+    const own = hooks.filter(({ file }) => file === path)
+    return [
+      ...(own.length === 0 ? [path] : []),
+      ...own.flatMap(({ client, action }) => [`${path} (client ${client})`, `  ${HOOK_WORDS[action]}`]),
+      ...notesOn(path)
+    ]
+  })
+}
+
+const RESTART = "Done. Restart the clients for it to take effect."
+
+/** A client counts as installed if its folder is there, so one that needs a further step may be one that nobody uses. */
+const conclusion = ({ ok, clients, findings }: Health): Array<string> => {
+  const names = (isGuarded: boolean): string =>
+    clients.flatMap((each) => ((each.findings.length === 0) === isGuarded ? each.client : [])).join(", ")
+  const [guarded, others] = [names(true), names(false)]
+  if (ok) return [RESTART]
+  if (guarded === "" || findings.length > clients.flatMap((each) => each.findings).length)
+    return ["", "Set-up is not finished. Take the steps above, restart the clients, and check with `highwater doctor`."]
+  return [
+    "",
+    `Guarded once you restart it: ${guarded}.`,
+    `Not guarded until you take the steps above: ${others}. Skip those of a client that you do not use.`
+  ]
 }
 
 /** A wrapper that moves to another client's session takes along what its own had seen. */
@@ -117,8 +146,7 @@ const setUp = (
         hooks: found.hooks.find(({ client }) => client === each.client)
       })),
       [
-        ...found.hooks.flatMap(({ file, client, action }) => [`${file} (client ${client})`, `  ${HOOK_WORDS[action]}`]),
-        ...found.notes.flatMap(({ file, note }) => [file, `  ${note}`]),
+        ...describeFiles(found),
         ...value
           .filter(({ servers }) => servers.length > 0)
           .flatMap(({ file, client, servers }) => [
@@ -162,21 +190,14 @@ const setUp = (
             )
           : Effect.zipRight(keepOriginal(fs, home, change), applyChange(change))
     }
-    if (json || undo)
-      return yield* Effect.as(
-        json || nothing ? Effect.void : Terminal.print("Done. Restart the clients for it to take effect."),
-        status
-      )
+    if (json || undo) return yield* Effect.as(json || nothing ? Effect.void : Terminal.print(RESTART), status)
     const health = yield* Effect.provide(examine(home, launcher, flags, files), layerSandbox)
-    const last = health.ok
-      ? "Done. Restart the clients for it to take effect."
-      : "You are not fully guarded yet. Mend those, restart the clients, and check with `highwater doctor`."
-    yield* Terminal.print("", ...describeHealth(health), ...(nothing && health.ok ? [] : [last]))
+    yield* Terminal.print("", ...describeHealth(health), ...(nothing && health.ok ? [] : conclusion(health)))
     return status
   })
 
 export const init: Register = ({ program, act, parsePaths }) =>
-  command(program, "init", "install the hooks, and guard the servers in your clients' config files", "init --dry-run")
+  command(program, "init", "set highwater up in your coding agents and MCP clients", "init --dry-run")
     .argument("[files...]", "only these config files; the known clients' own unless given", parsePaths)
     .option("--undo", "take the hooks out and unwrap the servers again")
     .option("--dry-run", "only show the change")

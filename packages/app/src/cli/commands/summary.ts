@@ -1,7 +1,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { type Interruption, makeTally } from "../../evidence/interruptions.js"
-import { counted } from "../../model/printable.js"
+import { clipped, counted } from "../../model/printable.js"
 import type { Verdict } from "../../model/Record.js"
 import { command, JSON_FLAG, type Register } from "../Cli.js"
 import { feed } from "../feed.js"
@@ -10,34 +10,40 @@ import * as Terminal from "../Terminal.js"
 import { parseSince } from "../values.js"
 import { loadPolicy } from "./policy/load.js"
 
-const describe = ({
-  count,
-  verdict,
-  call,
-  destination,
-  state,
-  cause,
-  rule,
-  policy,
-  sessions
-}: Interruption): Array<string> => [
-  "",
-  `${count} × ${verdict}: ${call}${destination === null ? "" : ` to ${destination}`}, in ${counted(sessions.length, "session")}`,
-  `  The session was ${state}. The cause, in ${sessions[0]}: ${cause}`,
-  ...(policy === null
-    ? [
-        /^(table|default)$/.test(rule)
-          ? "  No narrow line of policy removes this."
-          : `  It follows from the rule ${rule}.`
-      ]
-    : [
-        "  If that is safe, these lines remove it:",
-        ...policy
-          .trimEnd()
-          .split("\n")
-          .map((line) => `    ${line}`)
-      ])
-]
+const remedyOf = ({ rule, policy, trust }: Interruption): Array<string> => {
+  if (trust.length > 0)
+    return [
+      "If that is safe, this ends the question (add --project to keep it to one project):",
+      ...trust.map((words) => `  highwater trust ${words}`)
+    ]
+  if (policy !== null)
+    return [
+      "If that is safe, add these lines to the policy:",
+      ...policy
+        .trimEnd()
+        .split("\n")
+        .map((line) => `  ${line}`)
+    ]
+  return [
+    /^(table|default)$/.test(rule)
+      ? "Nothing that you could trust for good would let just this pass."
+      : `It follows from the rule ${rule}.`
+  ]
+}
+
+const describe = (interruption: Interruption): Array<string> => {
+  const { count, verdict, call, example, reason, state, cause, sessions } = interruption
+  return [
+    "",
+    `${call} ${verdict === "ask" ? "needed approval" : "was denied"} ${count === 1 ? "once" : `${count} times, in ${counted(sessions.length, "session")}`}`,
+    ...[
+      ...(example === null ? [] : [`${count === 1 ? "It was for" : "The first was for"}: ${clipped(example, 200)}`]),
+      `Why: ${reason}`,
+      ...(cause === reason ? [] : [`What made ${sessions[0]} ${state}: ${cause}`]),
+      ...remedyOf(interruption)
+    ].map((line) => `  ${line}`)
+  ]
+}
 
 const summarise = ({ since, json }: { since?: (now: number) => number; json?: boolean }) =>
   Effect.gen(function* () {
@@ -51,7 +57,7 @@ const summarise = ({ since, json }: { since?: (now: number) => number; json?: bo
       result.interruptions.reduce((sum, each) => sum + (each.verdict === verdict ? each.count : 0), 0)
     const { ofCommands } = result
     yield* Terminal.show(json, result, [
-      `${counted(result.calls, "call")} in ${counted(result.sessions, "session")}: ${total("ask")} with the verdict ask, and ${total("deny")} with deny.`,
+      `${counted(result.calls, "call")} in ${counted(result.sessions, "session")}: ${counted(total("ask"), "question")} and ${counted(total("deny"), "denial")}.`,
       ...(ofCommands === 0 ? [] : [`Of those, ${ofCommands} came up while a command ran, such as on a connection.`]),
       ...result.interruptions.flatMap(describe)
     ])
@@ -59,7 +65,7 @@ const summarise = ({ since, json }: { since?: (now: number) => number; json?: bo
   })
 
 export const summary: Register = ({ program, act }) =>
-  command(program, "summary", "count what was, or would have been, asked or denied", "summary --since 7d")
+  command(program, "summary", "count what was asked or denied, and show how to end each question", "summary --since 7d")
     .option("--since <when>", "only from this time, or this long ago: 30m, 2h, 7d", parseSince)
     .option(...JSON_FLAG)
     .action((flags) => act(withLedger(summarise(flags))))
