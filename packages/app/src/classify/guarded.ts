@@ -102,7 +102,7 @@ export const CACHES =
   names(`.cache .npm .pnpm-store .local/share/pnpm/store .local/state/pnpm .yarn/berry .bun/install/cache
   .cargo/registry .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate go/pkg .config/go/telemetry .m2/repository .m2/wrapper
   .gradle/caches .gradle/wrapper .gradle/daemon .gradle/native .gradle/.tmp .gradle/notifications .gradle/workers .nuget/packages
-  .pub-cache .local/state/mise Library/pnpm/store`).concat(MAC_CACHES)
+  .pub-cache Library/pnpm/store`).concat(MAC_CACHES)
 
 const MOVED_BY = {
   ".cache": "XDG_CACHE_HOME",

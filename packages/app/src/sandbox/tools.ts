@@ -9,7 +9,7 @@ import { lookAround } from "../host/consult.js"
 import type { Surroundings } from "../model/Disk.js"
 import type { Environment, System } from "../model/Machine.js"
 import type { Doings } from "../shell/Findings.js"
-import { hasHusky } from "../shell/installs.js"
+import { hasHusky, hasSimpleHooks } from "../shell/installs.js"
 
 /** A tool is in use if the command names it, or if the folder has one of its files. Its caches start so. */
 const TOOLS = [
@@ -74,10 +74,13 @@ export const toolVariables = (
     Path.resolve(environment.PNPM_HOME ?? Path.dirname(store), "store") === store &&
     !Object.keys(environment).some((name) => /^(p?npm_config_store_dir|XDG_DATA_HOME)$/i.test(name)) &&
     !settings.some((file) => /store-?dir/i.test(disk.text(file)))
+  const installsIn = (has: typeof hasSimpleHooks): boolean =>
+    doings.some(({ installs }) => installs.some(({ directory }) => has(directory, around)))
   return {
     // Its look for a newer npm would make a test run count as having read a stranger's text.
     npm_config_update_notifier: "false",
     ...(needsStore && { npm_config_store_dir: store, pnpm_config_store_dir: store }),
-    ...(doings.some(({ installs }) => installs.some(({ directory }) => hasHusky(directory, around))) && { HUSKY: "0" })
+    ...(installsIn(hasHusky) && { HUSKY: "0" }),
+    ...(installsIn(hasSimpleHooks) && { SKIP_INSTALL_SIMPLE_GIT_HOOKS: "1" })
   }
 }

@@ -55,9 +55,10 @@ export const TOOLCHAINS: Readonly<Record<string, Toolchain>> = {
   cargo: { installed: ".cargo/bin .cargo/env", settings: ".cargo/config .cargo/config.toml", use: "cargo" },
   go: { installed: "go/bin sdk .goenv $GOROOT", settings: ".config/go/env Library/Application?Support/go/env" },
   mise: {
-    installed: ".local/share/mise $MISE_DATA_DIR",
+    installed: ".local/share/mise $MISE_DATA_DIR .local/state/mise/trusted-configs $MISE_STATE_DIR/trusted-configs",
     settings: ".config/mise .mise.toml mise.toml .tool-versions $MISE_GLOBAL_CONFIG_FILE"
   },
+  direnv: { installed: ".local/share/direnv/allow", settings: ".config/direnv .direnvrc" },
   asdf: { installed: ".asdf $ASDF_DIR $ASDF_DATA_DIR", settings: ".asdfrc" },
   sdkman: { installed: ".sdkman $SDKMAN_DIR" },
   java: { installed: ".jdks .jenv .gradle/jdks Library/Java/JavaVirtualMachines $JAVA_HOME" },

@@ -131,6 +131,10 @@ const CASES = {
     shown: ["~/.cargo/bin/cargo", "~/.cargo/config.toml", "~/.rustup/settings.toml"],
     absent: ["~/.cargo/credentials.toml"]
   },
+  "what mise and direnv trust": {
+    shown: ["~/.local/state/mise/trusted-configs/a", "~/.local/share/direnv/allow/a", "~/.config/direnv/direnvrc"],
+    absent: ["~/.local/state/mise/tracked-configs/a"]
+  },
   "mise, under moved folders": {
     env: { XDG_DATA_HOME: "~/data", XDG_CONFIG_HOME: "~/conf" },
     shown: ["~/data/mise/installs/a", "~/conf/mise/config.toml"],

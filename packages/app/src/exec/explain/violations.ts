@@ -28,7 +28,7 @@ import { Texts } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
 import { mayTrustForSession, rowOf } from "../../policy/Policy.js"
 import { takeWritten } from "../../sandbox/privateHome.js"
-import { type Desk, notesOf } from "../../sandbox/sessionNotes.js"
+import { type Desk, notesOf, type Noting } from "../../sandbox/sessionNotes.js"
 import { SECRETS_WANTED } from "../../shell/variables.js"
 import { type Context, deskOf, type Staging } from "../Context.js"
 import { sayClosed } from "../watch.js"
@@ -40,7 +40,7 @@ type Conversation = Omit<Context, "order">
 /** The paths that a confined command could not write, by its fingerprint. */
 const blocked = notesOf("blocked", Texts)
 
-export const blockedBefore = (desk: Desk, call: Call): Staging<ReadonlyArray<string>> =>
+export const blockedBefore = (desk: Desk, call: Call): Noting<ReadonlyArray<string>> =>
   Effect.map(blocked.read(desk, fingerprintOf(call)), (paths) => paths ?? [])
 
 const maySendToAnyone = ({ gate, session }: Conversation): Staging<boolean> =>
