@@ -15,9 +15,10 @@ import type { Surroundings } from "../model/Disk.js"
 import { textField, textsIn } from "../model/json.js"
 import type { JournalRecord } from "../model/Record.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
-import { hookWrites, registryAction } from "../shell/installs.js"
+import { registryAction } from "../shell/installs.js"
 import { type Context, deskOf, type Staging } from "./Context.js"
 import { blockedBefore, sayHindered } from "./explain/violations.js"
+import { foreseenWrites } from "./foreseen.js"
 import { foreignIn, isNoted, sourcesOf } from "./gitChanges.js"
 import { hasPrefix, launcherFor, leaveOrder, withdrawOrders, withoutLauncher, withTrial } from "./orders.js"
 import { beginTrial, hasPassedTrial, hasStarted, noteReplaced, wasReplaced } from "./takingEffect.js"
@@ -74,7 +75,7 @@ export const orderCommand = (
     return undefined
   })
 
-/** Adds what the command's text does not show: the writes that failed when it last ran, an install's needs, and git's writes. */
+/** Adds what the command's text does not show: the writes that failed when it last ran, its tools' needs, and git's writes. */
 export const withUnwritten = (conversation: Conversation, call: Call): Staging<Call> =>
   Effect.gen(function* () {
     const [{ gate, session }, desk, command] = [conversation, deskOf(conversation), commandOf(call)]
@@ -84,14 +85,10 @@ export const withUnwritten = (conversation: Conversation, call: Call): Staging<C
     const writes: Array<Action> = again.map((path): Action => ({ kind: "write", path, isShared: true }))
     const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
     const installs = allDoings(reading).flatMap((doings) => doings.installs)
-    const setsHooks = /\b(npx|pnpm|bunx|yarn)( exec)? (husky|lefthook install)\b/.exec(command)?.[0]
     writes.push(
       ...(yield* lookAround((around) => [
         ...installs.flatMap((install) => registryAction(install, around)),
-        ...installs.flatMap(({ directory, manager }) =>
-          manager === "npm" ? hookWrites(directory, undefined, around) : []
-        ),
-        ...(setsHooks === undefined ? [] : hookWrites(call.cwd ?? "/", setsHooks, around))
+        ...foreseenWrites(reading, around)
       ]))
     )
     for (const use of knownGitIn(reading)) {

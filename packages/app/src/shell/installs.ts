@@ -91,8 +91,7 @@ const toolsIn = (script: string): Array<string> =>
   })
 
 /** What a program, or the package's script that it starts, will write to set git's hooks up. */
-export const hookWrites = (directory: string, line: string | undefined, around: Surroundings): Array<Action> => {
-  if (line === undefined) return hookWritesOfInstall(directory, around)
+export const hookWrites = (directory: string, line: string, around: Surroundings): Array<Action> => {
   const name = /^(?:npm run(?:-script)?|(?:pnpm|yarn|bun)(?: run)?) (?:-\S+ )*(\S+)/.exec(line)?.[1]
   const script = name && textField(manifestAt(directory, around), "scripts", name)
   const tools = script ? toolsIn(script) : toolsIn(line).filter((tool) => tool !== "git")
