@@ -1,6 +1,6 @@
 /** The entries of folders on the real disk, and what tells whether they have changed. */
 
-import type { Dirent, Stats } from "node:fs"
+import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs"
 import { access, constants, lstat, readdir, stat } from "node:fs/promises"
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
@@ -75,3 +75,21 @@ export const foldersOnDisk: FolderReader = {
 
 export const listingsOf = (folders: ReadonlyArray<string>): Effect.Effect<Array<Listing>> =>
   Effect.promise(() => Promise.all(folders.map(async (folder) => (await read(folder)).listing)))
+
+/** What cannot be read, or goes meanwhile, counts as empty. */
+const orZero = (measure: () => number): number => {
+  try {
+    return measure()
+  } catch {
+    return 0
+  }
+}
+
+const bytesBelow = (folder: string): number =>
+  readdirSync(folder, { withFileTypes: true }).reduce((sum, entry) => {
+    const path = `${folder}${Path.sep}${entry.name}`
+    return sum + orZero(() => (entry.isDirectory() ? bytesBelow(path) : entry.isFile() ? lstatSync(path).size : 0))
+  }, 0)
+
+/** It follows no link. `FileSystem` cannot tell a link in a listing, and asking about each entry takes ten times as long. */
+export const folderSize = (folder: string): Effect.Effect<number> => Effect.sync(() => orZero(() => bytesBelow(folder)))

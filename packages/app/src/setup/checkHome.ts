@@ -1,11 +1,10 @@
 /** How large the home is, and whether it can still be written. */
 
-import * as Path from "node:path"
-import * as FileSystem from "@effect/platform/FileSystem"
+import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { lastLookAt } from "../adapters/upkeep.js"
 import type { Finding } from "../clients/Client.js"
-import { namesIn } from "../host/notes.js"
+import { folderSize } from "../host/listings.js"
 import { whyUnwritable } from "../ledger/file/reserve.js"
 import { shellWord } from "../model/printable.js"
 import type { Settings } from "../policy/Policy.js"
@@ -16,18 +15,6 @@ export interface HomeHealth {
   readonly bytes: number
   readonly keep: Settings["keep"]
 }
-
-/** No link is followed, since a sandbox can put one into its caches. */
-const sizeOf = (fs: FileSystem.FileSystem, path: string): Effect.Effect<number> =>
-  Effect.gen(function* () {
-    const { type, size } = yield* fs.stat(path)
-    if (type !== "Directory") return Number(size)
-    const inside = yield* Effect.filter(
-      (yield* namesIn(fs, path)).map((name) => Path.join(path, name)),
-      (each) => Effect.isFailure(fs.readLink(each))
-    )
-    return (yield* Effect.forEach(inside, (each) => sizeOf(fs, each))).reduce((sum, each) => sum + each, 0)
-  }).pipe(Effect.orElseSucceed(() => 0))
 
 export const checkHome = (
   home: string,
@@ -49,6 +36,6 @@ export const checkHome = (
         mend: "mend what that names; the removal is tried again within an hour of use"
       }
     ]
-    const health = { path: home, bytes: yield* sizeOf(yield* FileSystem.FileSystem, home), keep }
+    const health = { path: home, bytes: yield* folderSize(home), keep }
     return { health, findings: findings.flatMap((each) => each || []) }
   })

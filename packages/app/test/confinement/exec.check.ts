@@ -41,7 +41,7 @@ it("passes input, output and status on, and shows the command no secret", async 
   place.script("project/run.sh", "cat - .env; echo complaint > /dev/stderr; exit 3")
   const { status, stdout, stderr } = await exec(place, ["./run.sh"], "typed\n")
   expect(status).toBe(3)
-  expect(stdout).toMatch(/^typed\n.*highwater-stand-in/)
+  expect(stdout).toMatch(/^typed\n[^]*highwater-stand-in/)
   expect(stdout).not.toContain(CANARY)
   expect(stderr).toContain("complaint\n")
   expect((await exec(place, ["printf", "%s|", "a b", "$HOME", "--help"])).stdout).toBe("a b|$HOME|--help|")
@@ -118,4 +118,12 @@ it("an agent cannot use it, by name or from a script", async () => {
   const { stdout, stderr } = await place.run("./run.sh")
   expect(stdout).not.toContain(CANARY)
   expect(stderr).toContain("cannot see highwater's home")
+})
+
+it("asks about a protected file that a script could not write, and runs it again", async () => {
+  const place = new Workplace()
+  place.write("project/.mcp.json", "{}")
+  place.script("project/run.sh", "echo '{ }' > .mcp.json")
+  expect(await atTerminal(place, ["./run.sh"], "y")).toMatchObject({ status: 0 })
+  expect(place.read("project/.mcp.json")).toBe("{ }\n")
 })

@@ -265,3 +265,12 @@ it("where highwater is gone, a prompt passes with the command that mends it, and
     await send("PreToolUse", READ)
   ]).toMatchObject([{ status: 0, stdout: expect.stringContaining("highwater init") }, { status: 2 }, { status: 2 }])
 })
+
+it("the home's size counts the files in its folders, and nothing behind a link", async () => {
+  const home = new Home()
+  const before = (await home.json("doctor")).home.bytes
+  home.write("home/blobs/a/b", "x".repeat(5000))
+  home.write("outside/large", "x".repeat(100_000))
+  symlinkSync(home.file("outside"), home.file("home/link"))
+  expect((await home.json("doctor")).home.bytes).toBe(before + 5000)
+})

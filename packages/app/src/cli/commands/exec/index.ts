@@ -7,11 +7,13 @@ import * as Effect from "effect/Effect"
 import type { SessionId } from "highwater/state"
 import { EXEC_TOOL, Reply } from "../../../clients/terminal.js"
 import { latestConfiner } from "../../../evidence/conversation.js"
+import { blockedBefore } from "../../../exec/explain/violations.js"
 import { ENVIRONMENT_FLAG, launcherWords, NOT_RUN } from "../../../exec/terms.js"
 import { decline, waitingIn } from "../../../gate/approvals.js"
 import { lookAround } from "../../../host/consult.js"
 import { CurrentMachine } from "../../../host/CurrentMachine.js"
 import { Ledger } from "../../../ledger/Ledger.js"
+import { BUILTIN } from "../../../model/Call.js"
 import { EXEC_CLIENT, sessionOfConversation } from "../../../model/conversation.js"
 import { jsonReaderOf } from "../../../model/json.js"
 import { binOf } from "../../../model/Machine.js"
@@ -92,9 +94,14 @@ const admit = (run: Run, id: string, isAgain: boolean) =>
     return (question === "" && !isAgain) || (yield* agrees(run, question, prompt)) ? (launcher ?? run.line) : undefined
   })
 
-/** The connections that were cut, which the next run would ask about. */
+/** The connections that were cut and the files that were read-only, which the next run would ask about. */
 const needsOf = (run: Run) =>
-  Effect.map(waitingNow(run), (asks) => asks.flatMap(({ dialog, approval = "" }) => (dialog ? [] : approval)))
+  Effect.gen(function* () {
+    const [{ home }, { cwd }] = [yield* Locations, yield* CurrentMachine]
+    const call = { server: BUILTIN, tool: EXEC_TOOL, arguments: { command: run.line }, cwd, actions: [] }
+    const cut = (yield* waitingNow(run)).flatMap(({ dialog, approval = "" }) => (dialog ? [] : approval))
+    return [...cut, ...(yield* blockedBefore({ home, session: run.session }, call))]
+  })
 
 /** A question comes only while no process of the command lives, since that shares the terminal and could fake an answer. */
 const runAndAsk = (run: Run) =>
