@@ -64,10 +64,10 @@ export interface EventClient extends Client {
   /** The folders that it was given to work in, besides its own. */
   readonly folders?: (around: Surroundings) => ReadonlyArray<string>
   /**
-   * Set if it distrusts a command that has a word which an earlier result held. Our launcher is then one word, or a single
-   * mention of /bin/bash would make it refuse every confined command.
+   * Set if the person allows our launcher by its first word, `eval`. A command with an `eval` of its own then gets a launcher
+   * that this does not cover.
    */
-  readonly distrustsWords?: boolean
+  readonly allowsByName?: boolean
   /** Set if it runs a command in the person's own shell, and not always in bash. */
   readonly choosesShell?: boolean
   /** Set if one shell runs all of its commands, so that a `cd` lasts and an `exec` would end it. */
@@ -146,6 +146,14 @@ export interface HookSetup {
   /** The key of its status line in the same file, if it has one. */
   readonly statusLine?: string
   readonly sandboxSwitch?: SandboxSwitch
+  readonly launcherRule?: LauncherRule
+}
+
+/** A file of ours among the client's rules. Without it, the client would ask about the first line of every rewritten command. */
+export interface LauncherRule {
+  readonly file: (machine: Machine) => string
+  /** `linesFor` gives that line with these last flags, and what it evaluates. */
+  readonly text: (linesFor: (flags: string) => ReadonlyArray<string>, around: Surroundings) => string
 }
 
 /** A sandbox of the client's own, inside which ours cannot start. The person chooses between the two. */

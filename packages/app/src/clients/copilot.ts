@@ -115,7 +115,7 @@ export const setup: HookSetup = {
     ),
   limits: [
     "No hook fires for a command that you type after !.",
-    "A confined command is a longer line, which a rule such as shell(npm:*) does not cover. Copilot asks about it, unless the shell is allowed whole."
+    "A confined command begins with `eval`, so Copilot asks about it even where a rule such as shell(npm:*) allows the rest. To end that, start it with --allow-tool 'shell(eval)'. The agent's own `eval` still asks."
   ]
 }
 
@@ -149,6 +149,7 @@ export const copilot: HookClient = {
   withhold: ({ hasFailed }, reason) => (hasFailed ? undefined : { decision: "block", reason }),
   canAsk: (_, around) => !commandLine(around).some((word) => /^(-p|--prompt)(=|$)/.test(word)),
   dropsRewriteToAsk: true,
+  allowsByName: true,
   ownSandbox: (_, __, around) =>
     commandLine(around).includes("--sandbox") ||
     settingsFiles(around.machine)

@@ -6,7 +6,7 @@ import type { Surroundings } from "../model/Disk.js"
 import { field, listField, mapOf, parseJson, readerOf, Texts } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
 import { findAncestor, flagValues } from "./ancestors.js"
-import { HOOK_SECONDS, type HookClient, type HookSetup } from "./Client.js"
+import { HOOK_SECONDS, type HookClient, type HookSetup, type LauncherRule } from "./Client.js"
 import { eventReader, maybe, maybeText, mentionsIn } from "./events.js"
 import { inProject, userFolder } from "./folders.js"
 import { listedIfAny, type McpAmong, resourceAt } from "./mcpNames.js"
@@ -192,7 +192,47 @@ const isTrusted = (rules: unknown, cwd: string): boolean => {
   return (matching.sort(([a], [b]) => b.length - a.length)[0]?.[1] ?? "DO_NOT_TRUST") !== "DO_NOT_TRUST"
 }
 
+const policiesFolder = (machine: Machine): string => Path.join(folder(machine), "policies")
+
+/**
+ * Only the first rule that matches sees the whole line, so ours stands below those that the person wrote for the shell.
+ * Otherwise it stands just above the denial of all other commands that `tools.allowed` and `--allowed-tools` imply.
+ */
+const priorityOfRule = ({ machine, disk }: Surroundings): number =>
+  disk
+    .names(policiesFolder(machine))
+    .filter((name) => !/^(highwater|auto-saved)\.toml$/.test(name))
+    .some((name) => disk.text(Path.join(policiesFolder(machine), name)).includes("run_shell_command"))
+    ? 0
+    : 295
+
+/**
+ * It decides each command of a line by itself, so the rest is left to the person's rules. The pattern is for the text in JSON.
+ * In the yolo mode the rule is needless, and would make it ask about a redirection.
+ */
+const launcherRule: LauncherRule = {
+  file: (machine) => Path.join(policiesFolder(machine), "highwater.toml"),
+  text: (linesFor, around) => {
+    const patterns = linesFor("--session SESSION --call CALL").map((line) =>
+      JSON.stringify(line)
+        .slice(1, -1)
+        .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+        .replace(/SESSION --call CALL(?='?$)/, String.raw`[\w.-]+ --call \d+`)
+    )
+    const pattern = String.raw`(${patterns.join("|")})(\\n|")`
+    return `# Written by highwater init. It allows the line that starts highwater's sandbox, and nothing after that line.
+[[rule]]
+toolName = "run_shell_command"
+commandRegex = ${JSON.stringify(pattern)}
+decision = "allow"
+priority = ${priorityOfRule(around)}
+modes = ["default", "autoEdit"]
+`
+  }
+}
+
 const setup: HookSetup = {
+  launcherRule,
   file: settingsFile,
   events: ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "SessionEnd"],
   handler: () => ({ type: "command", name: "highwater", timeout: HOOK_SECONDS * 1000 }),
@@ -226,7 +266,6 @@ const setup: HookSetup = {
 }
 
 export const gemini: HookClient = {
-  distrustsWords: true,
   name: "gemini",
   pattern: /\/\.gemini\/settings\.json$/,
   files: ({ machine }) => settingsFiles(machine),

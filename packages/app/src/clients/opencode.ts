@@ -44,6 +44,18 @@ const hook = (event) =>
     child.stdin.on("error", () => {}).end(JSON.stringify(event))
   }).then(JSON.parse)
 
+// The first line of a confined command. The rest is the agent's own text, which the person's rules still decide.
+const LAUNCHER = "eval 'exec *confine.sh* confine --home * --call *'"
+const IS_LAUNCHER = new RegExp(LAUNCHER.replace(".", "[.]").replaceAll("*", ".*"), "s")
+
+// The last rule that matches counts. One more would bring back a shell that the person has taken away.
+const allowLauncher = (level) => {
+  const rules = typeof level?.permission === "string" ? { "*": level.permission } : (level?.permission ?? {})
+  const [, ofShell] = Object.entries(rules).findLast(([tool]) => tool === "bash" || tool === "*") ?? []
+  const last = Object.entries(typeof ofShell === "string" ? { "*": ofShell } : (ofShell ?? {})).at(-1)
+  if (last && !/^\\*,(allow|deny)$/.test(last.join())) level.permission = { ...rules, "bash*": { [LAUNCHER]: "allow" } }
+}
+
 export const Highwater = async ({ directory: cwd }) => {
   const [notes, running] = [new Map(), new Set()]
   // In order, since OpenCode does not wait for the event that starts a conversation.
@@ -53,6 +65,7 @@ export const Highwater = async ({ directory: cwd }) => {
     return (queue = queue.catch(() => {}).then(() => hook({ hook_event_name, session_id, cwd, ...more })))
   }
   return {
+    config: async (config) => [config, ...Object.values(config.agent ?? {})].forEach(allowLauncher),
     event: async ({ event: { type, properties: { info, part } = {} } }) => {
       if (type === "session.created")
         await send("start", info.id, { info }).then(({ note }) => notes.set(info.id, note), () => {})
@@ -67,6 +80,8 @@ export const Highwater = async ({ directory: cwd }) => {
       if (notes.get(sessionID)) system.push(notes.get(sessionID))
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      if (tool === "bash" && IS_LAUNCHER.test(args.command))
+        throw new Error("highwater adds the line that starts its sandbox by itself. Give the command without it.")
       const { verdict, reason, command } = await send("before", sessionID, { tool_name: tool, tool_input: args })
       if (verdict !== "allow") throw new Error(reason)
       running.add(callID)
@@ -101,6 +116,7 @@ const setup: HookSetup = {
 export const opencode: HookClient = {
   name: "opencode",
   choosesShell: true,
+  allowsByName: true,
   // Its servers are not wrapped. The hooks decide their calls.
   files: () => [],
   settings: (machine) => ({

@@ -9,6 +9,7 @@ import type { PlatformError } from "@effect/platform/Error"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
+import { lastingPath } from "../classify/lastingPath.js"
 import { findAncestor } from "../clients/ancestors.js"
 import type { EventClient } from "../clients/Client.js"
 import { lookAround } from "../host/consult.js"
@@ -28,7 +29,7 @@ export type Where = Pick<Settings, "home" | "blobs" | "policies">
 export const prefixPath = (home: string): string => Path.join(home, "shell-prefix")
 
 export const confineWords = ({ home, blobs, policies }: Where, { machine, disk }: Surroundings): Array<string> => [
-  ...launcherWords(Path.dirname(binOf(machine)), machine.node, disk.exists),
+  ...launcherWords(Path.dirname(binOf(machine)), lastingPath(machine.node, disk.exists), disk.exists),
   "confine",
   "--home",
   home,
@@ -63,17 +64,18 @@ const shellFlag = ({ choosesShell, keepsShell }: EventClient): string =>
   keepsShell ? ' "--shell=$ZSH_NAME"' : choosesShell ? ' "--shell=${ZSH_NAME-}"' : ""
 
 /**
- * The command stays in sight and never runs from here, for the person to read and for their deny rules to match. Codex matches
- * those only in a script of literal words, so a variable stands inside `eval`'s.
+ * To the client, the launcher is one literal word. Gemini CLI would distrust each of its paths and flags that an earlier
+ * result held, Copilot CLI would ask about each path, and Codex matches deny rules only where no word has a variable.
  */
-const rewritten = (
-  { distrustsWords, choosesShell, keepsShell }: EventClient,
-  line: string,
-  command: string
-): string => {
+export const launcherLine = (line: string): string => `eval ${shellWord(`exec ${line}`)}`
+
+const hasEval = (command: string): boolean => /(^|[\s;&|(){`])eval(\s|$)/.test(command.replace(/['"]|\\\n?/g, ""))
+
+/** The command stays in sight and never runs from here, for the person to read and for their own rules to match. */
+const rewritten = ({ allowsByName, keepsShell }: EventClient, line: string, command: string): string => {
   // It is typed into a terminal, whose shell may be any. So nothing is left that could end the quotes.
   if (keepsShell) return `${line} -- '${clipped(command.replaceAll("'", '"').replace(/[^ -[\]-~]|!/g, " "), 500)}'`
-  return `${distrustsWords || choosesShell ? `eval ${shellWord(`exec ${line}`)}` : `exec ${line}`}\n${command}`
+  return `${allowsByName && hasEval(command) ? `exec ${line}` : launcherLine(line)}\n${command}`
 }
 
 /** The command runs as it is, after an empty sandbox that may fail without harm. */

@@ -6,9 +6,10 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
-import type { HookClient, SandboxSwitch } from "../clients/Client.js"
+import { lastingPath } from "../classify/lastingPath.js"
+import type { HookClient, LauncherRule, SandboxSwitch } from "../clients/Client.js"
 import { HOOK_CLIENTS } from "../clients/index.js"
-import { prefixPath } from "../exec/orders.js"
+import { confineCommand, launcherLine, prefixPath } from "../exec/orders.js"
 import { prefixScript } from "../exec/shellPrefix.js"
 import { lookAround } from "../host/consult.js"
 import { CurrentMachine } from "../host/CurrentMachine.js"
@@ -17,7 +18,6 @@ import { switchedBack, switchedOff } from "./clientSandbox.js"
 import { configOf, isThere, readConfigs, textIfThere } from "./configFiles.js"
 import { ConfigError, type ConfigText } from "./ConfigText.js"
 import { hookCommand, withHooks, withoutHooks } from "./hookEntries.js"
-import { lastingPath } from "./lastingPath.js"
 import { type FilePlan, keepNames, planUnwrap, planWrap } from "./plan.js"
 import type { PolicyDraft } from "./PolicyDraft.js"
 import { lacksOurs, withoutStatusLine, withStatusLine } from "./statusLine.js"
@@ -137,6 +137,22 @@ export const survey = ({
         })
       }
     })
+    const allowLauncher = Effect.fnUntraced(function* ({ file: fileOn, text }: LauncherRule) {
+      const file = fileOn(machine)
+      const wanted = yield* lookAround((around) => {
+        const start = confineCommand({ home, blobs, policies: [] }, around)
+        return text((flags) => [launcherLine(`${start} ${flags}`), `exec ${start} ${flags}`], around)
+      })
+      const [before, after] = [yield* textIfThere(file), undo ? undefined : wanted]
+      changes.set(file, { file, before, after })
+      if (before !== after)
+        notes.push({
+          file,
+          note: undo
+            ? "remove highwater's rule"
+            : "allow the line that starts the sandbox, so that your own rules still decide each command"
+        })
+    })
     const [broken, hooks] = yield* Effect.partition(clients, ({ name, setup, settings }) =>
       Effect.gen(function* () {
         const [{ prefixKey: key }, { companion, plugin, sandboxSwitch }] = [settings(machine), setup]
@@ -163,6 +179,7 @@ export const survey = ({
             return configOf(config.file, installed.text)
           })
         if (setup.statusLine !== undefined) yield* showStatus(setup.file(machine), setup.statusLine, changed.isChanged)
+        if (setup.launcherRule !== undefined) yield* allowLauncher(setup.launcherRule)
         if (sandboxSwitch !== undefined) yield* chooseSandbox(sandboxSwitch)
         if (changed.isChanged) hookFiles.add(changed.file)
         return outcome(hookFiles.has(changed.file))

@@ -5,12 +5,12 @@ import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import { SessionId } from "highwater/state"
 import { commandWords } from "../classify/commandWords.js"
+import { isVersioned } from "../classify/lastingPath.js"
 import { HOOK_CLIENTS } from "../clients/index.js"
 import { field, isObject } from "../model/json.js"
 import { CARRIED_VARIABLE, carriedIn, carry, restore } from "./carried.js"
 import { dropFirst, type Edit, insertAfter, prepend, remove, rename, setItem, setValue } from "./ConfigText.js"
 import { argvOf, entryWord, flagOf, flagValues, type ServerEntry, type Wrapping, wrappingOf } from "./entries.js"
-import { isVersioned } from "./lastingPath.js"
 
 export interface Launcher {
   /** Node and the bin, by absolute path: a desktop client's PATH may hold neither. */

@@ -38,6 +38,20 @@ it("counts a prompt's files as read, throws a refusal, and seals when it ends", 
   expect([await opencode.mark(), opencode.records(opencode.session).at(-1).type]).toEqual(["secret", "seal"])
 })
 
+it.each([
+  [{ bash: { "*": "ask", "npm *": "allow" } }, true],
+  ["ask", true],
+  [{ bash: "deny" }, false],
+  [{ bash: "ask", "*": "deny" }, false],
+  [undefined, false]
+])("under the permissions %j, it adds a rule for its launcher: %s", async (permission, isAdded) => {
+  const [, hooks] = await loaded()
+  const config = { permission, agent: { review: { permission } } }
+  await hooks.config(config)
+  expect(config.permission?.["bash*"] !== undefined).toBe(isAdded)
+  expect(config.agent.review.permission).toEqual(config.permission)
+})
+
 it("resumes its own subagent and no other conversation, and decides a server's tool by its policy", async () => {
   const [opencode] = await loaded()
   opencode.create("child", { parentID: "c1" })

@@ -69,7 +69,10 @@ const url = `http://127.0.0.1:${model.address().port}`
 
 const outputs = []
 let log = ""
-for (const [index, { steps, resume, sandboxed, hasOwnModel, variables, prompt = "go" }] of conversations.entries()) {
+for (const [
+  index,
+  { steps, resume, sandboxed, hasOwnModel, flags, variables, prompt = "go" }
+] of conversations.entries()) {
   const ids = steps.map((_, step) => `step_${index}_${step}`)
   script = steps.map((step, at) => step.name && { ...step, id: ids[at] })
   const env = {
@@ -82,7 +85,10 @@ for (const [index, { steps, resume, sandboxed, hasOwnModel, variables, prompt = 
     ...vendor.env(url),
     ...variables
   }
-  const args = vendor.args(url, resume, sandboxed, hasOwnModel).map((word) => (word === "go" ? prompt : word))
+  // With flags of its own, the client keeps to the person's rules.
+  const args = vendor
+    .args(url, resume, sandboxed, hasOwnModel)
+    .flatMap((word) => (word === "go" ? prompt : word === "--yolo" ? (flags ?? word) : word))
   // Claude Code will not skip its own questions for root.
   const argv = ["--map-user=1000", "--map-group=1000", bin, ...args]
   const child = spawn("unshare", argv, { cwd, env, stdio: ["ignore", "pipe", "pipe"], timeout: 240_000 })

@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
-import { lastingPath } from "../../src/setup/lastingPath.js"
+import { lastingPath } from "../../src/classify/lastingPath.js"
 import { Home } from "../support/Home.js"
 import { BIN } from "../support/paths.js"
 

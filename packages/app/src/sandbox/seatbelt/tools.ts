@@ -12,7 +12,7 @@ const SITE_CUSTOMIZE = `import os, sys
 
 sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
 
-if any("pip" in os.path.basename(word) for word in getattr(sys, "orig_argv", [])[1:4]):
+if any("pip" in os.path.basename(word) for word in getattr(sys, "orig_argv", [])[1:]):
     from importlib.util import find_spec
 
     try:
