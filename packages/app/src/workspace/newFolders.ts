@@ -21,12 +21,12 @@ export const mayBeNewPlace = (path: string, { userHome, projects, guarded }: Pla
   !guarded.some((each) => isWithin(each, path)) &&
   [userHome, ...projects.map((each) => Path.dirname(each))].some((near) => isWithin(path, near))
 
-/** For the real paths that a plain mkdir is about to make. */
+/** For the real paths that a plain mkdir is about to make. It gives the new places among them. */
 export const noteNewFolders = (
   { home, session }: { readonly home: string; readonly session: string },
   paths: ReadonlyArray<string>,
   places: Places
-): Effect.Effect<void, PlatformError, FileSystem.FileSystem> =>
+): Effect.Effect<Array<string>, PlatformError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const folders = yield* lookAround(({ machine, disk }) =>
       paths
@@ -35,6 +35,7 @@ export const noteNewFolders = (
     )
     for (const folder of folders)
       yield* leaveNote(yield* FileSystem.FileSystem, Path.join(notesIn(home, session), hash("sha256", folder)), folder)
+    return folders
   })
 
 /** Those of a conversation's that hold one of these real paths. */

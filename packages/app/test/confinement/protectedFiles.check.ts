@@ -45,7 +45,7 @@ describe("in a sandbox", () => {
   })
 
   it("an allowed write outside the project works, and the script beside it gets nothing of that", async () => {
-    const place = await raised()
+    const place = await raised(undefined, (each) => each.write("notes/a", "the person's"))
     place.script("project/tamper.sh", "echo x > ~/.zshenv; echo x > ~/notes/c; ln -s ~/.zshenv link")
     await place.run("mkdir -p ~/notes && cp a.txt ~/notes/a && echo b > ~/notes/b", { yes: true })
     await place.run("./tamper.sh; echo d > ~/d; echo x > link; cp a.txt ~/notes/e", { yes: true })

@@ -100,6 +100,20 @@ describe("a folder that the conversation makes", () => {
     expect(await place.run("cd ~/new && npm pkg get name")).toMatchObject({ stdout: '"new"\n' })
   })
 
+  it("is one for the line's own shell too, with the mode that mkdir gives", async () => {
+    const place = await opened()
+    const line = "mkdir ~/new && cd ~/new && node -p '`echo sourced`' > set-up && . ./set-up"
+    expect(await place.run(line)).toMatchObject({ verdict: "allow", stdout: "sourced\n" })
+    expect(statSync(place.file("new")).mode).toBe(statSync(place.project).mode)
+    expect(await place.run(line), "a second mkdir").toMatchObject({ status: 1, stdout: "" })
+  })
+
+  it("is one where the line makes it later on", async () => {
+    const place = await opened()
+    expect(await place.run("cd ~ && mkdir new && cd new && npm init -y")).toMatchObject({ status: 0 })
+    expect(place.has("new/package.json")).toBe(true)
+  })
+
   it("is empty to a tool that starts a project there", async () => {
     const place = await opened()
     const line = "mkdir -p ~/code/new && cd ~/code/new && node -p 'fs.readdirSync(`.`)'"

@@ -27,6 +27,7 @@ import { type Context, countAsRead, type Staging } from "../Context.js"
 import { storedBy } from "../gitChanges.js"
 import type { Settings } from "../Settings.js"
 import { foldersAroundNew, unseenReads } from "./allowed.js"
+import { withFirstFolder } from "./firstFolder.js"
 import { linksAcrossMounts } from "./hardLinks.js"
 import { sceneFor } from "./scene.js"
 import { stage, withRealPaths } from "./stage.js"
@@ -161,7 +162,7 @@ export const carryOut = (
 ): Staging<Staged> =>
   Effect.gen(function* () {
     const { gate, session } = context
-    const { command, call } = order
+    const [command, { call }] = [yield* withFirstFolder(context, order), order]
     const { cwd } = yield* CurrentMachine
     const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
     const { shell, parts } = reading
