@@ -15,7 +15,7 @@ const project = (name: string, include: string): object => ({
 export default [
   ...["state", "control", "blobs", "app"].map((name) => project(name, `packages/${name}/test/**/*.test.ts`)),
   // These need more than Node, so `npm test` leaves them out.
-  ...["package", "compat", "confinement", "workbench", "clients", "browser", "backends", "windows"].map((name) =>
-    project(name, `packages/app/test/${name}/*.check.ts`)
+  ...["package", "compat", "confinement", "workbench", "network", "clients", "browser", "backends", "windows"].map(
+    (name) => project(name, `packages/app/test/${name}/*.check.ts`)
   )
 ]

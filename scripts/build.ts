@@ -49,7 +49,7 @@ const bundles = [
       highwater: `${SOURCE}/cli/entries/bin.ts`,
       resident: `${SOURCE}/cli/entries/resident.ts`,
       link: `${SOURCE}/resident/client/link.ts`,
-      proxy: `${SOURCE}/sandbox/egress/proxy.ts`,
+      inNetwork: `${SOURCE}/sandbox/bubblewrap/inNetwork.ts`,
       inside: `${SOURCE}/resident/client/inside.ts`,
       probe: `${SOURCE}/sandbox/seatbelt/probe.ts`
     },

@@ -2,6 +2,7 @@
 
 import { domainToASCII } from "node:url"
 import ipaddr from "ipaddr.js"
+import { hostsOf, knownHost } from "./knownHosts.js"
 
 const LONGEST_NAME = 253
 
@@ -48,34 +49,19 @@ export const isLocal = (host: string): boolean => {
   return range === undefined ? LOCAL_NAME.test(host) : range !== "unicast"
 }
 
-const GITHUB = new Set(["github.com", "api.github.com", "raw.githubusercontent.com", "codeload.github.com"])
-
 /** A read from these is seen by GitHub, and not by the author of what is read. Pages sites are their authors'. */
-export const isGitHub = (host: string): boolean => GITHUB.has(host)
-
-const REGISTRIES = new Set([
-  ..."registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com jsr.io npm.jsr.io".split(" "),
-  ..."pypi.org files.pythonhosted.org conda.anaconda.org repo.anaconda.com".split(" "),
-  ..."crates.io index.crates.io static.crates.io static.rust-lang.org proxy.golang.org sum.golang.org".split(" "),
-  ..."repo.maven.apache.org repo1.maven.org plugins.gradle.org services.gradle.org api.nuget.org".split(" "),
-  ..."rubygems.org index.rubygems.org repo.packagist.org repo.hex.pm pub.dev deb.debian.org".split(" ")
-])
+export const isGitHub = (host: string): boolean => knownHost(host)?.of === "github"
 
 export const REGISTRY = "a package registry"
 
-export const isRegistry = (host: string): boolean => REGISTRIES.has(host)
+export const isRegistry = (host: string): boolean => knownHost(host)?.of === "registry"
 
-/** These fetch whatever a URL names, so a request to one can reach anyone. Each is trusted for its own tool alone. */
-export const toolOfRelay = (host: string): string | undefined =>
-  /^(proxy|sum)\.golang\.org$/.test(host) ? "go" : undefined
+export const REGISTRY_HOSTS: ReadonlyArray<string> = hostsOf("registry")
 
-export const REGISTRY_HOSTS: ReadonlyArray<string> = [...REGISTRIES].filter((host) => toolOfRelay(host) === undefined)
-
-/** With the hosts to which those redirect a download. */
+/** With the others that git and gh use. */
 export const GITHUB_HOSTS: ReadonlyArray<string> = [
-  ...GITHUB,
-  ..."ssh.github.com uploads.github.com objects.githubusercontent.com release-assets.githubusercontent.com".split(" "),
-  "results-receiver.actions.githubusercontent.com"
+  ...hostsOf("github"),
+  ..."ssh.github.com uploads.github.com results-receiver.actions.githubusercontent.com".split(" ")
 ]
 
 /** A host with its port, unless that is the web's own. Every name of this machine is `localhost`, and always has its port. */

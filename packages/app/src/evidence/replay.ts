@@ -3,6 +3,7 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { Label, SessionId, SessionState } from "highwater/state"
+import { readEndpoint, REGISTRY } from "../classify/host.js"
 import { coveredBy, stillHolds } from "../gate/approvals.js"
 import type { Gate } from "../gate/Gate.js"
 import * as Pins from "../gate/Pins.js"
@@ -13,6 +14,7 @@ import { LedgerStore } from "../ledger/LedgerStore.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { openingOf } from "../ledger/sessions.js"
 import { journalDamaged } from "../ledger/View.js"
+import type { Action } from "../model/Action.js"
 import type { Cover } from "../model/Cover.js"
 import type { DiskFacts, History } from "../model/Facts.js"
 import { field, parseJson } from "../model/json.js"
@@ -64,6 +66,12 @@ interface Said {
   readonly prompts: Array<JournalRecord>
 }
 
+/** A record with no `cut` has only places among its hosts. */
+const connectionNamed = (place: string): Action => ({
+  kind: "connect",
+  to: place === REGISTRY ? { service: REGISTRY } : place.startsWith("/") ? { socket: place } : readEndpoint(place)
+})
+
 /** What answered for the call at the time answers for it again. `first` is its decision with no history. */
 const historyIn = (record: CallRecord, { grants, trusted, prompts }: Said, first: Decision): History => ({
   approval: record.approval ?? "",
@@ -73,7 +81,7 @@ const historyIn = (record: CallRecord, { grants, trusted, prompts }: Said, first
   typed: first.refused.flatMap(({ url }) => (url !== undefined && wasTyped(prompts, url) ? url : [])),
   remembered: record.remembered,
   follow: record.follow,
-  cut: record.hosts
+  cut: record.hosts && (record.cut ?? record.hosts.map(connectionNamed))
 })
 
 /** Today's disk, with what the record says of the disk at the time laid over it. */

@@ -17,7 +17,7 @@ export interface Output {
 }
 
 /** Someone as whom a connection can be decided. */
-export interface Sender extends Pick<Staged, "context" | "hosts"> {
+export interface Sender extends Pick<Staged, "context" | "granted"> {
   readonly output: Output
   /** The variables that the client gave the line. */
   readonly environment: Environment
@@ -31,6 +31,8 @@ export interface Job extends Staged, Sender {
   readonly isPart: boolean
 }
 
+export const NO_HOSTS: Sender["granted"] = { hosts: [], sendsTo: [], hasOwnLogin: false }
+
 const NO_OUTPUT: Output = { tell: () => {}, isOpen: () => false }
 
 export const senderOf = (context: Context): Staging<Sender> =>
@@ -41,7 +43,7 @@ export const senderOf = (context: Context): Staging<Sender> =>
         Effect.flatMap((gate) => step({ ...context, gate })),
         Effect.provide(services)
       )
-    return { context, hosts: [], output: NO_OUTPUT, environment, inContext }
+    return { context, granted: NO_HOSTS, output: NO_OUTPUT, environment, inContext }
   })
 
 export const jobOf = (staged: Staged, output: Output, isPart: boolean): Staging<Job> =>

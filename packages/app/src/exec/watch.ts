@@ -132,6 +132,7 @@ const baselineOf = ({ scene, view, granted, lapsed }: Watched, isByName: boolean
     const mayWrite = places.projects.some((project) => !view.readOnly.includes(project))
     const hidden = [
       ...view.standIns.map(({ path }) => path),
+      ...view.redacted.flatMap(({ path }) => (scene.covers.some(({ real }) => real === path) ? path : [])),
       ...view.hidden.filter((path) => ![...own, ...closed].includes(path))
     ]
     const atOnce = actingAtOnce(places, scene.clients).filter(

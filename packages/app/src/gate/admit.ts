@@ -10,7 +10,8 @@ import type { LedgerError } from "../ledger/Error.js"
 import { openingOf } from "../ledger/sessions.js"
 import type { View } from "../ledger/View.js"
 import { type Call, callName, methodOf, subjectOf } from "../model/Call.js"
-import { describeCover } from "../model/Cover.js"
+import { isConnection } from "../model/commandParts.js"
+import { type Cover, describeCover } from "../model/Cover.js"
 import type { Objection } from "../model/Facts.js"
 import type { HookSettings } from "../model/HookSettings.js"
 import { textField } from "../model/json.js"
@@ -27,7 +28,7 @@ import { raises } from "./raises.js"
 import { recordableCall, Unrecordable } from "./recordable.js"
 import { Refused } from "./Refused.js"
 import { type Advice, remedyFor } from "./remedies.js"
-import { rememberedIn } from "./remembered.js"
+import { lentIn, rememberedIn } from "./remembered.js"
 import { noteAdmitted, type Ticket, ticketOf } from "./Ticket.js"
 import { writtenIn } from "./typedUrls.js"
 import { noteWaiting } from "./waiting.js"
@@ -61,6 +62,11 @@ export interface AdmitOptions {
   readonly ownPorts?: Effect.Effect<ReadonlyArray<number>> | undefined
   /** The seq of the call that this one is a part of. */
   readonly during?: number | undefined
+  /**
+   * The names of the secrets that are lent if the call is allowed.
+   * @internal
+   */
+  readonly lent?: ReadonlyArray<string> | undefined
   /** Asked just before the call is recorded. If it says no, nothing is, and the admission is interrupted. */
   readonly isWanted?: (() => boolean) | undefined
   /** For `check`: judge the call at the state that the session had before this record of it. */
@@ -127,6 +133,8 @@ interface Prepared extends Case {
   readonly mode: Mode
   /** For a call that sends, in a conversation that has a project: the repositories for which a yes is remembered. */
   readonly remembered?: ReadonlyArray<string> | undefined
+  /** The same for the keys that are lent there. */
+  readonly lent?: ReadonlyArray<Cover> | undefined
 }
 
 export const makeAdmitter = (
@@ -142,11 +150,14 @@ export const makeAdmitter = (
     const { session, call, facts } = prepared
     const stays = staysInProject(yield* ledger.view(session))
     const sends = call.actions?.some(({ kind }) => kind === "send")
-    const opening = stays || sends ? yield* openingOf(store, session) : undefined
+    const borrows = call.actions?.some(({ kind }) => kind === "lend")
+    const opening = stays || sends || borrows ? yield* openingOf(store, session) : undefined
     if (opening?.project === undefined) return prepared
     const yeses = sends ? yield* rememberedIn({ ledger, store }, opening.project) : undefined
+    const keys = borrows ? yield* lentIn({ ledger, store }, opening.project) : undefined
     return {
       ...prepared,
+      lent: keys?.map(({ name, to, digest }) => ({ kind: "lend", name, to, digest })),
       facts: { ...facts, leavesProject: stays ? yield* leavesProject(sources, opening, prepared) : undefined },
       remembered: yeses?.map(({ repository }) => repository)
     }
@@ -196,8 +207,8 @@ export const makeAdmitter = (
         ? first.confined !== "highwater"
         : first.refused.length === 0 && first.verdict === "deny"
     if (isSettled) return first
-    const { policy, call, facts, remembered } = prepared
-    const inquiry = { policy, call, facts, first, now, remembered, resumes: resumes?.pass }
+    const { policy, call, facts, remembered, lent } = prepared
+    const inquiry = { policy, call, facts, first, now, remembered, lent, resumes: resumes?.pass }
     return decideOn(prepared, view.state, yield* historyFor({ ledger, store }, view, inquiry))
   })
 
@@ -283,6 +294,9 @@ export const makeAdmitter = (
           : undefined,
       confined: mode === "enforce" ? decision.confined : undefined,
       hosts: decision.hosts,
+      // Where a rule asks about each connection, no yes to the command may stand for that.
+      cut: asks && isConnection(call) && decision.matched.by.verdict === undefined ? call.actions : decision.cut,
+      lent: forwarded ? options.lent : undefined,
       shows: showsFiles ? "files" : givesPage ? "page" : undefined,
       hints: call.hints,
       parameters: call.parameters,

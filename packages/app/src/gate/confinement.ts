@@ -3,20 +3,21 @@
 import * as Effect from "effect/Effect"
 import { Label, type SessionId, SessionState } from "highwater/state"
 import type { Places } from "../classify/guarded.js"
-import { endpointOf, readHost, REGISTRY, REGISTRY_HOSTS } from "../classify/host.js"
+import { isRegistry, readEndpoint } from "../classify/host.js"
 import { tidy } from "../classify/path.js"
 import { isDotenv } from "../classify/secrets/index.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { openingOf } from "../ledger/sessions.js"
 import { lineAt } from "../ledger/View.js"
-import { type Action, type Destination, isChange } from "../model/Action.js"
+import { type Action, isChange, isContact } from "../model/Action.js"
 import { BUILTIN, type Call, commandOf, TOOL_CALL } from "../model/Call.js"
 import type { Failure } from "../model/causes.js"
 import type { Opening } from "../model/Facts.js"
 import type { JournalRecord, KnownEntry } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
-import { PAGE, PRIVATE } from "../policy/reach.js"
+import { nameOfPlace, PAGE, PRIVATE } from "../policy/reach.js"
+import { permitOf, withoutLentKeys } from "../policy/requests.js"
 import type { ShellReading } from "../shell/readShell.js"
 import { strayLinkIn } from "../workspace/gitLinks.js"
 import { placesOf } from "../workspace/places.js"
@@ -41,10 +42,22 @@ export interface Confined {
   readonly order: Order | undefined
 }
 
+/** The hosts that one program was granted. "*" is any. */
+export interface HostGrants {
+  readonly hosts: ReadonlyArray<string>
+  /** Those among them to which it may do more than read. */
+  readonly sendsTo: ReadonlyArray<string>
+}
+
+/** A connection of a confined command, or one request within it. */
 export interface Connection extends Confined {
-  readonly to: { readonly host: string; readonly port: number } | { readonly socket: string }
-  /** The hosts that the program which connects was granted. "*" is any. */
-  readonly granted: ReadonlyArray<string>
+  /** The host or the socket, as a record names it. */
+  readonly place: string
+  readonly needs: ReadonlyArray<Action>
+  readonly request?: { readonly method: string; readonly path: string } | undefined
+  /** The names of the secrets that are lent if it passes. */
+  readonly lent?: ReadonlyArray<string> | undefined
+  readonly granted: HostGrants
   /** The ports that this session's own confined commands serve. */
   readonly ownPorts: ReadonlyArray<number>
 }
@@ -136,6 +149,20 @@ const wasAnswered = ({ record }: Order): boolean =>
   record.follow !== undefined ||
   (record.forwarded === true && record.reason !== undefined)
 
+/** Whether the program that makes a connection has this by its own grants. */
+const isGranted = ({ order, granted: { hosts, sendsTo } }: Connection, need: Action): boolean => {
+  const among = (places: ReadonlyArray<string>, place: string): boolean =>
+    [place, readEndpoint(place).host, "*"].some((each) => places.includes(each))
+  if (need.kind === "request") return among(need.what === "read" ? hosts : sendsTo, need.host)
+  if (!isContact(need)) return false
+  const place = nameOfPlace(need.to)
+  if (place.startsWith("/")) return hosts.includes(place)
+  // A port may have needed no yes only because nobody served it then.
+  if (place.startsWith("localhost:")) return hosts.includes(place) && order !== undefined && wasAnswered(order)
+  // A registry's other ports would carry anything, unread.
+  return among(isRegistry(readEndpoint(place).host) ? sendsTo : hosts, place)
+}
+
 export const makeConfinement = (workings: Workings, { enter }: Conversations, { check }: Admitter): Confinement => {
   const { ledger, store, sources } = workings
   const { labels, symlinks } = sources
@@ -145,27 +172,30 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     Effect.map(symlinks.resolve(paths), (real) => paths.map((path, at) => real[at] ?? tidy(path)))
   const name = { server: BUILTIN, method: TOOL_CALL, tool: "connect" }
 
-  /** False if the connection needs a verdict of its own. What was decided with a command holds until the session becomes secret. */
-  const passesByGrant = ({ session, order, granted, ownPorts }: Connection, place: string, host: string) => {
+  /** It gives the needs that are left for a verdict. What was decided with a command holds until the session becomes secret. */
+  const passByGrant = (connection: Connection): Effect.Effect<ReadonlyArray<Action>, LedgerError> => {
+    const { session, order, place, needs, lent, ownPorts } = connection
     const isOwn = ownPorts.some((port) => place === `localhost:${port}`)
-    const isShared =
-      order?.record.hosts?.some((each) => each === place || (each === REGISTRY && REGISTRY_HOSTS.includes(place))) ===
-      true
-    // A port may have needed no yes only because nobody served it then.
-    const isGranted = place.startsWith("localhost:")
-      ? granted.includes(place) && order !== undefined && wasAnswered(order)
-      : granted.includes(place) || (!place.startsWith("/") && (granted.includes(host) || granted.includes("*")))
-    if (!isOwn && !isShared && !isGranted) return Effect.succeed(false)
+    const isShared = (need: Action): boolean => order?.record.hosts?.includes(permitOf(need) ?? "") === true
+    const open = isOwn ? [] : needs.filter((need) => !isShared(need) && !isGranted(connection, need))
+    if (open.length === needs.length) return Effect.succeed(needs)
     const reason = isOwn
       ? "a connection to this session's own server"
       : "a connection that was decided with its command"
-    const label = isShared && !/^(localhost:|\/)/.test(place) ? PAGE : Label.lowest
-    const entry: KnownEntry = { type: "message", ...name, call: order?.record.seq, cause: place, reason, ...label }
-    return ledger.transact(session, (transaction) =>
-      isOwn || order?.record.state.taint === transaction.state.taint
-        ? Effect.as(transaction.append(entry, { label }), true)
-        : Effect.succeed(false)
-    )
+    const label = needs.some(isShared) && !/^(localhost:|\/)/.test(place) ? PAGE : Label.lowest
+    const entry: KnownEntry = {
+      type: "message",
+      ...name,
+      call: order?.record.seq,
+      cause: place,
+      reason,
+      lent,
+      ...label
+    }
+    return ledger.transact(session, (transaction) => {
+      if (!isOwn && order?.record.state.taint !== transaction.state.taint) return Effect.succeed(needs)
+      return open.length > 0 ? Effect.succeed(open) : Effect.as(transaction.append(entry, { label }), open)
+    })
   }
 
   const callAt: Confinement["callAt"] = (record) =>
@@ -220,7 +250,8 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     objectionTo: Effect.fnUntraced(function* ({ session, order }, cwd, actions, ownPorts) {
       if (order === undefined) return "no hook announced this command"
       const { record } = order
-      const [state, isRecorded] = [yield* stateOf(session), actions.every(isAmong(order.call.actions ?? []))]
+      const recorded = withoutLentKeys(yield* policy, order.call.actions ?? [])
+      const [state, isRecorded] = [yield* stateOf(session), actions.every(isAmong(recorded))]
       const call = { server: BUILTIN, tool: "grant", session, cwd, arguments: { command: order.command }, actions }
       const { verdict, reason, label, judged } = yield* check(call, { ownPorts })
       // The check has counted every earlier yes that still holds, but not the one for this very line.
@@ -235,22 +266,13 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
       return undefined
     }),
     connect: Effect.fnUntraced(function* (connection) {
-      const { session, order, to: asked, ownPorts } = connection
-      const host = "host" in asked ? readHost(asked.host) : ""
-      const to: Destination = "host" in asked ? { host: host ?? "", port: String(asked.port) } : asked
-      const place = "host" in to ? endpointOf(to.host, to.port) : to.socket
-      if (host !== undefined && (yield* passesByGrant(connection, place, host))) return undefined
+      const { session, order, place, request, lent, ownPorts } = connection
+      const actions = yield* passByGrant(connection)
+      if (actions.length === 0) return undefined
+      const id = order && fingerprintOf(order.call)
       return yield* enter(
-        {
-          ...name,
-          session,
-          arguments: { host: host === undefined && "host" in asked ? asked.host : place },
-          id: order && fingerprintOf(order.call),
-          cwd: order?.call.cwd,
-          tools: /(^|[\s;&|(/])go\s/.test(order?.command ?? "") ? ["go"] : undefined,
-          actions: [host === undefined ? { kind: "forbidden", why: "that is no host's name" } : { kind: "connect", to }]
-        },
-        { during: order?.record.seq, ownPorts: Effect.succeed(ownPorts) }
+        { ...name, session, arguments: { host: place, ...request }, id, cwd: order?.call.cwd, actions },
+        { during: order?.record.seq, ownPorts: Effect.succeed(ownPorts), lent }
       )
     }),
     note: Effect.fnUntraced(function* (session, call, { reason, cause, label, leftProject, strangers = [] }) {

@@ -5,7 +5,9 @@ import { type SessionId, SessionState } from "highwater/state"
 import type { LedgerError } from "../ledger/Error.js"
 import { payloadText } from "../ledger/payloadText.js"
 import { lineAt, type View } from "../ledger/View.js"
+import type { Action } from "../model/Action.js"
 import { BUILTIN } from "../model/Call.js"
+import type { Cover } from "../model/Cover.js"
 import type { History } from "../model/Facts.js"
 import type { Flow } from "../model/Flow.js"
 import type { JournalRecord } from "../model/Record.js"
@@ -13,6 +15,7 @@ import { coversLinksOf } from "../policy/covers.js"
 import type { Decision } from "../policy/decide.js"
 import { holdsLink } from "../policy/links.js"
 import { mayTrustForSession } from "../policy/Policy.js"
+import { permitOf } from "../policy/requests.js"
 import {
   approvalFor,
   coveredBy,
@@ -63,14 +66,13 @@ const followOf = (home: Home, view: View, { url = "", destination }: Flow, most:
   })
 
 /** A connection that was cut keeps, as its `id`, the fingerprint of the command that made it. */
-const cutHosts = (view: View, fingerprint: string, now: number): Effect.Effect<Array<string>, LedgerError> =>
+const cutBefore = (view: View, fingerprint: string, now: number): Effect.Effect<Array<Action>, LedgerError> =>
   Effect.map(
     view.walk("ask", (record, index) => index < 200 && isFresh(record, now)),
-    (asks) => [
-      ...new Set(
-        asks.flatMap(({ id, destination }) => (id === fingerprint && destination !== undefined ? [destination] : []))
-      )
-    ]
+    (asks) => {
+      const actions = asks.flatMap(({ id, cut = [] }) => (id === fingerprint ? cut : []))
+      return [...new Map(actions.map((action) => [permitOf(action), action])).values()]
+    }
   )
 
 export interface Inquiry extends Pick<Case, "policy" | "call" | "facts"> {
@@ -79,12 +81,13 @@ export interface Inquiry extends Pick<Case, "policy" | "call" | "facts"> {
   readonly now: number
   readonly resumes: Pass | undefined
   readonly remembered: ReadonlyArray<string> | undefined
+  readonly lent: ReadonlyArray<Cover> | undefined
 }
 
 export const historyFor = (
   home: Home,
   view: View,
-  { policy, call, facts, first, now, resumes, remembered }: Inquiry
+  { policy, call, facts, first, now, resumes, remembered, lent = [] }: Inquiry
 ): Effect.Effect<History, LedgerError> =>
   Effect.gen(function* () {
     const fingerprint = fingerprintOf(call)
@@ -96,7 +99,10 @@ export const historyFor = (
     if (isRound) return { approval: resumes.approval, granted: "resumed", covered: [] }
     const grants = yield* grantsIn(view)
     // The call's own read may be what ends an earlier answer.
-    const covered = coveredBy(grants.filter((grant) => stillHolds(grant, first.state)))
+    const covered = [
+      ...coveredBy(grants.filter((grant) => stillHolds(grant, first.state))),
+      ...(first.state.taint === "private" && mayTrustForSession(policy) ? lent : [])
+    ]
     const urls = first.refused.flatMap(({ url }) => url ?? [])
     const prompts = urls.length === 0 ? [] : yield* view.walk("prompt")
     const link = first.refused.find(({ isLink, destination = "" }) => isLink && coversLinksOf(covered, destination))
@@ -109,6 +115,6 @@ export const historyFor = (
       leftProject: latest?.leftProject,
       trusted: mayTrustForSession(policy) ? yield* trustedIn(view) : [],
       follow: link && (yield* followOf(home, view, link, policy.maxFollows)),
-      cut: first.confined === "highwater" ? yield* cutHosts(view, fingerprint, now) : undefined
+      cut: first.confined === "highwater" ? yield* cutBefore(view, fingerprint, now) : undefined
     }
   })

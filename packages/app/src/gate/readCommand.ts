@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import { maySteer, runsPrograms } from "../classify/gitConfig.js"
 import { isWritablePlace } from "../classify/guarded.js"
 import { isLoopback } from "../classify/host.js"
+import { knownHost } from "../classify/knownHosts.js"
 import { isWithin } from "../classify/path.js"
 import { isDotenv } from "../classify/secrets/index.js"
 import { checkoutAt, hooksOf, personalConfig, plansToRun, withIncludes } from "../git/checkouts.js"
@@ -143,13 +144,13 @@ const hooksAmong = ({ sources: { fs } }: Workings, uses: ReadonlyArray<GitUse>) 
     return []
   })
 
-/** A program with an option that is not known gets no grant, so the host that it names is opened to the whole line. */
+/** A program with an option that is not known gets no grant, so the host that it names is opened to the whole line. A registry and GitHub are not, since each request there is judged. */
 const sharedHosts = ({ actions }: Doings): Array<Action> =>
   actions.some((action) => action.kind === "opaque" && action.cause === "steered")
     ? actions
         .filter(isContact)
         .flatMap(({ to }) =>
-          "host" in to && !isLoopback(to.host)
+          "host" in to && !isLoopback(to.host) && knownHost(to.host) === undefined
             ? [{ kind: "connect", to: { host: to.host, port: to.port }, isShared: true } as const]
             : []
         )

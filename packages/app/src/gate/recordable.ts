@@ -63,7 +63,6 @@ export const recordableCall = (call: Call): Either.Either<readonly [Call, Uint8A
       shell: call.shell,
       actions: call.actions,
       sandbox: call.sandbox,
-      tools: call.tools,
       destinations: call.destinations
     }),
     (text) => [{ ...call, arguments: field(parseJson(text), "arguments") }, Buffer.from(text)]

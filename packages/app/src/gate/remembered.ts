@@ -28,8 +28,8 @@ const Yes = {
 const Remembered = Schema.Struct({ repository: Schema.String, ...Yes })
 export type Remembered = typeof Remembered.Type
 
-/** The secret called `name` may be lent to the host `to`. */
-const Lent = Schema.Struct({ name: Schema.String, to: Schema.String, ...Yes })
+/** The value of the secret `name` that has this keyed digest may be lent to the host `to`. */
+const Lent = Schema.Struct({ name: Schema.String, to: Schema.String, digest: Schema.String, ...Yes })
 export type Lent = typeof Lent.Type
 
 const Stored = Schema.Struct({
@@ -134,7 +134,7 @@ export const remember = (
       ],
       lent: [
         ...lent.filter((old) => !keys.some(({ name, to }) => name === old.name && to === old.to)),
-        ...keys.map(({ name, to }) => ({ name, to, ...yes }))
+        ...keys.map(({ name, to, digest }) => ({ name, to, digest, ...yes }))
       ]
     }))
   })

@@ -90,6 +90,25 @@ export const Action = Schema.Union(
     /** For a read from GitHub: the repositories, or the folders whose repositories, hold all that it can show. */
     within: optional(Texts)
   }),
+  /** What a confined program does at a host whose requests highwater reads. A tunnel is a connection that it cannot read. */
+  Struct({
+    kind: Literal("request"),
+    what: Literal("read", "upload", "tunnel"),
+    host: text,
+    why: optional(text),
+    isShared: optional(flag)
+  }),
+  /** Has a secret put into its requests. `digest` is a keyed one of the value, and `isListed` says that the policy lends it. */
+  Struct({
+    kind: Literal("lend"),
+    name: text,
+    digest: text,
+    host: text,
+    use: Literal("anything", "reading", "packages"),
+    source: optional(text),
+    isListed: optional(flag),
+    isShared: optional(flag)
+  }),
   /** Pushes a CI workflow that the remote does not have. `version` names its content, where git could tell that. */
   Struct({ kind: Literal("workflow"), name: text, version: optional(text) }),
   /** Runs outside every sandbox, as the client of a daemon must. */
@@ -109,6 +128,9 @@ export const isChange = (action: Action): action is Change =>
 export type Contact = Extract<Action, { readonly to: unknown }>
 
 export const isContact = (action: Action): action is Contact => "to" in action
+
+/** What only the requests of a running command can show. */
+export type OnWire = Extract<Action, { readonly kind: "request" | "lend" }>
 
 export const isOpaque = ({ kind }: Action): boolean => kind === "opaque"
 
@@ -159,6 +181,10 @@ export const describeAction = (action: Action): string => {
     case "send":
     case "connect":
       return `${action.kind}s to ${describeDestination(action.to)}`
+    case "request":
+      return `${action.what === "read" ? "reads from" : `${action.what}s to`} ${action.host}`
+    case "lend":
+      return `is lent ${action.name} for ${action.host}`
     case "workflow":
       return `pushes a change to ${action.name}`
     case "escape":

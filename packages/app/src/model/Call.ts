@@ -29,8 +29,6 @@ export interface Call {
   /** What a built-in tool does. Without these, only the server's rules describe the call. */
   readonly actions?: ReadonlyArray<Action> | undefined
   readonly sandbox?: Confiner | undefined
-  /** For a connection of a confined command: the programs that the command names. */
-  readonly tools?: ReadonlyArray<string> | undefined
   /** Set if the result is the fetched page alone, with no text of the agent's mixed in. With "unless misled", that holds only if the person has seen the call. */
   readonly givesPage?: boolean | "unless misled" | undefined
 }

@@ -7,14 +7,14 @@ import { canonicalJson } from "./json.js"
 
 export const Cover = Schema.Union(
   /** `to` is a host, a repository or a service. */
-  Schema.Struct({ kind: Schema.Literal("anything", "fetches", "connections"), to: Schema.String }),
+  Schema.Struct({ kind: Schema.Literal("anything", "fetches", "connections", "tunnels"), to: Schema.String }),
   /** One URL of the host `to`, and the links to that host which its pages hold. */
   Schema.Struct({ kind: Schema.Literal("url"), to: Schema.String, digest: Schema.String }),
   Schema.Struct({ kind: Schema.Literal("links"), to: Schema.String }),
   /** The project's own repository, in its later conversations. */
   Schema.Struct({ kind: Schema.Literal("remembered"), to: Schema.String }),
-  /** The secret called `name` may be put into requests to the host `to`, in this project's later conversations too. */
-  Schema.Struct({ kind: Schema.Literal("lend"), name: Schema.String, to: Schema.String }),
+  /** One value of the secret `name` may be put into requests to the host `to`, in this project's later conversations too. */
+  Schema.Struct({ kind: Schema.Literal("lend"), name: Schema.String, to: Schema.String, digest: Schema.String }),
   /** Pushes of one content of the CI workflow `to`. */
   Schema.Struct({ kind: Schema.Literal("workflow"), to: Schema.String, version: Schema.String }),
   /** "unconfined" is for opaque commands where nothing can confine them. */
@@ -58,6 +58,8 @@ export const describeCover = (cover: Cover): string => {
     case "connections":
     case "writes":
       return `${cover.kind} to ${cover.to}`
+    case "tunnels":
+      return `connections to ${cover.to} that highwater cannot read`
     case "runs":
       return `runs of ${cover.to}`
     case "fetches":

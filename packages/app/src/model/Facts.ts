@@ -2,6 +2,7 @@
 
 import * as Schema from "@effect/schema/Schema"
 import { DataClass } from "highwater/state"
+import type { Action } from "./Action.js"
 import type { Cover } from "./Cover.js"
 import { mapOf, Texts } from "./json.js"
 
@@ -37,6 +38,7 @@ export type DiskFacts = typeof DiskFacts.Type
 
 /** What a conversation had when it began. */
 export interface Opening {
+  readonly ts?: string | undefined
   /** The client whose hooks guard it. */
   readonly client?: string | undefined
   readonly directory?: string | undefined
@@ -77,8 +79,8 @@ export interface History {
   readonly leftProject?: string | undefined
   /** Set if a page of the same host held the call's URL: the number that this link would have among those followed. */
   readonly follow?: number | undefined
-  /** The hosts and sockets whose connections were cut when this command last ran. */
-  readonly cut?: ReadonlyArray<string> | undefined
+  /** The connections and requests that were cut when this command last ran. */
+  readonly cut?: ReadonlyArray<Action> | undefined
 }
 
 export interface Facts {

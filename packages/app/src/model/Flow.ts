@@ -9,6 +9,17 @@ type Route =
   /** All that is known is what a rule, or the default, says of the tool. */
   | { readonly kind: "arguments" }
   | { readonly kind: Contact; readonly to: string }
+  /** A request to a registry, to GitHub or to a key's host that does more than read as the person. */
+  | { readonly kind: "upload"; readonly to: string; readonly why?: string | undefined }
+  /** A connection to such a host, whose requests cannot be read. */
+  | { readonly kind: "tunnel"; readonly to: string }
+  | {
+      readonly kind: "lend"
+      readonly name: string
+      readonly to: string
+      readonly use: "anything" | "reading" | "packages"
+      readonly source?: string | undefined
+    }
   /** It writes a protected file. */
   | { readonly kind: "guarded-file"; readonly path: string; readonly isOutside: boolean }
   /** It uses a path on another machine's share. */
@@ -26,7 +37,7 @@ export type Flow = Route & {
   readonly destination?: string | undefined
   /** What a yes to it covers, beyond this call. */
   readonly cover?: Cover | undefined
-  /** The host or socket that all of a confined line may reach once the flow is allowed. */
+  /** What all of a confined line may do once the flow is allowed, such as reach a host or a socket. */
   readonly host?: string | undefined
   /** The URL that it fetches, if that is all the text that it carries. */
   readonly url?: string | undefined
@@ -51,6 +62,12 @@ export const describeFlow = (flow: Flow): string => {
       return WHERE[flow.sends]
     case "guarded-file":
       return `writes ${flow.path}, which ${flow.isOutside ? "is outside the writable places" : "a client, git or a shell acts on by itself"}`
+    case "upload":
+      return `sends to ${flow.to}${flow.why === undefined ? "" : ` (${flow.why})`}`
+    case "tunnel":
+      return `connects to ${flow.to} with requests that highwater cannot read`
+    case "lend":
+      return `${flow.use === "anything" ? "sends to" : "reads from"} ${flow.to} with the key ${flow.name}${flow.source === undefined ? "" : ` of ${flow.source}`}`
     case "share":
       return `connects to the share of ${flow.path}`
     case "unconfined":

@@ -4,6 +4,7 @@ import * as Schema from "@effect/schema/Schema"
 import * as Struct from "effect/Struct"
 import { Digest } from "highwater/blobs"
 import type { Label } from "highwater/state"
+import { Action } from "./Action.js"
 import { Cover, readCover } from "./Cover.js"
 import { DiskFacts, FileLabel } from "./Facts.js"
 import { isObject, mapOf, Texts } from "./json.js"
@@ -79,6 +80,10 @@ const LATER_FIELDS = {
   /** "searches" if the rest of the command runs as it is. */
   only: text,
   hosts: Texts,
+  /** What a connection that was cut needed. Its command asks for that when it runs again, and then has it too. */
+  cut: Schema.Array(Action),
+  /** The names of the secrets that were lent to a connection's host. */
+  lent: Texts,
   /** The places that a refused call would have sent to. */
   destinations: Texts,
   shows: text,
@@ -142,6 +147,8 @@ const CallEntry = entry(
     "confined",
     "only",
     "hosts",
+    "cut",
+    "lent",
     "shows",
     "approval",
     "dialog",
@@ -167,7 +174,11 @@ const KnownEntry = Schema.Union(
   entry(["approval"], ["call", "approval"], [...NAME, ...QUESTION, "spent", "event", "by"]),
   entry(["trust"], ["coverage"], ["covers", "by"]),
   entry(["declined"], ["call", "approval"], [...NAME, "fingerprint", "hooks", "by"]),
-  entry(["message", "raise"], [], [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession", "leftProject"]),
+  entry(
+    ["message", "raise"],
+    [],
+    [...NAME, ...LABEL, "id", "reason", "cause", "call", "callSession", "leftProject", "lent"]
+  ),
   entry(["opened"], ["reason"], ["client", "directory", "folders", "remotes", "kin", "cause", "project"]),
   entry(["prompt"], [], ["urls"]),
   entry(["recovery"], ["reason"]),

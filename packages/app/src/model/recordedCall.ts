@@ -25,7 +25,6 @@ const WrittenCall = Schema.Struct({
   shell: Schema.optional(Schema.String),
   actions: Schema.optional(Schema.Array(Action)),
   sandbox: Schema.optional(Confiner),
-  tools: Schema.optional(Texts),
   destinations: Schema.optional(Texts)
 })
 const readWritten = readerOf(WrittenCall)

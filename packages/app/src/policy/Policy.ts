@@ -90,6 +90,8 @@ export interface Policy extends System {
   readonly untrustedPaths: Listing<[path: string, facts: Facts]>
   /** The settings and variables whose values are secrets, by their names in any letter case. */
   readonly secretNames: Listing<[name: string]>
+  /** The hosts to which a secret is lent, by its name. */
+  readonly lent: ReadonlyMap<string, ReadonlyArray<string>>
   readonly trustedHosts: Listing<[host: string, port?: string]>
   /** Sockets, or folders of them. */
   readonly trustedSockets: ReadonlyArray<string>

@@ -23,7 +23,7 @@ import {
   rulesAbout
 } from "./matchRules.js"
 import { rowOf, type Scope } from "./Policy.js"
-import { placeNamed } from "./reach.js"
+import { withoutLentKeys } from "./requests.js"
 import { stricterSends } from "./strictness.js"
 
 export interface Assessment {
@@ -146,12 +146,8 @@ const byActions = (scope: Scope, actions: ReadonlyArray<Action>, current: Sessio
   const { sandbox = { by: "nobody", why: "nothing confines it here" } } = call
   const mayConfine = policy.settings.confine !== "never"
   if (mayConfine && sandbox.by === "highwater" && !sandbox.isSpared) {
-    const again = (facts.history?.cut ?? []).map((place): Action => ({
-      kind: "connect",
-      to: placeNamed(place),
-      isShared: true
-    }))
-    const inside = assessActions(scope, [...actions, ...again], current, true)
+    const again = (facts.history?.cut ?? []).map((action) => ({ ...action, isShared: true }))
+    const inside = assessActions(scope, [...withoutLentKeys(policy, actions), ...again], current, true)
     const sends = inside.matched.by.sends?.sends
     // A rule that vouches for where a command sends lets it run as it is.
     if (sends === undefined) return { ...inside, confined: "highwater" }

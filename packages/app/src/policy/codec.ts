@@ -96,8 +96,11 @@ export const PolicyFile = Schema.Struct({
     'Globs that are added to the ready lists of files, where "!" takes out, and more folders that a sandbox may read or write.'
   ),
   secrets: described(
-    section({ names: globs }),
-    'Globs for the names of settings and variables whose values are secrets, where "!" takes out.'
+    section({
+      names: globs,
+      lend: Schema.optional(Schema.NullOr(Schema.Record({ key: Schema.String, value: words })))
+    }),
+    'Globs for the names of settings and variables whose values are secrets, where "!" takes out, and the hosts to which each named secret is lent.'
   ),
   trust: described(
     section({

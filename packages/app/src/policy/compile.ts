@@ -2,7 +2,7 @@
 
 import * as Path from "node:path"
 import * as Either from "effect/Either"
-import { hostPattern } from "../classify/host.js"
+import { endpointOf, hostPattern, isLoopback, readEndpoint, readHost } from "../classify/host.js"
 import { expandHome } from "../classify/path.js"
 import type { System } from "../model/Machine.js"
 import { clipped } from "../model/printable.js"
@@ -96,7 +96,14 @@ const compileServers = ({ file, lines }: Decoded, options: Options) =>
     return { servers: new Map(entries.map(({ name, own }) => [name, own])), rulesFor }
   })
 
-const checkLists = ({ file: { paths, trust }, lines }: Decoded): Either.Either<void, Problem> => {
+/** Undefined unless it is one host's name, with or without a port. */
+const lentHost = (text: string): string | undefined => {
+  const { host, port } = readEndpoint(text)
+  const name = /^[^\s*:!]+$/.test(host) ? readHost(host) : undefined
+  return name === undefined || isLoopback(name) ? undefined : endpointOf(name, port)
+}
+
+const checkLists = ({ file: { paths, trust, secrets }, lines }: Decoded): Either.Either<void, Problem> => {
   const host = list(trust?.hosts).find((each) => /[/@\s]/.test(each))
   const repository = list(trust?.repositories).find((each) => !/^!?[\w*-]+(\.[\w-]+)+(\/[\w.*~-]+)+$/.test(each))
   const notPath = (paths: ReadonlyArray<string>): string | undefined =>
@@ -104,7 +111,13 @@ const checkLists = ({ file: { paths, trust }, lines }: Decoded): Either.Either<v
       .filter((path) => !/^(~?\/|[a-z]:\\)[^*?]*$/i.test(path))
       .map((path) => `"${clipped(path)}" must be a whole path with no wildcard, such as ~/.local/share/my-tool`)[0]
   const program = list(trust?.programs).find((each) => !/^[\w.+-]+$/.test(each))
+  const borrower = Object.values(secrets?.lend ?? {})
+    .flat()
+    .find((each) => lentHost(each) === undefined)
   const problems = {
+    "secrets/lend":
+      borrower &&
+      `a secret is lent to one remote host's name, such as api.example.com, and not to "${clipped(borrower)}"`,
     "paths/readable": notPath(list(paths?.readable)),
     "paths/writable": notPath(list(paths?.writable)),
     "trust/sockets": notPath(list(trust?.sockets)),
@@ -193,7 +206,11 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
     const absolute = (path: string): string => Path.resolve(expandHome(path, userHome))
     const [secret, untrusted] = [list(file.paths?.secret), list(file.paths?.untrusted)]
     const hosts = textListing(list(file.trust?.hosts).map(hostPattern))
-    const names = textListing(list(file.secrets?.names).map((each) => each.toUpperCase()))
+    const lend = Object.entries(base?.locked.has("secrets") ? {} : (file.secrets?.lend ?? {}))
+    // What is lent has to have a stand-in.
+    const names = textListing(
+      [...lend.map(([name]) => name), ...list(file.secrets?.names)].map((each) => each.toUpperCase())
+    )
     const repositories = list(file.trust?.repositories).map((each) => each.toLowerCase().replace(/\.git$/, ""))
     const ownRules = Object.values(file.servers ?? {}).flatMap((server) => list(server?.rules))
     return {
@@ -214,6 +231,13 @@ export const compile = (decoded: Decoded, options: Options): Either.Either<Polic
       secretPaths: over("paths", true, base?.secretPaths, pathListing(secret, options)),
       untrustedPaths: over("paths", true, base?.untrustedPaths, pathListing(untrusted, options)),
       secretNames: over("secrets", true, base?.secretNames, (name: string) => names(name.toUpperCase())),
+      lent: new Map([
+        ...(base?.lent ?? []),
+        ...(base?.locked.has("trust") ? [] : lend).map(
+          ([name, own]) =>
+            [name, [...(base?.lent.get(name) ?? []), ...list(own).flatMap((each) => lentHost(each) ?? [])]] as const
+        )
+      ]),
       trustedHosts: over(
         "trust",
         false,

@@ -3,7 +3,7 @@
 import { Label, SessionState } from "highwater/state"
 import { type Call, callName } from "../model/Call.js"
 import { type Cover, toolCover } from "../model/Cover.js"
-import type { Facts } from "../model/Facts.js"
+import type { Facts, History } from "../model/Facts.js"
 import { type Flow, trustFor } from "../model/Flow.js"
 import type { Sends, Verdict } from "../model/Record.js"
 import { assess, type Assessment } from "./assess.js"
@@ -39,6 +39,8 @@ export interface Decision extends Pick<Assessment, "label" | "state" | "matched"
   readonly renews?: ReadonlyArray<Cover> | undefined
   /** The hosts and sockets that all of the confined line may reach with no further decision, until the session is secret. */
   readonly hosts?: ReadonlyArray<string> | undefined
+  /** What was cut when the command last ran, and is decided with it now. */
+  readonly cut?: History["cut"]
 }
 
 const verdictOn = ({ policy, facts }: Scope, { matched, state }: Assessment, sends: Sends): Verdict => {
@@ -52,10 +54,12 @@ const strictest = (scope: Scope, assessment: Assessment): Verdict =>
     : assessment.flows.map(({ sends }) => verdictOn(scope, assessment, sends)).reduce(stricterVerdict)
 
 /** What follows from the kind of call alone. The gate looks up where its paths and its remotes lead. */
-const bringsInMore = (call: Call, { label, confined, judged }: Assessment): string | undefined => {
+const bringsInMore = ({ call, facts }: Scope, { label, confined, judged }: Assessment): string | undefined => {
   if (call.actions === undefined) return label.class === "public" ? undefined : `read a result of ${callName(call)}`
   const escape = call.actions.find((action) => action.kind === "escape")
   if (escape !== undefined) return `ran ${escape.program} outside the sandbox`
+  for (const action of [...call.actions, ...(facts.history?.cut ?? [])])
+    if (action.kind === "lend" && action.use !== "packages") return `read from ${action.host} with ${action.name}`
   return judged?.opaque !== undefined && confined !== "highwater" ? "ran code that could see real secrets" : undefined
 }
 
@@ -118,7 +122,7 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
   const { verdict: verdictRule, sends: sendsRule } = decisive.matched.by
   const rule = (verdictRule ?? sendsRule)?.name ?? own.fallback
   const page = flows.length === 1 && flows[0]?.isLink ? flows[0].destination : undefined
-  const leavesProject = facts.leavesProject ?? bringsInMore(scope.call, own)
+  const leavesProject = facts.leavesProject ?? bringsInMore(scope, own)
   const plain: Decision = {
     verdict,
     label,
@@ -128,6 +132,7 @@ const decideUnder = (scope: Scope, current: SessionState, carries: Call | undefi
     state,
     confined,
     hosts,
+    cut: hosts && facts.history?.cut?.length ? facts.history.cut : undefined,
     judged,
     page,
     leavesProject,

@@ -7,7 +7,8 @@ import { type Action, describeDestination, isContact } from "../model/Action.js"
 import type { Flow } from "../model/Flow.js"
 import { isPlainDotenv, isProtectedFile, isSecretFile, labelOfFile } from "./lists.js"
 import type { Scope } from "./Policy.js"
-import { nameOfPlace, PRIVATE, reach, UNTRUSTED } from "./reach.js"
+import { PRIVATE, reach, UNTRUSTED } from "./reach.js"
+import { permitOf, reachOnWire } from "./requests.js"
 
 export interface Judged {
   /** What the call reads on this machine. It is judged at the state that this gives. */
@@ -175,16 +176,18 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
         break
       case "fetch":
       case "send":
-      case "connect": {
+      case "connect":
+      case "request":
+      case "lend": {
         if (action.isShared && !isConfined) break
-        const [flows, label] = reach(scope, action.kind, action.to)
-        const host = describeDestination(action.to)
-        judged.flows.push(
-          ...flows.map((flow) => ({ ...flow, host: action.isShared ? nameOfPlace(action.to) : undefined }))
-        )
+        const [flows, label] = isContact(action) ? reach(scope, action.kind, action.to) : reachOnWire(scope, action)
+        const [host, url] = isContact(action)
+          ? [describeDestination(action.to), "url" in action.to && action.to.url]
+          : [action.host]
+        judged.flows.push(...flows.map((flow) => ({ ...flow, host: action.isShared ? permitOf(action) : undefined })))
         if (action.isShared) judged.later = Label.join(judged.later, label)
         else judged.fetched = Label.join(judged.fetched, label)
-        if (isRaised(label)) judged.causes.push({ label, name: ("url" in action.to && action.to.url) || host, host })
+        if (isRaised(label)) judged.causes.push({ label, name: url || host, host })
         break
       }
       case "escape":

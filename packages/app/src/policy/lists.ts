@@ -4,7 +4,8 @@ import * as Path from "node:path"
 import { Label } from "highwater/state"
 import { isCredential, isForeign } from "../classify/files.js"
 import { isGuardedName, runsOrInstructs } from "../classify/guarded.js"
-import { isLoopback, isRegistry, toolOfRelay } from "../classify/host.js"
+import { endpointOf, isLoopback, isRegistry } from "../classify/host.js"
+import { knownHost } from "../classify/knownHosts.js"
 import { comparablePath } from "../classify/path.js"
 import { isDotenv } from "../classify/secrets/index.js"
 import type { System } from "../model/Machine.js"
@@ -58,22 +59,14 @@ export const labelOfFile = (path: string, where: Where): Label => ({
   untrusted: isUntrustedFile(path, where)
 })
 
-/** A registry is trusted for downloads alone. `tools` are the programs that may be asking. */
+/** A registry is trusted for a fetch alone, and one that relays a fetch to a stranger not even for that. */
 export const isTrustedHost = (
   { policy }: Pick<Scope, "policy">,
   host: string,
   port?: string,
-  { isUpload = false, tools = [] }: { readonly isUpload?: boolean; readonly tools?: ReadonlyArray<string> } = {}
-): boolean => {
-  const listed = (isLoopback(host) ? [host, "localhost", "127.0.0.1"] : [host])
+  isFetch = true
+): boolean =>
+  (isLoopback(host) ? [host, "localhost", "127.0.0.1"] : [host])
     .map((name) => policy.trustedHosts(name, port))
-    .find((answer) => answer !== undefined)
-  const tool = toolOfRelay(host)
-  return (
-    listed ??
-    (policy.settings.registries === true &&
-      isRegistry(host) &&
-      !isUpload &&
-      (tool === undefined || tools.includes(tool)))
-  )
-}
+    .find((answer) => answer !== undefined) ??
+  (policy.settings.registries === true && isFetch && isRegistry(endpointOf(host, port)) && !knownHost(host)?.relays)

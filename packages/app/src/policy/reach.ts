@@ -2,7 +2,7 @@
 
 import type { Label } from "highwater/state"
 import { isMeant } from "../classify/gitConfig.js"
-import { endpointOf, isGitHub, isLocal, isLoopback, readEndpoint, REGISTRY, REGISTRY_HOSTS } from "../classify/host.js"
+import { endpointOf, isGitHub, isLocal, isLoopback, REGISTRY } from "../classify/host.js"
 import { isWithin } from "../classify/path.js"
 import { hostOfRepository } from "../classify/repository.js"
 import { type Destination, describeDestination } from "../model/Action.js"
@@ -18,19 +18,11 @@ const GITHUB_READS: Cover = { kind: "github-reads" }
 
 type Reached = readonly [flows: Array<Flow>, answer: Label]
 
-export const hostFlow = (scope: Pick<Scope, "policy" | "call">, kind: Contact, host: string, port?: string): Flow => {
+export const hostFlow = (scope: Pick<Scope, "policy">, kind: Contact, host: string, port?: string): Flow => {
   const to = endpointOf(host, port)
   const named = { kind, to, destination: to }
-  const isTrusted = isTrustedHost(scope, host, port, { isUpload: kind === "send", tools: scope.call.tools ?? [] })
-  // An install goes to several hosts, and one yes is for all of them.
-  if (kind === "connect" && REGISTRY_HOSTS.includes(to))
-    return {
-      ...named,
-      destination: REGISTRY,
-      sends: isTrusted ? "trusted" : "public",
-      cover: { kind: "connections", to: REGISTRY }
-    }
-  if (isTrusted) return { ...named, sends: "trusted", cover: { kind: "anything", to } }
+  if (isTrustedHost(scope, host, port, kind === "fetch"))
+    return { ...named, sends: "trusted", cover: { kind: "anything", to } }
   if (kind === "fetch" && isGitHub(host)) return { ...named, sends: "trusted", cover: GITHUB_READS }
   const cover: Cover = { kind: kind === "fetch" ? "fetches" : "connections", to }
   return { ...named, sends: "public", cover: kind === "send" ? undefined : cover }
@@ -102,10 +94,6 @@ export const reach = (scope: Scope, kind: Contact, to: Destination): Reached => 
   )
   return [flows, remotes.every(({ original }) => original) && !to.isForeign ? PRIVATE : answer]
 }
-
-/** A place as a record names it: a socket, the registries, or a host with its port. */
-export const placeNamed = (place: string): Destination =>
-  place === REGISTRY ? { service: REGISTRY } : place.startsWith("/") ? { socket: place } : readEndpoint(place)
 
 export const nameOfPlace = (to: Destination): string =>
   "host" in to ? endpointOf(to.host, to.port) : describeDestination(to)

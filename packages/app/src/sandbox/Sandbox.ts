@@ -6,10 +6,10 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import type { SessionId } from "highwater/state"
+import type { Egress } from "../egress/Egress.js"
 import { CurrentMachine } from "../host/CurrentMachine.js"
 import type { Confiner } from "../model/Action.js"
 import { asError, causeText, type Failure } from "../model/causes.js"
-import type { Environment } from "../model/Machine.js"
 import type { SandboxPolicy, Served, View } from "./SandboxPolicy.js"
 
 export class SandboxUnavailable extends Data.TaggedError("SandboxUnavailable")<{ readonly detail: string }> {
@@ -18,23 +18,11 @@ export class SandboxUnavailable extends Data.TaggedError("SandboxUnavailable")<{
   }
 }
 
-export type Destination = { readonly host: string; readonly port: number } | { readonly socket: string }
-
-/** Decides what leaves a sandbox. */
-export interface Egress {
-  /** Undefined if the connection may not be made. Otherwise it tells, before any more is sent, whether it may go on. */
-  readonly admit: (to: Destination, token: string | undefined) => Effect.Effect<(() => boolean) | undefined>
-  /** The variables of the command with this token, which may name a proxy of the person's. */
-  readonly environmentOf: (token: string | undefined) => Environment
-  /** For a back end that cannot decide each connection to `localhost:PORT` or a socket, and settles those beforehand. */
-  readonly mayReach: (place: string, ownPorts: ReadonlyArray<number>, token: string) => Effect.Effect<boolean, Failure>
-}
-
 export interface Command {
   readonly argv: ReadonlyArray<string>
   readonly cwd: string
   readonly variables: Readonly<Record<string, string>>
-  /** Its programs give this to the proxy, which so learns whose connection it is. */
+  /** The name by which `Egress` knows the command that a connection comes from. */
   readonly token: string
 }
 
@@ -77,6 +65,8 @@ export interface OpenSandbox {
 export interface Sandbox {
   /** Us, if a command can be confined on the current machine, and otherwise why nobody can. */
   readonly confiner: Effect.Effect<Confiner>
+  /** False if programs have had to use the proxy, where one that ignores its variables has no network. */
+  readonly hasRoute: Effect.Effect<boolean>
   /** The words with which a confined shell has a program started in an enclosure of its own. */
   readonly partLauncher: Effect.Effect<ReadonlyArray<string>, SandboxUnavailable>
   /** Whether a job still runs in a sandbox that a killed resident has left. */
@@ -129,6 +119,7 @@ export const layerTest = (
   })
   return Layer.succeed(Sandbox, {
     confiner: Effect.succeed(confiner),
+    hasRoute: Effect.succeed(false),
     partLauncher: Effect.succeed(["part"]),
     isLeft: () => Effect.succeed(false),
     open: () =>

@@ -47,7 +47,9 @@ export interface SandboxPolicy {
   readonly view: View
   /** Set for a program with grants. It has processes of its own, which end with it and which no other command sees. */
   readonly isSolitary?: boolean | undefined
-  /** Whether it is granted git, gh or ssh. Then ssh is made to go through the proxy. */
+  /** Set if only known programs run, and none connects. They find the system's own resolver settings and authorities. */
+  readonly isOffline?: boolean | undefined
+  /** Whether it is granted git, gh or ssh. Then ssh shares no connection, and uses the proxy if it has to. */
   readonly usesSsh?: boolean | undefined
   /** The hooks that git is to start in enclosures of their own. */
   readonly hooks?: ReadonlyArray<string> | undefined

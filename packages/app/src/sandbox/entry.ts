@@ -6,6 +6,9 @@ import type { Command } from "./Sandbox.js"
 /** In a sandbox, this variable names its bridge. */
 export const BRIDGE_VARIABLE = "HIGHWATER_BRIDGE"
 
+/** In a sandbox that lacks the transparent route, this variable says why. */
+export const PROXY_ONLY_VARIABLE = "HIGHWATER_PROXY_ONLY"
+
 /** bash can export these itself. */
 const isOrdinary = (name: string): boolean =>
   /^[a-z_]\w*$/i.test(name) && !/^(_|BASH\w*|SHELLOPTS|SHLVL|E?UID|PPID|RANDOM|SECONDS|LINENO|GROUPS)$/.test(name)

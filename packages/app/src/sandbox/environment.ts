@@ -6,48 +6,70 @@ import type { PlatformError } from "@effect/platform/Error"
 import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { findProgram } from "../classify/findProgram.js"
+import { type Trust, trustVariables } from "../egress/trust.js"
 import type { Surroundings } from "../model/Disk.js"
 import { inPackage, type Machine } from "../model/Machine.js"
 import { shellLine } from "../model/printable.js"
 import type { SandboxPolicy } from "./SandboxPolicy.js"
 import { gitLists, gitWrapper, type Untouchable } from "./wholeGit.js"
 
+export interface Proxy {
+  readonly port: number
+  readonly password?: string | undefined
+  /** The shell line with which ssh reaches %h:%p through it. */
+  readonly tunnel: string
+}
+
 /** How a back end's ways out look from inside. */
 export interface Fittings {
   readonly bridge: string
-  readonly proxy: { readonly port: number; readonly token: string }
-  /** The shell line with which ssh reaches %h:%p through the proxy. */
-  readonly tunnel: string
+  /** Absent where any program can connect as it would outside. */
+  readonly proxy: Proxy | undefined
+  readonly trust: Trust | undefined
   readonly partLauncher: ReadonlyArray<string>
 }
 
 type Variables = Readonly<Record<string, string>>
 
 /** By their names in the bridge. */
-export type Scripts = ReadonlyArray<readonly [name: string, text: string]>
+export type Scripts = ReadonlyArray<readonly [name: string, content: string | Uint8Array]>
 
 /** The JVM heeds no variable for a proxy. JAVA_TOOL_OPTIONS would serve every program of it, but each would print that. */
-const jvmProxy = ({ port, token }: Fittings["proxy"]): string =>
+const jvmProxy = ({ port, password }: Proxy): string =>
   ["http", "https"]
     .flatMap((scheme) =>
-      ["Host=127.0.0.1", `Port=${port}`, "User=srt", `Password=${token}`].map(
+      ["Host=127.0.0.1", `Port=${port}`, ...(password === undefined ? [] : ["User=srt", `Password=${password}`])].map(
         (setting) => `-D${scheme}.proxy${setting}`
       )
     )
     .join(" ")
 
-const proxyVariables = ({ port, token }: Fittings["proxy"]): Record<string, string> => {
-  const pairs = generateProxyEnvVars(port, port, undefined, token, true).map((pair) =>
+const proxyVariables = (proxy: Proxy, variables: Variables): Record<string, string> => {
+  const pairs = generateProxyEnvVars(proxy.port, proxy.port, undefined, proxy.password, true).map((pair) =>
     pair.replaceAll("localhost", "127.0.0.1").split(/=(.*)/s, 2)
   )
-  const direct = "localhost,127.0.0.1,::1,0.0.0.0"
+  const { GIT_CONFIG_PARAMETERS, ...named } = Object.fromEntries(
+    pairs.filter(([name = ""]) => !/^(ftp_proxy|SANDBOX_RUNTIME|GIT_SSH_COMMAND)$/i.test(name))
+  )
+  const direct = "localhost,127.0.0.1,::1,[::1],0.0.0.0"
   return {
-    ...Object.fromEntries(pairs.filter(([name]) => !/^ftp_proxy$/i.test(name ?? ""))),
+    ...named,
+    ...(GIT_CONFIG_PARAMETERS && {
+      GIT_CONFIG_PARAMETERS: `${variables.GIT_CONFIG_PARAMETERS ?? ""} ${GIT_CONFIG_PARAMETERS}`.trim()
+    }),
     NO_PROXY: direct,
     no_proxy: direct,
-    NODE_USE_ENV_PROXY: "1"
+    NODE_USE_ENV_PROXY: "1",
+    MAVEN_OPTS: `${variables.MAVEN_OPTS ?? ""} ${jvmProxy(proxy)} -Daether.connector.http.useSystemProperties=true`,
+    GRADLE_OPTS: `${variables.GRADLE_OPTS ?? ""} ${jvmProxy(proxy)}`
   }
 }
+
+const sshOptions = (proxy: Proxy | undefined): Array<string> => [
+  "-o",
+  "ControlPath=none",
+  ...(proxy === undefined ? [] : ["-o", `ProxyCommand=${proxy.tunnel}`])
+]
 
 /** git takes these settings over those of any file, in submodules too. */
 const withGitSettings = (variables: Variables, settings: Record<string, string>): Record<string, string> => {
@@ -81,7 +103,7 @@ const apart = (launcher: ReadonlyArray<string>, line: string): string => {
 export const gitScripts = (
   untouchable: Untouchable,
   gits: ReadonlyArray<string>,
-  { bridge, partLauncher: [bash = ""] }: Fittings,
+  { bridge, partLauncher: [bash = ""] }: Pick<Fittings, "bridge" | "partLauncher">,
   machine: Machine
 ): Scripts => {
   const check = [bash, "-p", inPackage(machine, "dist/bin/wholeGit.sh")]
@@ -91,15 +113,12 @@ export const gitScripts = (
   ]
 }
 
-export const scriptsFor = (
-  policy: SandboxPolicy,
-  { tunnel, partLauncher }: Fittings,
-  around: Surroundings
-): Scripts => {
-  const throughProxy = ["-o", "ControlPath=none", "-o", `ProxyCommand=${tunnel}`]
+export const scriptsFor = (policy: SandboxPolicy, { proxy, partLauncher }: Fittings, around: Surroundings): Scripts => {
   const wrappers = (policy.usesSsh ? ["ssh", "scp"] : []).flatMap((name) => {
     const program = findProgram(name, around)
-    return program === undefined ? [] : [[`bin/${name}`, `exec ${shellLine([program, ...throughProxy])} "$@"`] as const]
+    return program === undefined
+      ? []
+      : [[`bin/${name}`, `exec ${shellLine([program, ...sshOptions(proxy)])} "$@"`] as const]
   })
   const hooks = (policy.hooks ?? []).map(
     (name) => [`hooks/${name}`, `exec ${shellLine([...partLauncher, "1", "sh", "-c", RUN_HOOK, name])} "$@"`] as const
@@ -109,10 +128,11 @@ export const scriptsFor = (
 
 export const variablesFor = (
   policy: SandboxPolicy,
-  variables: Variables,
-  { bridge, proxy, partLauncher }: Fittings
+  given: Variables,
+  { bridge, proxy, trust, partLauncher }: Fittings
 ): Record<string, string> => {
-  const { GIT_SSH_COMMAND = "", GIT_CONFIG_PARAMETERS, ...proxies } = proxyVariables(proxy)
+  const trusting = { ...given, ...(trust && trustVariables(trust, bridge, given)) }
+  const variables = { ...trusting, ...(proxy && proxyVariables(proxy, trusting)) }
   const settings = {
     "core.hooksPath": `${bridge}/hooks`,
     "core.fsmonitor": "false",
@@ -123,14 +143,11 @@ export const variablesFor = (
   }
   return {
     ...variables,
-    ...proxies,
-    ...(GIT_CONFIG_PARAMETERS && {
-      GIT_CONFIG_PARAMETERS: `${variables.GIT_CONFIG_PARAMETERS ?? ""} ${GIT_CONFIG_PARAMETERS}`.trim()
-    }),
-    MAVEN_OPTS: `${variables.MAVEN_OPTS ?? ""} ${jvmProxy(proxy)} -Daether.connector.http.useSystemProperties=true`,
     // A daemon would outlive the command, and do later builds in this enclosure.
-    GRADLE_OPTS: `${variables.GRADLE_OPTS ?? ""} ${jvmProxy(proxy)} -Dorg.gradle.daemon=false`,
-    ...(policy.usesSsh ? { PATH: `${bridge}/bin:${variables.PATH}` } : { GIT_SSH_COMMAND }),
+    GRADLE_OPTS: `${variables.GRADLE_OPTS ?? ""} -Dorg.gradle.daemon=false`,
+    ...(policy.usesSsh
+      ? { PATH: `${bridge}/bin:${variables.PATH}` }
+      : proxy && { GIT_SSH_COMMAND: shellLine(["ssh", ...sshOptions(proxy)]) }),
     ...(policy.hooks && withGitSettings(variables, settings))
   }
 }
@@ -144,5 +161,8 @@ export const makeBridge = (
   Effect.gen(function* () {
     for (const each of new Set([".", ...scripts.map(([name]) => Path.dirname(name))]))
       yield* fs.makeDirectory(Path.join(folder, each), { recursive: true, mode: 0o700 })
-    for (const [name, text] of scripts) yield* fs.writeFileString(Path.join(folder, name), text, { mode: 0o700 })
+    for (const [name, content] of scripts)
+      yield* fs.writeFile(Path.join(folder, name), typeof content === "string" ? Buffer.from(content) : content, {
+        mode: 0o700
+      })
   })

@@ -5,18 +5,22 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { isMeant, lastValue, remotesIn, type Setting, startingCode } from "../classify/gitConfig.js"
 import { endpointOf, GITHUB_HOSTS, isGitHub, isLoopback, REGISTRY_HOSTS } from "../classify/host.js"
+import { knownHost } from "../classify/knownHosts.js"
 import { expandHome } from "../classify/path.js"
+import { isManager } from "../classify/registries.js"
 import { hostOfRepository } from "../classify/repository.js"
 import { checkoutAt, hooksOf, personalConfig, withIncludes } from "../git/checkouts.js"
 import { lookAround } from "../host/consult.js"
 import { CurrentMachine } from "../host/CurrentMachine.js"
-import { type Action, type Destination, isChange, isContact } from "../model/Action.js"
+import { type Action, type Contact, type Destination, isChange, isContact } from "../model/Action.js"
 import type { Doings } from "../shell/Findings.js"
 import type { Use } from "../workspace/credentials.js"
 
 export interface Grants {
   /** With a port where only that one is meant. "*" is any host. */
   readonly hosts: ReadonlyArray<string>
+  /** Those among them to which it was allowed more than a download. */
+  readonly sendsTo: ReadonlyArray<string>
   /** The files and folders that it was judged to read or list, as the command writes them. */
   readonly reads: ReadonlyArray<string>
   /** The person's keys, and the other files that their settings for git and ssh name. */
@@ -46,6 +50,7 @@ export interface Grants {
 
 export const NO_GRANTS: Grants = {
   hosts: [],
+  sendsTo: [],
   reads: [],
   keys: [],
   writes: [],
@@ -140,13 +145,20 @@ const hostsOf = (fs: FileSystem.FileSystem, to: Destination): Effect.Effect<Read
   return Effect.map(repositoriesAt(fs, to), (repositories) => repositories.map(hostOfRepository))
 }
 
+/** A fetch from most hosts was judged as sending to them, and one from a registry or GitHub as reading. */
+const maySend = ({ kind, to, isShared }: Contact): boolean =>
+  !isShared &&
+  (kind !== "fetch" ||
+    ("host" in to && knownHost(to.host) === undefined) ||
+    ("service" in to && to.service === "anyone"))
+
 /** `actions` are those of the program's that are allowed. Paths are as the command writes them. */
 export const grantsFor = (
   doings: Doings,
   actions: ReadonlyArray<Action>
 ): Effect.Effect<Grants, never, FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const [fs, { userHome }] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
+    const [fs, { userHome, platform }] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
     const named = (yield* Effect.forEach(actions.filter(isContact), ({ to }) => hostsOf(fs, to))).flat()
     const remotes = yield* Effect.forEach(actions.filter(isContact), ({ to }) => repositoriesAt(fs, to))
     const local = remotes.flat().filter((repository) => Path.isAbsolute(repository))
@@ -160,13 +172,14 @@ export const grantsFor = (
     const changes = actions.filter(isChange)
     const written = changes.filter(({ kind }) => kind !== "remove").map(({ path }) => path)
     const isAlone = [...doings.programs].filter((name) => !/^(env|timeout|time|nice)$/.test(name)).length === 1
-    // A package manager is opaque and still gets its own token. git, gh and ssh get theirs only if they are plain.
+    // A package manager's token is lent. Only where no file can be replaced does it need its real settings.
     const uses = [...doings.needs].flatMap((need): Array<Use> =>
-      need === "processes" || (/^(git|gh|ssh)$/.test(need) ? !isPlain(doings) : !isAlone) ? [] : [need]
+      need !== "processes" && (isManager(need) ? isAlone && platform !== "linux" : isPlain(doings)) ? [need] : []
     )
     const grants = {
       ...NO_GRANTS,
       hosts: [...new Set(hosts)],
+      sendsTo: (yield* Effect.forEach(actions.filter(isContact).filter(maySend), ({ to }) => hostsOf(fs, to))).flat(),
       uses,
       reads: getsReads(doings)
         ? [...doings.actions.flatMap(readBy), ...local, ...doings.git.map(({ directory }) => directory)]

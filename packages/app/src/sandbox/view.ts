@@ -5,6 +5,7 @@ import * as Arr from "effect/Array"
 import { actingAtOnce, isWritablePlace, ORDINARY, type Places } from "../classify/guarded.js"
 import { ownSettings } from "../classify/hookSettings.js"
 import { ancestry, isWithin } from "../classify/path.js"
+import { redacted } from "../classify/secrets/redacted.js"
 import type { Disk, Surroundings } from "../model/Disk.js"
 import { type HookSettings, projectFolders } from "../model/HookSettings.js"
 import { inPackage } from "../model/Machine.js"
@@ -15,7 +16,6 @@ import type { Secret, Survey } from "../workspace/scan.js"
 import type { Copy } from "./copies.js"
 import type { Grants } from "./grants.js"
 import { privateFolder } from "./privateHome.js"
-import { redacted } from "./redacted.js"
 import { isVisible, type View } from "./SandboxPolicy.js"
 import type { Masked } from "./standIns/masks.js"
 import type { Untouchable } from "./wholeGit.js"
@@ -223,7 +223,14 @@ export const viewOf = (
   const opened = new Set([...openedBy(scene, grants), ...granted])
   const revealed = new Set(revealedBy(scene, grants, { files: [...credentials.files, ...realsOf(keys)] }))
   const reopened = reopenedBy(scene, grants)
-  const covers = scene.covers.filter((cover) => !revealed.has(cover) && isShown(cover.real))
+  // A package manager would fail on the stand-in of a whole file, so its logins are replaced one by one.
+  const isLogins = ({ real, by, file }: Masked): boolean =>
+    typeof file === "object" &&
+    by !== "policy" &&
+    by !== "label" &&
+    !isUnder(real, work) &&
+    allowed.settings.some(({ path, holdsLogins }) => holdsLogins && path === real)
+  const covers = scene.covers.filter((cover) => !revealed.has(cover) && isShown(cover.real) && !isLogins(cover))
   const guarded = guardedIn(scene).filter((path) => !opened.has(path))
   const ours = [...ownSettings(clients), ...policies, inPackage(machine, "dist"), machine.node]
   const closed = survey.closed.filter((folder) => !reopened.includes(folder) && isShown(folder))
@@ -255,7 +262,7 @@ export const viewOf = (
       !grants.uses.some((each) => each === use || (each === "gh" && use === "git")) &&
       !isGiven(path) &&
       !isUnder(path, work) &&
-      !scene.covers.some(({ real }) => real === path)
+      !scene.covers.some((cover) => cover.real === path && !isLogins(cover))
   )
 
   // A plain program must not take settings that a script has left, if it has anything that the script lacks.
@@ -314,9 +321,9 @@ export const viewOf = (
         file === "folder" ? [] : [{ path: real, mask, isWritable: isEditable && mayWrite(real) }]
       )
     ],
-    redacted: unique(settings.map(({ path }) => path)).flatMap((path) => {
-      const text = redacted(disk.text(path))
-      return text === undefined ? [] : [{ path, text }]
+    redacted: [...new Map(settings.map((each) => [each.path, each])).values()].flatMap(({ path, holdsLogins }) => {
+      const { text, secrets } = redacted(path, disk.text(path), holdsLogins)
+      return secrets.length === 0 && !holdsLogins ? [] : [{ path, text }]
     }),
     placeholders: scene.meetsPlaceholders
       ? []

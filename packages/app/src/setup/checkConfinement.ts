@@ -10,41 +10,55 @@ import type { Surroundings } from "../model/Disk.js"
 import { parseJson, textField } from "../model/json.js"
 import { binOf } from "../model/Machine.js"
 import { clipped, shellWord } from "../model/printable.js"
+import { PROXY_ONLY_VARIABLE } from "../sandbox/entry.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
 import { installCommand } from "./installCommand.js"
 import { Programs } from "./Programs.js"
 
+export interface Trial {
+  readonly whyUnconfined?: string
+  /** Why only the programs that honour the proxy's variables can connect. */
+  readonly whyNoRoute?: string | undefined
+}
+
 /** A real sandbox, through the same hook and the same command that an agent's call would take. */
-export const whyConfinementFails: Effect.Effect<string | undefined, never, FileSystem.FileSystem | Sandbox> =
-  Effect.gen(function* () {
-    const [fs, machine, { run }] = [yield* FileSystem.FileSystem, yield* CurrentMachine, yield* Programs]
-    const confiner = yield* (yield* Sandbox).confiner
-    if (confiner.by === "nobody") return confiner.why
-    // The trial's resident may still write there while the folder is removed.
-    const made = yield* Effect.acquireRelease(fs.makeTempDirectory({ prefix: "highwater-doctor-" }), (folder) =>
-      Effect.ignore(Effect.retry(fs.remove(folder, { recursive: true }), { times: 5 }))
-    )
-    const scratch = yield* fs.realPath(made)
-    const [home, cwd] = [Path.join(scratch, "home"), Path.join(scratch, "project")]
-    yield* fs.makeDirectory(cwd)
-    const event = {
-      session_id: "doctor",
-      cwd,
-      hook_event_name: "PreToolUse",
-      tool_name: "Bash",
-      tool_input: { command: `eval 'test ! -e ${shellWord(home)}/journal && echo confined'` }
-    }
-    const hook = [machine.node, binOf(machine), "hook", "codex", "--home", home, "--blobs", Path.join(home, "blobs")]
-    const answer = yield* run(hook, cwd, JSON.stringify(event))
-    const command = textField(parseJson(answer.stdout), "hookSpecificOutput", "updatedInput", "command")
-    // A team's policy may have confinement off, or only observe.
-    if (command === undefined) return undefined
-    const { stdout, stderr } = yield* run(["bash", "-c", command], cwd)
-    return stdout === "confined\n" ? undefined : clipped(stderr.trim() || "a confined command could see its home", 400)
-  }).pipe(
-    Effect.scoped,
-    Effect.catchAll((error) => Effect.succeed(`no folder could be made to try it in: ${causeText(error)}`))
+export const tryConfinement: Effect.Effect<Trial, never, FileSystem.FileSystem | Sandbox> = Effect.gen(function* () {
+  const [fs, machine, { run }] = [yield* FileSystem.FileSystem, yield* CurrentMachine, yield* Programs]
+  const confiner = yield* (yield* Sandbox).confiner
+  if (confiner.by === "nobody") return { whyUnconfined: confiner.why }
+  // The trial's resident may still write there while the folder is removed.
+  const made = yield* Effect.acquireRelease(fs.makeTempDirectory({ prefix: "highwater-doctor-" }), (folder) =>
+    Effect.ignore(Effect.retry(fs.remove(folder, { recursive: true }), { times: 5 }))
   )
+  const scratch = yield* fs.realPath(made)
+  const [home, cwd] = [Path.join(scratch, "home"), Path.join(scratch, "project")]
+  yield* fs.makeDirectory(cwd)
+  const event = {
+    session_id: "doctor",
+    cwd,
+    hook_event_name: "PreToolUse",
+    tool_name: "Bash",
+    tool_input: { command: `eval 'test ! -e ${shellWord(home)}/journal && echo confined $${PROXY_ONLY_VARIABLE}'` }
+  }
+  const hook = [machine.node, binOf(machine), "hook", "codex", "--home", home, "--blobs", Path.join(home, "blobs")]
+  const answer = yield* run(hook, cwd, JSON.stringify(event))
+  const command = textField(parseJson(answer.stdout), "hookSpecificOutput", "updatedInput", "command")
+  // A team's policy may have confinement off, or only observe.
+  if (command === undefined) return {}
+  const { stdout, stderr } = yield* run(["bash", "-c", command], cwd)
+  const [said, whyNoRoute] = /^confined(?: (.*))?\n$/.exec(stdout) ?? []
+  return said === undefined
+    ? { whyUnconfined: clipped(stderr.trim() || "a confined command could see its home", 400) }
+    : { whyNoRoute: whyNoRoute && clipped(whyNoRoute, 400) }
+}).pipe(
+  Effect.scoped,
+  Effect.catchAll((error) =>
+    Effect.succeed({ whyUnconfined: `no folder could be made to try it in: ${causeText(error)}` })
+  )
+)
+
+export const cureForRoute = (why: string, { disk }: Surroundings): string =>
+  why.endsWith("is not installed") ? installCommand(["iproute2", "nftables"], disk) : "sudo modprobe nft_tproxy"
 
 /** What makes commands confinable on this machine. */
 export const cureForConfinement = (policyFile: string, around: Surroundings): string => {

@@ -17,7 +17,7 @@ import { shellWord } from "../model/printable.js"
 import type { Mode } from "../model/Record.js"
 import { allRules } from "../policy/matchRules.js"
 import type { Sandbox } from "../sandbox/Sandbox.js"
-import { cureForConfinement, whyConfinementFails } from "./checkConfinement.js"
+import { cureForConfinement, cureForRoute, type Trial, tryConfinement } from "./checkConfinement.js"
 import { checkHome, type HomeHealth } from "./checkHome.js"
 import { checkHooks, type HookHealth } from "./checkHooks.js"
 import { type Configs, readConfigs, serversIn } from "./configFiles.js"
@@ -160,7 +160,7 @@ export const examine = (
     })
     const clients: Array<ClientHealth> = (yield* Effect.forEach([...KNOWN_CLIENTS, undefined], examineClient)).flat()
 
-    const why = wantsConfinement ? yield* whyConfinementFails : undefined
+    const { whyUnconfined: why, whyNoRoute }: Trial = wantsConfinement ? yield* tryConfinement : {}
     const ofHome = yield* checkHome(home, policy?.settings.keep, homeFlags)
     const general: Array<Finding | false> = [
       ...ofHome.findings,
@@ -176,6 +176,10 @@ export const examine = (
       why !== undefined && {
         problem: `commands cannot be confined, so each opaque one counts as sending to anyone: ${why}`,
         mend: yield* lookAround((around) => cureForConfinement(file, around))
+      },
+      whyNoRoute !== undefined && {
+        problem: `a confined program that ignores HTTP_PROXY, such as a database's driver, cannot connect: ${whyNoRoute}`,
+        mend: yield* lookAround((around) => cureForRoute(whyNoRoute, around))
       },
       clients.length === 0 && { problem: "no client was found, so nothing is guarded", mend: "highwater init FILE" }
     ]

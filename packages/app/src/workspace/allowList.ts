@@ -96,7 +96,11 @@ export interface AllowList {
   /** The routes to the writable places, by the names that programs use for them. */
   readonly toPlaces: ReadonlyArray<Route>
   /** The readable files of settings, by their real paths. */
-  readonly settings: ReadonlyArray<{ readonly path: string; readonly use: Use | undefined }>
+  readonly settings: ReadonlyArray<{
+    readonly path: string
+    readonly use: Use | undefined
+    readonly holdsLogins: boolean
+  }>
   /** The person's credentials that we know of, wherever their links lead. */
   readonly credentials: ReadonlyArray<Route>
   /** The real folders that stay hidden inside what is visible, unless a plain command names them. */
@@ -176,9 +180,10 @@ export const allowListOf = (places: Places, given: Given, { machine, disk }: Sur
     .flatMap((folder) => neededBy(folder, isTooWide, disk))
 
   const settings = [
-    ...rows.map(({ settings: names, use }) => ({ paths: pathsOf(names, machine), use })),
-    { paths: given.gitConfigs, use: "git" as const }
-  ].flatMap(({ paths, use }) => narrow(withLinkedEntries(paths, places, disk)).map((route) => ({ route, use })))
+    ...rows.map(({ settings: names, use }) => ({ paths: pathsOf(names, machine), use, holdsLogins: false })),
+    ...rows.map(({ logins, use }) => ({ paths: pathsOf(logins, machine), use, holdsLogins: true })),
+    { paths: given.gitConfigs, use: "git" as const, holdsLogins: false }
+  ].flatMap(({ paths, ...kind }) => narrow(withLinkedEntries(paths, places, disk)).map((route) => ({ route, ...kind })))
   const ofClients = [...given.clientFolders, Path.join(machine.userHome, ".agents")].flatMap((folder) =>
     OF_CLIENTS.map((name) => Path.join(folder, name))
   )
@@ -204,9 +209,9 @@ export const allowListOf = (places: Places, given: Given, { machine, disk }: Sur
       ...given.places,
       ...CACHES.map((name) => cacheAt(name, machine))
     ].flatMap((path) => routeTo(path, disk)),
-    settings: settings.flatMap(({ route: { real }, use }) =>
+    settings: settings.flatMap(({ route: { real }, ...kind }) =>
       (disk.isDirectory(real) ? entriesOf(real, disk).filter((path) => disk.link(path) === undefined) : [real]).map(
-        (path) => ({ path, use })
+        (path) => ({ path, ...kind })
       )
     ),
     credentials,

@@ -4,7 +4,7 @@ import * as Path from "node:path"
 import type { Machine } from "../model/Machine.js"
 import type { Need } from "../shell/Run.js"
 
-export type Use = Exclude<Need, "processes"> | "signing"
+export type Use = Exclude<Need, "processes"> | "signing" | "go"
 
 interface Row {
   /** Below the user's own folder. */
@@ -27,14 +27,12 @@ const TABLE: Readonly<Record<Use, Row>> = {
   gh: GIT,
   ssh: { files: [".ssh"], agents: ["ssh"] },
   signing: { files: [".ssh", ".gnupg"], agents: ["ssh", "gpg"] },
-  npm: { files: [".npmrc"], names: [".npmrc"], variables: /^(NPM_\w*|NODE_AUTH_TOKEN|YARN_NPM_\w+|npm_config_.*)$/ },
-  python: { files: [".pypirc", ".config/pypoetry/auth.toml"], variables: /^(PIP|UV|POETRY|TWINE)_/ },
-  cargo: { files: [".cargo/credentials", ".cargo/credentials.toml"], variables: /^CARGO_REGISTR/ },
-  jvm: {
-    files: [".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties"],
-    variables: /^(ORG_GRADLE_PROJECT|MAVEN)_/
-  },
-  gem: { files: [".gem/credentials", ".bundle/config"], variables: /^(BUNDLE|GEM_HOST)_/ }
+  npm: { files: [".npmrc"], names: [".npmrc"] },
+  python: { files: [".pypirc", ".config/pypoetry/auth.toml"] },
+  cargo: { files: [".cargo/credentials", ".cargo/credentials.toml"] },
+  jvm: { files: [".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties"] },
+  gem: { files: [".gem/credentials", ".bundle/config"] },
+  go: { files: [] }
 }
 
 /** Below the user's own folder. A secret session sees these, and no other does, wherever their links lead. */

@@ -10,7 +10,9 @@ export interface Toolchain {
   readonly installed?: string
   /** Files, or small folders, of settings. A token in one is replaced. */
   readonly settings?: string
-  /** The grant with which a program gets those settings as they are. */
+  /** Files that hold logins and little else. Each value in one is replaced. */
+  readonly logins?: string
+  /** Whose settings those are: git's, which it gets as they are with its grant, or a package manager's. */
   readonly use?: Use
 }
 
@@ -31,7 +33,8 @@ export const TOOLCHAINS: Readonly<Record<string, Toolchain>> = {
   pyenv: { installed: ".pyenv $PYENV_ROOT", settings: ".python-version" },
   pip: {
     installed: ".local/lib Library/Python .virtualenvs .local/share/virtualenvs $VIRTUAL_ENV",
-    settings: ".config/pip .pip $PIP_CONFIG_FILE",
+    settings: ".config/pip .pip $PIP_CONFIG_FILE .netrc",
+    logins: ".pypirc",
     use: "python"
   },
   pipx: { installed: ".local/pipx/venvs .local/pipx/shared .local/share/pipx/venvs .local/share/pipx/shared" },
@@ -43,6 +46,7 @@ export const TOOLCHAINS: Readonly<Record<string, Toolchain>> = {
   poetry: {
     installed: ".local/share/pypoetry Library/Application?Support/pypoetry/venv $POETRY_HOME",
     settings: ".config/pypoetry/config.toml Library/Application?Support/pypoetry/config.toml",
+    logins: ".config/pypoetry/auth.toml",
     use: "python"
   },
   conda: {
@@ -52,8 +56,17 @@ export const TOOLCHAINS: Readonly<Record<string, Toolchain>> = {
     use: "python"
   },
   rustup: { installed: ".rustup $RUSTUP_HOME" },
-  cargo: { installed: ".cargo/bin .cargo/env", settings: ".cargo/config .cargo/config.toml", use: "cargo" },
-  go: { installed: "go/bin sdk .goenv $GOROOT", settings: ".config/go/env Library/Application?Support/go/env" },
+  cargo: {
+    installed: ".cargo/bin .cargo/env",
+    settings: ".cargo/config .cargo/config.toml",
+    logins: ".cargo/credentials .cargo/credentials.toml",
+    use: "cargo"
+  },
+  go: {
+    installed: "go/bin sdk .goenv $GOROOT",
+    settings: ".config/go/env Library/Application?Support/go/env",
+    use: "go"
+  },
   mise: {
     installed: ".local/share/mise $MISE_DATA_DIR .local/state/mise/trusted-configs $MISE_STATE_DIR/trusted-configs",
     settings: ".config/mise .mise.toml mise.toml .tool-versions $MISE_GLOBAL_CONFIG_FILE"
@@ -68,6 +81,7 @@ export const TOOLCHAINS: Readonly<Record<string, Toolchain>> = {
   ruby: {
     installed: ".rbenv .rvm .rubies .gem/ruby .local/share/gem/ruby $RBENV_ROOT",
     settings: ".gemrc .ruby-version",
+    logins: ".gem/credentials .bundle/config",
     use: "gem"
   },
   dotnet: { installed: ".dotnet/sdk .dotnet/shared .dotnet/host .dotnet/packs .dotnet/tools $DOTNET_ROOT" },

@@ -63,7 +63,7 @@ it("32 commands at once all run", async () => {
 
 it("a job gets nothing of another command's yes, with no token or by reading its variables", async () => {
   const place = await opened()
-  await place.job(`curl -s -x http://127.0.0.1:43128 http://other.example/no-token
+  await place.job(`curl -s -x http://127.0.0.1:128 http://other.example/no-token
     for proxy in $(cat /proc/*/environ | tr '\\0' '\\n' | sed -n 's/^http_proxy=//p' | sort -u); do
       curl -s -x "$proxy" http://other.example/stolen
     done`)

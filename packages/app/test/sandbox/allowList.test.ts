@@ -1,9 +1,9 @@
 import { describe, expect, it } from "@effect/vitest"
 import { ancestry, isWithin } from "../../src/classify/path.js"
+import { redacted } from "../../src/classify/secrets/redacted.js"
 import { follow } from "../../src/host/followLinks.js"
 import { misplaced, mountsFor } from "../../src/sandbox/bubblewrap/mounts.js"
 import { NO_GRANTS } from "../../src/sandbox/grants.js"
-import { redacted } from "../../src/sandbox/redacted.js"
 import { isVisible } from "../../src/sandbox/SandboxPolicy.js"
 import { viewOf } from "../../src/sandbox/view.js"
 import { allowListOf } from "../../src/workspace/allowList.js"
@@ -242,7 +242,9 @@ it.each([
   ["[github]\n\ttoken = 0f3a9c1e7b5d42a8e6c4", "0f3a9c1e7b5d42a8e6c4"],
   ["[sendemail]\n\tsmtpPass = hunter2pass", "hunter2pass"]
 ])("the settings %j lose their secret", (text, secret) => {
-  expect(redacted(text)).toBe(text.replace(secret, "highwater-stand-in"))
+  const { text: shown, secrets } = redacted("/settings", text)
+  expect(secrets.map(({ value }) => value)).toEqual([secret])
+  expect(shown).toBe(text.replace(secret, secrets[0].mark))
 })
 
 it.each([
@@ -251,4 +253,4 @@ it.each([
   '[url "git@github.com:"]\n\tinsteadOf = https://github.com/\n[core]\n\taskPass = /usr/bin/ksshaskpass',
   '[registry]\nglobal-credential-providers = ["cargo:token"]',
   "npmAlwaysAuth: true\nnpmAuthToken: ${NPM_TOKEN}"
-])("the settings %j stay as they are", (text) => expect(redacted(text)).toBeUndefined())
+])("the settings %j stay as they are", (text) => expect(redacted("/settings", text)).toEqual({ text, secrets: [] }))

@@ -3,7 +3,6 @@ import { join } from "node:path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
-import { vi } from "vitest"
 import { scratch } from "../../../state/test/support/scratch.js"
 import { lacksNetwork, refusedFiles, refusedPort } from "../../src/classify/complaints.js"
 import { macAliasOf } from "../../src/classify/path.js"
@@ -16,12 +15,6 @@ import * as Seatbelt from "../../src/sandbox/seatbelt/Seatbelt.js"
 import { serversAt } from "../../src/workspace/localServers.js"
 import { fakeSeatbelt } from "./fakeSeatbelt.js"
 import { readProfile } from "./readProfile.js"
-
-// The proxy is a bundle of its own, which lies beside the built resident.
-vi.mock("node:module", async (original) => {
-  const { createRequire } = await original()
-  return { createRequire: () => createRequire(new URL("../../../../dist/bin/", import.meta.url)) }
-})
 
 const onMac = async (home, options, use, list = Effect.succeed([])) =>
   Effect.flatMap(Sandbox, use).pipe(

@@ -1,7 +1,7 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process"
 import { hash } from "node:crypto"
 import { once } from "node:events"
-import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { connect } from "node:net"
 import { dirname, join } from "node:path"
@@ -9,29 +9,12 @@ import { text } from "node:stream/consumers"
 import { onTestFinished } from "vitest"
 import { scratch } from "../../../state/test/support/scratch.js"
 import { BIN, ROOT } from "../support/paths.js"
+import { TOOLS } from "./tools.js"
 
 export const KEY = "sk0123456789abcdefXYZ"
 export const WAYS = ["unguarded", "by default"]
 
-const TOOLS = process.env.WORKBENCH_TOOLS ?? join(ROOT, "node_modules/.cache/workbench")
 const NOBODY = 65_534
-
-export const installTools = () => {
-  if (!existsSync(join(TOOLS, "bin/gradle")))
-    execFileSync("micromamba", [
-      "create",
-      "-q",
-      "-y",
-      "-p",
-      TOOLS,
-      "-c",
-      "conda-forge",
-      "go-nocgo",
-      "gradle",
-      "pnpm",
-      "rust"
-    ])
-}
 
 /** What differs from one run to the next, whoever runs it. */
 const VOLATILE =

@@ -1,6 +1,7 @@
 import { beforeAll, expect, it } from "@effect/vitest"
-import { Bench, installTools, WAYS } from "./Bench.js"
+import { Bench, WAYS } from "./Bench.js"
 import { JOBS } from "./jobs.js"
+import { installTools } from "./tools.js"
 
 beforeAll(installTools, 900_000)
 

@@ -5,7 +5,7 @@ import { REGISTRY } from "../../classify/host.js"
 import type { Provenance } from "../../gate/provenance.js"
 import { raises } from "../../gate/raises.js"
 import { causeOfRaise, type Refused } from "../../gate/Refused.js"
-import { type Cover, describeCover } from "../../model/Cover.js"
+import { type Cover, describeCover, isLasting } from "../../model/Cover.js"
 import { describeFlow, trustFor } from "../../model/Flow.js"
 import { clipped, shellWord } from "../../model/printable.js"
 import type { Decision } from "../../policy/decide.js"
@@ -41,6 +41,8 @@ const whyItMatters = ({ raisedBy }: Refused, { judged, state, matched, refused, 
   if (matched.by.verdict?.when.length === 0) return "A rule of the policy says so in every state."
   if (state.taint !== "secret" && refused.some(({ kind }) => kind === "workflow"))
     return "A workflow runs with the repository's secrets and an open network."
+  if (state.taint !== "secret" && refused.every(({ kind }) => kind === "lend"))
+    return "highwater would put the key into those requests, and no command would see it."
   if (inSpiteOf !== undefined)
     return `The remembered yes does not apply, because this conversation ${clipped(inSpiteOf, 120)}.`
   if (rowOf(state) === "private") return "What this conversation has read could leave that way."
@@ -76,7 +78,7 @@ export const stepFor = (
   { policy, homeFlags }: Wording
 ): string => {
   const { approval, session, remedy } = refusal
-  const isRemembered = offers.some(({ kind }) => kind === "remembered")
+  const isRemembered = offers.some(isLasting)
   if (approval !== undefined)
     return `The person can run \`highwater approve ${approval}${homeFlags}\`, and ${isRemembered ? "that yes is remembered for this project" : offers.length === 0 ? "it then passes once" : "it then passes"}.`
   const [cover, ...others] = refused.map(trustFor)
@@ -114,7 +116,7 @@ const offerOf = (cover: Cover): string => {
 
 const whatAYesCovers = (offers: ReadonlyArray<Cover>): string => {
   const covers = [...new Set(offers.filter(({ kind }) => kind !== "remembered").map(offerOf))]
-  const remembered = offers.some(({ kind }) => kind === "remembered") ? ", and is remembered for this project" : ""
+  const remembered = offers.some(isLasting) ? ", and is remembered for this project" : ""
   const thisCall = covers.includes("this URL") ? [] : [covers.length === 0 ? "this call only" : "this call"]
   return `A yes covers ${clipped([...thisCall, ...covers].join(" and "), 400)}${remembered}`
 }

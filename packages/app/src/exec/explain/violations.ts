@@ -28,6 +28,7 @@ import { Texts } from "../../model/json.js"
 import { clipped } from "../../model/printable.js"
 import { mayTrustForSession, rowOf } from "../../policy/Policy.js"
 import { takeWritten } from "../../sandbox/privateHome.js"
+import { Sandbox } from "../../sandbox/Sandbox.js"
 import { type Desk, notesOf, type Noting } from "../../sandbox/sessionNotes.js"
 import { SECRETS_WANTED } from "../../shell/variables.js"
 import { type Context, deskOf, type Staging } from "../Context.js"
@@ -228,6 +229,7 @@ const sayStopped = (conversation: Conversation, call: Call, output: string): Sta
     const why = lacksNamespace(output)
       ? "a confined command cannot make a sandbox of its own"
       : lacksNetwork(output, platform) &&
+        !(yield* (yield* Sandbox).hasRoute) &&
         "a confined command reaches the network only through HTTP_PROXY, and this one did not use that"
     if (!why) return []
     const step = (yield* maySendToAnyone(conversation))

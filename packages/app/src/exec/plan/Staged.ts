@@ -1,5 +1,6 @@
 /** What planning gives. Nothing has been started yet. */
 
+import type { HostGrants } from "../../gate/confinement.js"
 import type { Command } from "../../sandbox/Sandbox.js"
 import type { SandboxPolicy } from "../../sandbox/SandboxPolicy.js"
 import type { Context } from "../Context.js"
@@ -13,8 +14,8 @@ export interface Staged {
   readonly job: string
   readonly policy: Omit<SandboxPolicy, "served">
   readonly command: Omit<Command, "token">
-  /** The hosts that it was granted. */
-  readonly hosts: ReadonlyArray<string>
+  /** `hasOwnLogin` is for git and gh, whose words were judged, and whose credentials may come from a keyring. */
+  readonly granted: HostGrants & { readonly hasOwnLogin: boolean }
   /** Set if it has more than its policy says, as a host or a credential's variable is. Then it shares its enclosure with none. */
   readonly hasGrants: boolean
   /** Set if the empty folders that other enclosures keep in the project would be in its way. */

@@ -7,6 +7,7 @@ import * as Option from "effect/Option"
 import { isMeant, remotesIn } from "../../classify/gitConfig.js"
 import { isWithin, tidy } from "../../classify/path.js"
 import { STAND_IN } from "../../classify/secrets/index.js"
+import { isTrustVariable } from "../../egress/trust.js"
 import { allDoings, onlyLooks, shownBy } from "../../gate/readCommand.js"
 import { checkoutAt } from "../../git/checkouts.js"
 import { lookAround } from "../../host/consult.js"
@@ -208,6 +209,7 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
         asked,
         (name, value) =>
           !steersPrograms(name) &&
+          !isTrustVariable(name) &&
           !/^(DOCKER|CLOUDSDK|RSYNC|SANDBOX|npm_config)_/.test(name) &&
           !value.includes(STAND_IN)
       )

@@ -11,7 +11,7 @@ import { isDotenv } from "../../classify/secrets/index.js"
 import { lookAround } from "../../host/consult.js"
 import { CurrentMachine, machineKey } from "../../host/CurrentMachine.js"
 import { remember } from "../../host/watch/Workspace.js"
-import { isChange, isOpaque } from "../../model/Action.js"
+import { isChange, isContact, isOpaque } from "../../model/Action.js"
 import type { Environment, Machine } from "../../model/Machine.js"
 import { type Copy, makeCopies } from "../../sandbox/copies.js"
 import { type Grants, isPlain, NO_GRANTS } from "../../sandbox/grants.js"
@@ -168,12 +168,17 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
       credentials
     )
     const runsGit = isGit && doings.some(({ git }) => git.some(({ command }) => command !== "config"))
+    // A login in a URL need not be the person's.
+    const hasOwnLogin =
+      grants.uses.some((use) => use === "git" || use === "gh") && !/\bhttps?:\/\/[^\s/]*@/i.test(argv.join(" "))
     const tools = yield* lookAround((around) => toolVariables(cwd, doings, environment, around))
     return {
       context,
       job,
       policy: {
         view,
+        isOffline:
+          purpose.isPlain && doings.every(({ actions, needs }) => needs.size === 0 && !actions.some(isContact)),
         usesSsh: grants.uses.some((use) => /^(git|gh|ssh)$/.test(use)),
         hooks: runsGit ? grants.hooks : undefined,
         helpers: grants.helpers,
@@ -196,7 +201,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
           [HIDDEN_HOME]: settings.home
         }
       },
-      hosts: grants.hosts,
+      granted: { hosts: grants.hosts, sendsTo: hasOwnLogin ? grants.hosts : grants.sendsTo, hasOwnLogin },
       hasGrants: [grants.hosts, grants.uses, order?.record.hosts ?? [], allowed, copies].some(
         ({ length }) => length > 0
       ),

@@ -3,21 +3,25 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import { SessionId, SessionLock } from "highwater/state"
 import { isSystems } from "../../classify/findProgram.js"
 import { lookAround } from "../../host/consult.js"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
-import { namesIn, runFolder } from "../../host/notes.js"
+import { leaveNote, namesIn, readNote, runFolder } from "../../host/notes.js"
 import { Processes } from "../../host/Processes.js"
 import type { Confiner } from "../../model/Action.js"
-import { serveProxy } from "../egress/servers.js"
 import { inquiryVariables, outputOf } from "../inquiry.js"
 import { Sandbox, SandboxUnavailable, unavailable } from "../Sandbox.js"
 import { enclose, partLauncherWith, protect } from "./enclosure.js"
 import { hold, holdersOf, holderWords, isAlive, leftOf, processesOf } from "./holder.js"
 import { DAEMONS } from "./mounts.js"
 import { userWords } from "./namespaces.js"
+import { openNetwork, routePrograms } from "./network.js"
+import { makeOwners } from "./owners.js"
 import { makePlaceholders } from "./placeholders.js"
 import { bridgePorts } from "./ports.js"
 import { findPrograms, type Programs } from "./programs.js"
@@ -50,16 +54,24 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
       yield* sweep
       /** If one of these stops working, its command fails and does not run. */
       const proven = new Set<string>()
+      const noRoute = runFolder(home, "no-route")
       let count = 0
 
       const open: Sandbox["open"] = Effect.fnUntraced(function* (session, egress) {
         const programs = yield* findPrograms
         yield* Effect.addFinalizer(() => sweep)
         const holder = yield* hold(programs, home, session)
-        yield* serveProxy({ path: Path.join(holder.folder, "proxy.sock") }, egress)
-        const followPorts = yield* bridgePorts(programs, holder, home)
+        const owners = makeOwners(holder)
+        const site = { programs, machine: yield* CurrentMachine, holder, egress, ownerOf: owners.of }
+        // It is made beside the first enclosure's mounts.
+        const network = yield* openNetwork(site, yield* lookAround(routePrograms)).pipe(
+          Effect.tap((why) => Effect.ignore(why === undefined ? fs.remove(noRoute) : leaveNote(fs, noRoute, why))),
+          Effect.forkScoped
+        )
+        const [followPorts, whyNoRoute] = [yield* bridgePorts(site, home), Fiber.join(network)]
+        yield* Effect.forkScoped(followPorts)
         return {
-          isAlive: Effect.sync(() => isAlive(holder)),
+          isAlive: Effect.map(Fiber.poll(network), (made) => isAlive(holder) && !Option.exists(made, Exit.isFailure)),
           hasProcesses: Effect.sync(() => processesOf(holder).length > 0),
           followPorts,
           enclose: Effect.fnUntraced(function* (policy, token) {
@@ -69,7 +81,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
               // If this fails, the next one to end clears up.
               () => Effect.ignore(locked(placeholders.release(id)))
             )
-            return yield* enclose({ home, programs, holder, egress }, id, policy, token)
+            return yield* enclose({ home, programs, holder, egress, owners, whyNoRoute }, id, policy, token)
           }, withDisk)
         }
       }, withDisk)
@@ -85,6 +97,7 @@ export const layer = (home: string): Layer.Layer<Sandbox, never, FileSystem.File
           onSuccess: (): Confiner => ({ by: "highwater" }),
           onFailure: ({ message }): Confiner => ({ by: "nobody", why: message })
         }),
+        hasRoute: Effect.map(readNote(fs, noRoute), (why) => why === undefined),
         partLauncher: Effect.zipWith(withDisk(findPrograms), CurrentMachine, partLauncherWith),
         isLeft: (session) => Effect.map(withDisk(leftOf(home, session)), (left) => left !== undefined),
         open,

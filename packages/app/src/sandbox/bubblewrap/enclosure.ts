@@ -1,27 +1,33 @@
 /** From a policy to the namespaces that its commands join. */
 
 import { existsSync } from "node:fs"
+import type { Socket } from "node:net"
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { isWithin } from "../../classify/path.js"
+import { relayTo } from "../../egress/connections.js"
+import type { Egress } from "../../egress/Egress.js"
+import { hostsFile, RESOLVER_SETTINGS } from "../../egress/names.js"
+import { type Trust, trustFor } from "../../egress/trust.js"
 import { lookAround } from "../../host/consult.js"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { inPackage, type Machine } from "../../model/Machine.js"
 import { shellWord } from "../../model/printable.js"
-import { serveRelay } from "../egress/servers.js"
-import { entryScript, entryWords } from "../entry.js"
+import { entryScript, entryWords, PROXY_ONLY_VARIABLE } from "../entry.js"
 import { type Fittings, gitScripts, makeBridge, scriptsFor, variablesFor } from "../environment.js"
 import { outputOf } from "../inquiry.js"
+import { listen } from "../listen.js"
 import { signal } from "../processes.js"
-import { type Egress, type Enclosure, SandboxUnavailable, unavailable } from "../Sandbox.js"
-import type { SandboxPolicy } from "../SandboxPolicy.js"
+import { type Enclosure, SandboxUnavailable, unavailable } from "../Sandbox.js"
+import type { SandboxPolicy, View } from "../SandboxPolicy.js"
 import { type Holder, holderAt, joining, processesIn, processesOf, signalInside } from "./holder.js"
 import { layOut } from "./layout.js"
 import { asInMountTable, misplaced, type Mounting } from "./mounts.js"
 import { makeMountSpace, makeUserSpace } from "./namespaces.js"
-import { PROXY_PORT } from "./ports.js"
+import { PROXY_PORT } from "./network.js"
+import { JOB_VARIABLE, type Owners } from "./owners.js"
 import { childOf, linkInProc } from "./proc.js"
 import { findGits, findPrograms, type Programs } from "./programs.js"
 
@@ -37,15 +43,35 @@ export const partLauncherWith = ({ bash, socat }: Programs, machine: Machine): A
   socat
 ]
 
-const fittingsFor = (programs: Programs, machine: Machine, token: string): Fittings => ({
+/** Where the person has a proxy, their tools expect one, so ours takes its place. */
+const fittingsFor = (programs: Programs, machine: Machine, trust: Trust | undefined, hasRoute: boolean): Fittings => ({
   bridge: BRIDGE,
-  proxy: { port: PROXY_PORT, token },
-  tunnel: `${shellWord(programs.socat)} - PROXY:127.0.0.1:%h:%p,proxyport=${PROXY_PORT},proxyauth=srt:${token}`,
+  proxy:
+    hasRoute &&
+    !Object.entries(machine.environment).some(([name, value]) => value && /^(https?|all)_proxy$/i.test(name))
+      ? undefined
+      : { port: PROXY_PORT, tunnel: `${shellWord(programs.socat)} - PROXY:127.0.0.1:%h:%p,proxyport=${PROXY_PORT}` },
+  trust,
   partLauncher: partLauncherWith(programs, machine)
 })
 
+/** The system's files by which programs find hosts and trust them, each with the name of ours in the bridge. */
+const networkFiles = Effect.fnUntraced(function* (bridge: string, { files, replaced }: Trust, { writable }: View) {
+  const hosts = yield* lookAround(({ disk, machine }) => hostsFile(disk.text("/etc/hosts"), machine.host))
+  const own = [["hosts", hosts] as const, ["resolv.conf", RESOLVER_SETTINGS] as const]
+  yield* makeBridge(yield* FileSystem.FileSystem, bridge, [...own, ...files])
+  // A JDK in the project has to be removable, and must not carry our authority out when it is copied.
+  return [...own.map(([name]) => ({ path: `/etc/${name}`, name })), ...replaced]
+    .filter(({ path }) => !writable.some((place) => isWithin(path, place)))
+    .map(({ path, name }) => ({ path, from: Path.join(bridge, name) }))
+})
+
 /** A wrapper on the PATH would end up in the files that a build writes, and git's own folder comes first in its hooks. */
-const wrapGit = Effect.fnUntraced(function* (bridge: string, { view, untouchable }: SandboxPolicy, fittings: Fittings) {
+const wrapGit = Effect.fnUntraced(function* (
+  bridge: string,
+  { view, untouchable }: SandboxPolicy,
+  fittings: Pick<Fittings, "bridge" | "partLauncher">
+) {
   if (untouchable === undefined) return []
   const fs = yield* FileSystem.FileSystem
   const isOurs = (git: string, place: string): boolean =>
@@ -90,10 +116,13 @@ export interface Site {
   readonly programs: Programs
   readonly holder: Holder
   readonly egress: Egress
+  readonly owners: Owners
+  /** Waits for the sandbox's network, and gives why programs have to use the proxy, if they do. */
+  readonly whyNoRoute: Effect.Effect<string | undefined, SandboxUnavailable>
 }
 
 export const enclose = (
-  { home, programs, holder, egress }: Site,
+  { home, programs, holder, egress, owners, whyNoRoute }: Site,
   id: string,
   policy: SandboxPolicy,
   firstToken: string
@@ -104,22 +133,28 @@ export const enclose = (
       yield* CurrentMachine,
       policy
     ]
-    const [bridge, fittings] = [Path.join(holder.folder, id), fittingsFor(programs, machine, firstToken)]
+    const [bridge, tokens] = [Path.join(holder.folder, id), [firstToken]]
     yield* Effect.addFinalizer(() => Effect.ignore(fs.remove(bridge, { recursive: true })))
-    yield* makeBridge(fs, bridge, yield* lookAround((around) => scriptsFor(policy, fittings, around)))
+    yield* makeBridge(fs, bridge, [])
+    const trust = policy.isOffline ? undefined : yield* trustFor(home, view.writable)
+    const ofNetwork = trust === undefined ? [] : yield* networkFiles(bridge, trust, view)
     const sockets = yield* Effect.forEach(served.sockets, (path, at) => {
-      const from = Path.join(bridge, `relay${at}.sock`)
-      return at < MOST_RELAYED
-        ? Effect.as(serveRelay(from, path, egress), { path, from })
-        : Effect.succeed({ path, from: "/dev/null" })
+      if (at >= MOST_RELAYED) return Effect.succeed({ path, from: "/dev/null" })
+      const [from, relay] = [Path.join(bridge, `relay${at}.sock`), relayTo(path)]
+      const take = (socket: Socket): void => {
+        const caller = egress.callerOf(() => tokens.at(-1))
+        if (caller === undefined) socket.destroy()
+        else relay(socket, caller)
+      }
+      return Effect.as(listen({ path: from }, take), { path, from })
     })
     const absent = [...view.writable, ...view.readOnly, ...view.hidden].filter((path) => !existsSync(path))
     const mounts = [
-      ...(yield* layOut(home, bridge, view, { sockets, socketFolders: served.folders })),
+      ...(yield* layOut(home, bridge, view, { sockets, socketFolders: served.folders, ofNetwork })),
       { words: ["--ro-bind", bridge, BRIDGE] },
-      ...(yield* wrapGit(bridge, policy, fittings))
+      ...(yield* wrapGit(bridge, policy, { bridge: BRIDGE, partLauncher: partLauncherWith(programs, machine) }))
     ]
-    const [handle, { mount, pid, table, uncovered }] = yield* Effect.all(
+    const [handle, { mount, pid, proc, table, uncovered }] = yield* Effect.all(
       [makeUserSpace(programs, holder), makeMountSpace(programs, holder, mounts, isSolitary)],
       { concurrency: 2 }
     )
@@ -130,6 +165,10 @@ export const enclose = (
         made
       ) === undefined
     yield* fs.writeFileString(Path.join(bridge, SPACE_FILE), `${mount} ${space}`)
+    yield* owners.add({ space, proc, tokens })
+    const problem = yield* whyNoRoute
+    const fittings = fittingsFor(programs, machine, trust, problem === undefined)
+    yield* makeBridge(fs, bridge, yield* lookAround((around) => scriptsFor(policy, fittings, around)))
     const { nsenter, setsid, setpriv, bash } = programs
     const wayIn = [
       ...joining(programs, holder, "net"),
@@ -162,7 +201,9 @@ export const enclose = (
       }),
       launch: (command) =>
         Effect.sync(() => {
-          const variables = variablesFor(policy, command.variables, fittingsFor(programs, machine, command.token))
+          tokens.push(command.token)
+          const own = { [JOB_VARIABLE]: command.token, ...(problem && { [PROXY_ONLY_VARIABLE]: problem }) }
+          const variables = { ...variablesFor(policy, command.variables, fittings), ...own }
           const script = entryScript({ ...command, variables })
           return { argv: [setsid, ...wayIn, ...entryWords(bash, script, "linux")], script, handle }
         }),

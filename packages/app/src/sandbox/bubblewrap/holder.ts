@@ -15,7 +15,7 @@ import { jsonReaderOf } from "../../model/json.js"
 import { outputOf } from "../inquiry.js"
 import { signal, start } from "../processes.js"
 import { type SandboxUnavailable, unavailable } from "../Sandbox.js"
-import { childOf, linkInProc, numbersInProc, readProc } from "./proc.js"
+import { childOf, hasOpen, linkInProc, numbersInProc, readProc } from "./proc.js"
 import type { Programs } from "./programs.js"
 
 const Holder = Schema.Struct({
@@ -34,7 +34,7 @@ const readHolder = jsonReaderOf(Holder)
 export const isAlive = ({ pid, space }: Holder): boolean => linkInProc(`${pid}/ns/pid`) === space
 
 /** The sandbox's own /proc, from this machine's. */
-const procOf = ({ pid, folder }: Holder): string => `${pid}/root${folder}/proc`
+export const procOf = ({ pid, folder }: Holder): string => `${pid}/root${folder}/proc`
 
 /** The numbers that its commands' processes have inside. */
 export const processesOf = (holder: Holder): Array<string> => numbersInProc(procOf(holder)).filter((pid) => pid !== "1")
@@ -54,9 +54,7 @@ export const processesIn = (holder: Holder, space: string, among = processesOf(h
   )
 
 export const processesWith = (holder: Holder, file: string): Array<string> =>
-  processesOf(holder).filter((pid) =>
-    numbersInProc(`${procOf(holder)}/${pid}/fd`).some((fd) => linkInProc(`${procOf(holder)}/${pid}/fd/${fd}`) === file)
-  )
+  processesOf(holder).filter((pid) => hasOpen(`${procOf(holder)}/${pid}`, file))
 
 /** The words that run a program as root of the sandbox, in these of its namespaces. */
 export const joining = (

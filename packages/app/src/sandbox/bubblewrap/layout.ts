@@ -30,13 +30,15 @@ export interface Extras {
   readonly sockets: ReadonlyArray<{ readonly path: string; readonly from: string }>
   /** Folders of such sockets that are hidden whole. */
   readonly socketFolders: ReadonlyArray<string>
+  /** The system's files about the network, each with ours that takes its place. */
+  readonly ofNetwork: ReadonlyArray<{ readonly path: string; readonly from: string }>
 }
 
 export const layOut = (
   home: string,
   folder: string,
   view: View,
-  { sockets, socketFolders }: Extras
+  { sockets, socketFolders, ofNetwork }: Extras
 ): Effect.Effect<Array<Mounting>, PlatformError | MountPointError, FileSystem.FileSystem> =>
   Effect.gen(function* () {
     const [fs, machine] = [yield* FileSystem.FileSystem, yield* CurrentMachine]
@@ -74,7 +76,7 @@ export const layOut = (
               from: mask,
               isWritable
             })),
-            ...copies.map(({ path, from }) => ({ path: find(path)?.real ?? path, from }))
+            ...[...copies, ...ofNetwork].map(({ path, from }) => ({ path: find(path)?.real ?? path, from }))
           ]
         }
       )

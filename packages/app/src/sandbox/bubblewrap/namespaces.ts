@@ -56,6 +56,8 @@ export interface MountSpace {
   readonly mount: string
   /** Set if it has processes of its own, which end with the scope. */
   readonly pid: string | undefined
+  /** Its own /proc, from this machine's, if it has processes of its own. */
+  readonly proc: string | undefined
   /** Its mounts as they are now. */
   readonly table: () => string
   /** What vanished while it was made, and so has no cover in it. */
@@ -117,5 +119,11 @@ export const makeMountSpace = (
     const [mount, table] = [yield* handleOf(`${inner}/ns/mnt`), yield* keepOpen(`${inner}/mountinfo`)]
     if (!isSolitary) yield* letGo(keeper)
     const pid = isSolitary ? yield* handleOf(`${inner}/ns/pid`) : undefined
-    return { mount, pid, table: () => readAll(table), uncovered: [...gone, ...strays] }
+    return {
+      mount,
+      pid,
+      proc: pid && `${childOf(keeper.pid)}/root/proc`,
+      table: () => readAll(table),
+      uncovered: [...gone, ...strays]
+    }
   })

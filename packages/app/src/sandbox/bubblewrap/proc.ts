@@ -1,6 +1,8 @@
 /** What /proc tells. It never waits for a disk, so it is read directly. */
 
 import { readdirSync, readFileSync, readlinkSync } from "node:fs"
+import type { Socket } from "node:net"
+import ipaddr from "ipaddr.js"
 
 const orEmpty = <A>(empty: A, look: () => A): A => {
   try {
@@ -43,6 +45,34 @@ export const listeningPorts = (pid: number | "self"): Map<number, Listening> =>
         })
     )
   )
+
+/** As the kernel's tables write it: each four bytes in this machine's order, and the port. */
+const inTable = (address: string, port: number, table: "tcp" | "tcp6"): string => {
+  const parsed = ipaddr.process(address)
+  const bytes = (
+    table === "tcp6" && parsed instanceof ipaddr.IPv4 ? parsed.toIPv4MappedAddress() : parsed
+  ).toByteArray()
+  const hex = (value: number, digits: number): string => value.toString(16).toUpperCase().padStart(digits, "0")
+  return `${Array.from(new Uint32Array(Uint8Array.from(bytes).buffer), (word) => hex(word, 8)).join("")}:${hex(port, 4)}`
+}
+
+/** The inode of a connection's other end, which lies in the same network. It is undefined once that has been closed. */
+export const inodeOfPeer = (
+  pid: number,
+  { localAddress, localPort = 0, remoteAddress, remotePort = 0 }: Socket
+): string | undefined => {
+  if (localAddress === undefined || remoteAddress === undefined) return undefined
+  for (const table of ["tcp", "tcp6"] as const) {
+    const ends = ` ${inTable(remoteAddress, remotePort, table)} ${inTable(localAddress, localPort, table)} `
+    const line = readProc(`${pid}/net/${table}`).split(ends)[1]
+    if (line !== undefined) return line.split(/\s+/, 7)[6]
+  }
+  return undefined
+}
+
+/** Whether the process whose folder in /proc this is has a file open. */
+export const hasOpen = (process: string, file: string): boolean =>
+  numbersInProc(`${process}/fd`).some((fd) => linkInProc(`${process}/fd/${fd}`) === file)
 
 /** How many TCP sockets a network has. Reading that costs far less than listing them. */
 export const socketCount = (pid: number | "self"): string =>

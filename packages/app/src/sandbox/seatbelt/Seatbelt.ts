@@ -57,6 +57,7 @@ export const layer = (
           onSuccess: (): Confiner => ({ by: "highwater" }),
           onFailure: ({ message }): Confiner => ({ by: "nobody", why: message })
         }),
+        hasRoute: Effect.succeed(false),
         partLauncher: Effect.map(CurrentMachine, (machine) => insideLauncher(machine, "part")),
         isLeft: () => Effect.succeed(false),
         open: (session, egress) =>

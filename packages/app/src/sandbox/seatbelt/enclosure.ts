@@ -6,17 +6,20 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
 import { findProgram } from "../../classify/findProgram.js"
+import { serveProxy } from "../../egress/connections.js"
+import type { Egress } from "../../egress/Egress.js"
+import { trustFor } from "../../egress/trust.js"
 import { lookAround } from "../../host/consult.js"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { leaveNote, runFolder } from "../../host/notes.js"
 import { Failed } from "../../model/causes.js"
 import { inPackage, type Machine } from "../../model/Machine.js"
 import { shellLine } from "../../model/printable.js"
-import { serveProxy } from "../egress/servers.js"
 import { BRIDGE_VARIABLE, entryScript, entryWords } from "../entry.js"
 import { gitScripts, makeBridge, scriptsFor, variablesFor } from "../environment.js"
+import { listen } from "../listen.js"
 import { signal, startScoped } from "../processes.js"
-import { type Egress, type Enclosure, type SandboxUnavailable, unavailable } from "../Sandbox.js"
+import { type Enclosure, type SandboxUnavailable, unavailable } from "../Sandbox.js"
 import type { SandboxPolicy } from "../SandboxPolicy.js"
 import { ANY_PORT, closedTo } from "./loopback.js"
 import { baseProfile, profileOf, type Rules } from "./profile.js"
@@ -84,9 +87,14 @@ export const enclose = (
     const removeAtEnd = (path: string) => Scope.addFinalizer(scope, Effect.ignore(fs.remove(path, { recursive: true })))
     yield* removeAtEnd(bridge)
     const closed = yield* closedTo(home, session, view, (place, ownPorts) => egress.mayReach(place, ownPorts, token))
-    const proxy = { port: yield* serveProxy(ANY_PORT, egress, token), token }
-    const tunnel = `${shellLine(insideLauncher(machine, "tunnel"))} %h %p`
-    const fittings = { bridge, proxy, tunnel, partLauncher: insideLauncher(machine, "part") }
+    const port = yield* listen(ANY_PORT, (socket) => {
+      const caller = egress.callerOf(() => token)
+      if (caller === undefined) socket.destroy()
+      else serveProxy(socket, caller, token)
+    })
+    const proxy = { port, password: token, tunnel: `${shellLine(insideLauncher(machine, "tunnel"))} %h %p` }
+    const trust = policy.isOffline ? undefined : yield* trustFor(home, view.writable)
+    const fittings = { bridge, proxy, trust, partLauncher: insideLauncher(machine, "part") }
     const hasKeychain = policy.usesSsh === true
     const profile = yield* profileFor({
       readable: view.readable,
@@ -106,7 +114,13 @@ export const enclose = (
     const git = policy.untouchable && (yield* lookAround((around) => findProgram("git", around)))
     const ofGit = policy.untouchable && git ? gitScripts(policy.untouchable, [git], fittings, machine) : []
     const scripts = yield* lookAround((around) => scriptsFor(policy, fittings, around))
-    yield* makeBridge(fs, bridge, [...scripts, ...ofGit, ...TOOL_SCRIPTS, ["profile.sb", profile]])
+    yield* makeBridge(fs, bridge, [
+      ...scripts,
+      ...ofGit,
+      ...TOOL_SCRIPTS,
+      ...(trust?.files ?? []),
+      ["profile.sb", profile]
+    ])
 
     /** The number of a group that has ended may be another's. */
     let group: number | undefined

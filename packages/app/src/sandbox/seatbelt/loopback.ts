@@ -7,7 +7,7 @@ import { type Listener, Listeners } from "../../host/Listeners.js"
 import { namesIn, runFolder } from "../../host/notes.js"
 import { Processes } from "../../host/Processes.js"
 import type { Failure } from "../../model/causes.js"
-import type { Address } from "../egress/servers.js"
+import type { Address } from "../listen.js"
 import type { View } from "../SandboxPolicy.js"
 
 export const ANY_PORT: Address = { host: "127.0.0.1", port: 0 }

@@ -6,16 +6,18 @@ import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import type { Egress } from "../../egress/Egress.js"
+import { rootsContext } from "../../egress/roots.js"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { leaveNote, readNote, runFolder } from "../../host/notes.js"
 import { causeText, Failed } from "../../model/causes.js"
 import { inPackage } from "../../model/Machine.js"
 import { clipped, shellLine } from "../../model/printable.js"
-import { type Address, listen } from "../egress/servers.js"
 import { outputOf } from "../inquiry.js"
+import { type Address, listen } from "../listen.js"
 import { listenForParts, receivePart } from "../partRequests.js"
 import { startLaunch } from "../processes.js"
-import { type Egress, type Enclosure, NOTHING_SERVED } from "../Sandbox.js"
+import { type Enclosure, NOTHING_SERVED } from "../Sandbox.js"
 import type { View } from "../SandboxPolicy.js"
 import { enclose, insideLauncher } from "./enclosure.js"
 import { ANY_PORT } from "./loopback.js"
@@ -79,8 +81,17 @@ const tryOut = Effect.fnUntraced(function* (program: string) {
   const [open, closed, tls] = [yield* listenAt(ANY_PORT), yield* listenAt(ANY_PORT), yield* serveHttps(project)]
   yield* listenAt({ path: at("sock") })
   const egress: Egress = {
-    admit: (to) => Effect.succeed("host" in to && to.host === "localhost" && to.port === tls ? () => true : undefined),
-    environmentOf: () => ({}),
+    callerOf: () => ({
+      admit: (to) =>
+        Effect.succeed(
+          "host" in to && to.host === "localhost" && to.port === tls
+            ? { _tag: "Passage", mayGoOn: () => true }
+            : { _tag: "Refusal", why: "this is the self-test" }
+        ),
+      tell: () => {},
+      environment: {},
+      roots: Effect.provideService(rootsContext, FileSystem.FileSystem, fs)
+    }),
     mayReach: (place) => Effect.succeed(place === `localhost:${open}`)
   }
   const [node, shell] = [yield* fs.realPath(process.execPath), yield* fs.realPath(personsShell())]

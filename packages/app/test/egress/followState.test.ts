@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { scratch } from "../../../state/test/support/scratch.js"
-import { followState } from "../../src/sandbox/egress/followState.js"
+import { followState } from "../../src/egress/followState.js"
 
 it.each([
   ["becomes secret", (path) => writeFileSync(path, '{"taint":"secret","untrusted":false}\n')],
