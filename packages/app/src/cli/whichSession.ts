@@ -56,9 +56,13 @@ export const mustExist = (id: SessionId): Effect.Effect<SessionId, Failure, Ledg
   Effect.gen(function* () {
     const store = yield* LedgerStore
     if (yield* sessionExists(store, id)) return id
+    const [problem, others] =
+      id === Pointers.DEFAULT_CLIENT
+        ? ["no conversation is on record in this folder", "the others"]
+        : [`session ${id} has no records`, "those that have"]
     const step =
       (yield* store.sessions).length === 0
-        ? ", and no other has any yet; start a conversation in a client that `highwater init` has set up"
-        : "; `highwater session list` shows those that have"
-    return yield* new CannotDo({ message: `session ${id} has no records${step}` })
+        ? "run `highwater init`, and start a conversation with your agent"
+        : `\`highwater session list\` shows ${others}`
+    return yield* new CannotDo({ message: `${problem}; ${step}` })
   })

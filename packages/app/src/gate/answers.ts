@@ -39,7 +39,10 @@ export const trustEntriesFor = (ask: JournalRecord): Array<TrustEntry> => {
 }
 
 const describeEntry = ({ key, value }: TrustEntry): string =>
-  key === "programs" ? `runs of ${value} outside the sandbox` : `private data to ${value}`
+  key === "programs" ? `runs of ${value} outside the sandbox` : `anything but secrets to ${value}`
+
+const describeLasting = (cover: Cover): string =>
+  describeCover(cover.kind === "remembered" ? { kind: "anything", to: cover.to } : cover)
 
 const isOfConversation = ({ kind }: Cover): boolean => kind !== "remembered"
 
@@ -58,7 +61,7 @@ export const yesesTo = (ask: JournalRecord, policy: Policy, project: string | un
   const [lasting, trusts] = [offered.filter(isLasting), trustEntriesFor(ask)]
   const forProject: Yes | undefined =
     lasting.length > 0
-      ? { scope: "project", allows: lasting.map(describeCover), coverage: offered, remembers: true }
+      ? { scope: "project", allows: lasting.map(describeLasting), coverage: offered, remembers: true }
       : trusts.length > 0
         ? { scope: "project", allows: trusts.map(describeEntry), coverage, remembers: false, trusts }
         : undefined

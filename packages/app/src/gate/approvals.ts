@@ -38,7 +38,7 @@ export const notWaiting = (approval: string): NotApprovable =>
   new NotApprovable({
     approval,
     detail:
-      "no such call waits; a request lapses after ten minutes unless its program says otherwise, once answered, or when its session's state rises"
+      "no such call waits. It may have been answered or have lapsed; if the agent makes the call again, it asks again"
   })
 
 export const noDestination = (approval: string): NotApprovable =>

@@ -101,9 +101,9 @@ export const provenanceOf = (
   })
 
 const SOURCES = {
-  prompt: "is in the person's prompt",
-  nowhere: "is in no prompt or stranger's text that highwater saw",
-  unknown: "is in no prompt that highwater saw, and not every stranger's text could be searched for it"
+  prompt: "was named in the prompt",
+  nowhere: "was not named in the prompt, as far as highwater saw",
+  unknown: "was not named in the prompt, as far as highwater saw, and may have come from a stranger's text"
 }
 
 export const describeOrigin = ({ origin, call = "" }: Provenance): string =>

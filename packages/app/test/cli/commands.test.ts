@@ -24,7 +24,7 @@ it.each([
   [["run", "--name", "a", "--store", "postgres://127.0.0.1/x", "--blobs", "b", "--", "node"], 2, "--session"],
   [["sesion"], 2, "Did you mean session?"],
   [["log", "typo"], 1, "typo has no records"],
-  [["status"], 1, "no other has any yet; start a conversation"],
+  [["status"], 1, "no conversation is on record in this folder; run `highwater init`"],
   [["log", "--since", "lately"], 2, "30m"],
   [["verify", "typo"], 1, "typo has no records"],
   [["verify", "--home", "absent"], 1, "no home"],

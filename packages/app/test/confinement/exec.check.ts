@@ -122,8 +122,8 @@ it("an agent cannot use it, by name or from a script", async () => {
 
 it("asks about a protected file that a script could not write, and runs it again", async () => {
   const place = new Workplace()
-  place.write("project/.mcp.json", "{}")
-  place.script("project/run.sh", "echo '{ }' > .mcp.json")
+  place.write("project/.claude/commands/a.md", "{}")
+  place.script("project/run.sh", "echo '{ }' > .claude/commands/a.md")
   expect(await atTerminal(place, ["./run.sh"], "y")).toMatchObject({ status: 0 })
-  expect(place.read("project/.mcp.json")).toBe("{ }\n")
+  expect(place.read("project/.claude/commands/a.md")).toBe("{ }\n")
 })

@@ -10,7 +10,7 @@ import * as Terminal from "../Terminal.js"
 import { parseSince } from "../values.js"
 import { loadPolicy } from "./policy/load.js"
 
-const remedyOf = ({ rule, policy, trust }: Interruption): Array<string> => {
+const remedyOf = ({ rule, policy, trust, state }: Interruption): Array<string> => {
   if (trust.length > 0)
     return [
       "If that is safe, this ends the question (add --project to keep it to one project):",
@@ -24,10 +24,12 @@ const remedyOf = ({ rule, policy, trust }: Interruption): Array<string> => {
         .split("\n")
         .map((line) => `  ${line}`)
     ]
+  if (rule === "protected") return ["No agent may do that, whatever the policy says."]
+  if (!/^(table|default)$/.test(rule)) return [`It follows from the rule ${rule}.`]
   return [
-    /^(table|default)$/.test(rule)
-      ? "Nothing that you could trust for good would let just this pass."
-      : `It follows from the rule ${rule}.`
+    state.startsWith("secret")
+      ? "Trust in a place does not extend to secrets. A new conversation starts without them."
+      : "There is no one place or program that you could trust to end this question."
   ]
 }
 
@@ -39,7 +41,7 @@ const describe = (interruption: Interruption): Array<string> => {
     ...[
       ...(example === null ? [] : [`${count === 1 ? "It was for" : "The first was for"}: ${clipped(example, 200)}`]),
       `Why: ${reason}`,
-      ...(cause === reason ? [] : [`What made ${sessions[0]} ${state}: ${cause}`]),
+      ...(cause === reason || interruption.rule === "protected" ? [] : [`What made ${sessions[0]} ${state}: ${cause}`]),
       ...remedyOf(interruption)
     ].map((line) => `  ${line}`)
   ]

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { type SessionId, SessionState } from "highwater/state"
+import type { SessionId } from "highwater/state"
 import { listedPlace, onePlace } from "../../classify/trusted.js"
 import * as Approvals from "../../gate/approvals.js"
 import { policyPath } from "../../gate/layers.js"
@@ -9,6 +9,7 @@ import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { Ledger } from "../../ledger/Ledger.js"
 import { LedgerStore } from "../../ledger/LedgerStore.js"
 import { type Cover, describeCover } from "../../model/Cover.js"
+import { hasRead } from "../../model/plainState.js"
 import type { TrustEntry } from "../../policy/withTrust.js"
 import { command, JSON_FLAG, type Register, type Task, YES_FLAG } from "../Cli.js"
 import { applyChange, openDraft } from "../editFile.js"
@@ -137,7 +138,7 @@ const trustForSession = (cover: Cover, session: SessionId, { policy: file, yes }
     const ledger = yield* Ledger
     const { state } = yield* ledger.view(yield* mustExist(session))
     yield* Terminal.print(
-      `Session ${session} is ${SessionState.describe(state)}. This allows it ${describeCover(cover)}, unasked and in every state.`,
+      `Session ${session} has read ${hasRead(state)}. This allows ${describeCover(cover)} there, unasked, whatever it reads later.`,
       "All that it has read can go there. Do not trust a place only because the agent asks you to."
     )
     yield* Terminal.confirm("Trust it?", yes)
@@ -152,7 +153,10 @@ const run = (destination: string | undefined, flags: Flags): Task => {
       ? new WrongCall({ message: "--list takes no destination, and does not go with --remove" })
       : listTrust(flags)
   if (flags.json) return new WrongCall({ message: "--json goes with --list" })
-  if (given !== 1) return new WrongCall({ message: "give one destination, one --program or one --file" })
+  if (given !== 1)
+    return new WrongCall({
+      message: "name one thing to trust, as in `highwater trust docs.example.com`, or give --program, --file or --list"
+    })
   const { session } = flags
   if (flags.project && (session ?? flags.file ?? flags.policy) !== undefined)
     return new WrongCall({ message: "--project does not go with --session, --file or --policy" })

@@ -29,7 +29,7 @@ const CHOICES = {
 }
 
 const describeYes = ({ scope, allows }: Yes): string =>
-  `  ${CHOICES[scope].key}  Allow it ${CHOICES[scope].words}${allows.length === 0 ? "" : `, and also ${allows.join(" and ")}`}`
+  `  ${CHOICES[scope].key}  Allow ${CHOICES[scope].words}${allows.length === 0 ? "" : `: ${allows.join(", and ")}`}`
 
 interface Request {
   readonly waiting: Waiting

@@ -56,7 +56,9 @@ const open = (given: SessionId | undefined, flags: { client?: SessionId; yes?: b
     const client = yield* whichClient(flags.client)
     const exists = new CannotDo({ message: `session ${id} exists, and a session never starts over; choose another id` })
     if (yield* sessionExists(store, id)) return yield* exists
-    yield* Terminal.note(`client ${client} will go on in a new session, ${id}, which is private and trusted.`)
+    yield* Terminal.note(
+      `client ${client} will go on in a new session, ${id}, which has read no secret and no stranger's text.`
+    )
     yield* Terminal.note("this is your word that none of that client's open conversations holds anything from before.")
     yield* Terminal.confirm("Start it?", flags.yes)
     yield* (yield* Ledger).transact(id, (transaction) =>
