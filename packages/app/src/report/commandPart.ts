@@ -1,7 +1,7 @@
 /** What a confined command did while it ran, as its record tells it. */
 
 import { isCommandPart, isConnection } from "../model/commandParts.js"
-import { field, readerOf, textField, Texts } from "../model/json.js"
+import { textField } from "../model/json.js"
 import type { JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
 import type { PartKind } from "./page/data.js"
@@ -14,18 +14,14 @@ export interface CommandPart {
   readonly keys?: ReadonlyArray<string> | undefined
 }
 
-const readTexts = readerOf(Texts)
-
 /** A connection that needed no verdict of its own is a message, whose cause is its host. */
 export const commandPartOf = (record: JournalRecord, payload: string | undefined): CommandPart | undefined => {
   if (!isCommandPart(record) || (record.type !== "call" && record.type !== "message")) return undefined
   if (!isConnection(record)) return { kind: "program" }
   const args = payload === undefined ? undefined : recordedCall(record, payload).arguments
-  const [host = record.cause, method, path = "", lent] = ["host", "method", "path", "lent"].map((name) =>
-    textField(args, name)
-  )
+  const [host = record.cause, method, path = ""] = ["host", "method", "path"].map((name) => textField(args, name))
   const where = method === undefined ? host : `${method} ${host}${path}`
-  const keys = lent === undefined ? readTexts(field(record, "lent")) : [lent]
+  const keys = record.lent
   if (!keys?.length) return { kind: method === undefined ? "connection" : "request", subject: where }
   return { kind: "key", subject: where && `the key ${keys.join(" and ")}, for ${where}`, keys }
 }

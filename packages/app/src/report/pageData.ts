@@ -4,16 +4,14 @@ import * as Option from "effect/Option"
 import { SessionId, SessionState } from "highwater/state"
 import { withoutCredentials } from "../classify/withoutCredentials.js"
 import { storedEvidence, verifyEvidence } from "../evidence/verify.js"
-import { type IsKnownName, makeWithholder, WITHHELD } from "../evidence/withheld.js"
+import { type IsKnownName, makeWithholder } from "../evidence/withheld.js"
 import type { Stores } from "../gate/layers.js"
 import type { Finding, Trust } from "../journal/Chain.js"
 import type * as Line from "../journal/Line.js"
 import { Ledger } from "../ledger/Ledger.js"
-import { payloadText } from "../ledger/payloadText.js"
 import { describeAction } from "../model/Action.js"
 import { BUILTIN, callName } from "../model/Call.js"
 import { Failed, type Failure } from "../model/causes.js"
-import { isConnection } from "../model/commandParts.js"
 import { clipped, printable } from "../model/printable.js"
 import { coverageOf, isSecret, type JournalRecord } from "../model/Record.js"
 import { recordedCall } from "../model/recordedCall.js"
@@ -122,19 +120,14 @@ export const pageData = (
 
     const rowOf = (record: JournalRecord): Effect.Effect<Row> => {
       const { payload, seq } = record
-      const plain = (text?: string, part = commandPartOf(record, text)): Row =>
-        toRow(record, describeRecord(record, text, legibleLine), part)
+      const plain = (text?: string): Row =>
+        toRow(record, describeRecord(record, text, legibleLine), commandPartOf(record, text))
       const lacking = (note: string, row = plain()): Row => ({ ...row, note, isPartial: true })
       const whole = `highwater log ${session} --show ${seq}`
       if (payload === undefined) return Effect.succeed(plain())
       if (isHidden(record)) {
         const note = `The payload is secret. To include it: highwater report ${session} --include-secrets --out secrets.html`
-        if (!isConnection(record)) return Effect.succeed(lacking(note))
-        // Only its kind is taken from the payload, so that a request or a key is not counted as a connection.
-        return Effect.map(payloadText(ledger, record), (text) => {
-          const kind = commandPartOf(record, text)?.kind
-          return lacking(note, plain(undefined, kind && { kind, keys: kind === "key" ? [WITHHELD] : undefined }))
-        })
+        return Effect.succeed(lacking(note))
       }
       const room = roomFor(record)
       if (room === 0) return Effect.succeed(lacking(`The page is full. See: ${whole}`))

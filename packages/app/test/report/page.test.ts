@@ -102,7 +102,7 @@ describe("what a command did", () => {
     expect((await pageOf(agent, agent.session)).figures).toMatchObject({
       Calls: "2",
       Refused: "0",
-      Connections: "5",
+      "Connections and requests": "7",
       "Refused within commands": "1",
       "Keys lent": "ACME_API_KEY"
     })
@@ -136,7 +136,7 @@ describe("what a command did", () => {
     await busyCommand(agent)
     expect((await pageOf(agent, agent.session)).figures).toMatchObject({
       Calls: "3",
-      Connections: "5",
+      "Connections and requests": "7",
       "Keys lent": "(withheld)"
     })
     expect(agent.read("page.html")).not.toMatch(/acme|orders|stranger\.example|localhost:3000/i)

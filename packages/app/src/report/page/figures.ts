@@ -22,8 +22,8 @@ export const figuresOf = ({ rows, mark, began, verification }: PageData): Array<
     ...ifAny("Asked in the client", having(calls, "asked")),
     ...ifAny("Only observed", having(calls, "observed")),
     ...ifAny(
-      "Connections",
-      parts.filter(({ part }) => part === "connection")
+      "Connections and requests",
+      parts.filter(({ part }) => part !== "program")
     ),
     ...ifAny("Refused within commands", having(parts, "refused")),
     ...ifAny("Only observed within commands", having(parts, "observed")),
