@@ -137,6 +137,8 @@ export interface Places {
   readonly others: ReadonlyArray<string>
   /** What is protected by where it is, and not by its name: the PATH outside the projects, git's hooks, and what a protected link leads to. */
   readonly guarded: ReadonlyArray<string>
+  /** The projects that the conversation has made itself, in which no client runs. */
+  readonly made?: ReadonlyArray<string> | undefined
   readonly userHome: string
 }
 

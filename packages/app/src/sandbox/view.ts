@@ -280,8 +280,6 @@ export const viewOf = (
     ...inSight.flatMap((path) => routeTo(path, disk)),
     ...personsRoutes(credentials.agents, places, disk)
   ]
-  // No client runs in such a folder, and a tool that starts a project there wants it empty.
-  const vacant = projects.slice(1).filter((project) => disk.names(project).length === 0)
   const links = new Map(ways.flatMap((route) => route.links).map((link) => [link.path, link]))
   return {
     readable: unique(readable).filter(
@@ -328,7 +326,7 @@ export const viewOf = (
     placeholders: scene.meetsPlaceholders
       ? []
       : [...clientFolders(scene), ...repositories.map((folder) => Path.join(folder, "hooks"))].filter(
-          (path) => !opened.has(path) && isShown(path) && !isUnder(path, vacant)
+          (path) => !opened.has(path) && isShown(path) && !isUnder(path, places.made ?? [])
         ),
     sockets: survey.sockets.filter(isShown),
     agents: credentials.agents,

@@ -174,7 +174,8 @@ const placesAround = (
 export const placesOf: typeof placesAround = Effect.fnUntraced(function* (sources, policy, opening, named) {
   const [{ fs, home }, { session, folders = [] }] = [sources, opening]
   const made = fs && home && session ? yield* newFoldersAround(fs, home, session, realPaths(sources, named)) : []
-  return yield* placesAround(sources, policy, { ...opening, folders: [...folders, ...made] }, named)
+  const places = yield* placesAround(sources, policy, { ...opening, folders: [...folders, ...made] }, named)
+  return made.length === 0 ? places : interned({ ...places, made })
 })
 
 /** The paths among these actions whose writing is protected by where they are. */
