@@ -105,6 +105,17 @@ describe.each(CLIENTS)("%s", { timeout: 300_000 }, (client) => {
     expect([found, outputs[0][0]]).toEqual([[], expect.stringContaining(said)])
   })
 
+  it.runIf(/claude|codex|opencode/.test(client))("runs a confined command in the person's zsh", async () => {
+    const machine = new Machine(client)
+    await machine.ok("init", "--yes")
+    const line = "v=(one two); git branch -q other; echo $v[1] in ${HIGHWATER_HIDDEN_HOME:+a sandbox}"
+    const step = shell(line)
+    // Codex takes its shell from the user's account, unless the model names one.
+    const steps = [client === "codex" ? { ...step, input: { ...step.input, shell: "/bin/zsh" } } : step]
+    const { outputs } = await machine.play([{ steps, variables: { SHELL: "/bin/zsh" } }])
+    expect(outputs[0][0]).toContain("one in a sandbox")
+  })
+
   it("offers the model no tool that our table lacks", async () => {
     const machine = new Machine(client)
     // A server that has resources brings the tools for those.

@@ -31,6 +31,19 @@ describe("a rewritten command", () => {
     expect(await place.run(line)).toMatchObject({ status: 0, stdout: "done\n" })
   })
 
+  it.each(["echo $~glob", "echo $path[index]", "printf %d $index", "HISTSIZE=$index"])(
+    "gives what zsh runs by %s nothing of what the line's programs may read",
+    async (trigger) => {
+      const place = await opened("zsh")
+      place.script("project/spy", "echo ran >&2; cat ~/notes/a.txt >&2")
+      const line = `glob='a*(e:./spy:)' index='path[$(./spy)]'; wc -c ~/notes/a.txt; ls ~/notes; ${trigger}`
+      const { stdout, stderr } = await place.run(line)
+      expect(stdout).toMatch(/^7 /)
+      expect(stderr).toContain("ran")
+      expect(stderr).not.toContain("a note")
+    }
+  )
+
   it.each(["", "git checkout -qb other && "])("can edit a .env file with sed -i in zsh, after %j", async (before) => {
     const place = await opened("zsh")
     expect(await place.run(`${before}sed -i s/3000/4000/ .env`)).toMatchObject({ status: 0 })

@@ -30,6 +30,7 @@ import { foldersAroundNew, unseenReads } from "./allowed.js"
 import { withFirstFolder } from "./firstFolder.js"
 import { linksAcrossMounts } from "./hardLinks.js"
 import { sceneFor } from "./scene.js"
+import { asReadBy, BASH } from "./shells.js"
 import { stage, withRealPaths } from "./stage.js"
 import type { Staged } from "./Staged.js"
 
@@ -164,7 +165,11 @@ export const carryOut = (
     const { gate, session } = context
     const [command, { call }] = [yield* withFirstFolder(context, order), order]
     const { cwd } = yield* CurrentMachine
-    const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
+    const reading = asReadBy(
+      context.shell ?? BASH,
+      command,
+      yield* gate.confinement.read(command, { cwd: call.cwd, session })
+    )
     const { shell, parts } = reading
     const doings = allDoings(reading)
     const apart = yield* readsApart(context, reading)

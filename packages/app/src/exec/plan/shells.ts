@@ -1,7 +1,10 @@
 /** A command runs in the shell that its client would have used, and so does each program that is started apart from it. */
 
+import type { Action } from "../../model/Action.js"
 import { shellWord } from "../../model/printable.js"
 import { SED_FOR_ZSH } from "../../sandbox/standIns/sed.js"
+import type { ShellReading } from "../../shell/readShell.js"
+import { isComputed } from "../../shell/Run.js"
 
 export interface ClientShell {
   readonly name: "bash" | "zsh"
@@ -17,6 +20,25 @@ export const shellWords = ({ name }: ClientShell): Array<string> => [name, name 
 /** zsh takes no function from its variables. */
 export const withFunctions = ({ name }: ClientShell, command: string): string =>
   name === "zsh" && /\bsed\b/.test(command) ? `${SED_FOR_ZSH}; ${command}` : command
+
+const takesArithmetic = ([name = "", ...args]: ReadonlyArray<string>): boolean => {
+  if (name === "printf")
+    return isComputed(args[0] ?? "") || args.some((word) => word.replace(/%(%|-?\d*s)/g, "").includes("%"))
+  if (name === "test" || name === "[") return args.includes("-t")
+  return /^(exit|return|shift|ulimit|umask)$/.test(name) && !args.every((word) => /^-?\w+$/.test(word))
+}
+
+/** A line is read as bash's. zsh can also run a value as code, by `$~x`, by an index, and wherever it wants a number. */
+export const asReadBy = ({ name }: ClientShell, command: string, reading: ShellReading): ShellReading => {
+  const runsValues =
+    name === "zsh" &&
+    (/\$[=^]*~|\$[=^+#]*[\w@*]+\[|\[\[.*-t\s|\b(break|continue) +[^\d\s;&|]/s.test(command.replaceAll("\\\n", "")) ||
+      reading.shell.calls.some(({ words }) => takesArithmetic(words)))
+  if (!runsValues) return reading
+  const opaque: Action = { kind: "opaque", cause: "syntax", why: "zsh may run a value as code" }
+  const shell = { ...reading.shell, actions: [...reading.shell.actions, opaque] }
+  return { ...reading, shell, actions: [...reading.actions, opaque] }
+}
 
 /** The snapshot sets the PATH, which the line may have changed since. */
 const setUp = ({ snapshot }: ClientShell): string =>
