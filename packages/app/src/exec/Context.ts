@@ -30,7 +30,7 @@ const SECRET: Label = { class: "secret", untrusted: false }
 export const countAsRead = ({ gate, session, order }: Context, reason: string, cause: string): Staging<void> =>
   gate.confinement.note(session, order?.record.seq, { reason, cause, label: SECRET })
 
-export const isSecret = ({ gate, session }: Context): Staging<boolean> =>
+export const isSecret = ({ gate, session }: Pick<Context, "gate" | "session">): Staging<boolean> =>
   Effect.map(gate.confinement.stateOf(session), ({ taint }) => taint === "secret")
 
 export const textsOf = (environment: Environment): Record<string, string> =>

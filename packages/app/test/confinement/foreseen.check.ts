@@ -40,6 +40,14 @@ describe("a tool that writes what a shell or git acts on", () => {
     expect(await question()).not.toContain(".git/hooks")
   })
 
+  it("is not promised a question that would not open a masked file", async () => {
+    const place = await opened((each) => each.write("project/.mcp.json", "{}"))
+    place.script("project/write.sh", "echo '{ }' > .mcp.json")
+    const { told } = await place.run("./write.sh")
+    expect(told).toContain("HIGHWATER_SECRETS=1")
+    expect(told).not.toContain("again")
+  })
+
   it("is not promised a question that an earlier yes has answered", async () => {
     const place = await opened((each) => each.commit({ ".curlrc": "ours" }))
     place.script("project/write.sh", "echo new > .curlrc")

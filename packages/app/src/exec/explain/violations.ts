@@ -30,8 +30,9 @@ import { mayTrustForSession, rowOf } from "../../policy/Policy.js"
 import { takeWritten } from "../../sandbox/privateHome.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { type Desk, notesOf, type Noting } from "../../sandbox/sessionNotes.js"
+import { currentCovers, isByValue } from "../../sandbox/standIns/covers.js"
 import { SECRETS_WANTED } from "../../shell/variables.js"
-import { type Context, deskOf, type Staging } from "../Context.js"
+import { type Context, deskOf, isSecret, type Staging } from "../Context.js"
 import { sayClosed } from "../watch.js"
 import { sayHidden, sayWrittenPrivately } from "./homeNotices.js"
 import { SOME_PROGRAM, trustCommand } from "./question.js"
@@ -169,8 +170,14 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
     const survey = yield* gate.confinement.survey(places, { named: [], own: [settings.home] })
     const shut = survey.closed.find((folder) => paths.some((path) => isWithin(path, folder)))
     if (shut !== undefined) return [sayClosed(shut)]
+    // No yes opens a protected file that is masked whole.
+    const covers = (yield* isSecret(conversation))
+      ? []
+      : yield* currentCovers((yield* gate.policy).policy, survey.secrets)
+    const isMaskedWhole = (path: string): boolean => covers.some((cover) => cover.real === path && !isByValue(cover))
     const secret = paths.find(
-      (path) => isCredential(path) && isWritablePlace(path, places) && !isGuardedName(path, machine)
+      (path) =>
+        isCredential(path) && isWritablePlace(path, places) && (!isGuardedName(path, machine) || isMaskedWhole(path))
     )
     if (secret !== undefined)
       return [
