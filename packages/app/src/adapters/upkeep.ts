@@ -17,6 +17,7 @@ import { keepReserve } from "../ledger/file/reserve.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
 import * as Pointers from "../ledger/pointers.js"
 import { oldSessions, retire } from "../ledger/retire.js"
+import { noteNeeds, removeUnneeded } from "../ledger/sharedRetention.js"
 import type { Failure } from "../model/causes.js"
 import { jsonReaderOf } from "../model/json.js"
 import { type Desk, notesOf } from "../sandbox/sessionNotes.js"
@@ -96,6 +97,27 @@ export const keepUp = (place: Home): Step<void> =>
       onFailure: ({ message }) => message
     })
     yield* Effect.ignore(leaveNote(yield* FileSystem.FileSystem, runFolder(home, "upkeep"), { at, days, problem }))
+  })
+
+/** The same for a store that several hosts share. Its blobs stay, since other stores may share those. */
+export const keepSharedUp = ({ home, policy: reading, key = homeKey(home) }: Home): Step<void, Failure> =>
+  Effect.gen(function* () {
+    const [fs, store, { policy, broken }] = [yield* FileSystem.FileSystem, yield* LedgerStore, yield* reading]
+    const [days, at, note] = [
+      policy.settings.keep?.days,
+      yield* Clock.currentTimeMillis,
+      runFolder(home, "shared-upkeep")
+    ]
+    yield* noteNeeds(
+      store,
+      days,
+      (yield* followedByWrappers(home)).flatMap((session = "") => (SessionId.is(session) ? session : []))
+    )
+    if (days === undefined || broken !== undefined) return
+    const last = readLook(yield* readNote(fs, note))
+    if (last?.days === days && Math.abs(at - last.at) < HOUR_MILLIS) return
+    yield* leaveNote(fs, note, { at, days })
+    yield* removeUnneeded(store, days, yield* key)
   })
 
 /** For a process that stays. Fork it. */

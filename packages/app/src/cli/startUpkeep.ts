@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import { BlobStore } from "highwater/blobs"
-import { type Home, keepUp, keepUpHourly } from "../adapters/upkeep.js"
+import { type Home, keepSharedUp, keepUp, keepUpHourly } from "../adapters/upkeep.js"
 import { openGate, type Settings } from "../exec/Settings.js"
 import { Gate } from "../gate/Gate.js"
 import type { Gates } from "../gate/Gates.js"
@@ -16,18 +16,21 @@ import { sweepSessionNotes } from "../sandbox/sessionNotes.js"
 import type { Locations } from "./Locations.js"
 import * as Terminal from "./Terminal.js"
 
-/** One host cannot tell which sessions of a shared store are live on another. */
+/** The wrapper goes first, since it may follow a session that is due. */
+const SETTLING = "1 second"
+
 export const startUpkeep = (
   { home, blobs, store }: Locations,
   key?: Home["key"]
 ): Effect.Effect<void, never, Gate | Stores | FileSystem.FileSystem | Scope.Scope> =>
   Effect.gen(function* () {
     const { policy } = yield* Gate
-    if (store === undefined) yield* Effect.forkScoped(keepUpHourly({ home, blobs, policy, ...(key && { key }) }))
-    else if ((yield* policy).policy.settings.keep?.days !== undefined)
-      yield* Terminal.note(
-        "keep.days does not apply to a shared store; run `highwater session remove --older-than` there"
-      )
+    const place = { home, blobs, policy, ...(key && { key }) }
+    const once = Effect.catchAll(keepSharedUp(place), ({ message }) =>
+      Terminal.note(`keep.days was not applied to the shared store: ${message}`)
+    )
+    const shared = Effect.delay(Effect.forever(Effect.zipRight(once, Effect.sleep("1 hour"))), SETTLING)
+    yield* Effect.forkScoped(store === undefined ? keepUpHourly(place) : shared)
   })
 
 const REST = "5 minutes"

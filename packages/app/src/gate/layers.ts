@@ -74,9 +74,10 @@ export const layer = (options: HomeOptions): Layer.Layer<Services, PolicyError, 
   )
 }
 
+/** With the policy as a text and no look at the disk, and the stores left to you. */
+export const layerOnStoresInMemory = (options: MemoryOptions): Layer.Layer<Gate | Ledger.Ledger, PolicyError, Stores> =>
+  Layer.provide(layerOnLedger(options), [PolicySource.layerText(options.policy, options.use), Symlinks.layerMemory()])
+
 /** The same rules, with nothing on disk. */
 export const layerMemory = (options: MemoryOptions = {}): Layer.Layer<Services, PolicyError> =>
-  layerOnLedger(options).pipe(
-    Layer.provide([PolicySource.layerText(options.policy, options.use), Symlinks.layerMemory()]),
-    Layer.provideMerge(Layer.merge(FileStore.layerMemory, BlobStore.layerMemory))
-  )
+  Layer.provideMerge(layerOnStoresInMemory(options), Layer.merge(FileStore.layerMemory, BlobStore.layerMemory))

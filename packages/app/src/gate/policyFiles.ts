@@ -9,6 +9,7 @@ import * as Either from "effect/Either"
 import { DurableFile } from "highwater/state"
 import { expandHome } from "../classify/path.js"
 import { CurrentMachine } from "../host/CurrentMachine.js"
+import { readUpTo } from "../host/readUpTo.js"
 import { oncePerBatch } from "../host/sharedReads.js"
 import { causeText } from "../model/causes.js"
 import type { System } from "../model/Machine.js"
@@ -16,7 +17,7 @@ import type { Mode } from "../model/Record.js"
 import { compile, type Decoded } from "../policy/compile.js"
 import { PolicyError } from "../policy/Error.js"
 import type { Policy } from "../policy/Policy.js"
-import { decodePolicy } from "../policy/readYaml.js"
+import { decodePolicy, MAX_YAML_BYTES } from "../policy/readYaml.js"
 
 export interface Reading {
   /** The latest policy that loaded. */
@@ -89,7 +90,8 @@ export const watchPolicy = (
         return source === system
           ? Effect.succeed(undefined)
           : failed("a policy in memory has no FileSystem to read a base from")
-      return Effect.matchEffect(fs.readFile(source), {
+      // Most machines have no policy of the system's, and readFile is quick to tell that at each call.
+      return Effect.matchEffect(source === system ? fs.readFile(source) : readUpTo(fs, source, MAX_YAML_BYTES), {
         onFailure: (error) => {
           if (!DurableFile.isNotFound(error)) return failed(causeText(error))
           return mayBeAbsent.has(source) ? Effect.succeed(undefined) : failed("there is no such file")

@@ -14,6 +14,8 @@ import type { Problem } from "./Error.js"
 type KeyPath = ReadonlyArray<PropertyKey>
 
 const MAX_CHARACTERS = 256 * 1024
+/** Any text of more bytes has too many characters. */
+export const MAX_YAML_BYTES = 4 * MAX_CHARACTERS
 const MAX_ALIASES = 200
 const MAX_DEPTH = 64
 

@@ -10,6 +10,7 @@ import type { Client } from "../clients/Client.js"
 import { inProject } from "../clients/folders.js"
 import { KNOWN_CLIENTS, clientAt } from "../clients/index.js"
 import { lookAround } from "../host/consult.js"
+import { readUpTo } from "../host/readUpTo.js"
 import { causeText } from "../model/causes.js"
 import type { Surroundings } from "../model/Disk.js"
 import { ConfigError, type ConfigText, parseConfig } from "./ConfigText.js"
@@ -27,9 +28,9 @@ export const readConfigText = (file: string): Reading<string> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const unreadable = (error: PlatformError) => new ConfigError({ file, detail: causeText(error) })
-    if ((yield* Effect.mapError(fs.stat(file), unreadable)).size > MAX_CONFIG_BYTES)
+    const bytes = yield* Effect.mapError(readUpTo(fs, file, MAX_CONFIG_BYTES), unreadable)
+    if (bytes.length > MAX_CONFIG_BYTES)
       return yield* new ConfigError({ file, detail: "it is longer than the limit of 32 MiB" })
-    const bytes = yield* Effect.mapError(fs.readFile(file), unreadable)
     return yield* Either.try({
       try: () => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes),
       catch: () => new ConfigError({ file, line: 1, detail: "it is not UTF-8 text; save it as UTF-8" })

@@ -14,7 +14,7 @@ import { Ledger } from "highwater"
 import { BlobStore, Conformance, Digest, S3Backend } from "highwater/blobs"
 import { PostgresStore } from "highwater/postgres"
 import pg from "pg"
-import { onTestFinished } from "vitest"
+import { onTestFinished, vi } from "vitest"
 import { startPostgres } from "../../../../scripts/servers/postgresServer.js"
 import { startSeaweed } from "../../../../scripts/servers/seaweedServer.js"
 import { checks } from "../ledger/ledgerConformance.js"
@@ -202,6 +202,53 @@ it("the grants in the docs are enough for a wrapper, and do not let it rewrite t
   expect((await host.wrap().call("x")).text).toContain("broker-state-damaged")
   await admin.ok("session", "recover", "shared", "--yes")
   expect(await host.wrap().verdict("send")).toBe("deny")
+})
+
+describe("keep.days on a shared store", () => {
+  const keeping = (days) => `${POLICY}keep: { days: ${days} }\n`
+  const daysAgo = async (days, work) => {
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() - days * 24 * 60 * 60 * 1000 })
+    await work().finally(() => vi.useRealTimers())
+  }
+  const rows = async (host, table, where) =>
+    (await query(host.env.HIGHWATER_STORE, `SELECT 1 FROM highwater_${table} WHERE ${where}`)).rowCount
+  const has = async (host, session) => (await rows(host, "records", `session = '${session}'`)) > 0
+  const eventually = (look) => expect.poll(look, { timeout: 20_000 })
+
+  it("removes what no host needs, and leaves its state", async () => {
+    const [one, other] = await team(2)
+    // S3 refuses a request from such a clock, and a secret call's payload would go there.
+    await daysAgo(100, () => one.play(["web"], ["--session", "ancient"]))
+    await daysAgo(99, () => one.play(["x"], ["--session", "followed"]))
+    await daysAgo(40, () => one.play(["x"], ["--session", "old"]))
+    other.write("home/policy.yaml", keeping(200))
+    await other.wrap("a", ["--session", "followed"]).initialize()
+    await eventually(() => rows(one, "documents", "name IN ('keeps/200', 'in-use/followed')")).toBe(2)
+    // As if the other host kept for 60 days, and had removed nothing yet.
+    await query(one.env.HIGHWATER_STORE, "UPDATE highwater_documents SET name = 'keeps/60' WHERE name = 'keeps/200'")
+
+    one.write("home/policy.yaml", keeping(30))
+    await one.wrap().initialize()
+    await eventually(() => has(one, "ancient")).toBe(false)
+    expect(await has(one, "old")).toBe(true)
+    expect(await has(one, "followed")).toBe(true)
+    expect(await one.state("ancient")).toBe("private, untrusted")
+    await one.ok("verify", "ancient")
+  })
+
+  it("says so where the wrapper's role may not remove, and leaves no note of a removal", async () => {
+    const database = await newDatabase()
+    const [admin] = await team(1, postgres.url(database))
+    await daysAgo(40, () => admin.play(["x"], ["--session", "old"]))
+    const [grants] = blocksIn("docs/deployment.md", "sql")
+    await query(postgres.url(database), grants.replaceAll("highwater_wrapper", "adds_only"))
+    const [host] = await team(1, postgres.url(database, "adds_only"))
+    host.write("home/policy.yaml", keeping(30))
+    const peer = host.wrap()
+    await eventually(() => peer.stderr).toMatch(/keep.days was not applied.*permission denied/)
+    expect(await has(admin, "old")).toBe(true)
+    expect(await rows(admin, "documents", "name = 'resets/old.json'")).toBe(0)
+  })
 })
 
 it("the manual's example keeps a session in both servers", async () => {

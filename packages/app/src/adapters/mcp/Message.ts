@@ -3,7 +3,7 @@
 import { isUtf8 } from "node:buffer"
 import * as Either from "effect/Either"
 import { foldKey, forEachValue, isObject, type JsonObject, parseJson } from "../../model/json.js"
-import { measure, outerId } from "./measure.js"
+import { measure, outerId } from "../../model/measureJson.js"
 
 export type Id = string | number
 

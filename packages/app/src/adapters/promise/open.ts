@@ -10,8 +10,9 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Runtime from "effect/Runtime"
 import * as Stream from "effect/Stream"
 import { DirectFileSystem } from "highwater/state"
+import { layerBounded } from "../../gate/boundedMemory.js"
 import { Gate } from "../../gate/Gate.js"
-import { layer, layerMemory } from "../../gate/layers.js"
+import { layer } from "../../gate/layers.js"
 import { approvedBy, plainRefusal, plainWording } from "../../gate/plainRefusal.js"
 import { Refused as GateRefusal } from "../../gate/Refused.js"
 import type { Call } from "../../model/Call.js"
@@ -55,7 +56,7 @@ const layerFor = ({ home, policyFile, policy, mode, approvalLifetime }: GuardOpt
   const shared = { mode, approvalLifetime }
   return (
     home === undefined
-      ? layerMemory({ ...shared, policy: policyText(policy) })
+      ? layerBounded({ ...shared, policy: policyText(policy) })
       : Layer.provideMerge(upkeepOf(Path.resolve(home)), layer({ ...shared, home, policyFile, seal: true }))
   ).pipe(
     Layer.provide(Layer.provide(DirectFileSystem.layer, NodeFileSystem.layer)),

@@ -3,12 +3,14 @@
 import { isUtf8 } from "node:buffer"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { type Connection, Lines } from "highwater/control"
 import type { Gate } from "../../gate/Gate.js"
 import { plainRefusal, plainWording } from "../../gate/plainRefusal.js"
 import { Refused } from "../../gate/Refused.js"
 import type { Failure } from "../../model/causes.js"
 import { parseJson, readerOf } from "../../model/json.js"
+import { measure, outerId } from "../../model/measureJson.js"
 import { clipped } from "../../model/printable.js"
 import { makeMethods, type Method, WrongParams } from "./methods.js"
 
@@ -34,6 +36,12 @@ const errorFor = (error: Failure) => {
 
 /** Nothing is done for a message with no id, since its sender could not learn that it failed. */
 const answer = (methods: Readonly<Record<string, Method>>, bytes: Buffer): Effect.Effect<object> => {
+  const measured = measure(bytes)
+  if (Either.isLeft(measured))
+    return Effect.succeed({
+      id: outerId(bytes),
+      error: { code: CODES.notRequest, message: `the line is refused, since ${measured.left}` }
+    })
   const line = bytes.toString().replace(/^\uFEFF/, "")
   const json = isUtf8(bytes) ? parseJson(line) : undefined
   const { id = null, method = "", params } = readRequest(json) ?? {}

@@ -14,6 +14,23 @@ const answersTo = async (home, lines) => {
     .map((line) => JSON.parse(line))
 }
 
+it("refuses a request that nests past its limit, under its id, and goes on", async () => {
+  const nested = (id, method, depth) =>
+    request(id, method, { conversation: "c", server: "a", tool: "x", arguments: { to: "HERE" } }).replace(
+      '"HERE"',
+      '{"a":'.repeat(depth) + "1" + "}".repeat(depth)
+    )
+  const [admitted, checked, within] = await answersTo(new Home(), [
+    nested(1, "admit", 100_000),
+    nested(2, "check", 3000),
+    nested(3, "admit", 990)
+  ])
+  const error = { code: -32600, message: expect.stringContaining("deeper than the limit of 1000 levels") }
+  expect(admitted).toMatchObject({ id: 1, error })
+  expect(checked).toMatchObject({ id: 2, error })
+  expect(within).toMatchObject({ id: 3, result: { ticket: 1 } })
+})
+
 it("offers the steps of a call, and seals when its input ends", async () => {
   const home = new Home("version: 1\n")
   const send = {

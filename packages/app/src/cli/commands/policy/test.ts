@@ -9,13 +9,14 @@ import { BlobStore } from "highwater/blobs"
 import { Label, SessionId } from "highwater/state"
 import type { Gate } from "../../../gate/Gate.js"
 import { CurrentMachine } from "../../../host/CurrentMachine.js"
+import { readUpTo } from "../../../host/readUpTo.js"
 import * as FileStore from "../../../ledger/file/FileStore.js"
 import * as Ledger from "../../../ledger/Ledger.js"
 import { LedgerStore } from "../../../ledger/LedgerStore.js"
 import { BUILTIN, callName } from "../../../model/Call.js"
 import { causeText } from "../../../model/causes.js"
 import type { Problem } from "../../../policy/Error.js"
-import { readYaml } from "../../../policy/readYaml.js"
+import { MAX_YAML_BYTES, readYaml } from "../../../policy/readYaml.js"
 import { LABELS_DOCUMENT } from "../../../workspace/fileLabels.js"
 import type { Task } from "../../Cli.js"
 import { CannotDo } from "../../Error.js"
@@ -85,7 +86,7 @@ export const testPolicy = (file: string, flags: PolicyFlags): Task =>
   Effect.gen(function* () {
     const wrong = ({ line, detail }: Problem): CannotDo =>
       new CannotDo({ message: `cannot use ${file}${line ? `, line ${line}` : ""}: ${detail}` })
-    const bytes = yield* Effect.mapError((yield* FileSystem.FileSystem).readFile(file), (error) =>
+    const bytes = yield* Effect.mapError(readUpTo(yield* FileSystem.FileSystem, file, MAX_YAML_BYTES), (error) =>
       wrong({ detail: causeText(error) })
     )
     const { value, lineOf } = yield* Either.mapLeft(readYaml(TestFile, new TextDecoder().decode(bytes)), wrong)

@@ -1,5 +1,5 @@
 import * as Either from "effect/Either"
-import { field, parseJson } from "../../model/json.js"
+import { field, parseJson } from "./json.js"
 
 const MAX_DEPTH = 1000
 const MAX_VALUES = 2_000_000
