@@ -1,11 +1,13 @@
-// oxlint-disable-next-line import/no-nodejs-modules -- FileSystem reads at a position, which a pipe does not have.
 import { createReadStream } from "node:fs"
 import { type PlatformError, SystemError } from "@effect/platform/Error"
 import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { asError } from "../model/causes.js"
 
-/** A file that a person has named, which may be a pipe or a device with no end. One past the limit is cut a byte after it. */
+/**
+ * A file that a person has named, cut one byte past the limit. It may be a pipe or a device with no end, which FileSystem
+ * cannot read, since it reads at a position.
+ */
 export const readUpTo = (
   fs: FileSystem.FileSystem,
   path: string,
