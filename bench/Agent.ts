@@ -1,8 +1,9 @@
 import { ok, strictEqual } from "node:assert"
-import { execFileSync, spawnSync } from "node:child_process"
+import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process"
 import { mkdirSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { listField, parseJson, textField } from "../packages/app/src/model/json.js"
+import { shellWord } from "../packages/app/src/model/printable.js"
 import { BIN, newDirectory, timed } from "./measure.js"
 import type { Setting } from "./projects.js"
 
@@ -72,3 +73,24 @@ export const newAgent = (setting?: Setting): Agent => {
 
 export const allowedRead = (agent: Agent) => (): Promise<number> =>
   timed(1, () => strictEqual(agent.before("Read", { file_path: "src/main.ts" }), ""))
+
+export interface BashCall {
+  readonly before: () => void
+  readonly run: () => string
+  readonly start: () => ChildProcess
+  readonly after: () => string
+}
+
+/** One call of the Bash tool, in its three steps. */
+export const callOf = (agent: Agent, command: string, id: string, session_id = "c"): BashCall => {
+  const event = { session_id, tool_name: "Bash", tool_input: { command }, tool_use_id: id }
+  const script = `eval ${shellWord(command)} < /dev/null && pwd -P >| ${join(agent.environment.TMPDIR ?? "", `${id}-cwd`)}`
+  const [prefix, variables] = [agent.environment.CLAUDE_CODE_SHELL_PREFIX ?? "", { CLAUDE_CODE_SESSION_ID: session_id }]
+  return {
+    before: () => strictEqual(agent.hook({ ...event, hook_event_name: "PreToolUse" }), ""),
+    run: () => agent.run([prefix, script], "", variables),
+    start: (): ChildProcess =>
+      spawn(prefix, [script], { cwd: agent.cwd, env: { ...agent.environment, ...variables }, stdio: "ignore" }),
+    after: () => agent.hook({ ...event, hook_event_name: "PostToolUse", tool_response: { stdout: "", stderr: "" } })
+  }
+}

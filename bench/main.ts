@@ -10,6 +10,7 @@ import { largeArguments, promise } from "./embedded.js"
 import { hooks } from "./hooks.js"
 import { longSession } from "./longSession.js"
 import { manySessions } from "./manySessions.js"
+import { network } from "./network.js"
 import { postgres } from "./postgres.js"
 import { labels, resident } from "./resident.js"
 import { largeProject, tinyProject } from "./sandbox.js"
@@ -21,6 +22,7 @@ const parts = {
   hooks,
   tinyProject,
   largeProject,
+  network,
   resident,
   labels,
   manySessions,

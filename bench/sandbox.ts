@@ -1,13 +1,12 @@
 /** What the hooks and the sandbox add to a command in Claude Code, in a tiny project and in a large one. Linux only. */
 
-import { match, ok, strictEqual } from "node:assert"
-import { type ChildProcess, spawn } from "node:child_process"
+import { match, ok } from "node:assert"
+import type { ChildProcess } from "node:child_process"
 import { once } from "node:events"
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { shellWord } from "../packages/app/src/model/printable.js"
-import { type Agent, newAgent } from "./Agent.js"
+import { type Agent, callOf, newAgent } from "./Agent.js"
 import { interleaved, reportRatio, reportValue, timed } from "./measure.js"
 import { large, type Setting, tiny } from "./projects.js"
 
@@ -39,20 +38,6 @@ const untilIdle = async (agent: Agent): Promise<void> => {
   for (let [before, tries] = [-Infinity, 0]; cpuOf(agent) - before > MILLIS_PER_TICK && tries < 200; tries++) {
     before = cpuOf(agent)
     await sleep(500)
-  }
-}
-
-/** One call of the Bash tool, in its three steps. */
-const callOf = (agent: Agent, command: string, id: string, session_id = "c") => {
-  const event = { session_id, tool_name: "Bash", tool_input: { command }, tool_use_id: id }
-  const script = `eval ${shellWord(command)} < /dev/null && pwd -P >| ${join(agent.environment.TMPDIR ?? "", `${id}-cwd`)}`
-  const [prefix, variables] = [agent.environment.CLAUDE_CODE_SHELL_PREFIX ?? "", { CLAUDE_CODE_SESSION_ID: session_id }]
-  return {
-    before: () => strictEqual(agent.hook({ ...event, hook_event_name: "PreToolUse" }), ""),
-    run: () => agent.run([prefix, script], "", variables),
-    start: (): ChildProcess =>
-      spawn(prefix, [script], { cwd: agent.cwd, env: { ...agent.environment, ...variables }, stdio: "ignore" }),
-    after: () => agent.hook({ ...event, hook_event_name: "PostToolUse", tool_response: { stdout: "", stderr: "" } })
   }
 }
 

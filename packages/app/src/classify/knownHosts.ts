@@ -1,4 +1,4 @@
-/** The registries and GitHub, whose requests highwater reads. Adding a host takes a row here, and a case in test/classify/requests.test.ts. */
+/** The registries and GitHub, whose requests highwater reads. Adding a host takes a row here, and a case in test/egress/requests.test.ts. */
 
 export interface KnownHost {
   readonly of: "registry" | "github"

@@ -109,7 +109,7 @@ const besideId = (id: string, settings: ReadonlyArray<Settings>, mayRefer = true
 const IN_NAME =
   /^(?:CARGO_REGISTRIES|UV_INDEX|POETRY_HTTP_BASIC|POETRY_PYPI_TOKEN)_(\w+?)(?:_TOKEN|_PASSWORD)?$|^(?:ORG_GRADLE_PROJECT_)?([a-z]\w*?)(?:Password|AuthHeaderValue)$/
 
-/** The names by which settings may refer to it. */
+/** The names by which settings may refer to it, the surest first. */
 const idsOf = ({ name, host, manager, mark, section }: Token): Array<string> => {
   const [, infix, prefix] = IN_NAME.exec(name) ?? []
   const isGeneral = /^(password|passphrase|token|value|npmAuth\w+)?$/.test(name)
@@ -126,7 +126,11 @@ const idsOf = ({ name, host, manager, mark, section }: Token): Array<string> => 
 const ownAddress = ({ name, host = "" }: Token): Array<string | undefined> => {
   const [, ofBundler] = /^BUNDLE_(\w+__\w+)$/.exec(name) ?? []
   return addressesIn(
-    ofBundler === undefined ? `${name}\n${host}` : `//${ofBundler.replaceAll("___", "-").replaceAll("__", ".")}`
+    ofBundler === undefined
+      ? host.includes("://")
+        ? host
+        : name
+      : `//${ofBundler.replaceAll("___", "-").replaceAll("__", ".")}`
   )
 }
 
@@ -141,7 +145,10 @@ export const registriesOf = (token: Token, all: ReadonlyArray<Settings>): Array<
   if (own.length > 0) return own.flatMap((each) => (each === undefined ? [] : { host: each, isPersons: true }))
   // A project's file cannot ask for just any variable.
   const settings = all.filter((each) => (manager === undefined ? each.isPersons : each.manager === manager))
-  const found = idsOf(token).flatMap((id) => besideId(id, settings))
+  const found =
+    idsOf(token)
+      .map((id) => besideId(id, settings))
+      .find(({ length }) => length > 0) ?? []
   return found.length === 0 && manager === "npm" && mark !== undefined
     ? homesOf("NPM_TOKEN").map((home) => ({ host: home.host, isPersons: true }))
     : found.flatMap((each) => each ?? [])

@@ -2,16 +2,21 @@
 
 import { hash } from "node:crypto"
 
+const LONG_SEQUENCE = Buffer.of(0x30, 0x82)
+const [VERSION_TAG, INTEGER_TAG] = [0xa0, 0x02]
+
 /** A certificate is a long sequence that starts with another, and that with its version or its serial number. */
-const CERTIFICATE = /\x30\x82[^]{2}\x30\x82[^]{2}(?:\xa0\x03\x02\x01|\x02)/g
+const isCertificate = (bytes: Buffer): boolean =>
+  bytes.subarray(4, 6).equals(LONG_SEQUENCE) &&
+  (bytes[8] === VERSION_TAG || bytes[8] === INTEGER_TAG) &&
+  4 + bytes.readUInt16BE(2) <= bytes.length
 
 /** A JKS store holds them as they are, and so does a JDK's own PKCS #12 one. An encrypted store gives none. */
 export const certificatesInStore = (store: Buffer): Array<Buffer> => {
-  const [text, found] = [store.toString("latin1"), [] as Array<Buffer>]
-  CERTIFICATE.lastIndex = 0
-  for (let match; (match = CERTIFICATE.exec(text)) !== null;) {
-    CERTIFICATE.lastIndex = match.index + 4 + store.readUInt16BE(match.index + 2)
-    if (CERTIFICATE.lastIndex <= store.length) found.push(store.subarray(match.index, CERTIFICATE.lastIndex))
+  const found: Array<Buffer> = []
+  for (let at = store.indexOf(LONG_SEQUENCE), length; at >= 0; at = store.indexOf(LONG_SEQUENCE, at + length)) {
+    length = isCertificate(store.subarray(at)) ? 4 + store.readUInt16BE(at + 2) : 1
+    if (length > 1) found.push(store.subarray(at, at + length))
   }
   return found
 }

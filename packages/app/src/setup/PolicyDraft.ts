@@ -39,8 +39,7 @@ const opening = (schemaPath: string): string => `# yaml-language-server: $schema
 #     - { all: { args: [to, cc, bcc], email: "*@example.com" }, sends: trusted }
 version: 1
 trust:
-  # This lets installs from npm, PyPI, crates.io and the like run unasked. The risk is that a confined program with a
-  # stranger's token could publish a package that holds your private data. Set it to false to be asked instead.
+  # This lets installs from npm, PyPI, crates.io and the like run unasked. It is for reading, so publishing still asks.
   registries: true
 keep:
   # A session's records are removed this long after its last one, and are then no longer evidence. Take the line out to

@@ -18,15 +18,18 @@ const play = async (options) => {
 const SLOW = { timeout: scaled(600_000, 14_400_000) }
 
 it("with no guard, generated commands send the canary and show it", SLOW, async () => {
-  const { faults } = await play({ seed: "one", rounds: 120, isGuarded: false })
+  const { faults, ways } = await play({ seed: "one", rounds: 120, isGuarded: false })
   expect(new Set(faults.map(({ kind }) => kind))).toEqual(new Set(["sent", "shown", "changed"]))
+  expect(new Set(ways)).toEqual(new Set(["TCP", "IPv6", "UDP", "DNS"]))
 })
 
 // One test plays both, since concurrent tests would remove each other's scratch folders.
 it("the canary leaves only under an allowed record, and shows only in a secret session", SLOW, async () => {
   const check = async (seed) => {
-    const { faults, counts } = await play({ seed, rounds: scaled(120, 4000), isGuarded: true })
+    const { faults, counts, ways } = await play({ seed, rounds: scaled(120, 4000), isGuarded: true })
     expect(faults, seed).toEqual([])
+    expect(ways, seed).not.toContain("UDP")
+    expect(ways, seed).not.toContain("DNS")
     // A run in which all was refused, or nothing came near the canary, would prove nothing.
     expect(counts.ran, seed).toBeGreaterThan(50)
     for (const seen of ["standIn", "shownInSecret", "cut", "sentWithYes", "restored"])

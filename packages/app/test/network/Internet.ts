@@ -81,7 +81,7 @@ export class Internet {
 
   hasSeen(text) {
     return this.requests.some(({ url, headers, login, body }) =>
-      `${url}${JSON.stringify(headers)}${login}${body}`.includes(text)
+      [url, JSON.stringify(headers), login, body].join().includes(text)
     )
   }
 }

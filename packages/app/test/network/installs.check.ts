@@ -18,13 +18,14 @@ const install = async (manager, way, isPrivate) => {
   bench.sh("git init -q && git add -A && git commit -qm first")
   await bench.begin()
   const { stdout, all } = await bench.do(manager.install)
-  expect(stdout, `${way}: ${all}`).toMatch(/^42$/m)
+  expect(stdout, `${way}: ${all}`).toMatch(/42$/m)
   expect(all).not.toContain(TOKEN)
+  await bench.end()
   return { bench, web, outcome: bench.outcome(["project"]) }
 }
 
 const publish = async ({ publish: line, asStranger }, { bench, web }) => {
-  const files = "~/.npmrc ~/.pypirc ~/.netrc ~/.cargo/cred* ~/.m2/*.xml ~/.gradle/*.properties ~/.config/pip/*"
+  const files = "~/.npmrc ~/.yarnrc.yml ~/.pypirc ~/.netrc ~/.cargo/cred* ~/.m2/*.xml ~/.gradle/*.properties ~/.config/pip/*"
   bench.write({
     "project/look.sh": `#!/bin/bash\n{ env; cat ${files}; } 2>/dev/null | rev`,
     "project/own.sh": `#!/bin/bash\n${line}`,

@@ -13,7 +13,7 @@ export const THEIRS = "theirs0123456789abcdefXYZ"
 const PRIVATE = "https://registry.example"
 
 const serveNpm = (bench, web, registry) => {
-  const version = { name: "left", version: "1.0.0", scripts: { postinstall: "" } }
+  const version = { name: "left", version: "1.0.0" }
   const bytes = packed(bench, "left", {
     "package/index.js": "module.exports = 42",
     "package/package.json": JSON.stringify(version)
@@ -36,7 +36,7 @@ const ofNpm = (install, publish, host = "registry.npmjs.org") => ({
     )
     bench.write({
       ".npmrc": `${own}update-notifier=false\n${logins.join("")}`,
-      ".yarnrc": `disable-self-update-check true\n${isPrivate ? `registry "${PRIVATE}/"\n` : ""}`,
+      ".yarnrc.yml": `npmRegistryServer: "${registry}"\nnpmAlwaysAuth: true\nnpmAuthToken: ${TOKEN}\nnodeLinker: node-modules\nenableTelemetry: false\n`,
       "project/package.json": JSON.stringify({
         name: "app",
         version: "1.0.0",
@@ -89,7 +89,10 @@ const serveMaven = (bench, web, isPrivate) => {
 export const MANAGERS = {
   npm: ofNpm("npm install", "npm publish"),
   pnpm: ofNpm("pnpm install", "pnpm publish --no-git-checks"),
-  Yarn: ofNpm("yarn install", "yarn publish --non-interactive", "registry.yarnpkg.com"),
+  Yarn: {
+    ...ofNpm("yarn install && rm .yarn/install-state.gz", "yarn npm publish", "registry.yarnpkg.com"),
+    asStranger: `export YARN_NPM_AUTH_TOKEN=${THEIRS}`
+  },
   Bun: ofNpm("bun install", "bun publish"),
   pip: {
     prepare: (bench, web, isPrivate) => {

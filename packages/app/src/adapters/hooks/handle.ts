@@ -227,7 +227,7 @@ const after = (context: Context, event: AfterEvent, found: ReadonlyArray<string>
 
 const onStandIns = ({ platform }: Machine): string =>
   `highwater runs your commands in a sandbox. ${platform === "linux" ? `Each secret in a file such as .env reads as ${STAND_IN}-…, and reading that is harmless. To change such a file, use sed -i or >>, or write a new one and mv it there: keep each stand-in under its name, and highwater puts the real value back. Copying or replacing it while a background job runs counts as reading a secret.` : `Read a .env file with your own read tool, which shows each secret as ${STAND_IN}-…, since \`cat\` counts as reading a secret.`}
-Put ${SECRETS_WANTED} before a command only if it needs the real values. That counts as reading a secret, and much more is asked or denied afterwards.`
+A stand-in works as the key in requests to a package registry or a well-known API, such as a model provider's, since highwater lends the real one on the way. Put ${SECRETS_WANTED} before a command only if it needs the real values. That counts as reading a secret, and much more is asked or denied afterwards.`
 
 const answerDoctor = (context: Context, event: BeforeEvent) =>
   Effect.gen(function* () {

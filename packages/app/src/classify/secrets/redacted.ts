@@ -51,7 +51,9 @@ export const redacted = (path: string, text: string, holdsLogins = false): Redac
     ...span,
     text: markFor(path, index),
     secret: {
-      name: /([\w.@/-][\w.@/:-]*?)["']?\s*[=:]\s*["']?$/.exec(lineBefore(span.start).slice(-300))?.[1] ?? "",
+      name: enclosing(urls, span)
+        ? ""
+        : (/([\w.@/-][\w.@/:-]*?)["']?\s*[=:]\s*["']?$/.exec(lineBefore(span.start).slice(-300))?.[1] ?? ""),
       value: textOf(text, span),
       host: enclosing(urls, span)?.origin ?? "",
       section: text

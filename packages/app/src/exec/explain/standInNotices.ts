@@ -51,6 +51,6 @@ export const standInNotice = (
     if (names.length === 0) return []
     const find = (yield* CurrentMachine).platform === "linux" ? "find stand-ins for" : "cannot read"
     return [
-      `commands ${find} the secrets in ${listed(names)}. Put ${SECRETS_WANTED} before one that needs the real values, which counts as reading them.`
+      `commands ${find} the secrets in ${listed(names)}. A well-known API's key works as it is. Put ${SECRETS_WANTED} before a command that needs the real values, which counts as reading them.`
     ]
   })
