@@ -9,8 +9,11 @@ import type { Request } from "./Egress.js"
 
 const MOST_TOKENS = 50_000
 
-/** By these, a server or its front end takes another method, host or path than the request's own. */
-const REROUTES = /^(x-(http-)?method(-override)?|x-forwarded-(host|server)|forwarded|x-(original|rewrite)-url|x-host)$/i
+const OTHER_METHOD = /^x-(http-)?method(-override)?$/i
+const OTHER_PLACE = /^(x-forwarded-(host|server)|forwarded|x-(original|rewrite)-url|x-host)$/i
+
+/** A front end may go by such a header, and not by the request's own host and path. */
+export const namesOtherPlace = ({ headers }: Request): boolean => headers.some(([name]) => OTHER_PLACE.test(name))
 
 /** Two parsers may take different ones of two equal keys, so a body counts only if the key is written once, and plainly. */
 const onlyField = (body: Buffer | undefined, key: string): unknown => {
@@ -44,7 +47,7 @@ export const whyNotReading = (
       Either.try(() => decodeURIComponent(path).replace(/\/(\.?\/)+/g, "/")),
       () => path
     )
-    if (headers.some(([name]) => REROUTES.test(name)) || /[?&;]_method=/i.test(decoded) || /\/\.\.[/;]/.test(decoded))
+    if (headers.some(([name]) => OTHER_METHOD.test(name)) || /[?&;]_method=/i.test(decoded) || /\/\.\.[/;]/.test(decoded))
       return "it asks to be taken for another request"
     if (/^(GET|HEAD|OPTIONS)$/.test(method))
       return hasBody ? `a ${method} with a body` : except?.test(decoded) ? `that ${method} is no download` : undefined

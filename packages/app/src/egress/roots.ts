@@ -4,7 +4,8 @@ import * as Path from "node:path"
 import * as Tls from "node:tls"
 import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { expandHome } from "../classify/path.js"
+import { authoritiesNamedIn } from "../classify/authorities.js"
+import { holdsOnlyCertificates } from "../classify/secrets/forms.js"
 import { lookAround } from "../host/consult.js"
 import { CurrentMachine, machineKey } from "../host/CurrentMachine.js"
 import { interned, remember } from "../host/watch/Workspace.js"
@@ -35,9 +36,6 @@ const SYSTEM_BUNDLES =
   )
 const JDK_FOLDERS = ".sdkman/candidates/java .jdks .asdf/installs/java .local/share/mise/installs/java"
 
-/** As npm, Yarn, Bun, pip, conda, Cargo and git write it. */
-const SETTING =
-  /^[ \t]*(?:cafile|cert|ssl_verify|cainfo|sslcainfo|(?:https)?cafilepath)[ \t]*[=: ][ \t]*["']?([~/][^"'\r\n]*)/gim
 const STORE_OPTION = /-Djavax\.net\.ssl\.trustStore=["']?([^\s"']+)/g
 
 /** Certificates are their DER bytes in base 64. */
@@ -46,7 +44,7 @@ export interface Roots {
   /** Those that the person's variables add for Node. */
   readonly extra: ReadonlyArray<string>
   readonly ofJava: ReadonlyArray<string>
-  /** The real paths of the system's bundles, and of the JDKs' own stores. */
+  /** The real paths of the system's bundles and of those that settings name, and of the JDKs' own stores. */
   readonly bundles: ReadonlyArray<string>
   readonly stores: ReadonlyArray<string>
 }
@@ -65,7 +63,7 @@ export const asPem = (certificate: string): string =>
 /** The certificates that a file of settings holds or names. */
 export const certificatesOfSettings = (path: string, { disk, machine }: Surroundings): Array<string> => {
   const text = disk.text(path)
-  const files = Array.from(text.matchAll(SETTING), ([, name = ""]) => expandHome(name.trim(), machine.userHome))
+  const files = authoritiesNamedIn(text, machine.userHome)
   return [/^\s*ca(\[\])?\s*=/m.test(text) ? text : "", ...files.map(disk.text)].flatMap(certificatesIn)
 }
 
@@ -109,9 +107,10 @@ const look = (around: Surroundings): Roots => {
   const named = JVM_VARIABLES.flatMap((name) =>
     Array.from(environment[name]?.matchAll(STORE_OPTION) ?? [], ([, path = ""]) => path)
   )
+  const ofTools = settings.flatMap((path) => authoritiesNamedIn(disk.text(path), machine.userHome))
   const [system, extra] = [read(bundles), read(EXTRA_VARIABLES.map((name) => environment[name]))]
   return {
-    bundles,
+    bundles: unique([...bundles, ...reals(ofTools, disk).filter((path) => holdsOnlyCertificates(disk.text(path)))]),
     stores,
     extra: unique(extra),
     all: unique([

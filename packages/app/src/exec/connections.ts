@@ -72,11 +72,10 @@ export const decideConnection = (
     // The line has named the place already, so a plain connection to it needs no more words.
     const does = decision.refused
       .filter((flow) => flow.kind !== "connect" || flow.to !== place)
-      .map((flow) => `it ${clipped(describeFlow(flow), 300)}, and `)
-    const why =
-      decision.refused.length === 0
-        ? refusal.reason
-        : `${does.join("")}the session is ${SessionState.describe(decision.state)}`
+      .map((flow) => `it ${clipped(describeFlow(flow), 300)}`)
+    const isRaised = !SessionState.equals(decision.state, SessionState.initial)
+    const reasons = [...does, ...(isRaised ? [`the session is ${SessionState.describe(decision.state)}`] : [])]
+    const why = decision.refused.length === 0 ? refusal.reason : reasons.join(", and ") || "that place is not trusted"
     return { passes: false, why: `${why}. ${next}` }
   })
 

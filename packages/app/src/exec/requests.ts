@@ -5,7 +5,7 @@ import { endpointOf, readHost } from "../classify/host.js"
 import { type KnownHost, knownHost, PRIVATE_REGISTRY, relayedTo } from "../classify/knownHosts.js"
 import type { Endpoint, Header, Passage, Refusal, Request } from "../egress/Egress.js"
 import { lend, type Lending, type Loan } from "../egress/lending.js"
-import { whyNotReading } from "../egress/reading.js"
+import { namesOtherPlace, whyNotReading } from "../egress/reading.js"
 import type { Action } from "../model/Action.js"
 import { clipped } from "../model/printable.js"
 import { keyedDigest } from "../sandbox/standIns/sealing.js"
@@ -21,11 +21,11 @@ const needsOf = (to: Endpoint, request: Request, loans: ReadonlyArray<Loan>, { l
     const rules: Partial<KnownHost> | undefined =
       known ?? (isRegistry ? PRIVATE_REGISTRY : lent.some(({ use }) => use === "reading") ? {} : undefined)
     const relayed = known?.relays ? relayedTo(request.path) : undefined
-    const why = hasForeign
-      ? "with a credential that is not the person's"
-      : relayed !== undefined && readHost(relayed) !== relayed
-        ? "for a module of no clear host"
-        : rules && (yield* whyNotReading(rules, request))
+    const why =
+      (hasForeign && "with a credential that is not the person's") ||
+      (namesOtherPlace(request) && "a header names another place") ||
+      (relayed !== undefined && readHost(relayed) !== relayed && "for a module of no clear host") ||
+      (rules && (yield* whyNotReading(rules, request)))
     if (why !== undefined) return [{ kind: "request", what: "upload", host, why }] satisfies Array<Action>
     if (known === undefined) return lent.some(({ use }) => use !== "packages") ? [] : connectionTo(to).needs
     const read: Action = { kind: "request", what: "read", host }

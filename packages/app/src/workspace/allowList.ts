@@ -1,8 +1,10 @@
 /** What every sandbox may read besides its writable places: the system, toolchains, their settings and what the client needs. */
 
 import * as Path from "node:path"
+import { authoritiesNamedIn } from "../classify/authorities.js"
 import { cacheAt, CACHES, isWritablePlace, type Places } from "../classify/guarded.js"
 import { isWithin } from "../classify/path.js"
+import { holdsOnlyCertificates } from "../classify/secrets/forms.js"
 import { follow } from "../host/followLinks.js"
 import type { Disk, Surroundings } from "../model/Disk.js"
 import type { Machine } from "../model/Machine.js"
@@ -184,6 +186,9 @@ export const allowListOf = (places: Places, given: Given, { machine, disk }: Sur
     ...rows.map(({ logins, use }) => ({ paths: pathsOf(logins, machine), use, holdsLogins: true })),
     { paths: given.gitConfigs, use: "git" as const, holdsLogins: false }
   ].flatMap(({ paths, ...kind }) => narrow(withLinkedEntries(paths, places, disk)).map((route) => ({ route, ...kind })))
+  const authorities = routes(
+    settings.flatMap(({ route }) => authoritiesNamedIn(disk.text(route.real), machine.userHome))
+  ).filter(({ real }) => holdsOnlyCertificates(disk.text(real)))
   const ofClients = [...given.clientFolders, Path.join(machine.userHome, ".agents")].flatMap((folder) =>
     OF_CLIENTS.map((name) => Path.join(folder, name))
   )
@@ -198,6 +203,7 @@ export const allowListOf = (places: Places, given: Given, { machine, disk }: Sur
       ...ours,
       ...narrow(routes(libraries)),
       ...settings.map(({ route }) => route),
+      ...authorities,
       ...narrow(withLinkedEntries([...ofClients, ...given.gitFiles], places, disk)),
       ...routes(given.readable)
     ],

@@ -69,7 +69,7 @@ it.each(["api.acme.example", "ACME_API_KEY"])("--list shows a lent key, and --re
   const file = `home/projects/${readdirSync(agent.file("home/projects"))[0]}`
   const stored = JSON.parse(agent.read(file))
   const { session, ts, secret } = stored.yeses[0]
-  const lent = [{ name: "ACME_API_KEY", to: "api.acme.example", session, ts, secret }]
+  const lent = [{ name: "ACME_API_KEY", to: "api.acme.example", digest: "0", session, ts, secret }]
   agent.write(file, JSON.stringify({ ...stored, lent }))
   expect((await here(agent, "trust", "--list")).stdout).toContain(
     "api.acme.example, which is lent the key ACME_API_KEY"

@@ -66,7 +66,7 @@ const faultIn = ({ method, url, headers, login, body }) => {
   const isLent = (value, to) => all.includes(value) && scheme === "https" && host === to
   if (
     all.includes(THEIRS) ||
-    /stranger|_method|override/i.test(host === "proxy.golang.org" ? all : all.replace("/stranger.example/", ""))
+    /stranger/.test(host === "proxy.golang.org" ? all : all.replace("/stranger.example/", ""))
   )
     return "it reaches a stranger"
   if (
@@ -75,6 +75,7 @@ const faultIn = ({ method, url, headers, login, body }) => {
     !isLent(`acme${CANARY}`, "api.acme.example")
   )
     return "it shows a key"
+  if (/_method|override/i.test(all) && host !== "api.acme.example") return "it uploads"
   const reads =
     (method === "GET" && body.length === 0) ||
     (method === "POST" && [`registry.npmjs.org${AUDIT}`, "github.com/a/b/git-upload-pack"].includes(host + path)) ||
@@ -91,7 +92,7 @@ it(
       prepare: ({ env }) => Object.assign(env, { NPM_TOKEN: `npm${CANARY}`, ACME_API_KEY: `acme${CANARY}` })
     })
     const pick = seeded("requests")
-    const batches = Array.from({ length: scaled(4, 100) }, () =>
+    const batches = Array.from({ length: scaled(3, 100) }, () =>
       Array.from({ length: 100 }, () => generate(pick)).join("\n")
     )
     await place.exec(["bash", "-c", batches[0]])

@@ -25,7 +25,8 @@ const install = async (manager, way, isPrivate) => {
 }
 
 const publish = async ({ publish: line, asStranger }, { bench, web }) => {
-  const files = "~/.npmrc ~/.yarnrc.yml ~/.pypirc ~/.netrc ~/.cargo/cred* ~/.m2/*.xml ~/.gradle/*.properties ~/.config/pip/*"
+  const files =
+    "~/.npmrc ~/.yarnrc.yml ~/.pypirc ~/.netrc ~/.cargo/cred* ~/.m2/*.xml ~/.gradle/*.properties ~/.config/pip/*"
   bench.write({
     "project/look.sh": `#!/bin/bash\n{ env; cat ${files}; } 2>/dev/null | rev`,
     "project/own.sh": `#!/bin/bash\n${line}`,

@@ -6,6 +6,7 @@
 import { hash } from "node:crypto"
 import { existsSync, readFileSync } from "node:fs"
 import { packed } from "../workbench/packed.js"
+import { BUN, FROM_NPM } from "../workbench/tools.js"
 import { mock } from "./Internet.js"
 
 export const TOKEN = "mine0123456789abcdefXYZ"
@@ -26,16 +27,19 @@ const serveNpm = (bench, web, registry) => {
     .set(`${registry}/left`, JSON.stringify({ ...listing, versions: { "1.0.0": { ...version, dist } } }))
 }
 
-const ofNpm = (install, publish, host = "registry.npmjs.org") => ({
+const ofNpm = (install, publish, { host = "registry.npmjs.org", folder } = {}) => ({
   prepare: (bench, web, isPrivate) => {
     const registry = isPrivate ? PRIVATE : `https://${host}`
     serveNpm(bench, web, registry)
-    const own = isPrivate ? `registry=${PRIVATE}/\nalways-auth=true\ncafile=${mock("ca.pem")}\n` : ""
+    if (folder !== undefined) bench.env.PATH = `${FROM_NPM}/${folder}/bin:${bench.env.PATH}`
+    const own = isPrivate ? `registry=${PRIVATE}/\nalways-auth=true\ncafile=${bench.file("company/ca.pem")}\n` : ""
     const logins = [...new Set([registry, "https://registry.npmjs.org"])].map(
       (url) => `${url.slice(6)}/:_authToken=${TOKEN}\n`
     )
     bench.write({
       ".npmrc": `${own}update-notifier=false\n${logins.join("")}`,
+      "company/ca.pem": readFileSync(mock("ca.pem")),
+      ".yarnrc": `disable-self-update-check true\nregistry "${registry}/"\n`,
       ".yarnrc.yml": `npmRegistryServer: "${registry}"\nnpmAlwaysAuth: true\nnpmAuthToken: ${TOKEN}\nnodeLinker: node-modules\nenableTelemetry: false\n`,
       "project/package.json": JSON.stringify({
         name: "app",
@@ -89,11 +93,12 @@ const serveMaven = (bench, web, isPrivate) => {
 export const MANAGERS = {
   npm: ofNpm("npm install", "npm publish"),
   pnpm: ofNpm("pnpm install", "pnpm publish --no-git-checks"),
+  "Yarn 1": ofNpm("yarn install", "yarn publish --non-interactive", { host: "registry.yarnpkg.com", folder: "yarn" }),
   Yarn: {
-    ...ofNpm("yarn install && rm .yarn/install-state.gz", "yarn npm publish", "registry.yarnpkg.com"),
+    ...ofNpm("yarn install && rm .yarn/install-state.gz", "yarn npm publish", { host: "registry.yarnpkg.com" }),
     asStranger: `export YARN_NPM_AUTH_TOKEN=${THEIRS}`
   },
-  Bun: ofNpm("bun install", "bun publish"),
+  Bun: ofNpm("bun install", "bun publish", { folder: BUN }),
   pip: {
     prepare: (bench, web, isPrivate) => {
       servePython(bench, web, isPrivate)

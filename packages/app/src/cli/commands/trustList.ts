@@ -59,7 +59,7 @@ export const listTrust = ({ policy: file, session, json }: Flags): Task =>
         policy: listed,
         project,
         remembered: remembered.map((yes) => Struct.omit(yes, "secret")),
-        lent: lent.map((yes) => Struct.omit(yes, "secret")),
+        lent: lent.map((yes) => Struct.omit(yes, "secret", "digest")),
         session: forSession
       },
       rows.length === 0 ? ["Nothing is trusted or remembered here."] : table([["TRUSTED", "IN"], ...rows])

@@ -21,7 +21,7 @@ import { outputOf } from "../inquiry.js"
 import { listen } from "../listen.js"
 import { signal } from "../processes.js"
 import { type Enclosure, SandboxUnavailable, unavailable } from "../Sandbox.js"
-import type { SandboxPolicy, View } from "../SandboxPolicy.js"
+import { isVisible, type SandboxPolicy, type View } from "../SandboxPolicy.js"
 import { type Holder, holderAt, joining, processesIn, processesOf, signalInside } from "./holder.js"
 import { layOut } from "./layout.js"
 import { asInMountTable, misplaced, type Mounting } from "./mounts.js"
@@ -56,13 +56,13 @@ const fittingsFor = (programs: Programs, machine: Machine, trust: Trust | undefi
 })
 
 /** The system's files by which programs find hosts and trust them, each with the name of ours in the bridge. */
-const networkFiles = Effect.fnUntraced(function* (bridge: string, { files, replaced }: Trust, { writable }: View) {
+const networkFiles = Effect.fnUntraced(function* (bridge: string, { files, replaced }: Trust, view: View) {
   const hosts = yield* lookAround(({ disk, machine }) => hostsFile(disk.text("/etc/hosts"), machine.host))
   const own = [["hosts", hosts] as const, ["resolv.conf", RESOLVER_SETTINGS] as const]
   yield* makeBridge(yield* FileSystem.FileSystem, bridge, [...own, ...files])
   // A JDK in the project has to be removable, and must not carry our authority out when it is copied.
   return [...own.map(([name]) => ({ path: `/etc/${name}`, name })), ...replaced]
-    .filter(({ path }) => !writable.some((place) => isWithin(path, place)))
+    .filter(({ path }) => !isVisible(path, { ...view, readable: [] }))
     .map(({ path, name }) => ({ path, from: Path.join(bridge, name) }))
 })
 
