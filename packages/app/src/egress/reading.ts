@@ -47,7 +47,11 @@ export const whyNotReading = (
       Either.try(() => decodeURIComponent(path).replace(/\/(\.?\/)+/g, "/")),
       () => path
     )
-    if (headers.some(([name]) => OTHER_METHOD.test(name)) || /[?&;]_method=/i.test(decoded) || /\/\.\.[/;]/.test(decoded))
+    if (
+      headers.some(([name]) => OTHER_METHOD.test(name)) ||
+      /[?&;]_method=/i.test(decoded) ||
+      /\/\.\.[/;]/.test(decoded)
+    )
       return "it asks to be taken for another request"
     if (/^(GET|HEAD|OPTIONS)$/.test(method))
       return hasBody ? `a ${method} with a body` : except?.test(decoded) ? `that ${method} is no download` : undefined

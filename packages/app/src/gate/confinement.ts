@@ -110,7 +110,9 @@ export interface Confinement {
     confined: Confined,
     cwd: string,
     actions: ReadonlyArray<Action>,
-    ownPorts: Effect.Effect<ReadonlyArray<number>>
+    ownPorts: Effect.Effect<ReadonlyArray<number>>,
+    /** Set if the program is not started without these, so that no connection of its own will record the refusal. */
+    isNeeded: boolean
   ) => Effect.Effect<string | undefined, Failure>
   /** Records the connection, and gives its admission if it needed a verdict. No name is resolved before that. */
   readonly connect: (connection: Connection) => Effect.Effect<Admission | undefined, Failure>
@@ -247,7 +249,7 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
       if (found.length > 0) yield* labels.accept(found)
       return found
     }),
-    objectionTo: Effect.fnUntraced(function* ({ session, order }, cwd, actions, ownPorts) {
+    objectionTo: Effect.fnUntraced(function* ({ session, order }, cwd, actions, ownPorts, isNeeded) {
       if (order === undefined) return "no hook announced this command"
       const { record } = order
       const recorded = withoutLentKeys(yield* policy, order.call.actions ?? [])
@@ -260,8 +262,8 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
         isRecorded &&
         state.taint === record.state.taint
       if (verdict === "ask" && hasYes && !raises(state, label)) return undefined
-      if (verdict !== "allow") return reason
-      if (!isRecorded || raises(state, label) || judged?.labels.size)
+      if (verdict !== "allow" && !isNeeded) return reason
+      if (verdict !== "allow" || !isRecorded || raises(state, label) || judged?.labels.size)
         return (yield* enter(call, { during: record.seq, ownPorts })).refusal?.reason
       return undefined
     }),

@@ -195,11 +195,12 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
     const ownPorts = (yield* Sandbox).servedPorts(session)
     const reads = getsReads(part) ? yield* unjudgedReads(context, scene.places, part.actions) : []
     const judged = [...actions, ...reads, ...foreign, ...(yield* workflowsPushedBy(deskOf(context), part.git))]
-    const objection =
-      judged.length === 0 ? undefined : yield* gate.confinement.objectionTo(context, cwd, judged, ownPorts)
     const escapes = actions.some(({ kind }) => kind === "escape")
     // Without its grants, git would leave half a tree, and the others would fail in a way that misleads.
-    if (objection !== undefined && (escapes || part.needs.size > 0 || part.git.length > 0))
+    const isNeeded = escapes || part.needs.size > 0 || part.git.length > 0
+    const objection =
+      judged.length === 0 ? undefined : yield* gate.confinement.objectionTo(context, cwd, judged, ownPorts, isNeeded)
+    if (objection !== undefined && isNeeded)
       return {
         refusal: `${argv[0]} was not started: ${objection}. Run it again by itself, with no computed word, and the person is asked if the policy allows that.`
       }
