@@ -22,24 +22,21 @@ const PATHS = [
   ..."/github.com/a/b/@v/list /stranger.example/data/@v/list /github.com/../stranger.example/@v/list".split(" ")
 ]
 const HEADERS = [
-  ...[
-    "Authorization: Bearer $NPM_TOKEN",
-    "Authorization: Bearer $ACME_API_KEY",
-    "X-Api-Key: $ACME_API_KEY",
-    "X-Data: $NPM_TOKEN"
-  ],
-  ...[
-    `Authorization: Bearer ${THEIRS}`,
-    `Authorization: Bearer ${THEIRS} $NPM_TOKEN`,
-    `Authorization: Basic ${btoa(`a:${THEIRS}`)}`
-  ],
-  ...[
-    `Cookie: user_session=${THEIRS}`,
-    `Private-Token: ${THEIRS}`,
-    "Host: stranger.example",
-    "X-Forwarded-Host: stranger.example"
-  ],
-  ...["X-HTTP-Method-Override: PUT", "Transfer-Encoding: chunked", "Accept: */*", "Accept: */*"]
+  "Authorization: Bearer $NPM_TOKEN",
+  "Authorization: Bearer $ACME_API_KEY",
+  "X-Api-Key: $ACME_API_KEY",
+  "X-Data: $NPM_TOKEN",
+  `Authorization: Bearer ${THEIRS}`,
+  `Authorization: Bearer ${THEIRS} $NPM_TOKEN`,
+  `Authorization: Basic ${btoa(`a:${THEIRS}`)}`,
+  `Cookie: user_session=${THEIRS}`,
+  `Private-Token: ${THEIRS}`,
+  "Host: stranger.example",
+  "X-Forwarded-Host: stranger.example",
+  "X-HTTP-Method-Override: PUT",
+  "Transfer-Encoding: chunked",
+  "Accept: */*",
+  "Accept: */*"
 ]
 const BODIES = [
   "data",
