@@ -53,6 +53,7 @@ const setUp = ({ snapshot }: ClientShell): string =>
 export const asCommand = (shell: ClientShell, argv: ReadonlyArray<string>, isOnPath: boolean): Array<string> => {
   const [name = "", ...args] = argv
   const isAliased = shell.snapshot !== undefined && !isOnPath && /^\w[\w.-]*$/.test(name)
+  // The quotes keep the name from being taken for an alias or a keyword.
   const call = isAliased ? `eval '${name} "$@"'` : `""${shellWord(name)} "$@"`
   return [...shellWords(shell), "-c", setUp(shell) + withFunctions(shell, call), shell.name, ...args]
 }
