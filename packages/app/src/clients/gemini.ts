@@ -262,7 +262,10 @@ const setup: HookSetup = {
       )
     ]
   },
-  limits: ["`/chat resume` loads an old conversation with no event, so what that one had read is not known."]
+  limits: [
+    "`/chat resume` loads an old conversation with no event, so what that one had read is not known.",
+    "Gemini CLI asks about a confined command that only its own list of safe commands would pass, such as `ls *.ts`. To end that, allow the program with a rule in ~/.gemini/policies, and run `highwater init` again."
+  ]
 }
 
 export const gemini: HookClient = {
