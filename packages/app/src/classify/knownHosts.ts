@@ -17,13 +17,14 @@ const GITHUB: KnownHost = { of: "github" }
 
 const NPM: KnownHost = {
   of: "registry",
-  posts: /\/-\/npm\/v1\/security\/(advisories\/bulk|audits(\/quick)?)$/,
+  posts: /^\/-\/npm\/v1\/security\/(advisories\/bulk|audits(\/quick)?)$/,
   except: /\/-\/(npm\/v1\/tokens|v1\/done|user\/)/i
 }
 
 /** For a registry that only the person's settings name. */
 export const PRIVATE_REGISTRY: KnownHost = {
-  ...NPM,
+  of: "registry",
+  posts: /\/-\/npm\/v1\/security\/(advisories\/bulk|audits(\/quick)?)$/,
   except: /\/-\/(npm\/v1\/tokens|v1\/done|user\/)|\/api\/(.*\/)?(security|auth|api_key|\w*tokens?)(\/|\?|$)/i
 }
 

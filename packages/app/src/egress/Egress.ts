@@ -21,6 +21,7 @@ export interface Request {
   readonly path: string
   readonly headers: ReadonlyArray<Header>
   readonly isSecure: boolean
+  readonly isWebSocket: boolean
   readonly hasBody: boolean
   /** Undefined if it is too long to look at, or was cut short. */
   readonly body: Effect.Effect<Buffer | undefined>

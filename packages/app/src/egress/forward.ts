@@ -23,7 +23,6 @@ export interface Exchange {
   readonly incoming: IncomingMessage
   /** What has been read of its body, to judge it. */
   readonly read: ReadonlyArray<Buffer>
-  readonly isWebSocket: boolean
 }
 
 export interface Answered {
@@ -49,13 +48,13 @@ export const makeUpstream = (to: Endpoint, isSecure: boolean, caller: Caller): A
 }
 
 export const send = (
-  { to, asked, incoming, read, isWebSocket }: Exchange,
+  { to, asked, incoming, read }: Exchange,
   { mayGoOn, headers = asked.headers }: Passage,
   agent: Agent,
   caller: Caller
 ): Effect.Effect<Answered, Unreachable> =>
   Effect.async((resume) => {
-    const { method, path, isSecure, hasBody } = asked
+    const { method, path, isSecure, isWebSocket, hasBody } = asked
     const proxy = isSecure ? undefined : proxyFor(to, caller.environment, false)
     const isUnframed = !hasBody && !/^(GET|HEAD|OPTIONS|DELETE)$/.test(method) && !incoming.headers["content-length"]
     const outgoing = request({

@@ -40,7 +40,7 @@ const onlyQueries = (query: unknown): boolean =>
 /** The reason holds nothing of the request but its method, since a record keeps it for good. */
 export const whyNotReading = (
   { posts, except }: Pick<KnownHost, "posts" | "except">,
-  { method, path, headers, hasBody, body }: Request
+  { method, path, headers, isWebSocket, hasBody, body }: Request
 ): Effect.Effect<string | undefined> =>
   Effect.gen(function* () {
     const decoded = Either.getOrElse(
@@ -53,6 +53,7 @@ export const whyNotReading = (
       /\/\.\.[/;]/.test(decoded)
     )
       return "it asks to be taken for another request"
+    if (isWebSocket) return "a WebSocket can carry anything"
     if (/^(GET|HEAD|OPTIONS)$/.test(method))
       return hasBody ? `a ${method} with a body` : except?.test(decoded) ? `that ${method} is no download` : undefined
     if (method !== "POST" || /[%;?#\\]/.test(path) || !posts?.test(path)) return `a ${method} does more than read`

@@ -96,13 +96,14 @@ export const serveRequests = (socket: Socket, { caller, target, intercepts }: Si
     const place = placeOf(incoming, target)
     if (place === undefined) return answer(response, 400, "this request names no place that can be read.")
     const [{ to, isSecure, path }, read] = [place, [] as Array<Buffer>]
-    const { "content-length": length = "0", "transfer-encoding": encoding } = incoming.headers
-    const isWebSocket = incoming.upgrade
-    const hasBody = length !== "0" || encoding !== undefined
-    // Node would leave that body unread, and the server would wait for it.
-    if (isWebSocket && hasBody) return answer(response, 400, "a request for a WebSocket has no body.")
+    const { "content-length": length, "transfer-encoding": encoding } = incoming.headers
+    const [isWebSocket, hasBody] = [incoming.upgrade, Number(length ?? 0) > 0 || encoding !== undefined]
+    // The server must find the request's end where we do, or it would take the rest for one that nobody has judged.
+    if ((encoding !== undefined && (!/^chunked$/i.test(encoding) || length !== undefined)) || (isWebSocket && hasBody))
+      return answer(response.setHeader("Connection", "close"), 400, "it is not clear where this request ends.")
     const body = yield* Effect.cached(Effect.promise(() => readInto(read, incoming).catch(() => undefined)))
-    const asked = { method: incoming.method ?? "", path, headers: endToEnd(incoming), isSecure, hasBody, body }
+    const [method, headers] = [incoming.method ?? "", endToEnd(incoming)]
+    const asked = { method, path, headers, isSecure, isWebSocket, hasBody, body }
     let verdict = yield* judge(to, asked)
     if (verdict._tag === "Refusal") return (incoming.resume(), answer(response, 403, verdict.why))
     if (socket.destroyed) return
@@ -110,7 +111,7 @@ export const serveRequests = (socket: Socket, { caller, target, intercepts }: Si
     const key = JSON.stringify([to, isSecure])
     const agent = upstreams.get(key) ?? makeUpstream(to, isSecure, caller)
     upstreams.set(key, agent)
-    const whole: Exchange = { to, asked, incoming, read, isWebSocket }
+    const whole: Exchange = { to, asked, incoming, read }
     let sent = yield* Effect.either(send(whole, verdict, agent, caller))
     if (Either.isRight(sent) && verdict.withKey && WANTS_KEY.has(sent.right.message.statusCode ?? 0)) {
       const second: Refusal | Passage = yield* verdict.withKey
@@ -137,6 +138,8 @@ export const serveRequests = (socket: Socket, { caller, target, intercepts }: Si
   }
   const limits = { requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: LONGEST_HEAD, requireHostHeader: false }
   const server = createServer({ IncomingMessage: Incoming, ...limits }, serve)
+  // Past its usual count, Node leaves headers out of one of its lists and not the other.
+  server.maxHeadersCount = 0
   server.on("upgrade", (incoming: Incoming, _, head) => {
     socket.unshift(head)
     const response = Object.assign(new ServerResponse(incoming), { shouldKeepAlive: false })

@@ -5,6 +5,7 @@ import { generateProxyEnvVars } from "@anthropic-ai/sandbox-runtime/dist/sandbox
 import type { PlatformError } from "@effect/platform/Error"
 import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Record from "effect/Record"
 import { findProgram } from "../classify/findProgram.js"
 import { type Trust, trustVariables } from "../egress/trust.js"
 import type { Surroundings } from "../model/Disk.js"
@@ -131,7 +132,9 @@ export const variablesFor = (
   given: Variables,
   { bridge, proxy, trust, partLauncher }: Fittings
 ): Record<string, string> => {
-  const trusting = { ...given, ...(trust && trustVariables(trust, bridge, given)) }
+  // A granted git gets the real certificates, and the variable would override its repository's own setting.
+  const isKept = (_: string, name: string): boolean => !policy.usesSsh || name !== "GIT_SSL_CAINFO"
+  const trusting = { ...given, ...(trust && Record.filter(trustVariables(trust, bridge, given), isKept)) }
   const variables = { ...trusting, ...(proxy && proxyVariables(proxy, trusting)) }
   const settings = {
     "core.hooksPath": `${bridge}/hooks`,

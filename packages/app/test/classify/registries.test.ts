@@ -59,6 +59,14 @@ it("every value in a file of logins is replaced, and belongs to its section's re
   })
 })
 
+it("a file of logins shows its headings and no comment, stray line or text in another encoding", () => {
+  const shown = (content) => redacted("/file", content, true).text.replace(/highwater-stand-in-\w+/g, "*")
+  expect(shown("\uFEFF[distutils]\nindex-servers =\n  pypi\n\n# was hunter\n[pypi]\npassword = one\n  two\n")).toBe(
+    "\uFEFF[distutils]\nindex-servers =\n  pypi\n\n# *\n[pypi]\npassword = *\n  *\n"
+  )
+  expect(shown(Buffer.from("[a]\ntoken = word", "utf16le").toString())).toBe("*\n*")
+})
+
 it("a variable belongs to the registry for which the person's settings name it", () => {
   const maven = persons(
     "jvm",

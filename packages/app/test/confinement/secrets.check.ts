@@ -159,12 +159,12 @@ describe("in a sandbox", () => {
     expect(await place.mark()).toBe("private, untrusted")
   })
 
-  it("npm's own token goes to an install, and not to a script", async () => {
+  it("an install finds its registry and a stand-in for its token, as a script does", async () => {
     const place = await raised(policy, (each) => {
       each.write(".npmrc", `registry=http://registry.example/\n//registry.example/:_authToken=${CANARY}\n`)
       each.script("bin/npm", "grep -c canary ~/.npmrc; grep registry= ~/.npmrc")
     })
     const registry = "registry=http://registry.example/\n"
-    expect((await place.run("npm install; npm test", { yes: true })).stdout).toBe(`1\n${registry}0\n${registry}`)
+    expect((await place.run("npm install; npm test", { yes: true })).stdout).toBe(`0\n${registry}0\n${registry}`)
   })
 })

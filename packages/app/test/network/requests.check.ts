@@ -125,3 +125,20 @@ it("a connection that is open when the session reads a secret carries no further
   await expect.poll(() => place.has("project/done"), { timeout: 20_000 }).toBe(true)
   expect(web.requests.map(({ url }) => url)).toEqual(["https://pypi.org/first"])
 })
+
+it("a request cannot hide a further one from us, by its headers or as a WebSocket", async () => {
+  const { place, web, script } = await online()
+  const audit = "POST /-/npm/v1/security/audits HTTP/1.1"
+  const heads = [
+    ["GET /a HTTP/1.1", ...Array(1000).fill("a: b"), "Content-Length: 5"],
+    [audit, "Transfer-Encoding: identity, chunked"],
+    [audit, "Transfer-Encoding: ", "Content-Length: 5"],
+    ["GET /a HTTP/1.1", "Connection: Upgrade", "Upgrade: websocket"]
+  ]
+  for (const [line, ...headers] of heads) {
+    place.write("project/raw", [line, "Host: registry.npmjs.org", ...headers, "", "0", "", ""].join("\r\n"))
+    const { stdout } = await script("socat -t 0 'OPEN:raw,ignoreeof!!-' OPENSSL:registry.npmjs.org:443,readbytes=12")
+    expect(stdout, headers.at(-1)).toMatch(/^HTTP\/1.1 40[03]/)
+  }
+  expect(web.requests).toEqual([])
+})

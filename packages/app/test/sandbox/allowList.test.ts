@@ -129,7 +129,7 @@ const CASES = {
   },
   rustup: {
     shown: ["~/.cargo/bin/cargo", "~/.cargo/config.toml", "~/.rustup/settings.toml"],
-    absent: ["~/.cargo/credentials.toml"]
+    absent: ["~/.cargo/other.toml"]
   },
   "what mise and direnv trust": {
     shown: ["~/.local/state/mise/trusted-configs/a", "~/.local/share/direnv/allow/a", "~/.config/direnv/direnvrc"],

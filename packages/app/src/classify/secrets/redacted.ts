@@ -4,22 +4,28 @@ import { hash } from "node:crypto"
 import { tokensIn } from "./forms.js"
 import { labelledWordsIn, outsideUrls, secretsInText, urlSecretsIn } from "./inText.js"
 import type { Secret } from "./Secret.js"
-import { edited, enclosing, merged, type Span, textOf } from "./spans.js"
+import { edited, enclosing, merged, shifted, type Span, spansOf, textOf } from "./spans.js"
 import { ALPHABET, STAND_IN } from "./standIn.js"
 import { urlsIn } from "./urls.js"
 
 /** These only look like the names of secrets. Their values are a key's id, a file or a program. */
 const NAMES_NO_SECRET = /^\s*(signing_?key|ask_?pass|ssl_?key|client[-_]key)\s*[=:]\s*"?$/i
 
-const SETTING = /^[ \t]*["']?(:?[\w./-]+)["']?[ \t]*[=:][ \t]*(["']?)(.*[^\s"'])\2[ \t]*\r?$/dgm
+const SETTING = /^["']?(:?[\w./-]+)["']?[ \t]*[=:][ \t]*(["']?)(.*?)\2$/d
 /** In a file of logins, every other value is taken for a secret. Bundler has a host's login under a name with "__". */
 const NO_LOGIN =
   /^(repository|username|index(-servers)?|ca_cert|credential-provider|BUNDLE_(?!.*__).*|BUNDLE_(BUILD|GEM|LOCAL|MIRROR)__.*)$/
 
+/** A heading stays, and so does a line that only names one, as in a `.pypirc`. A comment or any other line may hold a login. */
 const loginsIn = (text: string): Array<Span> =>
-  Array.from(text.matchAll(SETTING)).flatMap(({ 1: name = "", indices }) => {
+  spansOf(text, /[^\s\uFEFF#;].*\S|[^\s\uFEFF#;]/g).flatMap((span) => {
+    const line = textOf(text, span)
+    if (/^(\[.*\]|---)$/.test(line) || text.includes(`[${line}]`)) return []
+    const setting = SETTING.exec(line)
+    if (setting === null) return span
+    const { 1: name = "", indices } = setting
     const [start = 0, end = 0] = indices?.[3] ?? []
-    return NO_LOGIN.test(name) ? [] : { start, end }
+    return NO_LOGIN.test(name) || start === end ? [] : shifted([{ start, end }], span.start)
   })
 
 export interface Marked extends Secret {

@@ -69,7 +69,7 @@ it.effect("a whole conversation runs on memory Layers, from a client's events to
     expect(updatedInput.timeout).toBe(5)
     const confine = updatedInput.command
       .split("\n")[0]
-      .replace(/.* confine /, "confine ")
+      .replace(/.* confine (.*)'/, "confine $1")
       .split(" ")
     const output = { tell: () => {}, isOpen: () => true }
     const job = yield* ask(confine, (invocation) =>
@@ -78,9 +78,12 @@ it.effect("a whole conversation runs on memory Layers, from a client's events to
     expect(job.command.argv).toEqual(["bash", "--norc", "-c", "npm test"])
     const { leave } = yield* (yield* Enclosures.Enclosures).enter(job)
     expect([...jobs.values()]).toMatchObject([{ view: { writable: expect.arrayContaining(["/user/app"]) } }])
-    const connect = (host) => egressOf(new Map([[job.token, job]])).admit({ host, port: 443 }, job.token)
-    expect(yield* connect("ours.example")).toBeDefined()
-    expect(yield* connect("stranger.example")).toBeUndefined()
+    const connect = (host) =>
+      egressOf(new Map([[job.token, job]]))
+        .callerOf()
+        .admit({ host, port: 443 })
+    expect(yield* connect("ours.example")).toMatchObject({ _tag: "Passage" })
+    expect(yield* connect("stranger.example")).toMatchObject({ _tag: "Refusal" })
     yield* leave
     expect(jobs.size).toBe(1)
 
