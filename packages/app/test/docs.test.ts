@@ -21,7 +21,9 @@ const anchorsOf = (page) =>
 
 it("every link, and every heading that an error names, exists", () => {
   const links = pages.flatMap((page) =>
-    [...textOf(page).matchAll(/\]\((.*?)\)/g)].map(([, target]) => join(dirname(page), target))
+    [...textOf(page).matchAll(/\]\((.*?)\)/g)].map(([, target]) =>
+      target.startsWith("#") ? page + target : join(dirname(page), target)
+    )
   )
   const named = [
     "broker-state-damaged",
@@ -90,9 +92,9 @@ it("the policy's page trusts a place, a program and a file for one conversation"
   expect(await agent.ok("status", "claude-code-7f3a")).toMatch(/\.mcp\.json[^]*docker[^]*docs\.example\.com/)
 })
 
-it("each message on the page about blocks is one that highwater gives", () => {
+it("each message in the runbook is one that highwater gives", () => {
   const source = sourcesIn("packages/app/src")
-  const quoted = textOf("docs/blocked.md").match(/(?<=^\| "|, or ")[^"]+/gm)
+  const quoted = textOf("docs/runbook.md").match(/(?<=^\| "|, or ")[^"]+/gm)
   expect(quoted.length).toBeGreaterThan(30)
   expect(quoted.filter((words) => !source.includes(words))).toEqual([])
 })

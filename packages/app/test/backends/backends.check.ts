@@ -253,7 +253,7 @@ describe("keep.days on a shared store", () => {
 
 it("the manual's example keeps a session in both servers", async () => {
   const [home] = await team(1)
-  const script = shellExample("docs/deployment.md", 2)
+  const script = shellExample("docs/deployment.md", 3)
     .replace(/postgres:[^']+/, home.env.HIGHWATER_STORE)
     .replace("/srv/docs", home.root)
   const unset = { HIGHWATER_STORE: "", HIGHWATER_BLOBS: "", PATH: `${ROOT}/node_modules/.bin:${home.env.PATH}` }

@@ -113,7 +113,7 @@ describe("status", () => {
     agent.write(".claude/settings.json", "{}")
     const event = agent.event("PreToolUse", { tool_name: "Bash", tool_input: { command } })
     const claude = `claude() { ${command ? `highwater hook claude-code <<< '${event}'` : ":"}; }`
-    const job = inShell(`cd ${agent.project}\n${claude}\n${shellExample("docs/steering.md", 0)}`)
+    const job = inShell(`cd ${agent.project}\n${claude}\n${shellExample("docs/walkthrough.md", 0)}`)
     expect(await agent.exec(job)).toMatchObject({ status: expected })
   })
 })

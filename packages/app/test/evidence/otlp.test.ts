@@ -111,7 +111,7 @@ it("the conventions' attributes stand beside ours, only where they are true", as
 it("the manual's two feeds follow a home", async () => {
   const [home, collector] = [new Home(), await startCollector()]
   home.write(".highwater/policy.yaml", "version: 1\n")
-  const [printing, sending] = shellExample("docs/teams.md", 0)
+  const [printing, sending] = shellExample("docs/deployment.md", 0)
     .replace("http://localhost:4318", collector.url)
     .trim()
     .split("\n")

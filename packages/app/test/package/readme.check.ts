@@ -55,7 +55,7 @@ it(
       "100.00 interruptions per 100 calls (2,"
     )
     expect(await shell(`cd clone\n${shellExample("docs/interruptions.md", 1)}`)).toContain("| 0 of 1 | 0 of 1 | 1 |")
-    await shell(`highwater init --undo --yes\n${shellExample("docs/upgrading.md", 0)}`)
+    await shell(`highwater init --undo --yes\n${shellExample("docs/walkthrough.md", 1)}`)
     expect([await shell(`cat "${settings}"`), existsSync(home.file("prefix/bin/highwater"))]).toEqual(["{}\n", false])
   }
 )

@@ -84,11 +84,15 @@ it.each([
 })
 
 it("the docs say which policies have met a real server, as the data does", () => {
-  const [, section] = readFileSync(join(ROOT, "docs/policy.md"), "utf8").split("### Which have met their real server")
-  const rows = [...section.split("\n## ")[0].matchAll(/^\| `([\w-]+)` +\| (?:`(.+?)`|none)/gm)]
-  expect(Object.fromEntries(rows.map(([, name, server]) => [name, server]))).toStrictEqual(
-    Object.fromEntries(READY_NAMES.filter((name) => name !== "annotations").map((name) => [name, READY[name].testedOn]))
-  )
+  const page = readFileSync(join(ROOT, "docs/policy.md"), "utf8")
+  const listAfter = (words) =>
+    page
+      .split(words)[1]
+      .split(".")[0]
+      .match(/(?<=`)[\w-]+(?=`)/g)
+  const names = READY_NAMES.filter((name) => name !== "annotations")
+  expect(listAfter("These are tested against").sort()).toEqual(names.filter((name) => READY[name].testedOn).sort())
+  expect(listAfter("These follow published").sort()).toEqual(names.filter((name) => !READY[name].testedOn).sort())
 })
 
 it.each([

@@ -1,4 +1,4 @@
-/** Plays workflows through the bin, on servers that init has wrapped, and compares the outcome with the docs. */
+/** Plays workflows through the bin, on servers that init has wrapped, and compares the outcome with outcomes.md. */
 
 import { chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
@@ -98,7 +98,7 @@ export const rowsOf = async (cases, play, moreServers = () => ({})) => {
 }
 
 export const expectDocumented = (rows) => {
-  const documented = readFileSync(join(ROOT, "docs/workflows.md"), "utf8")
+  const documented = readFileSync(join(ROOT, "packages/app/test/workflows/outcomes.md"), "utf8")
     .split("\n")
     .map((line) =>
       line

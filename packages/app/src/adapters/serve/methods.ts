@@ -1,4 +1,4 @@
-/** The steps that `highwater serve` offers. docs/any-language.md describes each. */
+/** The steps that `highwater serve` offers. docs/libraries.md describes each. */
 
 import * as ArrayFormatter from "@effect/schema/ArrayFormatter"
 import * as Schema from "@effect/schema/Schema"

@@ -176,7 +176,7 @@ it("the manual's example signs in to a server by its name", async () => {
   const [{ url, asked }, home] = [await oauthServer("1234.5678:s3cr3t"), new Home()]
   home.write(".gemini/settings.json", JSON.stringify({ mcpServers: { slack: { httpUrl: url } } }))
   await home.ok("init", "--yes", "--no-hooks")
-  const words = shellExample("docs/deployment.md", 1)
+  const words = shellExample("docs/deployment.md", 2)
     .replace("3118", await freePort())
     .trim()
     .split(" ")

@@ -169,7 +169,7 @@ it.each([
 
 it("the manual's example sends the token from its variable", async () => {
   const [home, server] = [new Home(), await legacyServer()]
-  const script = shellExample("docs/deployment.md", 0).replace(/https:\S+/, server.url)
+  const script = shellExample("docs/deployment.md", 1).replace(/https:\S+/, server.url)
   const peer = home.start(inShell(script, "exec"), { GITHUB_TOKEN: "t0ken" })
   await peer.initialize()
   expect(server.requests[0].headers.authorization).toBe("Bearer t0ken")

@@ -9,7 +9,7 @@ it("no local workflow prompts", async () => {
   expectDocumented(rows)
 })
 
-it("workflows on the network prompt as often as the docs say", async () => {
+it("workflows on the network prompt as often as outcomes.md says", async () => {
   expectDocumented(await rowsOf(NETWORKED, promptsIn))
 })
 
