@@ -17,8 +17,8 @@ import type { JournalRecord } from "../model/Record.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
 import { registryAction } from "../shell/installs.js"
 import { type Context, deskOf, type Staging } from "./Context.js"
-import { blockedBefore, sayHindered } from "./explain/violations.js"
-import { foreseenWrites } from "./foreseen.js"
+import { blockedBefore, sayHindered, wasCutBefore } from "./explain/violations.js"
+import { foreseenNeeds } from "./foreseen.js"
 import { foreignIn, isNoted, sourcesOf } from "./gitChanges.js"
 import { hasPrefix, launcherFor, leaveOrder, withdrawOrders, withoutLauncher, withTrial } from "./orders.js"
 import { beginTrial, hasPassedTrial, hasStarted, noteReplaced, wasReplaced } from "./takingEffect.js"
@@ -85,10 +85,11 @@ export const withUnwritten = (conversation: Conversation, call: Call): Staging<C
     const writes: Array<Action> = again.map((path): Action => ({ kind: "write", path, isShared: true }))
     const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
     const installs = allDoings(reading).flatMap((doings) => doings.installs)
+    const hasFailed = again.length > 0 || (installs.length > 0 && (yield* wasCutBefore(desk, call)))
     writes.push(
       ...(yield* lookAround((around) => [
         ...installs.flatMap((install) => registryAction(install, around)),
-        ...foreseenWrites(reading, around)
+        ...foreseenNeeds(command, reading, hasFailed, around)
       ]))
     )
     for (const use of knownGitIn(reading)) {

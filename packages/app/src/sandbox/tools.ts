@@ -4,12 +4,12 @@ import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { DurableFile } from "highwater/state"
-import { cacheAt, CACHES } from "../classify/guarded.js"
+import { cacheAt, CACHES, INSTALLED } from "../classify/guarded.js"
 import { lookAround } from "../host/consult.js"
 import type { Surroundings } from "../model/Disk.js"
 import type { Environment, System } from "../model/Machine.js"
 import type { Doings } from "../shell/Findings.js"
-import { hasHusky, hasSimpleHooks } from "../shell/installs.js"
+import { hasHusky, hasSimpleHooks, workspaceOf } from "../shell/installs.js"
 
 /** A tool is in use if the command names it, or if the folder has one of its files. Its caches start so. */
 const TOOLS = [
@@ -26,7 +26,10 @@ const TOOLS = [
 const pnpmStore = ({ platform }: System): string =>
   platform === "darwin" ? "Library/pnpm/store" : ".local/share/pnpm/store"
 
-/** The user's own folder is read-only in a sandbox, so a cache that a tool would make at its first use is made for it. */
+/**
+ * The user's own folder is read-only in a sandbox, so a cache that a tool would make at its first use is made for it.
+ * So is each protected one, which a script could otherwise make and fill.
+ */
 export const makeCaches = (
   cwd: string,
   doings: ReadonlyArray<Doings>
@@ -41,6 +44,7 @@ export const makeCaches = (
       const used = TOOLS.filter(({ signs }) => names.some((name) => signs.test(name)))
       return CACHES.filter((name) => name === ".cache" || used.some(({ caches }) => caches.test(name)))
         .filter((name) => !name.endsWith("pnpm/store") || name === pnpmStore(around.machine))
+        .concat(INSTALLED)
         .map((name) => cacheAt(name, around.machine))
         .filter((path) => !around.disk.exists(path))
     })
@@ -74,13 +78,16 @@ export const toolVariables = (
     Path.resolve(environment.PNPM_HOME ?? Path.dirname(store), "store") === store &&
     !Object.keys(environment).some((name) => /^(p?npm_config_store_dir|XDG_DATA_HOME)$/i.test(name)) &&
     !settings.some((file) => /store-?dir/i.test(disk.text(file)))
-  const installsIn = (has: typeof hasSimpleHooks): boolean =>
-    doings.some(({ installs }) => installs.some(({ directory }) => has(directory, around)))
+  const holdsIn = (uses: ReadonlyArray<{ readonly directory: string }>, has: typeof hasSimpleHooks): boolean =>
+    uses.some(({ directory }) => has(directory, around) || has(workspaceOf(directory, around), around))
+  const installs = doings.flatMap((each) => each.installs)
+  // pnpm may install before it runs a script. husky's switch would also stop the hooks of a commit that the script makes.
+  const ofPnpm = doings.flatMap(({ calls }) => calls.filter(({ words }) => words[0] === "pnpm"))
   return {
     // Its look for a newer npm would make a test run count as having read a stranger's text.
     npm_config_update_notifier: "false",
     ...(needsStore && { npm_config_store_dir: store, pnpm_config_store_dir: store }),
-    ...(installsIn(hasHusky) && { HUSKY: "0" }),
-    ...(installsIn(hasSimpleHooks) && { SKIP_INSTALL_SIMPLE_GIT_HOOKS: "1" })
+    ...(holdsIn(installs, hasHusky) && { HUSKY: "0" }),
+    ...(holdsIn([...installs, ...ofPnpm], hasSimpleHooks) && { SKIP_INSTALL_SIMPLE_GIT_HOOKS: "1" })
   }
 }

@@ -8,6 +8,7 @@ import { ancestry } from "../classify/path.js"
 import type { Action } from "../model/Action.js"
 import type { Surroundings } from "../model/Disk.js"
 import { parseJson, textField } from "../model/json.js"
+import type { Doings } from "./Findings.js"
 import type { Install } from "./Run.js"
 
 const registryOf = (
@@ -52,10 +53,13 @@ export const registryAction = (install: Install, around: Surroundings): Array<Ac
 }
 
 const RUNNER = /^((npx|bunx|pnpx|uvx|(pnpm|yarn|npm|uv|poetry|pipx)( exec| dlx| run)?|python3? -m)( -[\w-]*)* )?/
+
+export const withoutRunner = (line: string): string => line.trim().replace(RUNNER, "")
+
 const SETS_HOOKS =
   /^(?:(husky)(?:@\S+)?(?: install| init|$)|(simple-git-hooks)|(lefthook|pre[-_]commit)(?:@\S+)? install(?: |$))/
 
-const manifestAt = (directory: string, { disk }: Surroundings): unknown =>
+export const manifestAt = (directory: string, { disk }: Surroundings): unknown =>
   parseJson(disk.text(Path.join(directory, "package.json")))
 
 /** Whether husky has done here what it would do again at each install. */
@@ -87,13 +91,41 @@ const writtenBy = (tool: string): Array<string> =>
 const toolsIn = (script: string): Array<string> =>
   script.split(/[;&|\n()]/).flatMap((line) => {
     if (/\bconfig (--local )?core\.hooksPath \S/i.test(line)) return "git"
-    return SETS_HOOKS.exec(line.trim().replace(RUNNER, ""))?.slice(1).join("") ?? []
+    return SETS_HOOKS.exec(withoutRunner(line))?.slice(1).join("") ?? []
   })
+
+/** The package's script that these words start. */
+export const scriptOf = (directory: string, line: string, around: Surroundings): string | undefined => {
+  const name = /^(?:npm run(?:-script)?|(?:pnpm|yarn|bun)(?: run)?) (?:-\S+ )*(\S+)/.exec(line)?.[1]
+  return name && textField(manifestAt(directory, around), "scripts", name)
+}
+
+/** The top of pnpm's workspace, whose scripts an install runs from any folder in it. */
+export const workspaceOf = (directory: string, { disk }: Surroundings): string =>
+  ancestry(directory).find((folder) => disk.exists(Path.join(folder, "pnpm-workspace.yaml"))) ?? directory
+
+/** From version 11 on, pnpm installs what is missing before it runs anything. */
+const installsFirst = (directory: string, line: string, around: Surroundings): boolean => {
+  if (
+    !/^pnpm (run|exec|test|start) /.test(`${line} `) &&
+    !(line.startsWith("pnpm ") && scriptOf(directory, line, around))
+  )
+    return false
+  const top = workspaceOf(directory, around)
+  const major = /^pnpm@(\d+)/.exec(textField(manifestAt(top, around), "packageManager") ?? "")?.[1]
+  return Number(major) >= 11 && !around.disk.exists(Path.join(top, "node_modules/.modules.yaml"))
+}
+
+/** The folders in which npm or one of its like is about to run a package's install scripts. */
+export const installedFolders = ({ installs, calls }: Doings, around: Surroundings): Array<string> =>
+  [
+    ...installs.filter(({ manager }) => manager === "npm"),
+    ...calls.filter(({ directory, words }) => installsFirst(directory, words.join(" "), around))
+  ].flatMap(({ directory }) => [...new Set([directory, workspaceOf(directory, around)])])
 
 /** What a program, or the package's script that it starts, will write to set git's hooks up. */
 export const hookWrites = (directory: string, line: string, around: Surroundings): Array<Action> => {
-  const name = /^(?:npm run(?:-script)?|(?:pnpm|yarn|bun)(?: run)?) (?:-\S+ )*(\S+)/.exec(line)?.[1]
-  const script = name && textField(manifestAt(directory, around), "scripts", name)
+  const script = scriptOf(directory, line, around)
   const tools = script ? toolsIn(script) : toolsIn(line).filter((tool) => tool !== "git")
   return tools.length === 0 ? [] : writing(directory, tools.flatMap(writtenBy), around)
 }

@@ -27,6 +27,7 @@ export class Bench {
   served = new Map()
   questions = []
   #calls = 0
+  #conversation = { session_id: "c", folder: "project" }
 
   constructor(way, isRoot) {
     this.way = way
@@ -120,7 +121,7 @@ export class Bench {
 
   async #run(argv, input = "") {
     const child = spawn(argv[0], argv.slice(1), {
-      cwd: this.file("project"),
+      cwd: this.file(this.#conversation.folder),
       env: this.env,
       timeout: 200_000,
       ...this.user
@@ -132,7 +133,8 @@ export class Bench {
 
   async #hook(hook_event_name, more) {
     if (this.way === WAYS[0]) return {}
-    const event = JSON.stringify({ hook_event_name, session_id: "c", cwd: this.file("project"), ...more })
+    const { session_id, folder } = this.#conversation
+    const event = JSON.stringify({ hook_event_name, session_id, cwd: this.file(folder), ...more })
     const { status, stdout, stderr } = await this.#run([process.execPath, BIN, "hook", "claude-code"], event)
     if (status !== 0) throw new Error(stderr)
     return JSON.parse(stdout || "{}").hookSpecificOutput ?? {}
@@ -167,6 +169,15 @@ export class Bench {
     return !isRepeat && result.status !== 0 && all.includes("Run the same command again")
       ? this.do(command, true)
       : { ...result, all }
+  }
+
+  /** Runs a command in a second conversation, which then stays open. */
+  async elsewhere(folder, command) {
+    const first = this.#conversation
+    this.#conversation = { session_id: folder, folder }
+    await this.begin()
+    await this.do(command)
+    this.#conversation = first
   }
 
   /** The project's files, and what git says of them. */

@@ -82,6 +82,21 @@ const GUARDED = { "project/CLAUDE.md": "ours\n", "project/.github/workflows/ci.y
 const HOOKS =
   'printf "#!/bin/sh\\necho checked \\$0 >&2" | tee .git/hooks/{pre-commit,post-checkout,post-merge} > .git/hooks/pre-push; chmod +x .git/hooks/*'
 
+/** As Puppeteer's install script does it, and then as simple-git-hooks' does. */
+const DOWNLOADS = `#!/bin/sh
+[ -e ~/.cache/puppeteer/chrome/2 ] || { page=$(curl -fsS http://storage.googleapis.com/chrome) &&
+  mkdir -p ~/.cache/puppeteer/chrome && echo "$page" > ~/.cache/puppeteer/chrome/2; }`
+const SETS_HOOK = `#!/bin/sh
+[ -n "$SKIP_INSTALL_SIMPLE_GIT_HOOKS" ] || { printf '#!/bin/sh\\necho checked' > .git/hooks/pre-commit && chmod +x .git/hooks/pre-commit; }`
+
+const withBrowser = (bench, more = {}) => {
+  bench.served.set("http://storage.googleapis.com/chrome", "a browser")
+  npmRegistry(bench, {
+    puppeteer: { scripts: { postinstall: "sh download.sh" }, files: { "download.sh": DOWNLOADS } }
+  })
+  bench.write({ "project/package.json": manifest({ devDependencies: { puppeteer: "1.0.0" }, ...more }) })
+}
+
 export const JOBS = {
   npm: {
     prepare: (bench) => {
@@ -395,6 +410,44 @@ export const JOBS = {
         ["rm -rf node_modules && npm install", /added 1/],
         ["git add -A && git commit -qm hooks", /tested/]
       ]
+    }
+  },
+  "an install that downloads a browser and sets git's hooks up": {
+    folders: ["project", ".cache/puppeteer"],
+    asks: /writes \S+\.git\/hooks.*writes \S+\.cache\/puppeteer.*connects to storage\.googleapis\.com/,
+    prepare: (bench) => {
+      withBrowser(bench, {
+        scripts: { postinstall: "./simple-git-hooks", build: "./simple-git-hooks && echo built" },
+        "simple-git-hooks": { "pre-commit": "echo checked" },
+        pnpm: { onlyBuiltDependencies: ["puppeteer"] }
+      })
+      bench.write({ "project/simple-git-hooks": SETS_HOOK })
+      bench.sh(FIRST)
+      return [
+        ["pnpm install", /Done/],
+        // From version 11 on, pnpm may run the install scripts again before any other.
+        ["pnpm -s build", /^built/],
+        ["git add -A && git commit -qm locked", /checked/]
+      ]
+    }
+  },
+  "an install that wants a newer browser than the person has": {
+    folders: ["project", ".cache/puppeteer"],
+    asks: /writes \S+\.cache\/puppeteer.*connects to storage\.googleapis\.com/,
+    prepare: (bench) => {
+      withBrowser(bench)
+      bench.write({ ".cache/puppeteer/chrome/1": "an older browser" })
+      bench.sh(FIRST)
+      return [["npm install", /added 1/]]
+    }
+  },
+  "work beside a job in another project": {
+    prepare: (bench) => {
+      bench.write({ "other/a.txt": "a\n" })
+      bench.sh(`${FIRST} && cd ../other && ${FIRST}`)
+      onTestFinished(() => bench.write({ "other/stop": "" }))
+      const job = "sh -c 'for i in $(seq 300); do [ -e stop ] || [ ! -e a.txt ] || sleep 0.1; done' >/dev/null 2>&1 &"
+      return [[() => bench.elsewhere("other", job)], ["sh -c 'echo a > a.txt'", /^/]]
     }
   },
   "copying and archiving a project that has a .env": {

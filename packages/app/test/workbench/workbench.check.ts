@@ -11,7 +11,7 @@ const play = async ({ prepare, isUser, folders = ["project"], ignores = /^$/ }, 
   const [steps, statuses] = [await prepare(bench), []]
   await bench.begin()
   for (const [step, output] of steps) {
-    if (typeof step === "function") step()
+    if (typeof step === "function") await step()
     else {
       const { status, all } = await bench.do(step)
       expect(all, `${way}: ${step}`).toMatch(output)

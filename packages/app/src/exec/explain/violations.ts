@@ -1,6 +1,7 @@
 /** When the sandbox was in a command's way, one line says so, with the step that works in this state. */
 
 import * as Path from "node:path"
+import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import {
   crossesMounts,
@@ -44,6 +45,14 @@ const blocked = notesOf("blocked", Texts)
 
 export const blockedBefore = (desk: Desk, call: Call): Noting<ReadonlyArray<string>> =>
   Effect.map(blocked.read(desk, fingerprintOf(call)), (paths) => paths ?? [])
+
+/** The commands of which a connection was cut, by their fingerprints. */
+const cut = notesOf("cut", Schema.Boolean)
+
+const SAID_CUT = "highwater: the connection to"
+
+export const wasCutBefore = (desk: Desk, call: Call): Noting<boolean> =>
+  Effect.map(cut.read(desk, fingerprintOf(call)), (wasCut) => wasCut === true)
 
 const maySendToAnyone = ({ gate, session }: Conversation): Staging<boolean> =>
   Effect.zipWith(
@@ -206,8 +215,9 @@ const sayBlocked = (conversation: Conversation, call: Call, output: string): Sta
 const sayStopped = (conversation: Conversation, call: Call, output: string): Staging<Array<string>> =>
   Effect.gen(function* () {
     const lines = yield* sayBlocked(conversation, call, output)
-    if (lines.length > 0 || !call.actions?.some(isOpaque) || output.includes("highwater: the connection to"))
-      return lines
+    const wasCut = output.includes(SAID_CUT)
+    if (wasCut) yield* cut.write(deskOf(conversation), fingerprintOf(call), true)
+    if (lines.length > 0 || !call.actions?.some(isOpaque) || wasCut) return lines
     const { taint } = yield* conversation.gate.confinement.stateOf(conversation.session)
     if (taint !== "secret" && lacksCredential(output))
       return [
