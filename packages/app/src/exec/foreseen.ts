@@ -6,11 +6,11 @@ import { allDoings } from "../gate/readCommand.js"
 import type { Action } from "../model/Action.js"
 import type { Surroundings } from "../model/Disk.js"
 import { canonicalJson } from "../model/json.js"
-import { cacheOf, downloadActions, downloadersOf, downloadersOfInstall } from "../shell/downloads.js"
 import { hookWrites, hookWritesOfInstall, installedFolders, scriptOf } from "../shell/installs.js"
 import type { ShellReading } from "../shell/readShell.js"
 import { routeTo } from "../workspace/allowList.js"
 import { pathsOf } from "../workspace/toolchains.js"
+import { cacheOf, downloadActions, downloadersOf, downloadersOfInstall } from "./downloads.js"
 
 /** A command, and where its tool keeps what the person's shell acts on. Of the places that a row gives, the last is the one in use. */
 const TOOL_WRITES: ReadonlyArray<readonly [command: RegExp, places: string]> = [

@@ -7,8 +7,8 @@ import type { Action } from "../model/Action.js"
 import type { Surroundings } from "../model/Disk.js"
 import { textField } from "../model/json.js"
 import type { Machine } from "../model/Machine.js"
+import { manifestAt, withoutRunner } from "../shell/installs.js"
 import { routeTo } from "../workspace/allowList.js"
-import { manifestAt, withoutRunner } from "./installs.js"
 
 export interface Downloader {
   readonly cache: string
