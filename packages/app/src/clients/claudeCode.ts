@@ -264,9 +264,7 @@ const setup: HookSetup = {
       )
     ])
   ],
-  limits: [
-    "No hook fires for a command that you type after !, or for one inside a skill, and --bare and --safe-mode skip the hooks."
-  ],
+  limits: ["It skips the hooks if you start it with --bare or --safe-mode."],
   limitsHere: (settings, { machine }) =>
     settingsFiles(machine).flatMap((file) =>
       Object.values(Object(field(settings(file), "hooks")))

@@ -18,7 +18,7 @@ export interface HookResponse {
 }
 
 export const blockedBecause = (problem: string): string =>
-  `highwater blocked this, because it cannot guard it: ${problem}. Only the person can mend that; \`highwater doctor\` shows how.`
+  `highwater blocked this, because it cannot guard it: ${problem}. Only the person can mend that; \`highwater doctor\` checks the set-up.`
 
 /** What comes before `confine` and its arguments. The PATH is the last resort, since a sandbox may have written to it. */
 export const launcherWords = (binFolder: string, node: string, exists: (path: string) => boolean): Array<string> => [

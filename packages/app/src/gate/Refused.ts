@@ -1,5 +1,6 @@
 import * as Data from "effect/Data"
 import { type SessionId, SessionState } from "highwater/state"
+import { FOUND_HIGHER } from "../ledger/Batch.js"
 import { callName } from "../model/Call.js"
 import { clipped } from "../model/printable.js"
 import type { JournalRecord } from "../model/Record.js"
@@ -14,8 +15,12 @@ export const describeRaise = (record: JournalRecord): string => {
   return `${what} (record ${seq})${cause} made it ${SessionState.describe(record.state)}`
 }
 
-export const causeOfRaise = (record: JournalRecord): string =>
-  record.cause ?? (record.method === undefined ? (record.reason ?? record.type) : callName(record))
+/** Words that can follow "because of". */
+export const causeOfRaise = (record: JournalRecord): string => {
+  if (record.type === "recovery") return "a recovery from damage"
+  if (record.type === "raise" && record.reason === FOUND_HIGHER) return "records that were lost or removed"
+  return record.cause ?? (record.method === undefined ? (record.reason ?? record.type) : callName(record))
+}
 
 /** A raise in a few words, for a dialog with little room. */
 export const nameOfRaise = (record: JournalRecord): string =>

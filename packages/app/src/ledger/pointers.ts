@@ -16,7 +16,7 @@ const pointer = (client: Client): string => `current/${SessionId.toFileName(clie
 const marker = (client: Client): string => `clients/${SessionId.toFileName(client)}`
 
 const damaged = (client: Client, problem: string): Damaged =>
-  new Damaged({ what: "pointer", detail: `the pointer to the current session of client ${client} ${problem}` })
+  new Damaged({ what: "pointer", detail: `the file that names the current session of client ${client} ${problem}` })
 
 /** The client's session, or undefined before its first use. */
 export const peek = ({ documents }: LedgerStore, client: Client): Effect.Effect<SessionId | undefined, LedgerError> => {

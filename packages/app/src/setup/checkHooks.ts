@@ -25,9 +25,9 @@ export interface HookHealth {
 }
 
 const CONFINED_ALONG =
-  "A command that you type after !, one inside a skill, and a hook of yours that may run the project's code are confined too."
+  "The sandbox also holds a command that you type after !, one inside a skill, and a hook of yours that may run the project's code."
 const OUT_OF_REACH =
-  "Your own hooks, and commands that no hook announces, run outside the sandbox here. One that runs the project's code, such as a linter, can send anything."
+  "Your own hooks, and commands that no hook announces, such as those that you type after !, run outside the sandbox here. One that runs the project's code, such as a linter, can send anything."
 
 const settingsOn =
   (disk: Disk) =>

@@ -173,7 +173,12 @@ export const survey = ({
         )
         if (companion !== undefined)
           yield* change(companion.file(machine), (config) => {
-            if (undo) return configOf(config.file, companion.uninstall(config.text))
+            if (undo) {
+              const restored = companion.uninstall(config.text)
+              if (restored !== config.text)
+                notes.push({ file: config.file, note: "take back the settings that init changed" })
+              return configOf(config.file, restored)
+            }
             const installed = companion.install(config, changed, { keepsWebSearch: keepWebSearch })
             notes.push(...installed.notes.map((note) => ({ file: config.file, note })))
             return configOf(config.file, installed.text)

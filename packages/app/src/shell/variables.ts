@@ -4,7 +4,7 @@ import { marksCredential, namesQuantity } from "../classify/secrets/names.js"
 import type { Action } from "../model/Action.js"
 
 export const SECRETS_WANTED = "HIGHWATER_SECRETS=1"
-export const REAL_CREDENTIALS: Action = { kind: "credential", what: `the real credentials, by ${SECRETS_WANTED}` }
+export const REAL_CREDENTIALS: Action = { kind: "credential", what: `the real credentials (${SECRETS_WANTED})` }
 
 /** A program may be given these without running anything else, or sending anywhere else. */
 const HARMLESS =

@@ -16,7 +16,7 @@ it("doctor's trial passes", async () => {
   const place = await raised(undefined, (each) => each.write(".claude/settings.json", "{}"))
   await place.cli("init", "--yes")
   const { stdout } = await place.cli("doctor")
-  expect(stdout).toContain("Confinement works.")
+  expect(stdout).toContain("The sandbox works.")
 })
 
 it("a command keeps its input, output, status and directory, and writes the project and temporary files", async () => {

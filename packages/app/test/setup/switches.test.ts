@@ -56,7 +56,7 @@ describe("Codex's hosted web search", () => {
     expect(aboutSearch(await problemsOf(home))).toEqual([])
     // The person's later edit keeps the undo from putting its copy back.
     home.write(CONFIG, `${home.read(CONFIG)}[later]\n`)
-    await home.ok("init", "--undo", "--yes")
+    expect(await home.ok("init", "--undo", "--yes")).toContain(`${CONFIG}\n  take back the settings`)
     expect(home.read(CONFIG)).toBe(`${text}[later]\n`)
   })
 

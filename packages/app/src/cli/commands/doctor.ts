@@ -46,7 +46,7 @@ export const describeHealth = ({ clients, home, policy, confinement, findings }:
   ...clients.flatMap(describeClient),
   `The policy ${policy.file} ${policy.loads ? "loads" : "does NOT load"}.${policy.mode === "observe" ? " It only observes, so nothing is stopped." : ""}`,
   describeHome(home),
-  ...(confinement === undefined ? [] : [confinement.works ? "Confinement works." : "Confinement does NOT work."]),
+  ...(confinement === undefined ? [] : [confinement.works ? "The sandbox works." : "The sandbox does NOT work."]),
   ...(findings.length === 0 ? [] : ["", `${counted(findings.length, "thing")} to mend:`]),
   ...findings.flatMap(({ problem, mend }) => [`- ${problem}`, `  To mend it: ${mend}`])
 ]

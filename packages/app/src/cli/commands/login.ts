@@ -19,7 +19,7 @@ const urlFor = (name: string | undefined, given: string | undefined) =>
     const [url] = urls
     if (url === undefined)
       return yield* new CannotDo({
-        message: `no client has a remote server named ${name}; give its address with --url`
+        message: `no client's config has a remote server named ${name}; give its address with --url`
       })
     if (urls.size > 1 || url.includes("${"))
       return yield* new CannotDo({ message: `the address of ${name} is not one plain URL; give it with --url` })
@@ -47,7 +47,9 @@ export const login: Register = ({ program, act }) => {
               openInBrowser(address)
             )
           yield* (yield* oauth).signIn((yield* Locations).home, url, yield* signInFrom(flags, url), show)
-          yield* Terminal.print(`Signed in to ${url.host}. If its client has given the server up, restart the client.`)
+          yield* Terminal.print(
+            `Signed in to ${url.host}. If your client shows that server as failed, restart the client.`
+          )
         })
       )
     )

@@ -7,6 +7,7 @@ import { raises } from "../../gate/raises.js"
 import { causeOfRaise, type Refused } from "../../gate/Refused.js"
 import { type Cover, describeCover, isLasting } from "../../model/Cover.js"
 import { describeFlow, trustFor } from "../../model/Flow.js"
+import { hasRead } from "../../model/plainState.js"
 import { clipped, shellWord } from "../../model/printable.js"
 import type { Decision } from "../../policy/decide.js"
 import { mayTrustForSession, type Policy, rowOf } from "../../policy/Policy.js"
@@ -52,8 +53,10 @@ const whyItMatters = ({ raisedBy }: Refused, { judged, state, matched, refused, 
   const names = [...raisedBy.map(causeOfRaise), ...(highest === undefined ? [] : [highest.name])].map((name) =>
     clipped(name, 70)
   )
-  const is = SessionState.equals(before, state) ? "The session is" : "With what it reads, the session is"
-  return `${is} ${SessionState.describe(state)}${names.length === 0 ? "" : `, because of ${names.join(" and ")}`}.`
+  const has = SessionState.equals(before, state)
+    ? "This conversation has"
+    : "With this call, the conversation would have"
+  return `${has} read ${state.taint === "secret" ? hasRead(state) : "a stranger's text"}${names.length === 0 ? "" : `, because of ${names.join(" and ")}`}.`
 }
 
 /** The command with which the person trusts this for one conversation. */

@@ -37,7 +37,7 @@ const describe = ({ code, killed, signal }: ExecException, cwd: string): string 
 const run = (helper: HeadersHelper, url: URL, machine: Machine): Promise<Headers> =>
   new Promise((resolve, reject) => {
     const fail = (problem: string): void =>
-      reject(new RemoteFailure(`was not asked, since its headers helper ${problem}`))
+      reject(new RemoteFailure(`was not contacted, since the command that prints its headers ${problem}`))
     const [cwd, env] = [helper.directory ?? machine.cwd, environmentFor(helper, url, machine.environment)]
     const limits = { timeout: SECONDS * 1000, maxBuffer: MOST_BYTES, killSignal: "SIGKILL" } as const
     exec(helper.command, { cwd, env, windowsHide: true, ...limits }, (error, stdout) => {

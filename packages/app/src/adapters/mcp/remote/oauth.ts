@@ -224,7 +224,7 @@ const withRemedy =
     if (own !== undefined && found !== undefined && own !== found)
       return new Failed({
         message:
-          "this server now signs in through another issuer than its client was given for; run `highwater logout`, and give a client anew"
+          "this server now signs in through another issuer than the one where your OAuth client is registered; run `highwater logout`, and sign in again with a --client-id from the new issuer"
       })
     return account.isGiven && /(invalid|unauthorized)_client/.test(failure.message)
       ? new Failed({ message: `${failure.message}. Check --client-id, and give its secret with --client-secret-env` })

@@ -74,7 +74,9 @@ const open = (given: SessionId | undefined, flags: { client?: SessionId; yes?: b
 const use = (id: SessionId, flags: { client?: SessionId; yes?: boolean }) =>
   Effect.gen(function* () {
     if ((yield* Locations).store !== undefined)
-      return yield* new WrongCall({ message: "with --store there is no current session; give run --session" })
+      return yield* new WrongCall({
+        message: "with --store there is no current session; name one with `highwater run --session`"
+      })
     const client = yield* whichClient(flags.client)
     const { state } = yield* (yield* Ledger).view(yield* mustExist(id))
     yield* Terminal.print(
