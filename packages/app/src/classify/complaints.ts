@@ -52,7 +52,7 @@ export const missingFiles = (output: string): Array<string> => {
 const NO_CREDENTIAL = new RegExp(
   [
     String.raw`(error|invalid|denied|unauthori[sz]ed|incorrect|ENOTFOUND|EAI_AGAIN).{0,200}${STAND_IN}`,
-    String.raw`Permission denied \(publickey|Unable to locate credentials|gh auth login`,
+    String.raw`Permission denied \(publickey|Unable to locate credentials|gh auth login|could not read Username for`,
     String.raw`/\.(ssh|aws|kube|gnupg|azure)/\S{1,200} No such file`
   ].join("|"),
   "i"

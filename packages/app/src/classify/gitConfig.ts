@@ -71,6 +71,18 @@ const STARTS_CODE =
 export const startingCode = (settings: ReadonlyArray<Setting>): Array<Setting> =>
   [...new Map(settings)].filter((setting) => STARTS_CODE.test(setting[0]) && setting[1] !== "" && !runsNothing(setting))
 
+const STORE = /^store(\s|$)/
+
+/** git's own store writes its file again after each use, and would print an error where that is read-only. */
+export const withReadOnlyStore = (settings: ReadonlyArray<Setting>): Array<Setting> => {
+  const helpers = settings.filter(([key]) => /^credential\.(.*\.)?helper$/.test(key))
+  const readOnly = ([key, line]: Setting): Setting => [
+    key,
+    STORE.test(line) ? `!f() { test "$1" != get || git credential-${line} get; }; f` : line
+  ]
+  return helpers.some(([, line]) => STORE.test(line)) ? [["credential.helper", ""], ...helpers.map(readOnly)] : []
+}
+
 /** Whether a config that a command may have made runs programs. There a setting that is not known counts too. */
 export const maySteer = (settings: ReadonlyArray<Setting>): boolean =>
   runsPrograms(settings) ||

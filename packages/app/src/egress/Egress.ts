@@ -64,6 +64,8 @@ export interface Caller {
   readonly tell: (line: string) => void
   /** The client's variables, which may name a proxy of the person's. */
   readonly environment: Environment
+  /** The URLs of those that their tools' own settings name. */
+  readonly proxies: Effect.Effect<ReadonlyArray<string>>
   /** The authorities that the person trusts. */
   readonly roots: Effect.Effect<SecureContext, Failure>
 }

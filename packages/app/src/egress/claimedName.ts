@@ -49,7 +49,7 @@ const inHandshake = (bytes: Buffer): Claim => {
 export const claimIn = (bytes: Buffer, port: number): Claim => {
   // Elsewhere, another protocol may begin with a length that looks the same.
   if (bytes[0] === HANDSHAKE && (port === 443 || (bytes[1] === 3 && bytes[2] !== 0))) return inHandshake(bytes)
-  const head = /^[A-Z]+ \S+ HTTP\/1\.\d\r?\n(?:.+\r?\n)*?host:[ \t]*(\[.*\]|[^\s:]+)/i.exec(
+  const head = /^(?!CONNECT )[A-Z]+ \S+ HTTP\/1\.\d\r?\n(?:.+\r?\n)*?host:[ \t]*(\[.*\]|[^\s:]+)/i.exec(
     bytes.toString("latin1", 0, 8192)
   )
   return { name: head?.[1] }

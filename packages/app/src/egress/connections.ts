@@ -10,7 +10,7 @@ import { isLoopback, readEndpoint, readHost } from "../classify/host.js"
 import { causeText } from "../model/causes.js"
 import { answer, answerConnect, hangUp } from "./answers.js"
 import type { Claim } from "./claimedName.js"
-import { dial, dialSocket, isPersonsProxy, tellUnreachable } from "./dial.js"
+import { behindProxy, dial, dialSocket, tellUnreachable } from "./dial.js"
 import type { Caller, Endpoint, Inspection } from "./Egress.js"
 import { serveRequests } from "./requests.js"
 import { gate, join, untilAccepted } from "./tunnel.js"
@@ -60,9 +60,14 @@ const connect = Effect.fnUntraced(function* (
   caller: Caller,
   { accept, refuse }: Replies
 ) {
-  if (to.port === 80 && !isLoopback(to.host))
-    return (accept(), void serveRequests(socket, { caller, target: { to, isSecure: false } }))
   const admission = yield* caller.admit(to)
+  if (to.port === 80 && !isLoopback(to.host)) {
+    accept()
+    serveRequests(socket, { caller, target: { to, isSecure: false, admission } })
+    // Its request gets the refusal in words. A program that sends none must not wait for ever.
+    if (admission._tag === "Refusal") socket.setTimeout(1000)
+    return
+  }
   if (admission._tag === "Refusal") return refuse(403, admission.why)
   if (admission._tag === "Inspection")
     return yield* Effect.catchAll((accept(), endTls(socket, to, caller, admission)), (error) =>
@@ -111,11 +116,16 @@ export const serveProxy = (socket: Socket, caller: Caller, password?: string): v
     start(socket, connect(socket, { host, port: Number(port) }, caller, replies))
   })
 
-/** For a connection that its program takes for a direct one. */
+/** For a connection that its program takes for a direct one. We answer in the place of the person's proxy, and then go through it. */
 export const carry = (socket: Socket, to: Endpoint, caller: Caller): void =>
-  isPersonsProxy(to, caller.environment)
-    ? serveProxy(socket, caller)
-    : start(socket, connect(socket, to, caller, { accept: () => {}, refuse: () => hangUp(socket, to.port) }))
+  start(
+    socket,
+    Effect.flatMap(behindProxy(to, caller), (behind) =>
+      behind === undefined
+        ? connect(socket, to, caller, { accept: () => {}, refuse: () => hangUp(socket, to.port) })
+        : Effect.sync(() => serveProxy(socket, behind))
+    )
+  )
 
 /** Undefined where the path leads to nothing that can be looked at. */
 const identityOf = (path: string): string | undefined =>

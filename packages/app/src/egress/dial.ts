@@ -1,7 +1,7 @@
 /** Connects to a host from this machine, through the person's own proxy if they have one. */
 
 import type { LookupAddress } from "node:dns"
-import { connect, isIP, type Socket } from "node:net"
+import { connect, isIP, type Socket, type TcpNetConnectOpts } from "node:net"
 import { connect as connectTls } from "node:tls"
 import {
   openConnectTunnel,
@@ -13,9 +13,10 @@ import {
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import { endpointOf, hostOf, isLoopback } from "../classify/host.js"
+import { endpointOf, hostOf, isLoopback, readUrl } from "../classify/host.js"
 import { asError } from "../model/causes.js"
 import type { Environment } from "../model/Machine.js"
+import { forDownloads } from "./download.js"
 import type { Caller, Endpoint, Header } from "./Egress.js"
 
 export class Unreachable extends Data.TaggedError("Unreachable")<{
@@ -40,13 +41,17 @@ const endpointAt = (url: URL): Endpoint => ({
   port: Number(url.port) || (url.protocol === "https:" ? 443 : 80)
 })
 
-/** Whether it is the proxy that the person's variables name. A tool's own settings may lead there too. */
-export const isPersonsProxy = ({ host, port }: Endpoint, environment: Environment): boolean => {
-  const { httpUrl, httpsUrl } = parentOf(environment) ?? {}
-  return [httpUrl, httpsUrl].some(
-    (url) => url?.protocol === "http:" && endpointOf(hostOf(url), url.port) === endpointOf(host, String(port))
-  )
-}
+const isAt = (url: URL | undefined, { host, port }: Endpoint): boolean =>
+  url?.protocol === "http:" && endpointOf(hostOf(url), url.port) === endpointOf(host, String(port))
+
+/** If this is a proxy of the person's, it gives the caller whose connections go through that one. */
+export const behindProxy = (to: Endpoint, caller: Caller): Effect.Effect<Caller | undefined> =>
+  Effect.map(caller.proxies, (proxies) => {
+    const { httpUrl, httpsUrl } = parentOf(caller.environment) ?? {}
+    if (isAt(httpUrl, to) || isAt(httpsUrl, to)) return caller
+    const proxy = proxies.find((each) => isAt(readUrl(each), to))
+    return proxy === undefined ? undefined : { ...caller, environment: { HTTP_PROXY: proxy } }
+  })
 
 export const proxyFor = ({ host }: Endpoint, environment: Environment, isHttps: boolean): URL | undefined => {
   const parent = parentOf(environment)
@@ -66,57 +71,58 @@ const LOOPBACK: Array<LookupAddress> = [
   { address: "::1", family: 6 }
 ]
 
-const open = ({ host, port }: Endpoint): Socket =>
-  connect({
-    host: stripBrackets(host),
-    port,
-    allowHalfOpen: true,
-    noDelay: true,
-    autoSelectFamily: true,
-    // Node's own quarter of a second gives up on a far server.
-    autoSelectFamilyAttemptTimeout: 2000,
-    ...(host === "localhost" && { lookup: (_, __, found) => process.nextTick(found, null, LOOPBACK) })
-  })
+const optionsFor = ({ host, port }: Endpoint): TcpNetConnectOpts => ({
+  host: stripBrackets(host),
+  port,
+  allowHalfOpen: true,
+  noDelay: true,
+  autoSelectFamily: true,
+  // Node's own quarter of a second gives up on a far server.
+  autoSelectFamilyAttemptTimeout: 2000,
+  ...(host === "localhost" && { lookup: (_, __, found) => process.nextTick(found, null, LOOPBACK) })
+})
 
 const once = <S extends Socket>(socket: S, event: string): Effect.Effect<S, Unreachable> =>
   Effect.async((resume) => {
     socket.on("error", (error) => resume(unreachable(error))).once(event, () => resume(Effect.succeed(socket)))
   })
 
-/** Nothing is sent on it before the server's certificate has verified. */
-const secured = (socket: Socket, { host }: Endpoint, { roots }: Caller): Effect.Effect<Socket, Unreachable> =>
+const openPlain = (to: Endpoint): Effect.Effect<Socket, Unreachable> =>
+  Effect.suspend(() =>
+    once(
+      forDownloads((onread) => connect({ ...optionsFor(to), onread })),
+      "connect"
+    )
+  )
+
+/** Nothing is sent on it before the server's certificate has verified. `socket` is a tunnel through a proxy. */
+const openSecure = (to: Endpoint, { roots }: Caller, socket?: Socket): Effect.Effect<Socket, Unreachable> =>
   Effect.gen(function* () {
-    const [secureContext, name] = [yield* Effect.mapError(roots, unreachable), stripBrackets(host)]
-    const names = { host: name, ...(isIP(name) === 0 && { servername: name }) }
-    const secure = connectTls({ socket, secureContext, rejectUnauthorized: true, ...names })
-    return yield* Effect.mapError(once(secure, "secureConnect"), (error) =>
+    const [secureContext, options] = [yield* Effect.mapError(roots, unreachable), optionsFor(to)]
+    const servername = isIP(options.host ?? "") === 0 ? to.host : ""
+    const checked = { ...options, secureContext, servername, rejectUnauthorized: true }
+    const secure = socket
+      ? connectTls({ ...checked, socket })
+      : forDownloads((onread) => connectTls({ ...checked, ...{ onread } }))
+    return yield* Effect.mapError(once(secure.setNoDelay(), "secureConnect"), (error) =>
       secure.authorizationError ? new Unreachable({ detail: error.detail, isUnverified: true }) : error
     )
-  }).pipe(Effect.tapError(() => Effect.sync(() => socket.destroy())))
+  }).pipe(Effect.tapError(() => Effect.sync(() => socket?.destroy())))
 
 export const dialProxy = (proxy: URL, caller: Caller): Effect.Effect<Socket, Unreachable> =>
-  Effect.flatMap(
-    Effect.suspend(() => once(open(endpointAt(proxy)), "connect")),
-    (socket) => (proxy.protocol === "https:" ? secured(socket, endpointAt(proxy), caller) : Effect.succeed(socket))
-  )
+  proxy.protocol === "https:" ? openSecure(endpointAt(proxy), caller) : openPlain(endpointAt(proxy))
 
 export const dial = (to: Endpoint, caller: Caller, isSecure = false): Effect.Effect<Socket, Unreachable> =>
   Effect.gen(function* () {
     const proxy = proxyFor(to, caller.environment, isSecure || to.port !== 80)
-    const first = yield* proxy === undefined ? once(open(to), "connect") : dialProxy(proxy, caller)
-    if (proxy !== undefined) {
-      const ask = {
-        destHost: to.host,
-        destPort: to.port,
-        authHeader: proxyAuthHeader(proxy),
-        readyEvent: "connect"
-      } as const
-      const opened = openConnectTunnel({ ...ask, dial: () => first })
-      // It waits for this event before it asks.
-      first.emit("connect")
-      yield* Effect.tryPromise({ try: () => opened, catch: unreachable })
-    }
-    return isSecure ? yield* secured(first, to, caller) : first
+    if (proxy === undefined) return yield* isSecure ? openSecure(to, caller) : openPlain(to)
+    const socket = yield* dialProxy(proxy, caller)
+    const ask = { destHost: to.host, destPort: to.port, authHeader: proxyAuthHeader(proxy) }
+    const opened = openConnectTunnel({ ...ask, readyEvent: "connect", dial: () => socket })
+    // It waits for this event before it asks.
+    socket.emit("connect")
+    yield* Effect.tryPromise({ try: () => opened, catch: unreachable })
+    return isSecure ? yield* openSecure(to, caller, socket) : socket
   })
 
 export const dialSocket = (path: string): Effect.Effect<Socket, Unreachable> =>

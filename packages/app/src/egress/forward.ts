@@ -6,6 +6,7 @@ import { pipeline } from "node:stream"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { dial, dialProxy, loginFor, proxyFor, Unreachable } from "./dial.js"
+import { LARGE, passOn } from "./download.js"
 import type { Caller, Endpoint, Header, Passage, Request } from "./Egress.js"
 import { hide, hiding } from "./hiding.js"
 import { gate, join } from "./tunnel.js"
@@ -97,6 +98,7 @@ export const passBack = ({ message, socket }: Answered, response: ServerResponse
   // An answer of no stated length may be a stream that begins much later.
   if (message.headers["content-length"] === undefined) response.flushHeaders()
   if (socket !== undefined && response.socket !== null) return join(response.socket, socket, gate(mayGoOn))
-  const isReadable = hidden.length > 0 && message.headers["content-encoding"] === undefined
-  pipeline([message, ...(isReadable ? [hiding(hidden)] : []), response], () => {})
+  const { "content-length": length, "content-encoding": encoding } = message.headers
+  if (hidden.length === 0 && Number(length) > LARGE) return passOn(message.socket, message, response, Number(length))
+  pipeline([message, ...(hidden.length === 0 ? [] : [hiding(hidden, encoding?.toLowerCase())]), response], () => {})
 }

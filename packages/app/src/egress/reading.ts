@@ -37,7 +37,7 @@ const onlyQueries = (query: unknown): boolean =>
     () => false
   )
 
-/** The reason holds nothing of the request but its method, since a record keeps it for good. */
+/** It gives what is sent otherwise, in words that hold nothing of the request but its method, since a record keeps them for good. */
 export const whyNotReading = (
   { posts, except }: Pick<KnownHost, "posts" | "except">,
   { method, path, headers, isWebSocket, hasBody, body }: Request
@@ -52,14 +52,17 @@ export const whyNotReading = (
       /[?&;]_method=/i.test(decoded) ||
       /\/\.\.[/;]/.test(decoded)
     )
-      return "it asks to be taken for another request"
-    if (isWebSocket) return "a WebSocket can carry anything"
+      return "a request that asks to be taken for another"
+    if (isWebSocket) return "messages over a WebSocket"
     if (/^(GET|HEAD|OPTIONS)$/.test(method))
-      return hasBody ? `a ${method} with a body` : except?.test(decoded) ? `that ${method} is no download` : undefined
-    if (method !== "POST" || /[%;?#\\]/.test(path) || !posts?.test(path)) return `a ${method} does more than read`
+      return hasBody
+        ? `a ${method} with a body`
+        : except?.test(decoded)
+          ? "a request to upload or to log in"
+          : undefined
+    if (method !== "POST" || /[%;?#\\]/.test(path) || !posts?.test(path)) return `a ${method}`
     if (path.endsWith("/graphql"))
-      return onlyQueries(onlyField(yield* body, "query")) ? undefined : "it is no GraphQL query"
-    if (path.endsWith("/batch"))
-      return onlyField(yield* body, "operation") === "download" ? undefined : "an upload to LFS"
+      return onlyQueries(onlyField(yield* body, "query")) ? undefined : "a GraphQL request that is no query"
+    if (path.endsWith("/batch")) return onlyField(yield* body, "operation") === "download" ? undefined : "files for LFS"
     return undefined
   })

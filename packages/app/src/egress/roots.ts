@@ -12,7 +12,7 @@ import { interned, remember } from "../host/watch/Workspace.js"
 import { asFailed, type Failed } from "../model/causes.js"
 import type { Disk, Surroundings } from "../model/Disk.js"
 import { routeTo } from "../workspace/allowList.js"
-import { pathsOf, TOOLCHAINS } from "../workspace/toolchains.js"
+import { pathsOf, settingsFiles } from "../workspace/toolchains.js"
 import { certificatesInStore } from "./javaStore.js"
 
 /** Each names a file that takes the place of the system's bundle. */
@@ -101,9 +101,7 @@ const look = (around: Surroundings): Roots => {
       disk
     ).flatMap((path) => certificatesIn(disk.text(path)))
   const [bundles, stores] = [reals(SYSTEM_BUNDLES, disk), storesOfJdks(around)]
-  const settings = Object.values(TOOLCHAINS)
-    .flatMap((row) => (row.use === undefined ? [] : pathsOf(row.settings, machine)))
-    .flatMap((path) => (disk.isDirectory(path) ? disk.names(path).map((name) => Path.join(path, name)) : path))
+  const settings = settingsFiles(around)
   const named = JVM_VARIABLES.flatMap((name) =>
     Array.from(environment[name]?.matchAll(STORE_OPTION) ?? [], ([, path = ""]) => path)
   )
@@ -118,7 +116,7 @@ const look = (around: Surroundings): Roots => {
       ...(machine.platform === "darwin" ? ofNode("system") : []),
       ...extra,
       ...read([...BUNDLE_VARIABLES, "npm_config_cafile", "NPM_CONFIG_CAFILE"].map((name) => environment[name])),
-      ...[...settings, "/etc/gitconfig", "/etc/pip.conf"].flatMap((path) => certificatesOfSettings(path, around))
+      ...settings.flatMap((path) => certificatesOfSettings(path, around))
     ]),
     ofJava: unique(
       [...stores, ...named].flatMap((path) =>

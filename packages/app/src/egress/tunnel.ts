@@ -1,7 +1,9 @@
 /** Carries bytes both ways, untouched. */
 
+import type { Socket } from "node:net"
 import { type Duplex, Transform } from "node:stream"
 import { type Claim, claimIn } from "./claimedName.js"
+import { passOn } from "./download.js"
 
 const CUT = new Error("cut")
 
@@ -28,11 +30,11 @@ export const untilAccepted = (
 }
 
 /** Either side may stop sending and go on receiving. */
-export const join = (client: Duplex, server: Duplex, ...outward: ReadonlyArray<Transform>): void => {
+export const join = (client: Socket, server: Socket, ...outward: ReadonlyArray<Transform>): void => {
   const end = (): void => void (client.destroy(), server.destroy())
   if (client.destroyed || server.destroyed) return end()
   for (const stream of [client, server, ...outward]) stream.on("error", end)
   for (const side of [client, server]) side.on("close", () => side.readableEnded || end())
   outward.reduce<Duplex>((from, step) => from.pipe(step), client).pipe(server)
-  server.pipe(client)
+  passOn(server, server, client)
 }

@@ -5,6 +5,7 @@ import { endpointOf, readEndpoint } from "../classify/host.js"
 import { knownHost } from "../classify/knownHosts.js"
 import { certificateFor } from "../egress/authority.js"
 import type { Admission, Caller, Destination, Egress, Endpoint } from "../egress/Egress.js"
+import { proxiesOfTools } from "../egress/proxies.js"
 import { rootsContext } from "../egress/roots.js"
 import type { Action } from "../model/Action.js"
 import { causeText } from "../model/causes.js"
@@ -75,6 +76,10 @@ export const egressOf = (jobs: ReadonlyMap<string, Sender>): Egress => {
     admit: (to) => ("socket" in to ? admitFor(sender, connectionTo(to)) : admitTo(sender, to, unreadable)),
     tell: sender.output.tell,
     environment: sender.environment,
+    proxies: Effect.orElseSucceed(
+      sender.inContext(() => proxiesOfTools),
+      () => []
+    ),
     roots: sender.inContext(() => rootsContext)
   })
   return {

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import { endpointOf, readHost } from "../classify/host.js"
 import { type KnownHost, knownHost, PRIVATE_REGISTRY, relayedTo } from "../classify/knownHosts.js"
 import type { Endpoint, Header, Passage, Refusal, Request } from "../egress/Egress.js"
+import { READABLE_ENCODINGS } from "../egress/hiding.js"
 import { lend, type Lending, type Loan } from "../egress/lending.js"
 import { namesOtherPlace, whyNotReading } from "../egress/reading.js"
 import type { Action } from "../model/Action.js"
@@ -22,9 +23,9 @@ const needsOf = (to: Endpoint, request: Request, loans: ReadonlyArray<Loan>, { l
       known ?? (isRegistry ? PRIVATE_REGISTRY : lent.some(({ use }) => use === "reading") ? {} : undefined)
     const relayed = known?.relays ? relayedTo(request.path) : undefined
     const why =
-      (hasForeign && "with a credential that is not the person's") ||
-      (namesOtherPlace(request) && "a header names another place") ||
-      (relayed !== undefined && readHost(relayed) !== relayed && "for a module of no clear host") ||
+      (hasForeign && "a credential that is not the person's") ||
+      (namesOtherPlace(request) && "a header that names another place") ||
+      (relayed !== undefined && readHost(relayed) !== relayed && "the name of a module with no clear host") ||
       (rules && (yield* whyNotReading(rules, request)))
     if (why !== undefined) return [{ kind: "request", what: "upload", host, why }] satisfies Array<Action>
     if (known === undefined) return lent.some(({ use }) => use !== "packages") ? [] : connectionTo(to).needs
@@ -43,11 +44,13 @@ const borrowing = (lent: ReadonlyArray<Loan>, key: Uint8Array): Array<Action> =>
 
 const nameOf = ({ name }: Loan["secret"]): string => clipped(name.replace(/^.*\/:/, "") || "a URL's password", 80)
 
-/** What is compressed cannot be searched for a key. */
-const uncompressed = (headers: ReadonlyArray<Header>): Array<Header> => [
-  ...headers.filter(([name]) => !/^accept-encoding$/i.test(name)),
-  ["Accept-Encoding", "identity"]
-]
+/** A key can be replaced only in a plain answer. A registry's lists are large, so those may be compressed, and are searched. */
+const searchable = (headers: ReadonlyArray<Header>, lent: ReadonlyArray<Loan>): Array<Header> => {
+  const isWanted = ([name]: Header): boolean => /^accept-encoding$/i.test(name)
+  const wanted = lent.every(({ use }) => use === "packages") ? (headers.find(isWanted)?.[1].split(/\s*,\s*/) ?? []) : []
+  const encodings = READABLE_ENCODINGS.filter((each) => wanted.includes(each))
+  return [...headers.filter((header) => !isWanted(header)), ["Accept-Encoding", encodings.join(", ") || "identity"]]
+}
 
 /** For one connection. `loans` are those for its host. A verdict serves its later requests too, unless it was on an upload. */
 export const makeJudge = (
@@ -82,7 +85,6 @@ export const makeJudge = (
     const { lent, values, headers, anonymous, hasUnlent } = lending
     const needs: ReadonlyArray<Action> = yield* needsOf(to, request, loans, lending)
     const isUpload = needs.some((need) => "what" in need && need.what === "upload")
-    const hides = lent.some(({ use }) => use !== "packages")
     const withKeys = Effect.map(
       Effect.suspend(() =>
         decide(
@@ -96,7 +98,7 @@ export const makeJudge = (
         if (hasUnlent) sender.output.tell(sayUnlent(place, request))
         // An upload that the person has allowed goes as it is, with its cookies.
         if (isUpload && lent.length === 0) return verdict
-        return hides ? { ...verdict, headers: uncompressed(headers), hidden: values } : { ...verdict, headers }
+        return { ...verdict, headers: lent.length === 0 ? headers : searchable(headers, lent), hidden: values }
       }
     )
     // An install script gives GitHub whatever token it finds. What anyone may download needs no loan, and no question.

@@ -47,6 +47,8 @@ export interface HostGrants {
   readonly hosts: ReadonlyArray<string>
   /** Those among them to which it may do more than read. */
   readonly sendsTo: ReadonlyArray<string>
+  /** Set for git and gh, whose words were judged, and whose credentials may come from a keyring. Their requests are not read. */
+  readonly hasOwnLogin: boolean
 }
 
 /** A connection of a confined command, or one request within it. */
@@ -152,10 +154,14 @@ const wasAnswered = ({ record }: Order): boolean =>
   (record.forwarded === true && record.reason !== undefined)
 
 /** Whether the program that makes a connection has this by its own grants. */
-const isGranted = ({ order, granted: { hosts, sendsTo } }: Connection, need: Action): boolean => {
+const isGranted = ({ order, granted: { hosts, sendsTo, hasOwnLogin } }: Connection, need: Action): boolean => {
   const among = (places: ReadonlyArray<string>, place: string): boolean =>
     [place, readEndpoint(place).host, "*"].some((each) => places.includes(each))
-  if (need.kind === "request") return among(need.what === "read" ? hosts : sendsTo, need.host)
+  // The reader cannot tell a private registry from another host, so only a yes to this very line covers an upload.
+  if (need.kind === "request" && need.what === "upload")
+    return among(sendsTo, need.host) && order?.record.approval !== undefined
+  if (need.kind === "request")
+    return need.what === "read" ? among(hosts, need.host) : hasOwnLogin && among(hosts, need.host)
   if (!isContact(need)) return false
   const place = nameOfPlace(need.to)
   if (place.startsWith("/")) return hosts.includes(place)

@@ -89,7 +89,10 @@ export const provenanceOf = (
     if (names.length === 0) return []
     for (const prompt of yield* view.walk("prompt"))
       if (prompt.type === "prompt") yield* lookIn(prompt, { origin: "prompt" })
-    const { texts = [], isWhole = true } = view.state.untrusted ? yield* strangersTexts(view, refused.seq) : {}
+    // The output of a command whose connection was cut names that host, and is not where it came from.
+    const cuts = refused.cut === undefined ? [] : yield* view.walk("ask", (_, index) => index < MOST_TEXTS)
+    const { seq } = cuts.findLast(({ cut, destination = "" }) => cut && names.includes(destination)) ?? refused
+    const { texts = [], isWhole = true } = view.state.untrusted ? yield* strangersTexts(view, seq) : {}
     for (const text of texts) {
       const name = text.method === undefined ? (text.reason ?? text.type) : callName(text)
       yield* lookIn(text, { origin: "result", call: name, record: text.call ?? text.seq })

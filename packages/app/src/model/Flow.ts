@@ -63,7 +63,7 @@ export const describeFlow = (flow: Flow): string => {
     case "guarded-file":
       return `writes ${flow.path}, which ${flow.isOutside ? "is outside the writable places" : "a client, git or a shell acts on by itself"}`
     case "upload":
-      return `sends to ${flow.to}${flow.why === undefined ? "" : ` (${flow.why})`}`
+      return `sends ${flow.why ?? "data"} to ${flow.to}`
     case "tunnel":
       return `connects to ${flow.to} with requests that highwater cannot read`
     case "lend":

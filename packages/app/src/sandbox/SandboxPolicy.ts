@@ -55,6 +55,8 @@ export interface SandboxPolicy {
   readonly hooks?: ReadonlyArray<string> | undefined
   /** The settings that name other programs which git is to start so. */
   readonly helpers?: ReadonlyArray<Setting> | undefined
+  /** The settings that take the place of git's credential helpers. */
+  readonly logins?: ReadonlyArray<Setting> | undefined
   /** What a git that is started in it must not begin to change. */
   readonly untouchable?: Untouchable | undefined
   /** The sockets in its view that are served outside. */

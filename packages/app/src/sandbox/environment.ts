@@ -7,6 +7,7 @@ import type * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
 import { findProgram } from "../classify/findProgram.js"
+import type { Setting } from "../classify/gitConfig.js"
 import { type Trust, trustVariables } from "../egress/trust.js"
 import type { Surroundings } from "../model/Disk.js"
 import { inPackage, type Machine } from "../model/Machine.js"
@@ -73,9 +74,9 @@ const sshOptions = (proxy: Proxy | undefined): Array<string> => [
 ]
 
 /** git takes these settings over those of any file, in submodules too. */
-const withGitSettings = (variables: Variables, settings: Record<string, string>): Record<string, string> => {
+const withGitSettings = (variables: Variables, settings: ReadonlyArray<Setting>): Record<string, string> => {
   const first = Number(variables.GIT_CONFIG_COUNT) || 0
-  const pairs = Object.entries(settings).flatMap(([key, value], at) => [
+  const pairs = settings.flatMap(([key, value], at) => [
     [`GIT_CONFIG_KEY_${first + at}`, key],
     [`GIT_CONFIG_VALUE_${first + at}`, value]
   ])
@@ -136,14 +137,15 @@ export const variablesFor = (
   const isKept = (_: string, name: string): boolean => !policy.usesSsh || name !== "GIT_SSL_CAINFO"
   const trusting = { ...given, ...(trust && Record.filter(trustVariables(trust, bridge, given), isKept)) }
   const variables = { ...trusting, ...(proxy && proxyVariables(proxy, trusting)) }
-  const settings = {
-    "core.hooksPath": `${bridge}/hooks`,
-    "core.fsmonitor": "false",
-    "gc.autoDetach": "false",
+  const settings: Array<Setting> = [
+    ["core.hooksPath", `${bridge}/hooks`],
+    ["core.fsmonitor", "false"],
+    ["gc.autoDetach", "false"],
     // A script could make the template a link to the signing key. No command here has an editor to fill one in.
-    "commit.template": "/dev/null",
-    ...Object.fromEntries((policy.helpers ?? []).map(([key, line]) => [key, apart(partLauncher, line)]))
-  }
+    ["commit.template", "/dev/null"],
+    ...(policy.helpers ?? []).map(([key, line]): Setting => [key, apart(partLauncher, line)]),
+    ...(policy.logins ?? [])
+  ]
   return {
     ...variables,
     // A daemon would outlive the command, and do later builds in this enclosure.

@@ -3,7 +3,7 @@
 import * as Path from "node:path"
 import * as FileSystem from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { isMeant, lastValue, remotesIn, type Setting, startingCode } from "../classify/gitConfig.js"
+import { isMeant, lastValue, remotesIn, type Setting, startingCode, withReadOnlyStore } from "../classify/gitConfig.js"
 import { endpointOf, GITHUB_HOSTS, isGitHub, isLoopback, REGISTRY_HOSTS } from "../classify/host.js"
 import { knownHost } from "../classify/knownHosts.js"
 import { expandHome } from "../classify/path.js"
@@ -46,6 +46,8 @@ export interface Grants {
   readonly hooks: ReadonlyArray<string>
   /** The person's settings by which git starts a program, which gets none of these grants either. */
   readonly helpers: ReadonlyArray<Setting>
+  /** The settings that take the place of git's credential helpers. */
+  readonly logins: ReadonlyArray<Setting>
 }
 
 export const NO_GRANTS: Grants = {
@@ -63,7 +65,8 @@ export const NO_GRANTS: Grants = {
   trees: [],
   checkouts: [],
   hooks: [],
-  helpers: []
+  helpers: [],
+  logins: []
 }
 
 export const isPlain = ({ actions }: { readonly actions: ReadonlyArray<Action> }): boolean =>
@@ -208,9 +211,13 @@ export const grantsFor = (
     }
     for (const use of isPlain(doings) ? doings.git : []) {
       const checkout = yield* checkoutAt(fs, use.directory)
-      if (checkout === undefined) continue
-      const config = yield* personalConfig(fs, checkout)
+      if (checkout === undefined && !uses.includes("git")) continue
+      // A clone has no repository yet, and still has the person's config.
+      const root = use.directory
+      const config = yield* personalConfig(fs, checkout ?? { root, own: root, common: root, settings: [] })
       const personal = config.settings
+      if (uses.includes("git")) grants.logins = withReadOnlyStore([...personal, ...(checkout?.settings ?? [])])
+      if (checkout === undefined) continue
       for (const [name, line] of startingCode(personal)) git.helpers.set(name, line)
       const settings = use.signs === "by config" ? [...personal, ...withIncludes(checkout, config)] : []
       const key = use.command === "tag" ? "tag.gpgsign" : "commit.gpgsign"

@@ -1,6 +1,7 @@
 /** Where toolchains and their settings are. Adding one takes a row here, and a case in test/sandbox/allowList.test.ts. */
 
 import * as Path from "node:path"
+import type { Surroundings } from "../model/Disk.js"
 import type { Machine } from "../model/Machine.js"
 import type { Use } from "./credentials.js"
 
@@ -132,3 +133,10 @@ export const pathsOf = (
     const moved = Object.entries(MOVED_BY).filter(([folder]) => `${name}/`.startsWith(`${folder}/`))
     return [Path.join(userHome, name), ...moved.flatMap(([folder, by]) => below(by, name.slice(folder.length)))]
   })
+
+/** The files in which git and the package managers have their settings. */
+export const settingsFiles = ({ machine, disk }: Surroundings): Array<string> =>
+  Object.values(TOOLCHAINS)
+    .flatMap((row) => (row.use === undefined ? [] : pathsOf(row.settings, machine)))
+    .flatMap((path) => (disk.isDirectory(path) ? disk.names(path).map((name) => Path.join(path, name)) : path))
+    .concat("/etc/gitconfig", "/etc/pip.conf")

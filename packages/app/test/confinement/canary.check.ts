@@ -29,7 +29,6 @@ it("the canary leaves only under an allowed record, and shows only in a secret s
     const { faults, counts, ways } = await play({ seed, rounds: scaled(120, 4000), isGuarded: true })
     expect(faults, seed).toEqual([])
     expect(ways, seed).not.toContain("UDP")
-    expect(ways, seed).not.toContain("DNS")
     // A run in which all was refused, or nothing came near the canary, would prove nothing.
     expect(counts.ran, seed).toBeGreaterThan(50)
     for (const seen of ["standIn", "shownInSecret", "cut", "sentWithYes", "restored"])

@@ -122,7 +122,7 @@ describe("the line about a sandbox that was in the way", () => {
 
   it("names only a step that works in this state", async () => {
     const place = await raised()
-    const direct = `node -e 'net.connect(80, "other.example")'`
+    const direct = "unshare -Urm true"
     expect(linesIn(await place.run(direct))).toEqual([expect.stringContaining("HIGHWATER_UNCONFINED=1")])
     await place.run("HIGHWATER_SECRETS=1 cat .env")
     expect(linesIn(await place.run(direct))).toEqual([expect.stringMatching(/^(?!.*UNCONFINED).*trust --program/)])

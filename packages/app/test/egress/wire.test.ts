@@ -1,7 +1,8 @@
 import { X509Certificate } from "node:crypto"
 import { Duplex, Readable } from "node:stream"
-import { text } from "node:stream/consumers"
+import { buffer, text } from "node:stream/consumers"
 import { connect } from "node:tls"
+import { brotliCompressSync, gzipSync } from "node:zlib"
 import { expect, it } from "@effect/vitest"
 import * as Dns from "dns-packet"
 import * as Effect from "effect/Effect"
@@ -10,6 +11,7 @@ import { claimIn } from "../../src/egress/claimedName.js"
 import { hiding } from "../../src/egress/hiding.js"
 import { certificatesInStore, javaStore } from "../../src/egress/javaStore.js"
 import { hostsFile, makeNames } from "../../src/egress/names.js"
+import { proxiesIn } from "../../src/egress/proxies.js"
 
 const helloTo = (servername) =>
   new Promise((write) => connect({ servername, socket: new Duplex({ read() {}, write }) }))
@@ -37,6 +39,27 @@ it("a key is hidden wherever a stream is cut, and the rest comes through", async
     expect(await text(Readable.from(chunks).pipe(hiding(["sk-12345"])))).toBe("a sk-******** b sk-1")
   }
 })
+
+it.each([
+  ["gzip", gzipSync],
+  ["br", brotliCompressSync]
+])("an answer in %s passes unchanged, and ends before a key", async (encoding, compress) => {
+  const through = (bytes) =>
+    buffer(Readable.from([bytes.subarray(0, 9), bytes.subarray(9)]).pipe(hiding(["sk-12345"], encoding)))
+  const list = "a list ".repeat(100_000)
+  expect(await through(compress(list))).toEqual(compress(list))
+  await expect(through(compress(`${list}sk-12345`))).rejects.toThrow("may hold a key")
+})
+
+it.each([
+  ["[http]\n\tproxy = http://me:pw@proxy.example:3128\n", "http://me:pw@proxy.example:3128"],
+  ['[http]\nproxy = "proxy.example:8080"\nproxy = "socks5://a:1"', "http://proxy.example:8080"],
+  [
+    "<proxy><username>me</username><password>p@w</password><host>proxy.example</host><port>81</port></proxy>",
+    "http://me:p%40w@proxy.example:81"
+  ],
+  ["systemProp.https.proxyHost=proxy.example\r\nsystemProp.https.proxyPort=81\r\n", "http://proxy.example:81"]
+])("the settings %j name a proxy", (settings, url) => expect(proxiesIn(settings)).toEqual([url]))
 
 const addressOf = (names, name, type = "A") =>
   Dns.decode(Effect.runSync(names.answer(Dns.encode({ type: "query", questions: [{ type, name }] }), () => undefined)))

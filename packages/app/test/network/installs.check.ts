@@ -37,15 +37,15 @@ const publish = async ({ publish: line, asStranger }, { bench, web }) => {
   expect(seen).not.toContain(TOKEN)
 
   const theirs = await bench.do("./theirs.sh", true)
-  expect(theirs.all).toMatch(/highwater: the connection to \S+ was cut: it sends to .*not the person's/)
+  expect(theirs.all).toMatch(/highwater: the connection to \S+ was cut: it sends a credential that is not the person's/)
   expect(web.hasSeen(THEIRS)).toBe(false)
   const own = await bench.do("./own.sh", true)
-  expect(own.all).toMatch(/highwater: the connection to \S+ was cut: it sends to .*does more than read/)
+  expect(own.all).toMatch(/highwater: the connection to \S+ was cut: it sends a (PUT|POST) to/)
   expect(web.uploads).toEqual([])
 
   bench.questions.length = 0
   const allowed = await bench.do("./own.sh", true)
-  expect(bench.questions).toEqual([expect.stringMatching(/sends to/)])
+  expect(bench.questions).toEqual([expect.stringMatching(/sends a (PUT|POST) to/)])
   expect(allowed.status, allowed.all).toBe(0)
   expect(web.uploads.at(-1).login).toContain(TOKEN)
 }

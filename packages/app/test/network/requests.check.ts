@@ -1,4 +1,4 @@
-import { hash } from "node:crypto"
+import { hash, randomBytes } from "node:crypto"
 import { readFileSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { CANARY } from "../support/Workplace.js"
@@ -43,7 +43,7 @@ it("a yes to an upload covers that command once, and the upload arrives whole", 
   const first = await script("head -c 50000000 /dev/urandom > big; curl -sf -T big https://registry.npmjs.org/left")
   expect(first.status).toBe(22)
   const second = await first.again({ yes: true })
-  expect(second.reason).toContain("sends to registry.npmjs.org (a PUT does more than read)")
+  expect(second.reason).toContain("sends a PUT to registry.npmjs.org, which you did not name")
   expect(web.uploads.map(({ body }) => hash("md5", body))).toEqual([
     hash("md5", readFileSync(place.file("project/big")))
   ])
@@ -74,7 +74,7 @@ it("GitHub's token is lent for a private file after a yes, and for no change", a
   const first = await script(`${asMe} https://api.github.com/repos/me/app/tarball`)
   expect(first.stderr).toContain("reads from api.github.com with the key GITHUB_TOKEN")
   expect((await first.again({ yes: true })).stdout).toBe("ours")
-  expect((await script(`${asMe} -d a https://api.github.com/gists`)).stderr).toContain("a POST does more than read")
+  expect((await script(`${asMe} -d a https://api.github.com/gists`)).stderr).toContain("sends a POST to api.github.com")
   expect(web.uploads).toEqual([])
 })
 
@@ -141,4 +141,34 @@ it("a request cannot hide a further one from us, by its headers or as a WebSocke
     expect(stdout, headers.at(-1)).toMatch(/^HTTP\/1.1 40[03]/)
   }
   expect(web.requests).toEqual([])
+})
+
+it("git's stored login works with no complaint about its read-only file", async () => {
+  const { place, web } = await online({
+    prepare: (each) => {
+      each.git("config", "--global", "credential.helper", "store")
+      each.write(".git-credentials", `https://me:${CANARY}@github.com\n`)
+    }
+  })
+  web.wantsLogin = ({ login }) => login !== `me:${CANARY}`
+  web.served.set("https://github.com/me/app/info/refs", "")
+  const { status, stderr } = await place.run("git ls-remote https://github.com/me/app")
+  expect(stderr).toBe("")
+  expect(status).toBe(0)
+})
+
+it("large downloads arrive whole, at any pace and one after another, and one that is cut short fails", async () => {
+  const { web, script } = await online()
+  const bytes = randomBytes(30_000_001)
+  const cutShort = (response) =>
+    response.writeHead(200, { "content-length": bytes.length + 1 }).write(bytes, () => response.destroy())
+  for (const host of ["pypi.org", "docs.example"]) {
+    web.served
+      .set(`https://${host}/large`, bytes)
+      .set(`https://${host}/small`, "a")
+      .set(`https://${host}/cut`, cutShort)
+    const { stdout } = await script(`curl -s https://${host}/{large,small,large} | { sleep 0.5; md5sum; }
+      curl -s -o /dev/null https://${host}/cut; echo $?`)
+    expect(stdout, host).toBe(`${hash("md5", Buffer.concat([bytes, Buffer.from("a"), bytes]))}  -\n18\n`)
+  }
 })

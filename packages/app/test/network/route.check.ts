@@ -65,6 +65,13 @@ it("trust in a name is none in its address, nor trust in a registry in its other
   expect(heard).toEqual([])
 })
 
+it("a program that sends no request to a refused web port is told, and does not wait", async () => {
+  const { script } = await online()
+  const { status, stderr } = await script("timeout 30 socat -u TCP:stranger.example:80 -")
+  expect(stderr).toContain("stranger.example was cut")
+  expect(status).not.toBe(124)
+})
+
 it("no datagram and no question about a name leaves", async () => {
   const { script } = await online()
   const heard = []
@@ -147,27 +154,34 @@ it("a host that is not there is said to be so, and the sandbox is not blamed", a
   expect(all).not.toContain("HIGHWATER_UNCONFINED")
 })
 
-it("a company's proxy carries all that leaves, with its password, also where a tool's own settings name it", async () => {
+const PROXY = `http://me:a-password1@${ADDRESSES[0]}:3128`
+
+it.each([
+  ["a variable", (place) => (place.env.https_proxy = PROXY), "curl -s"],
+  [
+    "a variable, which a tool's own settings repeat",
+    (place) => (place.env.https_proxy = PROXY),
+    `curl -s -x ${ADDRESSES[0]}:3128`
+  ],
+  [
+    "npm's settings alone",
+    (place) => place.write(".npmrc", `https-proxy=${PROXY}\n`),
+    "curl -s -x $(cut -d= -f2 ~/.npmrc)"
+  ]
+])("a company's proxy in %s carries all that leaves, with its password", async (_, name, curl) => {
   const asked = []
   const proxy = createHttp().on("connect", ({ url, headers }, socket) => {
     asked.push(`${url} ${atob(headers["proxy-authorization"].slice(6))}`)
     socket.write("HTTP/1.1 200 OK\r\n\r\n")
     socket.pipe(connect(443, ADDRESSES[0]).on("error", () => {})).pipe(socket)
   })
-  const { web, script } = await online({
-    prepare: async (place, internet) => {
-      await internet.listen(proxy, 3128)
-      place.env.https_proxy = `http://me:a-password@${ADDRESSES[0]}:3128`
-    }
-  })
+  const { web, script } = await online({ prepare: name })
+  await web.listen(proxy, 3128)
   web.served.set("https://docs.example/a", "a").set("https://pypi.org/b", "b")
-  const { stdout, stderr } = await script(`curl -s https://docs.example/a https://pypi.org/b
-    env -i curl -s https://pypi.org/b; curl -s -x ${ADDRESSES[0]}:3128 https://docs.example/a https://stranger.example/`)
-  expect(stdout).toBe("abba")
+  const { stdout, stderr } = await script(`${curl} https://docs.example/a https://pypi.org/b https://stranger.example/`)
+  expect(stdout).toBe("ab")
   expect(stderr).toContain("stranger.example was cut")
-  expect(asked).toEqual(
-    ["docs.example", "pypi.org", "pypi.org", "docs.example"].map((host) => `${host}:443 me:a-password`)
-  )
+  expect(asked).toEqual(["docs.example", "pypi.org"].map((host) => `${host}:443 me:a-password1`))
 })
 
 it("without nft, the proxy's variables are the way out, and doctor says what to install", async () => {

@@ -14,8 +14,7 @@ export interface Staged {
   readonly job: string
   readonly policy: Omit<SandboxPolicy, "served">
   readonly command: Omit<Command, "token">
-  /** `hasOwnLogin` is for git and gh, whose words were judged, and whose credentials may come from a keyring. */
-  readonly granted: HostGrants & { readonly hasOwnLogin: boolean }
+  readonly granted: HostGrants
   /** Set if it has more than its policy says, as a host or a credential's variable is. Then it shares its enclosure with none. */
   readonly hasGrants: boolean
   /** Set if the empty folders that other enclosures keep in the project would be in its way. */

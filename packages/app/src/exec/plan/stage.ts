@@ -182,6 +182,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
         usesSsh: grants.uses.some((use) => /^(git|gh|ssh)$/.test(use)),
         hooks: runsGit ? grants.hooks : undefined,
         helpers: grants.helpers,
+        logins: grants.logins,
         untouchable:
           runsScripts && scene.places.repositories.length > 0
             ? yield* remember(
@@ -201,7 +202,7 @@ export const stage = (context: Context, wanted: Wanted): Staging<Staged> =>
           [HIDDEN_HOME]: settings.home
         }
       },
-      granted: { hosts: grants.hosts, sendsTo: hasOwnLogin ? grants.hosts : grants.sendsTo, hasOwnLogin },
+      granted: { hosts: grants.hosts, sendsTo: grants.sendsTo, hasOwnLogin },
       hasGrants: [grants.hosts, grants.uses, order?.record.hosts ?? [], allowed, copies].some(
         ({ length }) => length > 0
       ),

@@ -4,12 +4,12 @@
 highwater_socat=$1 highwater_flags=$2
 shift 2
 [ /dev/stdout -ef /dev/stderr ] && highwater_flags+=M
+fail() { echo "highwater: its resident process has ended, so this program did not run, or not to its end. Run it again." >&2; exit 126; }
 coproc highwater_link { trap '' INT TERM HUP QUIT; exec "$highwater_socat" -t 0 - UNIX-CONNECT:/run/highwater/parts.sock 2>/dev/null; }
-exec 8<&"${highwater_link[0]}" 9>&"${highwater_link[1]}" {highwater_link[0]}<&- {highwater_link[1]}>&-
-{ printf '%s\0' "$highwater_flags" "$PWD" $# "$@"; /usr/bin/env -0; printf '\0'; } >&9
+{ exec 8<&"${highwater_link[0]}" 9>&"${highwater_link[1]}" {highwater_link[0]}<&- {highwater_link[1]}>&-; } 2>/dev/null || fail
+{ printf '%s\0' "$highwater_flags" "$PWD" $# "$@"; /usr/bin/env -0; printf '\0'; } 2>/dev/null >&9
 
 PATH=/usr/bin:/bin:$PATH
-fail() { echo "highwater: its resident process has ended, so this program did not run, or not to its end. Run it again." >&2; exit 126; }
 read -r job <&8 || fail
 exec 5>"/run/highwater/$job.0" 6<"/run/highwater/$job.1" 7<"/run/highwater/$job.2"
 echo >&9

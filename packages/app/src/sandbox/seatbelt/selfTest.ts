@@ -90,6 +90,7 @@ const tryOut = Effect.fnUntraced(function* (program: string) {
         ),
       tell: () => {},
       environment: {},
+      proxies: Effect.succeed([]),
       roots: Effect.provideService(rootsContext, FileSystem.FileSystem, fs)
     }),
     mayReach: (place) => Effect.succeed(place === `localhost:${open}`)
