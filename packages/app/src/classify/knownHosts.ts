@@ -21,11 +21,12 @@ const NPM: KnownHost = {
   except: /\/-\/(npm\/v1\/tokens|v1\/done|user\/)/i
 }
 
-/** For a registry that only the person's settings name. */
+/** For a registry that only the person's settings name. The same token may open the rest of its server, as GitLab's does. */
 export const PRIVATE_REGISTRY: KnownHost = {
   of: "registry",
-  posts: /\/-\/npm\/v1\/security\/(advisories\/bulk|audits(\/quick)?)$/,
-  except: /\/-\/(npm\/v1\/tokens|v1\/done|user\/)|\/api\/(.*\/)?(security|auth|api_key|\w*tokens?)(\/|\?|$)/i
+  posts: /\/(-\/npm\/v1\/security\/(advisories\/bulk|audits(\/quick)?)|git-upload-pack)$/,
+  except:
+    /\/-\/(npm\/v1\/tokens|v1\/done|user\/)|\/api\/(v\d\/)?(security|auth|api_key|\w*tokens?)(\/|\?|$)|^\/api\/v4\/(?![^?]*packages\/)/i
 }
 
 const TABLE: Readonly<Record<string, KnownHost>> = {

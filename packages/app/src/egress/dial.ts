@@ -2,7 +2,7 @@
 
 import type { LookupAddress } from "node:dns"
 import { connect, isIP, type Socket, type TcpNetConnectOpts } from "node:net"
-import { connect as connectTls } from "node:tls"
+import { type ConnectionOptions, connect as connectTls } from "node:tls"
 import {
   openConnectTunnel,
   proxyAuthHeader,
@@ -101,9 +101,9 @@ const openSecure = (to: Endpoint, { roots }: Caller, socket?: Socket): Effect.Ef
     const [secureContext, options] = [yield* Effect.mapError(roots, unreachable), optionsFor(to)]
     const servername = isIP(options.host ?? "") === 0 ? to.host : ""
     const checked = { ...options, secureContext, servername, rejectUnauthorized: true }
-    const secure = socket
-      ? connectTls({ ...checked, socket })
-      : forDownloads((onread) => connectTls({ ...checked, ...{ onread } }))
+    const open = (more: Pick<TcpNetConnectOpts, "onread"> & Pick<ConnectionOptions, "socket">) =>
+      connectTls({ ...checked, ...more })
+    const secure = socket === undefined ? forDownloads((onread) => open({ onread })) : open({ socket })
     return yield* Effect.mapError(once(secure.setNoDelay(), "secureConnect"), (error) =>
       secure.authorizationError ? new Unreachable({ detail: error.detail, isUnverified: true }) : error
     )

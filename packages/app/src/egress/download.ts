@@ -60,9 +60,14 @@ export const passOn = (socket: Socket, body: Readable, to: Writable, length = In
       body.unpipe(to).resume()
       direct = batching(socket, to)
     }
+    if (passed === length) return true
     const own = bytes.subarray(0, Math.min(bytes.length, length - passed))
-    if (own.length > 0) direct.add(own)
-    if (own.length > 0 && (passed += own.length) === length) (direct.end(), socket.destroy())
+    direct.add(own)
+    passed += own.length
+    if (passed === length) {
+      direct.end()
+      socket.destroy()
+    }
     return true
   })
 }

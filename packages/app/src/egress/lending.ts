@@ -25,7 +25,10 @@ export interface Loan {
 const CREDENTIAL = /auth|token|key|secret|passw|session|signature/i
 const HARMLESS =
   /^(sec-websocket-key|(x-)?idempotency-key|npm-(auth-type|session)|x-stainless-.*|.*[-_]session[-_]id)$/i
-const IN_QUERY = /[?&;]((access|private|job|auth)_token|api_?key|key|client_secret)=(?!highwater-stand-in)[^&]/i
+const IN_QUERY = /^((access|private|job|auth)_token|api_?key|key|client_secret)$/i
+/** A shorter value would turn up in answers by chance. */
+const SHORTEST_HIDDEN = 8
+const TOKEN_LIKE = /(?=[\w-]*\d)[\w-]{20,}/
 
 const isCredential = ([name, value]: Header): boolean => {
   if (/^authorization$/i.test(name)) return !/^((bearer|token|basic)\s*(undefined|null)?)?$/i.test(value)
@@ -49,37 +52,80 @@ const standsFor = (key: Uint8Array, word: string, { secret }: Loan): boolean => 
 /** npm takes `_password` for base 64, so it sends what that makes of a stand-in. */
 const AS_NPM_DECODES = Buffer.from(STAND_IN.slice(0, 8), "base64").toString()
 
+interface Borrowed {
+  readonly loan: Loan
+  readonly value: string
+  /** The credential, with that value in it. */
+  readonly text: string
+}
+
+/** npm's passwords, the one for the longest start of this path first. */
+const npmPasswords = (loans: ReadonlyArray<Loan>, path: string): Array<Omit<Borrowed, "text">> => {
+  const fit = ({ secret }: Loan): number => {
+    const prefix = secret.name.replace(/^.*?\/\/[^/]*|:_password$/g, "")
+    return path.startsWith(prefix) ? prefix.length : -1
+  }
+  return loans
+    .filter(({ secret }) => secret.name.endsWith(":_password"))
+    .sort((a, b) => fit(b) - fit(a))
+    .map((loan) => ({ loan, value: Buffer.from(loan.secret.value, "base64").toString() }))
+}
+
 /** "own" is a real value of the person's, which a secret session's commands have. */
-type Credential = "foreign" | "unlent" | "own" | { readonly loan: Loan; readonly text: string }
+type Credential = "foreign" | "unlent" | "own" | Borrowed
 
 const readCredential = (text: string, path: string, loans: ReadonlyArray<Loan>, key: Uint8Array): Credential => {
-  const [span, ...others] = standInSpans(text)
-  const ofNpm = loans
-    .filter(({ secret }) => secret.name.endsWith(":_password"))
-    .map((loan) => ({ loan, prefix: loan.secret.name.replace(/^.*?\/\/[^/]*|:_password$/g, "") }))
-    .sort(
-      (a, b) =>
-        Number(path.startsWith(b.prefix)) - Number(path.startsWith(a.prefix)) || b.prefix.length - a.prefix.length
-    )
-    .map(({ loan }) => ({ loan, password: Buffer.from(loan.secret.value, "base64").toString() }))
+  const [[span, ...others], ofNpm] = [standInSpans(text), npmPasswords(loans, path)]
   const [, user = text, password] = /^([^:]*):(.*)$/s.exec(text) ?? []
-  if (password?.startsWith(AS_NPM_DECODES))
-    return ofNpm[0] === undefined ? "unlent" : { loan: ofNpm[0].loan, text: `${user}:${ofNpm[0].password}` }
+  if (password?.startsWith(AS_NPM_DECODES) && ofNpm[0]) return { ...ofNpm[0], text: `${user}:${ofNpm[0].value}` }
   if (span === undefined) {
     const given = [text, text.replace(/^\w+ +/, ""), password || user]
-    return [...loans.map(valueOf), ...ofNpm.map((each) => each.password)].some((value) => given.includes(value))
-      ? "own"
-      : "foreign"
+    const isOwn = [...loans.map(valueOf), ...ofNpm.map(({ value }) => value)].some((value) => given.includes(value))
+    return isOwn ? "own" : "foreign"
   }
   const [before, after] = [text.slice(0, span.start), text.slice(span.end)]
-  // A user's name may be long, but a second token beside ours may be the one that the server takes.
-  if (others.length > 0 || /(?=[\w-]*\d)[\w-]{20,}/.test(before.endsWith(":") ? after : `${before} ${after}`))
-    return "foreign"
   const loan = loans.find((each) => standsFor(key, textOf(text, span), each))
+  // A second token beside ours may be the one that the server takes. Only a registry's users have such names.
+  const rest = loan?.use === "packages" && before.endsWith(":") ? after : `${before} ${after}`
+  if (others.length > 0 || TOKEN_LIKE.test(rest)) return "foreign"
   if (loan === undefined) return "unlent"
+  const value = valueOf(loan)
   // Bundler's one value holds both the user and the password.
-  return { loan, text: before + valueOf(loan) + (after === ":" && valueOf(loan).includes(":") ? "" : after) }
+  return { loan, value, text: before + value + (after === ":" && value.includes(":") ? "" : after) }
 }
+
+interface ReadHeader {
+  readonly header: Header
+  readonly found?: Credential
+  /** Its value with the real key. */
+  readonly real?: string
+}
+
+const readHeader = (
+  header: Header,
+  { path, isSecure }: Request,
+  loans: ReadonlyArray<Loan>,
+  key: Uint8Array
+): ReadHeader => {
+  if (!isCredential(header)) return { header }
+  const [name, value] = header
+  // npm's `_auth` is in base 64 already, so its stand-in is sent as it is.
+  const isEncoded =
+    /^basic /i.test(value) &&
+    !value.includes(STAND_IN) &&
+    !loans.some(({ secret }) => value.endsWith(` ${secret.value}`))
+  const text = isEncoded ? Buffer.from(value.slice("basic ".length), "base64").toString() : value
+  const taken = loans.filter((loan) => loan.headers?.includes(name.toLowerCase()) ?? true)
+  const found = readCredential(text, path, taken, key)
+  if (typeof found === "string") return { header, found }
+  const real = isEncoded ? `Basic ${Buffer.from(found.text).toString("base64")}` : found.text
+  return isSecure && /^[\t -~]*$/.test(real) ? { header, found, real } : { header, found: "unlent" }
+}
+
+const hasKeyInQuery = (path: string): boolean =>
+  [...new URLSearchParams(path.replace(/^[^?]*/, "").replaceAll(";", "&"))].some(
+    ([name, value]) => IN_QUERY.test(name) && value !== "" && !value.startsWith(STAND_IN)
+  )
 
 export interface Lending {
   /** With the real values. */
@@ -95,36 +141,18 @@ export interface Lending {
 }
 
 /** `loans` are those for the request's host. A cookie could be a stranger's login, and no such host needs one. */
-export const lend = ({ headers, path, isSecure }: Request, loans: ReadonlyArray<Loan>, key: Uint8Array): Lending => {
-  const read = headers
+export const lend = (request: Request, loans: ReadonlyArray<Loan>, key: Uint8Array): Lending => {
+  const read = request.headers
     .filter(([name]) => !/^cookie$/i.test(name))
-    .map((header) => {
-      const [name, value] = header
-      if (!isCredential(header)) return { header }
-      const isBasic =
-        /^basic /i.test(value) &&
-        !loans.some(({ secret }) => value.endsWith(` ${secret.value}`)) &&
-        !value.includes(STAND_IN)
-      const text = isBasic ? Buffer.from(value.slice("basic ".length), "base64").toString() : value
-      const taken = loans.filter((loan) => loan.headers?.includes(name.toLowerCase()) ?? true)
-      const found = readCredential(text, path, taken, key)
-      if (typeof found === "string") return { header, found }
-      const real = isBasic ? `Basic ${Buffer.from(found.text).toString("base64")}` : found.text
-      return isSecure && /^[\t -~]*$/.test(real) ? { header, found, real } : { header, found: "unlent" as const }
-    })
-  const lent = read.flatMap(({ found }) => (typeof found === "object" ? found.loan : []))
+    .map((header) => readHeader(header, request, loans, key))
+  const borrowed = read.flatMap(({ found }) => (typeof found === "object" ? found : []))
+  const encoded = read.flatMap(({ real }) => real?.match(/(?<=^Basic ).*/) ?? [])
   return {
     headers: read.map(({ header: [name, value], real = value }) => [name, real]),
     anonymous: read.flatMap(({ header, found }) => (found === "unlent" || typeof found === "object" ? [] : [header])),
-    lent: [...new Set(lent)],
-    values: [...lent.map(valueOf), ...read.flatMap(({ real }) => real?.match(/(?<=^Basic ).*/) ?? [])].filter(
-      ({ length }) => length >= 8
-    ),
-    hasForeign:
-      read.some(({ found }) => found === "foreign") ||
-      [...new URLSearchParams(path.split("?")[1]).entries()].some(([name, value]) =>
-        IN_QUERY.test(`?${name}=${value}`)
-      ),
-    hasUnlent: read.some(({ found }) => found === "unlent") || path.includes(STAND_IN)
+    lent: [...new Set(borrowed.map(({ loan }) => loan))],
+    values: [...borrowed.map(({ value }) => value), ...encoded].filter(({ length }) => length >= SHORTEST_HIDDEN),
+    hasForeign: read.some(({ found }) => found === "foreign") || hasKeyInQuery(request.path),
+    hasUnlent: read.some(({ found }) => found === "unlent") || request.path.includes(STAND_IN)
   }
 }

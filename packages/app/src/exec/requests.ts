@@ -3,6 +3,7 @@
 import * as Effect from "effect/Effect"
 import { endpointOf, readHost } from "../classify/host.js"
 import { type KnownHost, knownHost, PRIVATE_REGISTRY, relayedTo } from "../classify/knownHosts.js"
+import { STAND_IN } from "../classify/secrets/index.js"
 import type { Endpoint, Header, Passage, Refusal, Request } from "../egress/Egress.js"
 import { READABLE_ENCODINGS } from "../egress/hiding.js"
 import { lend, type Lending, type Loan } from "../egress/lending.js"
@@ -42,6 +43,8 @@ const borrowing = (lent: ReadonlyArray<Loan>, key: Uint8Array): Array<Action> =>
       return { kind: "lend", name: nameOf(secret), digest, host, use, source, isListed }
     })
 
+const isUpload = (need: Action): boolean => need.kind === "request" && need.what === "upload"
+
 const nameOf = ({ name }: Loan["secret"]): string => clipped(name.replace(/^.*\/:/, "") || "a URL's password", 80)
 
 /** A key can be replaced only in a plain answer. A registry's lists are large, so those may be compressed, and are searched. */
@@ -61,22 +64,15 @@ export const makeJudge = (
 ): ((request: Request) => Effect.Effect<Refusal | Passage>) => {
   const [place, passed] = [endpointOf(to.host, String(to.port)), new Map<string, Passage>()]
 
-  const decide = Effect.fnUntraced(function* (
-    request: Request,
-    needs: ReadonlyArray<Action>,
-    names: ReadonlyArray<string>
-  ) {
-    const [name, isUpload] = [
-      JSON.stringify([needs, names]),
-      needs.some((need) => "what" in need && need.what === "upload")
-    ]
-    const shown = isUpload
-      ? { method: request.method, path: request.path.replace(/\?.*/s, "").slice(0, 300) }
-      : undefined
-    const verdict =
-      passed.get(name) ??
-      (yield* admitFor(sender, { place, needs, request: shown, lent: names.length === 0 ? undefined : names }))
-    if (verdict._tag === "Passage" && !isUpload) passed.set(name, verdict)
+  const decide = Effect.fnUntraced(function* (request: Request, own: ReadonlyArray<Action>, lent: ReadonlyArray<Loan>) {
+    const [needs, names] = [[...own, ...borrowing(lent, key)], lent.map(({ secret }) => nameOf(secret))]
+    const wanted = { place, needs, lent: names.length === 0 ? undefined : names }
+    if (needs.some(isUpload)) {
+      const path = request.path.replace(/\?.*/s, "").slice(0, 300)
+      return yield* admitFor(sender, { ...wanted, request: { method: request.method, path } })
+    }
+    const verdict = passed.get(JSON.stringify(wanted)) ?? (yield* admitFor(sender, wanted))
+    if (verdict._tag === "Passage") passed.set(JSON.stringify(wanted), verdict)
     return verdict
   })
 
@@ -84,27 +80,18 @@ export const makeJudge = (
     const lending = lend(request, loans, key)
     const { lent, values, headers, anonymous, hasUnlent } = lending
     const needs: ReadonlyArray<Action> = yield* needsOf(to, request, loans, lending)
-    const isUpload = needs.some((need) => "what" in need && need.what === "upload")
-    const withKeys = Effect.map(
-      Effect.suspend(() =>
-        decide(
-          request,
-          [...needs, ...borrowing(lent, key)],
-          lent.map(({ secret }) => nameOf(secret))
-        )
-      ),
-      (verdict): Refusal | Passage => {
-        if (verdict._tag === "Refusal") return verdict
-        if (hasUnlent) sender.output.tell(sayUnlent(place, request))
-        // An upload that the person has allowed goes as it is, with its cookies.
-        if (isUpload && lent.length === 0) return verdict
-        return { ...verdict, headers: lent.length === 0 ? headers : searchable(headers, lent), hidden: values }
-      }
-    )
+    const withKeys = Effect.gen(function* () {
+      const verdict = yield* decide(request, needs, lent)
+      if (verdict._tag === "Refusal") return verdict
+      if (hasUnlent) sender.output.tell(sayUnlent(place, request))
+      if (lent.length > 0) return { ...verdict, headers: searchable(headers, lent), hidden: values }
+      // An upload that the person has allowed goes as it is, with its cookies.
+      return needs.some(isUpload) ? verdict : { ...verdict, headers }
+    })
     // An install script gives GitHub whatever token it finds. What anyone may download needs no loan, and no question.
     const known = knownHost(place)
     const needsNoKey =
-      known !== undefined && !isUpload && !request.hasBody && (known.anonymous?.test(request.path) ?? true)
+      known !== undefined && !needs.some(isUpload) && !request.hasBody && (known.anonymous?.test(request.path) ?? true)
     if (!needsNoKey || !(hasUnlent || borrowing(lent, key).length > 0)) return yield* withKeys
     const verdict = yield* decide(request, needs, [])
     return verdict._tag === "Refusal" ? verdict : { ...verdict, headers: anonymous, withKey: withKeys }
@@ -115,7 +102,7 @@ const sayUnlent = (place: string, { isSecure, path }: Request): string =>
   `a request to ${place} went with a stand-in in the place of its key. ${
     !isSecure
       ? "No key is lent over plain HTTP."
-      : path.includes("highwater-stand-in")
+      : path.includes(STAND_IN)
         ? "A key is lent in a header only, and not in a URL."
         : "The person can lend a key to that host under secrets.lend in the policy."
   }`

@@ -122,6 +122,7 @@ export const decodePolicy = (text: string): Either.Either<Decoded, Problem> =>
   Either.map(readYaml(PolicyFile, text), ({ value: file, lineOf }) => {
     const places: Array<KeyPath> = [
       ["base"],
+      ["secrets", "lend"],
       ...["secret", "untrusted", "readable", "writable"].map((key) => ["paths", key]),
       ...["hosts", "sockets", "programs", "repositories"].map((key) => ["trust", key]),
       ...Object.entries(file.servers ?? {}).flatMap(([name, server]) => [

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
-import { knownHost } from "../../src/classify/knownHosts.js"
+import { knownHost, PRIVATE_REGISTRY } from "../../src/classify/knownHosts.js"
 import { maskVariables } from "../../src/classify/secrets/index.js"
 import { lend } from "../../src/egress/lending.js"
 import { whyNotReading } from "../../src/egress/reading.js"
@@ -14,12 +14,14 @@ const reads = (line, body) => {
     hasBody: body !== undefined,
     body: Effect.succeed(body && Buffer.from(body))
   }
-  return Effect.runSync(whyNotReading(knownHost(host), request)) === undefined
+  return Effect.runSync(whyNotReading(knownHost(host) ?? PRIVATE_REGISTRY, request)) === undefined
 }
 const [GRAPHQL, LFS] = ["POST api.github.com/graphql", "POST github.com/a/b.git/info/lfs/objects/batch"]
 
 it.each([
   ["GET registry.npmjs.org/@a%2fb"],
+  ["GET gitlab.example/api/v4/projects/1/packages/npm/auth/-/auth-1.0.0.tgz"],
+  ["GET corp.example/api/npm/all/tokens"],
   ["POST registry.yarnpkg.com/-/npm/v1/security/audits", "{}"],
   ["GET github.com/a/b/info/refs?service=git-upload-pack"],
   [
@@ -31,6 +33,8 @@ it.each([
 
 it.each([
   ["GET registry.npmjs.org/-/npm/v1/%74okens"],
+  ["GET gitlab.example/api/v4/projects/1/variables?packages/"],
+  ["GET corp.example/artifactory/api/security/apiKey"],
   ["GET rubygems.org//api/v1/api_key.json"],
   ["GET github.com/a/b/info/refs?service=git%2dreceive-pack"],
   ["POST pypi.org/-/npm/v1/security/audits", "{}"],
@@ -90,4 +94,11 @@ it.each([
 it("the person's real value, which a secret session has, is no stranger's", () => {
   expect(lending(basic("me:word"), { name: "A", value: "word" }).hasForeign).toBe(false)
   expect(lending(basic("me:words"), { name: "A", value: "word" }).hasForeign).toBe(true)
+})
+
+it("a stranger's key counts as the user's name beside our stand-in, and anywhere in the query", () => {
+  const login = basic(`sk_live_0123456789abcdefgh:${standIn("A", "word")}`)
+  expect(lending(login, { name: "A", value: "word" })).toMatchObject({ hasForeign: true, lent: [] })
+  for (const path of ["/a?b?&key=theirs", "/a?b;API_KEY=theirs", "/a?%6bey=theirs"])
+    expect(lend({ path, headers: [] }, [], KEY).hasForeign, path).toBe(true)
 })

@@ -27,6 +27,9 @@ interface Flags {
 const named = ({ key, value }: { readonly key: string; readonly value: string }): string =>
   key === "programs" ? `the program ${value}` : value
 
+const lentTo = ({ name, to }: { readonly name: string; readonly to: string }): string =>
+  `${to}, which is lent the key ${name}`
+
 const byYes = (ts: string): string => `this project, by your yes of ${ts.slice(0, 10)}`
 
 export const listTrust = ({ policy: file, session, json }: Flags): Task =>
@@ -37,6 +40,7 @@ export const listTrust = ({ policy: file, session, json }: Flags): Task =>
         .filter(([, value]) => !base?.locked.has("trust") || value.startsWith("!"))
         .map(([key, value]) => ({ key, value, file: source }))
     )
+    const ofPolicy = [...policy.lent].flatMap(([name, hosts]) => hosts.map((to) => ({ name, to })))
     const registries = policy.settings.registries === true
     const [home, here] = [{ ledger: yield* Ledger, store: yield* LedgerStore }, yield* thisProject]
     const project = here === undefined || !mayTrustForSession(policy) ? [] : yield* trustedInProject(home.store, here)
@@ -47,9 +51,10 @@ export const listTrust = ({ policy: file, session, json }: Flags): Task =>
     const rows = [
       ...(registries ? [["the package registries", "every project, by trust.registries"]] : []),
       ...listed.map((entry) => [named(entry), `every project, by trust.${entry.key} in ${entry.file}`]),
+      ...ofPolicy.map((loan) => [lentTo(loan), "every project, by secrets.lend"]),
       ...project.map((entry) => [named(entry), "this project"]),
       ...remembered.map(({ repository, ts }) => [repository, byYes(ts)]),
-      ...lent.map(({ name, to, ts }) => [`${to}, which is lent the key ${name}`, byYes(ts)]),
+      ...lent.map((yes) => [lentTo(yes), byYes(yes.ts)]),
       ...forSession.map((cover) => [cover, `the conversation ${session}`])
     ]
     yield* Terminal.show(
@@ -59,7 +64,7 @@ export const listTrust = ({ policy: file, session, json }: Flags): Task =>
         policy: listed,
         project,
         remembered: remembered.map((yes) => Struct.omit(yes, "secret")),
-        lent: lent.map((yes) => Struct.omit(yes, "secret", "digest")),
+        lent: [...ofPolicy, ...lent.map((yes) => Struct.omit(yes, "secret", "digest"))],
         session: forSession
       },
       rows.length === 0 ? ["Nothing is trusted or remembered here."] : table([["TRUSTED", "IN"], ...rows])
