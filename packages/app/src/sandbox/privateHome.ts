@@ -48,5 +48,5 @@ export const takeWritten = (desk: Desk, places: Places): Noting<Array<string>> =
     const since = yield* looked.update(desk, "at", () => now)
     return since === undefined
       ? []
-      : yield* Effect.promise(() => changedBelow(privateFolder(desk.home, places, "home"), "", since))
+      : yield* Effect.promise(() => changedBelow(privateFolder(desk.home, places, "home"), since))
   })

@@ -1,6 +1,6 @@
 /** What /proc tells. It never waits for a disk, so it is read directly. */
 
-import { readdirSync, readFileSync, readlinkSync } from "node:fs"
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs"
 import type { Socket } from "node:net"
 import ipaddr from "ipaddr.js"
 
@@ -30,11 +30,40 @@ export interface Listening {
 
 const LISTENING = "0A"
 
+const TABLES = ["tcp6", "tcp"] as const
+type Table = (typeof TABLES)[number]
+
+/** Reading this costs far less than listing them, for which the kernel walks every network's connections. */
+const countIn = (pid: number | "self", table: Table): string | undefined =>
+  /^TCP6?: inuse (\d+)/m.exec(readProc(`${pid}/net/${table.replace("tcp", "sockstat")}`))?.[1]
+
+/** How many TCP sockets a network has. */
+export const socketCount = (pid: number | "self"): string => TABLES.map((table) => countIn(pid, table)).join()
+
+const IS_CONNECTION = new RegExp(String.raw`^ *\d+: \S+ \S+ (?!${LISTENING})\w\w `, "m")
+/** The kernel walks only as far as it needs to fill one read. */
+const piece = Buffer.allocUnsafe(128)
+
+/** A table lists its listeners first, so it is read up to its first connection. */
+const startOfTable = (pid: number | "self", table: Table): string =>
+  orEmpty("", () => {
+    if (countIn(pid, table) === "0") return ""
+    const fd = openSync(`/proc/${pid}/net/${table}`, "r")
+    try {
+      let [text, count] = ["", 0]
+      while (!IS_CONNECTION.test(text.slice(-4 * piece.length)) && (count = readSync(fd, piece)) > 0)
+        text += piece.toString("latin1", 0, count)
+      return text
+    } finally {
+      closeSync(fd)
+    }
+  })
+
 /** The ports that listen in a process's network. */
 export const listeningPorts = (pid: number | "self"): Map<number, Listening> =>
   new Map(
-    (["tcp6", "tcp"] as const).flatMap((table) =>
-      readProc(`${pid}/net/${table}`)
+    TABLES.flatMap((table) =>
+      startOfTable(pid, table)
         .split("\n")
         .flatMap((line) => {
           const [, local = "", , state, , , , , , inode = ""] = line.trim().split(/\s+/)
@@ -47,7 +76,7 @@ export const listeningPorts = (pid: number | "self"): Map<number, Listening> =>
   )
 
 /** As the kernel's tables write it: each four bytes in this machine's order, and the port. */
-const inTable = (address: string, port: number, table: "tcp" | "tcp6"): string => {
+const inTable = (address: string, port: number, table: Table): string => {
   const parsed = ipaddr.process(address)
   const bytes = (
     table === "tcp6" && parsed instanceof ipaddr.IPv4 ? parsed.toIPv4MappedAddress() : parsed
@@ -73,7 +102,3 @@ export const inodeOfPeer = (
 /** Whether the process whose folder in /proc this is has a file open. */
 export const hasOpen = (process: string, file: string): boolean =>
   numbersInProc(`${process}/fd`).some((fd) => linkInProc(`${process}/fd/${fd}`) === file)
-
-/** How many TCP sockets a network has. Reading that costs far less than listing them. */
-export const socketCount = (pid: number | "self"): string =>
-  ["sockstat", "sockstat6"].map((table) => /^TCP6?: inuse (\d+)/m.exec(readProc(`${pid}/net/${table}`))?.[1]).join()
