@@ -13,12 +13,17 @@ describe("a tool that writes what a shell or git acts on", () => {
     ["direnv allow", ".local/share/direnv/allow"],
     ["mise trust", ".local/state/mise/trusted-configs"],
     ["pyenv rehash", ".pyenv/shims"],
+    ["go install a.example/lint@latest", "go/bin"],
+    ["cargo install lint", ".cargo/bin"],
+    ["rustup component add clippy", ".rustup"],
+    ["npm i -g lint", ".npm-global/lib/node_modules"],
     ["pre-commit install", "project/.git/hooks"],
     ["npm run -s hooks", "project/.git/hooks"]
   ])("asks before %s runs, and works after the yes", async (line, folder) => {
     const place = await opened((each) => {
-      for (const tool of ["direnv", "mise", "pyenv", "pre-commit", "simple-git-hooks"])
-        each.script(`bin/${tool}`, `mkdir -p ~/${folder} && echo done > ~/${folder}/entry`)
+      const tool = line.startsWith("npm run") ? "simple-git-hooks" : line.split(" ")[0]
+      each.script(`bin/${tool}`, `mkdir -p ~/${folder} && echo done > ~/${folder}/entry`)
+      each.write(".npmrc", "prefix=~/.npm-global\n")
       each.write("project/package.json", '{ "scripts": { "hooks": "simple-git-hooks" } }')
       mkdirSync(each.file(".pyenv/shims"), { recursive: true })
       each.env.PATH += `:${each.file(".pyenv/shims")}`
@@ -39,6 +44,14 @@ describe("a tool that writes what a shell or git acts on", () => {
     place.write("project/.git/hooks/pre-commit", "#!/bin/sh\nlint")
     expect(await question()).not.toContain(".git/hooks")
   })
+
+  it.each(["GOBIN=$PWD/bin go install .", "cargo install --root . lint", "npm i -g --prefix . lint"])(
+    "asks about no folder of the person's for %s",
+    async (command) => {
+      const place = await opened(() => {})
+      expect((await place.before("Bash", { command })).reason ?? "").not.toContain("writes")
+    }
+  )
 
   it("foresees the install that pnpm 11 makes before a script, from any folder of the workspace", async () => {
     const place = await opened((each) => {
