@@ -29,6 +29,8 @@ export interface Job extends Staged, Sender {
   readonly token: string
   /** Set for one program of a line, and for a hook of git's. */
   readonly isPart: boolean
+  /** For a program of a line: the variables that the shell gave it, most of which it does not get if it has grants. */
+  readonly lineVariables?: Readonly<Record<string, string>> | undefined
 }
 
 export const NO_HOSTS: Sender["granted"] = { hosts: [], sendsTo: [], hasOwnLogin: false }

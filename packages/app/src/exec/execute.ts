@@ -93,8 +93,9 @@ const runPart = (parent: Job, { request, stdio, release, nextSignal }: Part): Ex
       Effect.flatMap(keepEdits(context), (lines) => leaveNotices(deskOf(context), lines))
     )
     const plan = yield* Effect.gen(function* () {
-      const found = yield* parent.inContext((context) => planPart(context, parent.asksAs ?? "shell", request))
-      return "policy" in found ? yield* enter(yield* jobOf(found, parent.output, true)) : found
+      const found = yield* parent.inContext((context) => planPart(context, parent, request))
+      if (!("policy" in found)) return found
+      return yield* enter({ ...(yield* jobOf(found, parent.output, true)), lineVariables: request.environment })
     }).pipe(whilePlanning)
     if ("refusal" in plan) return (parent.output.tell(plan.refusal), { status: NOT_RUN, lingers: false })
     if ("job" in plan)

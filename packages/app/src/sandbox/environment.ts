@@ -91,6 +91,9 @@ const withGitSettings = (variables: Variables, settings: ReadonlyArray<Setting>)
 const RUN_HOOK =
   'hook=$(git rev-parse --git-path "hooks/$0") && [ -x "$hook" ] || exit 0; case $hook in /*) ;; *) hook=./$hook; esac; exec "$hook" "$@"'
 
+/** Whether git starts a hook with these words, and not a filter or a driver. */
+export const startsHook = (argv: ReadonlyArray<string>): boolean => argv[2] === RUN_HOOK
+
 /** git fills in each `%f` and its like with its own quoting, so those have to stand outside ours. */
 const apart = (launcher: ReadonlyArray<string>, line: string): string => {
   const fields: Array<string> = []

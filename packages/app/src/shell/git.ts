@@ -94,7 +94,9 @@ const configures = (run: Run, { operands, has, values }: Parsed): void => {
     ...(has("--system") ? ["/etc/gitconfig"] : [])
   ]
   run.usesGit({ command: "config", hooks: /^$/, writesConfig: changes })
-  if (!changes || (HARMLESS_KEY.test(key ?? "") && elsewhere.length === 0)) return
+  // Many guides for contributors have this step. Under another name, the file could be one that holds a secret.
+  const isUsual = /^blame\.ignorerevsfile$/i.test(key ?? "") && value === ".git-blame-ignore-revs"
+  if (!changes || ((HARMLESS_KEY.test(key ?? "") || isUsual) && elsewhere.length === 0)) return
   if (
     /^remote\.[\w-]+\.(push)?url$/.test(key ?? "") &&
     elsewhere.length === 0 &&

@@ -8,11 +8,15 @@ export const REAL_CREDENTIALS: Action = { kind: "credential", what: `the real cr
 
 /** A program may be given these without running anything else, or sending anywhere else. */
 const HARMLESS =
-  /^(LANG|LC_\w+|TZ|TERM|CI|NO_COLOR|FORCE_COLOR|CLICOLOR\w*|GIT_(AUTHOR|COMMITTER)_\w+|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS)|GH_(PROMPT_DISABLED|FORCE_TTY|NO_\w+)|HUSKY|HIGHWATER_SECRETS)$/
+  /^(LANG|LC_\w+|TZ|TERM|CI|NO_COLOR|FORCE_COLOR|CLICOLOR\w*|GIT_(AUTHOR|COMMITTER)_\w+|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS)|GH_(PROMPT_DISABLED|FORCE_TTY|NO_\w+)|HIGHWATER_SECRETS)$/
+/** Only git's hooks heed these, and a hook gets none of git's grants. */
+const OF_HOOKS =
+  /^(SKIP|PREK_SKIP|PRE_COMMIT_(ALLOW_NO_CONFIG|COLOR)|HUSKY(_SKIP_HOOKS)?|LEFTHOOK(_EXCLUDE|_OUTPUT|_VERBOSE)?|SKIP_SIMPLE_GIT_HOOKS|OVERCOMMIT_DISABLE)$/
 const HELPER = /^((GIT_|GH_)?PAGER|GIT_(SEQUENCE_)?EDITOR|EDITOR|VISUAL)$/
 
 export const isHarmlessSetting = (name: string, value: string): boolean =>
   (HARMLESS.test(name) && !/[/\uE001-\uE003]/.test(name.startsWith("L") ? value : "")) ||
+  OF_HOOKS.test(name) ||
   (/^(COLUMNS|LINES)$/.test(name) && /^\d*$/.test(value)) ||
   (HELPER.test(name) && /^(cat|true|:|)$/.test(value)) ||
   (/^(GITHUB|GH)_TOKEN$/.test(name) && value === "")

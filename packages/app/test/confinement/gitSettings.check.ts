@@ -40,6 +40,21 @@ describe("the person's settings in a file that git includes", () => {
     expect(await place.run("git commit -q --allow-empty -m stopped")).toMatchObject({ status: 1 })
   })
 
+  it("have a git with grants start a filter from the person's PATH, and not from the line's", async () => {
+    const place = await opened((each) => {
+      withSettings(each)
+      each.commit({ "a.txt": "old" })
+      each.git("config", "--global", "include.path", "~/settings/work")
+      each.git("config", "--global", "filter.tidy.clean", "cat")
+    })
+    place.script("project/planted/cat", "echo planted")
+    place.write("project/activate", "export PATH=$PWD/planted:$PATH")
+    place.write("project/.gitattributes", "a.txt filter=tidy")
+    place.write("project/a.txt", "a")
+    await place.run("source ./activate && git commit -qam signed")
+    expect(place.git("show", "HEAD:a.txt").trim()).toBe("a")
+  })
+
   it("stay hidden if only a repository that a script made includes them", async () => {
     const place = await opened(withSettings)
     place.script("project/make.sh", "git init -q inner && git -C inner config include.path '~/settings/work'")

@@ -441,6 +441,49 @@ export const JOBS = {
       return [["npm install", /added 1/]]
     }
   },
+  "a signed commit whose hook heeds the line's variables": {
+    prepare: (bench) => {
+      bench.write({
+        "project/.venv/bin/activate": 'export PATH="$PWD/.venv/bin:$PATH"',
+        "project/.venv/bin/lint": "#!/bin/sh\necho linted",
+        hook: '#!/bin/sh\n[ "$HUSKY" = 0 ] || [ "$SKIP" = lint ] || lint'
+      })
+      bench.sh(`${FIRST}; cp ../hook .git/hooks/pre-commit; mkdir ../.ssh; ssh-keygen -q -t ed25519 -N '' -f ../.ssh/key
+        git config --global gpg.format ssh; git config --global user.signingkey ~/.ssh/key; git config --global commit.gpgsign true`)
+      const commit = "git commit -q --allow-empty -m next && git cat-file commit HEAD | grep -c ^gpgsig"
+      return [
+        ["git config blame.ignoreRevsFile .git-blame-ignore-revs", /^$/],
+        [`source .venv/bin/activate && ${commit}`, /^1\n[^]*linted/],
+        [`SKIP=lint ${commit}`, /^1\n/],
+        [`HUSKY=0 ${commit}`, /^1\n/]
+      ]
+    }
+  },
+  "a tool that is installed into the person's home": {
+    folders: ["project", ".local/bin"],
+    asks: /writes \S+\.local\/share\/uv\/tools.*writes \S+\.local\/bin/,
+    prepare: (bench) => {
+      const info = {
+        METADATA: "Metadata-Version: 2.1\nName: lint\nVersion: 1\n",
+        WHEEL: "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "entry_points.txt": "[console_scripts]\nlint = lint:main\n",
+        RECORD: ""
+      }
+      const wheel = {
+        "lint.py": "def main(): print('linted')\n",
+        ...Object.fromEntries(Object.entries(info).map(([name, content]) => [`lint-1.dist-info/${name}`, content]))
+      }
+      bench.write({ "project/lint-1-py3-none-any.whl": packed(bench, "wheel", wheel, "zip"), ".local/bin/.keep": "" })
+      bench.env.PATH += `:${bench.file(".local/bin")}`
+      bench.sh(`echo '*.whl' >> .gitignore; ${FIRST}`)
+      return [
+        // A line that has done a part of its work cannot simply be run again.
+        ["mkdir out && uv tool install --offline ./lint-1-py3-none-any.whl", /Installed 1 executable/],
+        ["lint", /^linted/m],
+        ["rm lint-1-py3-none-any.whl", /^/]
+      ]
+    }
+  },
   "work beside a job in another project": {
     prepare: (bench) => {
       bench.write({ "other/a.txt": "a\n" })

@@ -15,6 +15,7 @@ import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { type Action, isContact } from "../../model/Action.js"
 import { projectFolders } from "../../model/HookSettings.js"
 import { clipped, shellLine } from "../../model/printable.js"
+import { startsHook } from "../../sandbox/environment.js"
 import { getsReads, grantable, type Grants, grantsFor, isPlain } from "../../sandbox/grants.js"
 import type { PartRequest } from "../../sandbox/partRequests.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
@@ -27,6 +28,7 @@ import { noteNewFolders } from "../../workspace/newFolders.js"
 import { searchPath } from "../../workspace/places.js"
 import { type Context, countAsRead, deskOf, type Staging, textsOf } from "../Context.js"
 import { foreignIn, sourcesOf } from "../gitChanges.js"
+import type { Job } from "../Job.js"
 import { workflowsPushedBy } from "../pushedWorkflows.js"
 import { submodulesRun } from "../submodules.js"
 import { runningIn } from "../watch.js"
@@ -144,9 +146,13 @@ const sparingPlaceholders = (
     return at === 0 ? argv : argv.toSpliced(at, 0, ...empty.flatMap((name) => ["-e", `/${name}`]))
   })
 
-export const planPart = (context: Context, from: "shell" | "git", request: PartRequest): Staging<PartPlan> =>
+export const planPart = (
+  context: Context,
+  parent: Pick<Job, "asksAs" | "lineVariables">,
+  request: PartRequest
+): Staging<PartPlan> =>
   Effect.gen(function* () {
-    const { gate, session } = context
+    const [{ gate, session }, from] = [context, parent.asksAs ?? "shell"]
     const { argv, cwd, environment: asked } = request
     const own = textsOf((yield* CurrentMachine).environment)
     const reading = yield* gate.confinement.read(shellLine(argv), { cwd, session })
@@ -164,16 +170,19 @@ export const planPart = (context: Context, from: "shell" | "git", request: PartR
         environment,
         isHook: from === "git"
       })
+    // git's own variables may hold credentials. A hook gets the line's, such as an activated environment's, and what git adds.
+    // A filter does not, since git may feed it a secret, and the line's PATH could put any program in its place.
     if (from === "git")
       return yield* inBase({
-        ...scene.variables,
+        ...((startsHook(argv) && parent.lineVariables) || scene.variables),
+        ...chosen(asked, isHarmlessSetting),
         ...chosen(asked, (name) => /^GIT_(?!CONFIG_(COUNT|KEY_|VALUE_)|SSH|NO_REPLACE)/.test(name))
       })
     const [part] = reading.parts
     if (part === undefined || reading.parts.length > 1 || reading.shell.actions.length > 0) return yield* inBase(asked)
 
     if (yield* linksAcrossMounts(context, scene, part)) {
-      const plan = yield* planPart(context, from, { ...request, argv: withoutLinking(argv) })
+      const plan = yield* planPart(context, parent, { ...request, argv: withoutLinking(argv) })
       return "lines" in plan ? { ...plan, lines: [...plan.lines, COPIED_INSTEAD] } : plan
     }
 
