@@ -27,10 +27,11 @@ const whatItDoes = ({ reason, destinations = [] }: Refused, decision: Decision, 
   const first = destinations.find(({ destination }) => !own.includes(destination))
   const places = clipped(destinations.map(({ destination }) => destination).join(" and "), 300)
   const flows = [...new Set(refused.map(describeFlow))]
+  const and = flows.some((flow) => flow.includes(",")) ? ", and " : " and "
   const sends =
     judged === undefined
       ? `would send data to ${places || (refused[0]?.sends === "trusted" ? "a trusted party" : "anyone")}`
-      : `${clipped(flows.slice(0, 3).join(" and "), 400)}${flows.length > 3 ? `, and does ${flows.length - 3} more such things` : ""}`
+      : `${clipped(flows.slice(0, 3).join(and), 400)}${flows.length > 3 ? `, and does ${flows.length - 3} more such things` : ""}`
   const given = matched.by.verdict === undefined ? reasonGiven(decision, refused) : reason
   const does = given === undefined ? `it ${sends}` : `${given}${places && `; it would send data to ${places}`}`
   if (first === undefined) return does
