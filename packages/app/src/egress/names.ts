@@ -9,7 +9,7 @@ import * as Dns from "dns-packet"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import ipaddr from "ipaddr.js"
-import { isLoopback, readHost } from "../classify/host.js"
+import { isLocal, isLoopback, readHost } from "../classify/host.js"
 import type { Caller } from "./Egress.js"
 
 /** 198.18.0.0/15 is kept for benchmarks, so no real host has such an address. The IPv6 ones end in the same 32 bits. */
@@ -106,8 +106,22 @@ export const makeNames = (hasIpv6: boolean): Names => {
 /** With no search list, since every name has an address here. The look-up outside applies the person's own. */
 export const RESOLVER_SETTINGS = "nameserver 127.0.0.1\n"
 
-/** /etc/hosts with only this machine's names, so that a connection to any other is known by its name. */
-export const hostsFile = (text: string, hostname: string): string => {
-  const own = text.split("\n").filter((line) => isLoopback(readHost(line.trim().split(/\s/, 1)[0] ?? "") ?? ""))
-  return [...own, `127.0.0.1 localhost ${hostname}`, ""].join("\n")
-}
+/** The names that /etc/hosts gives to this machine's loopback, each with its address. */
+export const loopbackNames = (hosts: string): Array<readonly [address: string, name: string]> =>
+  hosts.split("\n").flatMap((line) => {
+    const [address = "", ...names] = line.replace(/#.*/s, "").trim().split(/\s+/)
+    return isLoopback(readHost(address) ?? "") ? names.map((name) => [address, name.toLowerCase()] as const) : []
+  })
+
+/**
+ * A sandbox's /etc/hosts. A name that is not in it is decided by that name. It keeps those that only a developer's own machine
+ * has, such as `app.test`, since a server may be told to listen on one.
+ */
+export const hostsFile = (hosts: string, hostname: string): string =>
+  [
+    ["127.0.0.1", "localhost"],
+    ...loopbackNames(hosts).filter(([, name]) => isLocal(name) || name.endsWith(".test")),
+    ["127.0.0.1", hostname]
+  ]
+    .map((line) => `${line.join(" ")}\n`)
+    .join("")

@@ -2,7 +2,6 @@
 
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { SessionState } from "highwater/state"
 import { endpointOf } from "../classify/host.js"
 import type { Destination, Passage, Refusal } from "../egress/Egress.js"
 import { followState } from "../egress/followState.js"
@@ -12,6 +11,7 @@ import type { Action } from "../model/Action.js"
 import { BUILTIN } from "../model/Call.js"
 import { causeText, type Failure } from "../model/causes.js"
 import { describeFlow } from "../model/Flow.js"
+import { hasRead } from "../model/plainState.js"
 import { clipped } from "../model/printable.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
 import { type Context, deskOf, type Staging } from "./Context.js"
@@ -73,8 +73,8 @@ export const decideConnection = (
     const does = decision.refused
       .filter((flow) => flow.kind !== "connect" || flow.to !== place)
       .map((flow) => `it ${clipped(describeFlow(flow), 300)}`)
-    const isRaised = !SessionState.equals(decision.state, SessionState.initial)
-    const reasons = [...does, ...(isRaised ? [`the session is ${SessionState.describe(decision.state)}`] : [])]
+    const isSecret = decision.state.taint === "secret"
+    const reasons = [...does, ...(isSecret ? [`the conversation has read ${hasRead(decision.state)}`] : [])]
     const why = decision.refused.length === 0 ? refusal.reason : reasons.join(", and ") || "that place is not trusted"
     return { passes: false, why: `${why}. ${next}` }
   })

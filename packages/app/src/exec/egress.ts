@@ -5,14 +5,17 @@ import { endpointOf, readEndpoint } from "../classify/host.js"
 import { knownHost } from "../classify/knownHosts.js"
 import { certificateFor } from "../egress/authority.js"
 import type { Admission, Caller, Destination, Egress, Endpoint } from "../egress/Egress.js"
+import { loopbackNames } from "../egress/names.js"
 import { proxiesOfTools } from "../egress/proxies.js"
 import { rootsContext } from "../egress/roots.js"
+import { lookAround } from "../host/consult.js"
 import type { Action } from "../model/Action.js"
 import { causeText } from "../model/causes.js"
 import { permitOf } from "../policy/requests.js"
+import { Sandbox } from "../sandbox/Sandbox.js"
 import { standInKey } from "../sandbox/standIns/key.js"
 import { admitFor, connectionTo, isHarmless, type Wanted } from "./connections.js"
-import type { Context } from "./Context.js"
+import type { Context, Staging } from "./Context.js"
 import { NO_HOSTS, type Sender } from "./Job.js"
 import { loansFor } from "./loans.js"
 import { makeJudge } from "./requests.js"
@@ -30,11 +33,20 @@ const asNobodys = (sender: Sender): Sender => {
 const wasDecided = ({ context }: Sender, need: Action): boolean =>
   context.order?.record.hosts?.includes(permitOf(need) ?? "") === true
 
+/** Whether it is a server of this conversation's, under a name that /etc/hosts gives to this machine. */
+const isOwnServer = ({ session }: Context, { host, port }: Endpoint): Staging<boolean> =>
+  Effect.gen(function* () {
+    if (!(yield* (yield* Sandbox).servedPorts(session)).includes(port)) return false
+    return yield* lookAround(({ disk }) => loopbackNames(disk.text("/etc/hosts")).some(([, name]) => name === host))
+  })
+
 /** `unreadable` has the hosts at which a program of this conversation has turned our certificate down. */
 const admitTo = (sender: Sender, to: Endpoint, unreadable: Set<string>): Effect.Effect<Admission> =>
   Effect.gen(function* () {
     const [{ home }, place] = [sender.context.settings, endpointOf(to.host, String(to.port))]
     if (place.startsWith("localhost:")) return yield* admitFor(sender, connectionTo(to))
+    if (yield* sender.inContext((context) => isOwnServer(context, to)))
+      return yield* admitFor(sender, connectionTo({ ...to, host: "localhost" }))
     const loans = (yield* sender.inContext(loansFor)).filter(({ host }) => host === place)
     if (knownHost(place) === undefined && loans.length === 0) return yield* admitFor(sender, connectionTo(to))
 

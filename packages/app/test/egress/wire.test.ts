@@ -77,9 +77,9 @@ it("each name gets an address of its own, which leads back to it, and is the sam
   expect(Effect.runSync(names.answer(Buffer.from("no query"), () => undefined))).toBeUndefined()
 })
 
-it("a sandbox's hosts file keeps only this machine's names", () =>
-  expect(hostsFile("# a\r\n127.0.0.1\tapp.test\r\n10.0.0.5 db\n::1 six\n", "box").split(/\s+/).join(" ")).toBe(
-    "127.0.0.1 app.test ::1 six 127.0.0.1 localhost box "
+it("a sandbox's hosts file keeps only the names that mean this machine anywhere", () =>
+  expect(hostsFile("# a\r\n127.0.0.1\tapp.test pypi.org # b\r\n10.0.0.5 db\n::1 six\n", "box")).toBe(
+    "127.0.0.1 localhost\n127.0.0.1 app.test\n::1 six\n127.0.0.1 box\n"
   ))
 
 it("a certificate is the authority's for one host, and Java's store gives it back", async () => {

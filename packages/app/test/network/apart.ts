@@ -27,7 +27,7 @@ execFileSync(
 )
 writeFileSync(
   join(folder, "hosts"),
-  `127.0.0.1 localhost\n${HOSTS.map((host) => `${ADDRESSES[0]} ${host}\n`).join("")}`
+  `127.0.0.1 localhost app.test dev.acme.example\n${HOSTS.map((host) => `${ADDRESSES[0]} ${host}\n`).join("")}`
 )
 
 const enter = `ip link set lo up; ${ADDRESSES.map((address) => `ip address add ${address} dev lo`).join("; ")}

@@ -65,6 +65,21 @@ it("trust in a name is none in its address, nor trust in a registry in its other
   expect(heard).toEqual([])
 })
 
+it("a name that /etc/hosts gives to this machine reaches the conversation's own server unasked, and is decided by name otherwise", async () => {
+  const { web, script } = await online()
+  await web.listen(
+    createHttp((_, response) => response.end("outside")),
+    4100,
+    "127.0.0.1"
+  )
+  await script("timeout 20 socat TCP4-LISTEN:4102,bind=app.test,fork 'SYSTEM:echo inside' >/dev/null 2>&1 & sleep 0.3")
+  const { stdout, stderr } = await script(
+    "for to in app.test:4102 dev.acme.example:{4102,4100}; do socat -u TCP4:$to -; done"
+  )
+  expect(stdout).toBe("inside\ninside\n")
+  expect(stderr).toContain("dev.acme.example:4100 was cut")
+})
+
 it("a program that sends no request to a refused web port is told, and does not wait", async () => {
   const { script } = await online()
   const { status, stderr } = await script("timeout 30 socat -u TCP:stranger.example:80 -")
