@@ -194,3 +194,28 @@ it("a yes for reading a private registry covers no upload by a plain command", a
   await place.run(upload, { yes: true })
   expect(web.uploads).toHaveLength(1)
 })
+
+const withNpm = () =>
+  online({
+    prepare: (place) => {
+      place.write(".npmrc", `//registry.npmjs.org/:_authToken=${CANARY}\n`)
+      place.commit({ "package.json": '{ "name": "app", "version": "1.0.0" }' })
+    }
+  })
+
+it("a plain publish asks once, before it runs, and is lent the token", async () => {
+  const { place, web } = await withNpm()
+  const { verdict, status, all } = await place.run("npm publish", { yes: true })
+  expect(verdict).toBe("ask")
+  expect(status, all).toBe(0)
+  expect(web.uploads.map(({ login }) => login)).toEqual([`Bearer ${CANARY}`])
+})
+
+it("a secret session's own real token is no stranger's", async () => {
+  const { place, web } = await withNpm()
+  await place.run("HIGHWATER_SECRETS=1 cat .env")
+  const { verdict, all } = await place.run("npm install left", { yes: true })
+  expect(verdict).toBe("ask")
+  expect(all).not.toContain("was cut")
+  expect(web.requests.at(-1).login).toBe(`Bearer ${CANARY}`)
+})

@@ -213,3 +213,14 @@ it("without nft, the proxy's variables are the way out, and doctor says what to 
   await place.exec(["highwater", "init", "--yes"])
   expect((await place.exec(["highwater", "doctor"])).stdout).toMatch(/ignores HTTP_PROXY.*\n.*nft/)
 })
+
+it("a plain ssh reaches the host that it was allowed, with no proxy", async () => {
+  const { place, web } = await online()
+  const heard = []
+  await web.listen(
+    createServer((socket) => socket.once("data", (text) => (heard.push(String(text)), socket.end()))),
+    22
+  )
+  expect((await place.run("ssh stranger.example true", { yes: true })).stderr).not.toContain("was cut")
+  expect(heard).toEqual([expect.stringMatching(/^SSH-2/)])
+})
