@@ -36,6 +36,8 @@ export interface Scene {
   readonly trustedSockets: ReadonlyArray<string>
   /** Set if only known programs run, and one copies or changes a whole project, or makes a client's folder. */
   readonly meetsPlaceholders: boolean
+  /** From `newInHome`, for what the line changes. */
+  readonly newInHome?: ReadonlyArray<string> | undefined
 }
 
 const MOST_MOUNTED = 200
@@ -104,6 +106,10 @@ export const revealedBy = <Covered extends Secret & Partial<Masked>>(
 export const reopenedBy = ({ survey }: Scene, { secrets, secretWrites, checkouts }: Grants): Array<string> =>
   survey.closed.filter((folder) => isUnder(folder, [...secrets, ...secretWrites, ...checkouts]))
 
+/** A place that lies in no other is a mount point, which only a sandbox that has the folder around it can remove. */
+const isMountPoint = (path: string, places: Places): boolean =>
+  !isWritablePlace(Path.dirname(path), places) && !places.temporary.includes(path)
+
 /** The granted paths that the base would not let it write. */
 export const beyondBase = (scene: Scene, { writes, removes }: Grants): Array<string> =>
   [...writes, ...removes].filter(
@@ -111,7 +117,9 @@ export const beyondBase = (scene: Scene, { writes, removes }: Grants): Array<str
       !path.startsWith(UNKNOWN_FOLDER) &&
       (!isWritablePlace(path, scene.places) ||
         isUnder(path, guardedIn(scene)) ||
-        Path.dirname(path) === scene.places.userHome)
+        Path.dirname(path) === scene.places.userHome ||
+        isUnder(path, scene.newInHome ?? []) ||
+        (removes.includes(path) && isMountPoint(path, scene.places)))
   )
 
 const realsOf = (routes: ReadonlyArray<Route>): Array<string> => routes.map(({ real }) => real)

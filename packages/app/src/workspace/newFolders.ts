@@ -21,6 +21,24 @@ export const mayBeNewPlace = (path: string, { userHome, projects, guarded }: Pla
   !guarded.some((each) => isWithin(each, path)) &&
   [userHome, ...projects.map((each) => Path.dirname(each))].some((near) => isWithin(path, near))
 
+/**
+ * Where the user's own folder is the project, a sandbox has a mount for each of its entries. These are the entries that the
+ * real paths would lie in, and that are not there yet.
+ */
+export const newInHome = (
+  paths: ReadonlyArray<string>,
+  places: Places
+): Effect.Effect<Array<string>, never, FileSystem.FileSystem> =>
+  places.projects.some((project) => isWithin(places.userHome, project))
+    ? lookAround(({ disk }) =>
+        paths
+          .flatMap(ancestry)
+          .filter(
+            (path) => Path.dirname(path) === places.userHome && isWritablePlace(path, places) && !disk.exists(path)
+          )
+      )
+    : Effect.succeed([])
+
 /** For the real paths that a plain mkdir is about to make. It gives the new places among them. */
 export const noteNewFolders = (
   { home, session }: { readonly home: string; readonly session: string },

@@ -205,7 +205,11 @@ export const outsidePlaces = (
     const fresh = yield* consult(sources.fs, (disk) =>
       made.flatMap(({ path, isFolder }) => ((isFolder ? disk.exists(path) : disk.names(path).length > 0) ? [] : path))
     )
-    const all = { ...places, projects: [...places.projects, ...fresh] }
+    // Those places are the ones around the paths. A path may be a folder of the conversation's itself, as with `git init`.
+    const [{ fs, home }, { session }] = [sources, opening]
+    const paths = Effect.sync(() => written.map(({ path }) => realOf(path)))
+    const own = fs && home && session ? yield* newFoldersAround(fs, home, session, paths) : []
+    const all = { ...places, projects: [...places.projects, ...fresh, ...own] }
     return written
       .map(({ path }) => path)
       .filter((path) => !isWritablePlace(realOf(path), all) && !isClientsScratch(realOf(path)))

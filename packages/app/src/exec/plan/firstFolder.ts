@@ -7,7 +7,7 @@ import type { Order } from "../../gate/confinement.js"
 import { lookAround } from "../../host/consult.js"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { isPlain } from "../../sandbox/grants.js"
-import { noteNewFolders } from "../../workspace/newFolders.js"
+import { newInHome, noteNewFolders } from "../../workspace/newFolders.js"
 import { type Context, deskOf, type Staging } from "../Context.js"
 
 /** It gives the line to run, whose mkdir then accepts the folder. One that would have failed is left to do so. */
@@ -22,7 +22,9 @@ export const withFirstFolder = (context: Context, { command, call }: Order): Sta
     const [path = ""] = yield* confinement.resolve([Path.resolve(cwd, name)])
     const canMake = args.includes("-p") || (yield* lookAround(({ disk }) => disk.isDirectory(Path.dirname(path))))
     const places = yield* confinement.placesFor(session, cwd, [])
-    if (!canMake || (yield* noteNewFolders(deskOf(context), [path], places)).length === 0) return command
+    if (!canMake) return command
+    const mounts = [...(yield* noteNewFolders(deskOf(context), [path], places)), ...(yield* newInHome([path], places))]
+    if (mounts.length === 0) return command
     const isMade = yield* Effect.isSuccess((yield* FileSystem.FileSystem).makeDirectory(path, { recursive: true }))
     return isMade ? command.replace("mkdir", "mkdir -p") : command
   })

@@ -16,6 +16,7 @@ import { standInKey } from "../../sandbox/standIns/key.js"
 import { masksFor } from "../../sandbox/standIns/masks.js"
 import { withoutOutputs } from "../../sandbox/standIns/outputs.js"
 import type { Scene } from "../../sandbox/view.js"
+import { newInHome } from "../../workspace/newFolders.js"
 import { type Survey, without } from "../../workspace/scan.js"
 import { type Context, deskOf, isSecret, type Staging, textsOf } from "../Context.js"
 import { noteCommits } from "../gitChanges.js"
@@ -100,8 +101,10 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
     for (const action of order?.call.actions ?? [])
       if (action.kind === "write" && action.isShared) named.push(action.path)
     const earlier = (yield* coveredEarlier(deskOf(context))) ?? NONE
-    const touched = actions.flatMap((action) => (isChange(action) || action.kind === "list" ? action.path : []))
-    const seesHome = (yield* gate.confinement.resolve(touched)).some(
+    const touched = yield* gate.confinement.resolve(
+      actions.flatMap((action) => (isChange(action) || action.kind === "list" ? action.path : []))
+    )
+    const seesHome = touched.some(
       (path) => (isWithin(path, places.userHome) || isWithin(places.userHome, path)) && !isWritablePlace(path, places)
     )
     const survey = yield* gate.confinement.survey(places, { named, own, earlier, seesHome })
@@ -116,6 +119,7 @@ export const sceneFor = (context: Context, cwd: string, actions: ReadonlyArray<A
       interned(without(earlier, [...covers.flatMap(({ names }) => names), ...without(earlier, survey.secrets)]))
     return {
       meetsPlaceholders: yield* meetsPlaceholders(context, places.projects, order?.call.actions ?? actions),
+      newInHome: interned(yield* newInHome(touched, places)),
       places,
       survey,
       own,
