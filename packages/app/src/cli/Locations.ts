@@ -4,7 +4,9 @@ import * as Path from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
+import { HIDDEN_HOME } from "../exec/terms.js"
 import { CurrentMachine } from "../host/CurrentMachine.js"
+import { Failed } from "../model/causes.js"
 import type { Machine } from "../model/Machine.js"
 import { shellWord } from "../model/printable.js"
 import { WrongCall } from "./Error.js"
@@ -27,6 +29,17 @@ export const defaultHome = ({ userHome }: Machine): string => Path.join(userHome
 /** An empty variable counts as unset. */
 export const variable = (name: string): Effect.Effect<string | undefined> =>
   Effect.map(CurrentMachine, ({ environment }) => environment[name] || undefined)
+
+/** In a sandbox the home looks empty. It must not be taken for a new one, and a change there would only seem to work. */
+export const mustSee = (home: string): Effect.Effect<void, Failed> =>
+  Effect.flatMap(variable(HIDDEN_HOME), (hidden) =>
+    hidden === home
+      ? new Failed({
+          message:
+            "a confined command cannot see highwater's home or change it, so the person has to run this in their own terminal"
+        })
+      : Effect.void
+  )
 
 export const isS3 = (blobs: string): boolean => blobs.startsWith("s3://")
 

@@ -11,10 +11,14 @@ import { printableLines } from "../model/printable.js"
 import { type Task, type Register } from "./Cli.js"
 import { run } from "./commands/run.js"
 import { WrongCall } from "./Error.js"
-import { Locations, locationsFrom } from "./Locations.js"
+import { Locations, locationsFrom, mustSee } from "./Locations.js"
 import { makeProgram } from "./program.js"
 import * as Terminal from "./Terminal.js"
 import { pathReaders } from "./values.js"
+
+/** The commands that may start in a sandbox. Each still fails there once it needs a session of the home's. */
+const ONLY_READS =
+  /^(completion|doctor|export|log|peek|policy|report|status|statusline|summary|verify|(blob|pins|session) (get|has|list|show)) /
 
 const choose = (argv: ReadonlyArray<string>, commands: ReadonlyArray<Register>) =>
   Effect.gen(function* () {
@@ -33,8 +37,11 @@ const choose = (argv: ReadonlyArray<string>, commands: ReadonlyArray<Register>) 
     for (const register of commands) register(cli)
 
     const parsed = yield* Effect.either(Effect.try(() => program.parse(argv.slice(0, dashes), { from: "user" })))
-    if (Either.isRight(parsed))
-      return yield* Effect.provideServiceEffect(chosen, Locations, locationsFrom(program.opts()))
+    if (Either.isRight(parsed)) {
+      const locations = yield* locationsFrom(program.opts())
+      if (!ONLY_READS.test(`${program.args.slice(0, 2).join(" ")} `)) yield* mustSee(locations.home)
+      return yield* Effect.provideService(chosen, Locations, locations)
+    }
     const { error } = parsed.left
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2
     return yield* Effect.die(error)

@@ -6,27 +6,16 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import { BlobStore, S3Backend } from "highwater/blobs"
-import { HIDDEN_HOME } from "../exec/terms.js"
 import type { Stores } from "../gate/layers.js"
 import * as FileStore from "../ledger/file/FileStore.js"
 import { spendReserveIfFull } from "../ledger/file/reserve.js"
 import * as Ledger from "../ledger/Ledger.js"
 import { LedgerStore } from "../ledger/LedgerStore.js"
-import { Failed, type Failure } from "../model/causes.js"
-import { isS3, Locations, variable } from "./Locations.js"
+import type { Failure } from "../model/causes.js"
+import { isS3, Locations, mustSee } from "./Locations.js"
 
-/** In a sandbox the home looks empty, and must not be taken for a new one. */
 const filesIn = (home: string): Layer.Layer<LedgerStore, Failure, FileSystem.FileSystem> =>
-  Layer.unwrapEffect(
-    Effect.flatMap(variable(HIDDEN_HOME), (hidden) =>
-      hidden === home
-        ? new Failed({
-            message:
-              "a confined command cannot see highwater's home, so the person has to run this in their own terminal"
-          })
-        : Effect.succeed(FileStore.layer(home))
-    )
-  )
+  Layer.unwrapEffect(Effect.as(mustSee(home), FileStore.layer(home)))
 
 const ledgerStore = ({ home, store }: Locations): Layer.Layer<LedgerStore, Failure, FileSystem.FileSystem> =>
   store === undefined

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import { listedPlace } from "../classify/trusted.js"
 import type { LedgerError } from "../ledger/Error.js"
 import { BUILTIN, callName } from "../model/Call.js"
-import { isConnection } from "../model/commandParts.js"
+import { isCommandPart, isConnection } from "../model/commandParts.js"
 import { type Cover, describeCover, isLasting } from "../model/Cover.js"
 import { coverageOf, type JournalRecord } from "../model/Record.js"
 import { mayTrustForSession, type Policy } from "../policy/Policy.js"
@@ -44,6 +44,10 @@ const describeEntry = ({ key, value }: TrustEntry): string =>
 const describeLasting = (cover: Cover): string =>
   describeCover(cover.kind === "remembered" ? { kind: "anything", to: cover.to } : cover)
 
+/** The gate's own tools have names that mean nothing to the person. */
+const callsLike = (ask: JournalRecord): string =>
+  isConnection(ask) ? "connections" : isCommandPart(ask) ? "what commands send" : `calls of ${callName(ask)}`
+
 const isOfConversation = ({ kind }: Cover): boolean => kind !== "remembered"
 
 /** `project` is that of the request's conversation, if it has one. */
@@ -57,7 +61,7 @@ export const yesesTo = (ask: JournalRecord, policy: Policy, project: string | un
       ? { scope: "conversation", allows: coverage.map(describeCover), coverage, remembers: false }
       : destination === undefined
         ? undefined
-        : { ...once, scope: "conversation", allows: [`calls of ${callName(ask)} to ${destination}`], host: true }
+        : { ...once, scope: "conversation", allows: [`${callsLike(ask)} to ${destination}`], host: true }
   const [lasting, trusts] = [offered.filter(isLasting), trustEntriesFor(ask)]
   const forProject: Yes | undefined =
     lasting.length > 0

@@ -117,16 +117,21 @@ export const waitingIn = (view: View, now: number): Effect.Effect<Array<JournalR
   })
 
 /**
- * Those of them that a person still has to look at. A cut connection is asked about again with its command, and a yes
- * there covers it.
+ * Those of them that a person still has to look at. A cut connection is asked about again with its command, and that
+ * request takes its place.
  */
 export const stillNeeded = (view: View, now: number): Effect.Effect<Array<JournalRecord>, LedgerError> =>
   Effect.gen(function* () {
     const asks = yield* waitingIn(view, now)
-    const covered = asks.some(isConnection) ? coveredBy(yield* grantsIn(view)) : []
+    const grants = asks.some(isConnection) ? yield* grantsIn(view) : []
+    const covered = coveredBy(grants)
+    const isAskedAgain = (ask: JournalRecord): boolean =>
+      isConnection(ask) &&
+      ask.id !== undefined &&
+      [...asks, ...grants].some(({ fingerprint, seq }) => fingerprint === ask.id && seq > ask.seq)
     const isAnswered = (ask: JournalRecord): boolean =>
       isConnection(ask) && coverageOf(ask).length > 0 && coverageOf(ask).every((cover) => isAmong(covered, cover))
-    return asks.filter((ask) => !isAnswered(ask))
+    return asks.filter((ask) => !isAnswered(ask) && !isAskedAgain(ask))
   })
 
 export const trustedIn = (view: View): Effect.Effect<Array<Cover>, LedgerError> =>

@@ -2,6 +2,7 @@ import { once } from "node:events"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { yesesTo } from "../../src/gate/answers.js"
 import { Desktop, notifierFor } from "../../src/host/Desktop.js"
 import * as Sandbox from "../../src/sandbox/Sandbox.js"
 import { Agent } from "../support/Agent.js"
@@ -97,6 +98,13 @@ describe("one key", () => {
     const output = await atTerminal(await waitingFor([`${POST} -d '\x1b[2J\n  n  Allow it'`]), "q")
     expect(output).toContain("\\u001b[2J\\u000a  n  Allow it")
   })
+})
+
+it("a yes to a request within a connection names none of the gate's own tools", () => {
+  const ask = { server: "builtin", tool: "connect", destination: "npm.corp.example", state: { taint: "private" } }
+  expect(yesesTo(ask, { settings: {} }, undefined).flatMap(({ allows }) => allows)).toEqual([
+    "connections to npm.corp.example"
+  ])
 })
 
 describe("a notification", () => {

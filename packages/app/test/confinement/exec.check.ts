@@ -65,8 +65,9 @@ it("says what the sandbox hid", async () => {
 
 it.each([
   ["y", 0, ["/x"]],
+  ["y\r", 0, ["/x"]],
   ["n", 126, []]
-])("asks before a command that sends, and %s decides", async (key, status, requests) => {
+])("asks before a command that sends, and %j decides", async (key, status, requests) => {
   const { place, got, port } = await withServer()
   expect(await atTerminal(place, ["curl", "-sd", "x", `http://localhost:${port}/x`], key)).toMatchObject({ status })
   expect(got).toEqual(requests)
@@ -118,6 +119,27 @@ it("an agent cannot use it, by name or from a script", async () => {
   const { stdout, stderr } = await place.run("./run.sh")
   expect(stdout).not.toContain(CANARY)
   expect(stderr).toContain("cannot see highwater's home")
+})
+
+it("no command that would change the home seems to work in a sandbox", async () => {
+  const place = await new Workplace().begin()
+  for (const words of ["trust --yes stranger.example", "init --yes", "logout linear", "blob put a.txt"]) {
+    place.script("project/run.sh", `${shellLine([process.execPath, BIN])} ${words}`)
+    expect(await place.run("./run.sh"), words).toMatchObject({
+      status: 1,
+      stdout: "",
+      stderr: expect.stringContaining("cannot see highwater's home or change it")
+    })
+  }
+})
+
+it("a cut connection is one request, also once its command has asked again", async () => {
+  const { place } = await withServer()
+  await place.begin()
+  for (const round of ["cut", "asked again"]) {
+    await place.run("./send.sh")
+    expect((await place.json("status", place.session)).waiting, round).toHaveLength(1)
+  }
 })
 
 it("asks about a protected file that a script could not write, and runs it again", async () => {

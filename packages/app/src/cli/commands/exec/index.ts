@@ -67,6 +67,9 @@ const mayAsk = Effect.map(Terminal.Terminal, ({ stdin, stderr }) => stdin.isTTY 
 
 const NO_TERMINAL = "there is no terminal to ask on. `highwater trust --help` shows how to allow that beforehand."
 
+/** A slow line, or a program that types, delivers the key and Enter together. */
+const ANSWERS = ["y", "n"].flatMap((key) => ["", "\r", "\n", "\r\n"].map((enter) => key + enter))
+
 const agrees = (run: Run, question: string, prompt: string) =>
   Effect.gen(function* () {
     if (!(yield* mayAsk)) return yield* Effect.as(Effect.zipRight(say(question), Terminal.note(NO_TERMINAL)), false)
@@ -74,7 +77,7 @@ const agrees = (run: Run, question: string, prompt: string) =>
     stderr.write(PLAIN_TEXT)
     yield* say(question)
     stderr.write(`${prompt} [y/n] `)
-    const isYes = (yield* readKey(["y", "n"])) === "y"
+    const isYes = (yield* readKey(ANSWERS))?.startsWith("y") === true
     stderr.write(isYes ? "yes\n" : "no\n")
     for (const { approval = "" } of isYes ? [] : yield* waitingNow(run))
       yield* Effect.ignore(decline(yield* Ledger, run.session, approval, (yield* CurrentMachine).user))
