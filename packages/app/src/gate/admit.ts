@@ -121,7 +121,9 @@ const causeOf = ({ judged, label }: Decision, call: Call, state: SessionState): 
   if (!raises(state, label)) return undefined
   const after = SessionState.raise(state, label)
   const causes = (judged?.causes ?? []).filter((cause) => raises(state, cause.label))
-  const names = causes.map(({ name, host }) => (after.taint === "secret" ? (host ?? name) : name))
+  const names = causes.map(
+    ({ name, host, why }) => (after.taint === "secret" ? (host ?? name) : name) + (why ? `, ${why}` : "")
+  )
   const path = textField(call.arguments, "path")
   const own = after.taint === "secret" ? (state.taint === "secret" ? undefined : path) : subjectOf(call)
   return ([...new Set(names)].slice(0, 3).join(" and ") || own)?.slice(0, 300)

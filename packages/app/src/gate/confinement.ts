@@ -99,13 +99,13 @@ export interface Confinement {
   readonly isStrangers: (path: string) => Effect.Effect<boolean, LedgerError>
   /** Whether it has that label under its own name, and not just by its folder. Only then do later conversations start untrusted. */
   readonly isReported: (path: string) => Effect.Effect<boolean, LedgerError>
-  /** Has every later sandbox cover this credential file, wherever it lies. */
-  readonly rememberCredential: (path: string) => Effect.Effect<void, LedgerError>
+  /** Has every later sandbox cover this credential file, wherever it lies. One that is hidden whole may now hold any secret. */
+  readonly rememberCredential: (path: string, isHidden?: boolean) => Effect.Effect<void, LedgerError>
   /** The `.env` file whose real values a client's own tool would show. */
   readonly maskedFileIn: (
     call: Call
   ) => Effect.Effect<(Pick<Incident, "leftProject"> & { readonly path: string }) | undefined, Failure>
-  /** The person's word that the protected files at or below a path are theirs. It gives those that were not. */
+  /** The person's word that the protected files at or below a path are theirs, or the `.env` file at it. It gives those that were not. */
   readonly accept: (path: string) => Effect.Effect<Array<string>, LedgerError>
   /** Judges what one program is about to do, now that its words are known. It gives the reason against it, if any. */
   readonly objectionTo: (
@@ -238,7 +238,8 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
     strayLinkIn: (folders) => strayLinkIn(sources, folders),
     isStrangers: (path) => Effect.map(labels.read, (index) => index.at(path)?.untrusted === true),
     isReported: (path) => Effect.map(labels.read, ({ entries }) => entries.get(path)?.label.untrusted === true),
-    rememberCredential: (path) => labels.add(new Map([[path, PRIVATE]])),
+    rememberCredential: (path, isHidden) =>
+      labels.add(new Map([[path, isHidden ? { ...PRIVATE, class: "secret" } : PRIVATE]])),
     maskedFileIn: (call) =>
       call.shell !== undefined || !call.actions?.flatMap(shownBy).some(isDotenv)
         ? Effect.succeed(undefined)
@@ -253,7 +254,9 @@ export const makeConfinement = (workings: Workings, { enter }: Conversations, { 
         .flatMap((form) => index.within(form))
         .filter((each) => index.entries.get(each)?.label.untrusted)
       if (found.length > 0) yield* labels.accept(found)
-      return found
+      const hidden = [...forms].filter((form) => isDotenv(form) && index.entries.get(form)?.label.class === "secret")
+      if (hidden.length > 0) yield* labels.acceptDotenvs(hidden)
+      return [...new Set([...found, ...hidden])]
     }),
     objectionTo: Effect.fnUntraced(function* ({ session, order }, cwd, actions, ownPorts, isNeeded) {
       if (order === undefined) return "no hook announced this command"

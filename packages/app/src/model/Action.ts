@@ -75,7 +75,15 @@ export const Action = Schema.Union(
     isShared: optional(flag)
   }),
   /** With `isFiltered`, the file gets what a pipeline made of `from`, which was read on the way. */
-  Struct({ kind: Literal("copy"), from: text, path: text, isFiltered: optional(flag), takesStandIns }),
+  Struct({
+    kind: Literal("copy"),
+    from: text,
+    path: text,
+    isFiltered: optional(flag),
+    /** Set if the filter is a compressor, and nothing more. */
+    packing: optional(Literal("packs", "unpacks")),
+    takesStandIns
+  }),
   /** Puts a stranger's bytes there, unless they are a clone of a trusted repository. */
   Struct({ kind: Literal("download"), path: text, repository: optional(text) }),
   /** Shows a credential that is in no file. `isIncidental` is for one among other things, as `env` shows it. */

@@ -6,7 +6,14 @@ import type { Action } from "./Action.js"
 import type { Cover } from "./Cover.js"
 import { mapOf, Texts } from "./json.js"
 
-export const FileLabel = Schema.Struct({ class: Schema.Literal(...DataClass.all), untrusted: Schema.Boolean })
+export const LABEL_FIELDS = { class: Schema.Literal(...DataClass.all), untrusted: Schema.Boolean }
+
+export const FileLabel = Schema.Struct({
+  ...LABEL_FIELDS,
+  /** Set on a secret that is all a `.env` file's bytes. Back under such a name, it is masked value by value again. */
+  was: Schema.optional(Schema.String)
+})
+export type FileLabel = typeof FileLabel.Type
 
 const GitRemote = Schema.Struct({
   /** Such as `github.com/my-org/app`, or a local path. */

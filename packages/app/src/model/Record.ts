@@ -6,7 +6,7 @@ import { Digest } from "highwater/blobs"
 import type { Label } from "highwater/state"
 import { Action } from "./Action.js"
 import { Cover, readCover } from "./Cover.js"
-import { DiskFacts, FileLabel } from "./Facts.js"
+import { DiskFacts, LABEL_FIELDS } from "./Facts.js"
 import { isObject, mapOf, Texts } from "./json.js"
 
 const { String: text, Number: count, Boolean: flag, optional } = Schema
@@ -42,7 +42,7 @@ const FIRST_FIELDS = {
   server: text,
   method: text,
   tool: text,
-  ...FileLabel.fields,
+  ...LABEL_FIELDS,
   sends: Sends,
   verdict: Verdict,
   rule: text,

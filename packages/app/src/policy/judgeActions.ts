@@ -1,9 +1,11 @@
 /** What a built-in tool's actions mean under a policy: what they read, and where they can send. */
 
 import { Label } from "highwater/state"
+import { dotenvKind, joinFileLabels, wasAfter } from "../classify/fileLabel.js"
 import { guardedUnit } from "../classify/guarded.js"
 import { ancestry, formsOf, isWithin, shareOf, tidy } from "../classify/path.js"
 import { type Action, describeDestination, isContact } from "../model/Action.js"
+import type { FileLabel } from "../model/Facts.js"
 import type { Flow } from "../model/Flow.js"
 import { isPlainDotenv, isProtectedFile, isSecretFile, labelOfFile } from "./lists.js"
 import type { Scope } from "./Policy.js"
@@ -19,9 +21,14 @@ export interface Judged {
   later: Label
   readonly flows: Array<Flow>
   /** The files or pages that give it a label above the lowest. */
-  readonly causes: Array<{ readonly label: Label; readonly name: string; readonly host?: string | undefined }>
+  readonly causes: Array<{
+    readonly label: Label
+    readonly name: string
+    readonly why?: string | undefined
+    readonly host?: string | undefined
+  }>
   /** The labels that follow its downloads and copies. */
-  readonly labels: Map<string, Label>
+  readonly labels: Map<string, FileLabel>
   /** The `.env` files whose real values it would show, though stand-ins would do. */
   readonly dotenvs: Array<string>
   opaque?: string
@@ -49,7 +56,7 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
   /** The `.env` files that earlier steps of the same call fill from another. */
   const filled = new Set<string>()
   /** With what earlier steps put there. */
-  const labelsOn = (form: string): Array<Label> =>
+  const labelsOn = (form: string): Array<FileLabel> =>
     judged.labels.size === 0 ? [] : ancestry(form).flatMap((above) => judged.labels.get(above) ?? [])
   const labelOf = (path: string): Label =>
     forms(path)
@@ -62,12 +69,23 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
         (isPlainDotenv(form, scope) || !isSecretFile(form, scope)) &&
         labelsOn(form).every((label) => label.class !== "secret")
     )
+  const byName = { policy, facts: { ...facts, disk: { ...facts.disk, labels: undefined } } }
+  /** The kind of `.env` file whose bytes this holds, if it holds no other secret. */
+  const dotenvIn = (path: string): string | undefined => {
+    const kinds = forms(path).flatMap((form) => {
+      const isNamed = isPlainDotenv(form, byName)
+      if (!isNamed && isSecretFile(form, byName)) return [undefined]
+      const copied = [facts.disk.labels?.[form], ...labelsOn(form)].filter((label) => label?.class === "secret")
+      return copied.length > 0 ? copied.map((label) => label?.was) : isNamed ? [dotenvKind(form)] : []
+    })
+    return kinds.every((kind) => kind === kinds[0]) ? kinds[0] : undefined
+  }
   const findsStandIns = isConfined && !actions.some(({ kind }) => kind === "escape")
   const labelShown = (path: string, takesStandIns: boolean | undefined): Label =>
     findsStandIns && takesStandIns && isDotenv(path) ? { ...labelOf(path), class: PRIVATE.class } : labelOf(path)
-  const read = (label: Label, name: string): void => {
+  const read = (label: Label, name: string, why?: string): void => {
     judged.read = Label.join(judged.read, label)
-    if (isRaised(label)) judged.causes.push({ label, name })
+    if (isRaised(label)) judged.causes.push({ label, name, why })
   }
   const write = (path: string): void => {
     const guarded = forms(path).findLast((form) => isProtectedFile(form, scope))
@@ -83,13 +101,13 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
   }
   /** The folders that hold a file which this call labels. */
   const holding = new Set<string>()
-  const mark = (path: string, label: Label): void => {
+  const mark = (path: string, label: FileLabel): void => {
     for (const form of forms(path)) {
-      judged.labels.set(form, Label.join(label, judged.labels.get(form) ?? label))
+      judged.labels.set(form, joinFileLabels(label, judged.labels.get(form) ?? label))
       for (const above of ancestry(form)) holding.add(above)
     }
   }
-  const follow = (path: string, label: Label): void => (isRaised(label) ? mark(path, label) : undefined)
+  const follow = (path: string, label: FileLabel): void => (isRaised(label) ? mark(path, label) : undefined)
   const within = (folder: string): Array<string> => [
     ...(facts.disk.below?.[folder] ?? []),
     ...(holding.has(tidy(folder))
@@ -108,14 +126,14 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
   }
   const show = ({ path, takesStandIns }: { path: string; takesStandIns?: boolean | undefined }): void => {
     const label = labelShown(path, takesStandIns)
-    read(label, tidy(path))
+    const isFilled = isPlainDotenv(tidy(path), byName) && !isDotenv(path) && label.class === "secret"
+    read(label, tidy(path), isFilled ? "into which a secret was copied" : undefined)
     if (label.class === "secret" && isDotenv(path)) judged.dotenvs.push(tidy(path))
   }
   /** A copy under such a name is masked as the original is. Its label only tells later sandboxes where it lies. */
-  const copiesDotenv = (from: string, to: string, label: Label): boolean => {
-    const isAlike = (form: string): boolean =>
-      isPlainDotenv(form, scope) && forms(from).every((each) => each.endsWith(".envrc") === form.endsWith(".envrc"))
-    if (label.class !== "secret" || !isDotenv(from) || !forms(to).every(isAlike)) return false
+  const copiesDotenv = (to: string, { was, ...label }: FileLabel): boolean => {
+    const isAlike = (form: string): boolean => isPlainDotenv(form, scope) && dotenvKind(form) === was
+    if (label.class !== "secret" || !forms(to).every(isAlike)) return false
     for (const form of forms(to)) filled.add(form)
     mark(to, { ...label, class: PRIVATE.class })
     return true
@@ -150,8 +168,8 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
         read(UNTRUSTED, action.what)
         break
       case "copy": {
-        const label = labelShown(action.from, action.takesStandIns)
-        if (action.isFiltered || !copiesDotenv(action.from, action.path, label)) {
+        const label = { ...labelShown(action.from, action.takesStandIns), was: wasAfter(dotenvIn(action.from), action) }
+        if (!copiesDotenv(action.path, label)) {
           // Under an ordinary name, a credential would be out of the ready lists' sight, so that copy counts as a read.
           if (label.class === "secret" && labelOf(action.path).class !== "secret") read(SECRET, tidy(action.from))
           follow(action.path, label)
@@ -162,7 +180,8 @@ export const judgeActions = (actions: ReadonlyArray<Action>, scope: Scope, isCon
           const kept = action.isFiltered && judged.read.class !== "secret" ? { ...own, class: PRIVATE.class } : own
           const isWhole = action.isFiltered || path === action.from
           const target = action.path + (isWhole ? "" : path.slice(tidy(action.from).length))
-          if (isWhole || !copiesDotenv(path, target, kept)) follow(target, kept)
+          const copied = { ...kept, was: isWhole ? undefined : dotenvIn(path) }
+          if (!copiesDotenv(target, copied)) follow(target, copied)
         }
         write(action.path)
         break

@@ -74,11 +74,23 @@ const compressor =
   (run) => {
     const [{ operands, has }, ending = ""] = [parseOptions(run, optionsOf(name)), ENDINGS[name]]
     const unpacks = run.name !== name || has("-d --decompress")
+    const targetOf = (path: string): string => (unpacks ? path.slice(0, -ending.length) : path + ending)
     for (const word of operands.filter((each) => each !== "-")) {
       run.use("read", word)
       if (unpacks && !word.endsWith(ending)) run.opaque("unbounded", `${run.name} chooses the names of its files`)
       else if (!has("-ct --stdout --test")) {
-        run.save(unpacks ? word.slice(0, -ending.length) : word + ending)
+        if (isComputed(word) || word.startsWith(FOUND)) run.save(targetOf(word))
+        else {
+          run.use("write", targetOf(word))
+          for (const from of run.paths(word))
+            run.act({
+              kind: "copy",
+              from,
+              path: targetOf(from),
+              isFiltered: true,
+              packing: unpacks ? "unpacks" : "packs"
+            })
+        }
         if (!has("-k --keep")) run.use("remove", word)
       }
     }

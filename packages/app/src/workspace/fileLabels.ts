@@ -5,7 +5,7 @@ import * as FileSystem from "@effect/platform/FileSystem"
 import * as Schema from "@effect/schema/Schema"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { Label } from "highwater/state"
+import { joinFileLabels } from "../classify/fileLabel.js"
 import { ancestry } from "../classify/path.js"
 import { Damaged, type LedgerError } from "../ledger/Error.js"
 import type { Documents } from "../ledger/LedgerStore.js"
@@ -27,9 +27,9 @@ export class LabelIndex {
   constructor(readonly entries: ReadonlyMap<string, Stored> = new Map()) {}
 
   /** The label of a path, or of a folder above it. */
-  at(path: string): Label | undefined {
+  at(path: string): FileLabel | undefined {
     const found = this.entries.size === 0 ? [] : ancestry(path).flatMap((each) => this.entries.get(each)?.label ?? [])
-    return found.length === 0 ? undefined : found.reduce(Label.join)
+    return found.length === 0 ? undefined : found.reduce(joinFileLabels)
   }
 
   /** The labelled paths that are this one or lie below it. */
@@ -53,9 +53,11 @@ export class LabelIndex {
 
 export interface FileLabels {
   readonly read: Effect.Effect<LabelIndex, LedgerError>
-  readonly add: (labels: ReadonlyMap<string, Label>) => Effect.Effect<void, LedgerError>
+  readonly add: (labels: ReadonlyMap<string, FileLabel>) => Effect.Effect<void, LedgerError>
   /** The person's word that these files are theirs. A secret stays one. */
   readonly accept: (paths: ReadonlyArray<string>) => Effect.Effect<void, LedgerError>
+  /** Their word that these are `.env` files like any other, whatever was copied there. */
+  readonly acceptDotenvs: (paths: ReadonlyArray<string>) => Effect.Effect<void, LedgerError>
   /** Of the chosen paths, drops the label of each that was there and is gone. One that is only awaited keeps it for a day. */
   readonly sweep: (choose: (index: LabelIndex) => Iterable<string>) => Effect.Effect<void, LedgerError>
 }
@@ -113,7 +115,7 @@ export const makeFileLabels = (documents: Documents, fs: FileSystem.FileSystem |
         update(({ entries }) =>
           [...labels].map(([path, label]) => [
             path,
-            { label: Label.join(label, entries.get(path)?.label ?? label), since, seen: false }
+            { label: joinFileLabels(label, entries.get(path)?.label ?? label), since, seen: false }
           ])
         )
       ),
@@ -123,8 +125,15 @@ export const makeFileLabels = (documents: Documents, fs: FileSystem.FileSystem |
           const entry = entries.get(path)
           return [
             path,
-            entry?.label.class === "secret" ? { ...entry, label: { class: "secret", untrusted: false } } : undefined
+            entry?.label.class === "secret" ? { ...entry, label: { ...entry.label, untrusted: false } } : undefined
           ]
+        })
+      ),
+    acceptDotenvs: (paths) =>
+      update(({ entries }) =>
+        paths.map((path) => {
+          const entry = entries.get(path)
+          return [path, entry && { ...entry, label: { class: "private", untrusted: entry.label.untrusted } }]
         })
       ),
     sweep: (choose) =>

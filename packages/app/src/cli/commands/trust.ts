@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { SessionId } from "highwater/state"
+import { isDotenv } from "../../classify/secrets/index.js"
 import { listedPlace, onePlace } from "../../classify/trusted.js"
 import * as Approvals from "../../gate/approvals.js"
 import { policyPath } from "../../gate/layers.js"
@@ -113,6 +114,8 @@ const acceptFile = (path: string, { policy, yes }: Flags): Task =>
   Effect.gen(function* () {
     const { confinement } = yield* trialGate(yield* openPolicy({ policy: policy === undefined ? undefined : [policy] }))
     yield* Terminal.print(`${path} will count as your own, and no longer as a stranger's text. Read it first.`)
+    if (isDotenv(path))
+      yield* Terminal.print("Commands will see all of it but its secret values, whatever was copied there.")
     yield* Terminal.confirm("Trust it?", yes)
     const accepted = yield* confinement.accept(path)
     yield* Terminal.print(
@@ -180,7 +183,11 @@ export const trust: Register = ({ program, act, parsePath }) =>
   )
     .argument("[destination]", "a host, a host with a port, a socket or a repository")
     .option("--program <name>", "let this program run outside the sandbox")
-    .option("--file <path>", "accept a protected file that a confined command made", parsePath)
+    .option(
+      "--file <path>",
+      "accept a protected file that a confined command made, or a .env file that is hidden whole",
+      parsePath
+    )
     .option("--project", "only in this project, with its worktrees")
     .option("--session <id>", "only for this conversation, and then also with its secrets", parseSessionId)
     .option("--remove", "stop trusting it, in the policy and in this project; a lent key's name works too")

@@ -4,7 +4,7 @@ import * as Path from "node:path"
 import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { isWithin, tidy } from "../../classify/path.js"
-import { STAND_IN } from "../../classify/secrets/index.js"
+import { isDotenv, STAND_IN } from "../../classify/secrets/index.js"
 import { shownBy } from "../../gate/readCommand.js"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { clipped } from "../../model/printable.js"
@@ -50,7 +50,16 @@ export const standInNotice = (
     const names = [...new Set([...files.map((path) => Path.relative(cwd, path)), ...named.map((name) => `$${name}`)])]
     if (names.length === 0) return []
     const find = (yield* CurrentMachine).platform === "linux" ? "find stand-ins for" : "cannot read"
+    const filled = covers
+      .filter(({ by, path }) => by === "label" && isDotenv(path) && files.includes(path))
+      .filter(({ file }) => typeof file === "object" && !file.content.includes(0))
+      .map(({ path }) => Path.relative(cwd, path))
     return [
+      ...(filled.length === 0
+        ? []
+        : [
+            `all of ${listed(filled)} is hidden, because a secret was copied there, and a plain read of it counts as reading a secret. If it holds only settings, the person can run \`highwater trust --file\` on it.`
+          ]),
       `commands ${find} the secrets in ${listed(names)}. A well-known API's key works as it is. Put ${SECRETS_WANTED} before a command that needs the real values, which counts as reading them.`
     ]
   })

@@ -69,7 +69,7 @@ const putBack = Effect.fnUntraced(function* (round: Round, secret: Secret, conte
       cause: real,
       label: { class: "secret", untrusted: false }
     })
-  yield* gate.confinement.rememberCredential(real)
+  yield* gate.confinement.rememberCredential(real, secret.by === "label")
   if (mayWait) yield* noteIfOutput(desk.home, key, real, restoring.content)
   const outcome = yield* replaceFile(real, restoring.content).pipe(
     Effect.match({
