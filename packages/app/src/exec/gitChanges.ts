@@ -7,14 +7,15 @@ import * as Schema from "@effect/schema/Schema"
 import * as Effect from "effect/Effect"
 import { isGuardedLink, isGuardedName } from "../classify/guarded.js"
 import type { Gate } from "../gate/Gate.js"
-import { type Checkout, checkoutAt } from "../git/checkouts.js"
+import { type Checkout, checkoutAt, indexOf } from "../git/checkouts.js"
 import { consult, lookAround } from "../host/consult.js"
 import { CurrentMachine } from "../host/CurrentMachine.js"
+import { namesIn } from "../host/notes.js"
 import type { Failure } from "../model/causes.js"
 import { Texts } from "../model/json.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
 import { type Desk, notesOf } from "../sandbox/sessionNotes.js"
-import { ANY_REVISION, GITLINKS } from "../shell/gitUse.js"
+import { ANY_REVISION, GITLINKS, SUBMODULE_TIPS } from "../shell/gitUse.js"
 import type { GitUse } from "../shell/Run.js"
 import { blobNames } from "../workspace/credentialFiles.js"
 
@@ -135,6 +136,46 @@ const blobsAt = (gate: Gate, paths: ReadonlyArray<string>): Asking<Array<string>
     )
   })
 
+/** The mode of a submodule's entry, as an index holds it. */
+const GITLINK = Buffer.from([0, 0, 0xe0, 0])
+export const MOST_LEVELS = 5
+
+export const submodulesOf = (checkout: Checkout): Asking<Array<string>> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const isSplit = (yield* namesIn(fs, checkout.own)).some((name) => name.startsWith("sharedindex."))
+    if (!isSplit && !(yield* indexOf(fs, checkout)).includes(GITLINK)) return []
+    const entries = yield* (yield* Sandbox).inquire(`${GIT}git ls-files -sz`, [], checkout.root)
+    return [...entries.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]*)/g)].map(([, name = ""]) =>
+      Path.join(checkout.root, name)
+    )
+  })
+
+/** The same as `foreignIn` for all that the submodules hold, since a script can move their branches. */
+const foreignBelow = (gate: Gate, desk: Desk, checkout: Checkout, level: number): Asking<Array<string>> =>
+  Effect.gen(function* () {
+    const [fs, folders] = [yield* FileSystem.FileSystem, yield* submodulesOf(checkout)]
+    const inners = yield* Effect.forEach(folders, (folder) => checkoutAt(fs, folder))
+    // A repository that waits for its work tree cannot be asked what it holds.
+    const isWaiting = yield* lookAround(({ disk }) =>
+      checkout.settings
+        .flatMap(([key]) => /^submodule\.(.*)\.url$/.exec(key)?.[1] ?? [])
+        .map((name) => Path.join(checkout.own, "modules", name))
+        .some((own) => disk.exists(own) && !inners.some((inner) => inner?.own === own))
+    )
+    const paths: Array<string> = []
+    for (const [at, folder] of folders.entries()) {
+      const inner = inners[at]?.own === checkout.own ? undefined : inners[at]
+      if (inner === undefined ? isWaiting : level >= MOST_LEVELS) paths.push(Path.join(folder, ".git"))
+      else if (inner !== undefined)
+        paths.push(
+          ...(yield* foreignIn(gate, desk, inner, [ANY_REVISION], "asking")),
+          ...(yield* foreignBelow(gate, desk, inner, level + 1))
+        )
+    }
+    return paths
+  })
+
 const revisionsIn = (sources: ReadonlyArray<string>): Array<string> =>
   sources
     .flatMap((name) => [name, ...name.split(/\.{2,3}/)].map((each) => each.replace(/^\^|\^[!@-]\d*$/g, "")))
@@ -173,11 +214,12 @@ export const foreignIn = (
       manner === "afterwards" ? [] : yield* blobsAt(gate, [...new Set([...changes.map(({ path }) => path), ...edited])])
     if (manner === "noting" && present.length > 0) yield* extend(desk, checkout, { blobs: present })
     const persons = new Set([...blobs, ...present])
-    return [...new Set(changes.filter(({ blob }) => !persons.has(blob)).map(({ path }) => path))]
+    const below = sources.includes(SUBMODULE_TIPS) ? yield* foreignBelow(gate, desk, checkout, 0) : []
+    return [...new Set(changes.filter(({ blob }) => !persons.has(blob)).map(({ path }) => path)), ...below]
   })
 
 /** A pull takes from the remote, unless its branch follows another of this repository. */
 export const sourcesOf = ({ command, sources }: GitUse, { settings }: Checkout): ReadonlyArray<string> | undefined =>
   command === "pull" && settings.some(([key, value]) => /^branch\..*\.remote$/.test(key) && value === ".")
-    ? ["@{upstream}"]
+    ? ["@{upstream}", ...(sources ?? [])]
     : sources

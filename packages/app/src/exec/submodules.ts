@@ -6,27 +6,10 @@ import * as Effect from "effect/Effect"
 import { apartFromWorkTree, maySteer } from "../classify/gitConfig.js"
 import { isWithin } from "../classify/path.js"
 import type { Gate } from "../gate/Gate.js"
-import { type Checkout, checkoutAt, indexOf } from "../git/checkouts.js"
-import { namesIn } from "../host/notes.js"
-import { Sandbox } from "../sandbox/Sandbox.js"
+import { type Checkout, checkoutAt } from "../git/checkouts.js"
 import type { GitUse } from "../shell/Run.js"
 import type { Survey } from "../workspace/scan.js"
-import { type Asking, GIT } from "./gitChanges.js"
-
-/** The mode of a submodule's entry, as an index holds it. */
-const GITLINK = Buffer.from([0, 0, 0xe0, 0])
-const MOST_LEVELS = 5
-
-const submodulesOf = (checkout: Checkout): Asking<Array<string>> =>
-  Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    const isSplit = (yield* namesIn(fs, checkout.own)).some((name) => name.startsWith("sharedindex."))
-    if (!isSplit && !(yield* indexOf(fs, checkout)).includes(GITLINK)) return []
-    const entries = yield* (yield* Sandbox).inquire(`${GIT}git ls-files -sz`, [], checkout.root)
-    return [...entries.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]*)/g)].map(([, name = ""]) =>
-      Path.join(checkout.root, name)
-    )
-  })
+import { type Asking, MOST_LEVELS, submodulesOf } from "./gitChanges.js"
 
 const runsBelow = (gate: Gate, checkout: Checkout, survey: Survey, level: number): Asking<boolean> =>
   Effect.gen(function* () {

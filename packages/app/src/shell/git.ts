@@ -109,6 +109,9 @@ const configures = (run: Run, { operands, has, values }: Parsed): void => {
   for (const file of elsewhere.length === 0 ? [".git/config"] : elsewhere) run.use("write", file)
 }
 
+const reachesSubmodules = (run: Run, parsed: Parsed): void =>
+  reaches(run, "fetch", { ...parsed, operands: [SUBMODULES], has: () => false })
+
 const ofSubmodules = (run: Run, parsed: Parsed): void => {
   const [verb = "status", ...rest] = parsed.operands
   if (verb === "add") {
@@ -118,7 +121,7 @@ const ofSubmodules = (run: Run, parsed: Parsed): void => {
     for (const path of run.paths(".git/modules")) run.act({ kind: "write", path, makes: "checkout" })
   }
   // sync takes the addresses from a file that any command can write, for the person's own next fetch.
-  else if (verb === "update" || verb === "sync") reaches(run, "fetch", { ...parsed, operands: [SUBMODULES] })
+  else if (verb === "update" || verb === "sync") reachesSubmodules(run, parsed)
   else if (!/^(status|init|deinit)$/.test(verb))
     run.opaque("steered", `git submodule ${verb.slice(0, 80)} is not a known command`)
 }
@@ -137,6 +140,7 @@ const inRepository = (run: Run, command: string, args: ReadonlyArray<string>): v
   if (command !== "version") run.usesGit(gitUseOf(command, parsed))
   if (SHOWING.test(command)) shows(run, command, parsed)
   if (REMOTE.test(command)) reaches(run, command, parsed)
+  if (/^(fetch|pull)$/.test(command) && has("--recurse-submodules")) reachesSubmodules(run, parsed)
   if (command === "submodule") ofSubmodules(run, parsed)
   if (command === "sparse-checkout" && !/^(list|init|set|add|reapply|disable)$/.test(first))
     run.opaque("steered", `git sparse-checkout ${first.slice(0, 80)} is not a known command`)

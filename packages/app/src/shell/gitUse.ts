@@ -20,6 +20,9 @@ export const ANY_REVISION = "--all"
 /** Stands for the commits that the index gives for the submodules. No revision can have this name. */
 export const GITLINKS = "the submodules"
 
+/** Stands for every commit that a submodule has a name for. */
+export const SUBMODULE_TIPS = "the submodules' branches"
+
 const writesConfig = (command: string, { operands: [first], has }: Parsed): boolean => {
   if (command === "push") return has("-u --set-upstream")
   if (command === "branch")
@@ -27,7 +30,8 @@ const writesConfig = (command: string, { operands: [first], has }: Parsed): bool
   if (command === "submodule") return /^(init|deinit|sync|update|add)$/.test(first ?? "")
   if (command === "sparse-checkout") return first !== "list"
   if (command === "remote") return !/^(|get-url|show)$/.test(first ?? "")
-  return /^(checkout|switch|init)$/.test(command) || (command === "worktree" && first !== "list")
+  // git writes a submodule's config each time that it updates one, as a setting can make a pull do.
+  return /^(checkout|switch|init|pull)$/.test(command) || (command === "worktree" && first !== "list")
 }
 
 const sourcesOf = (command: string, { operands, dashes, has, values }: Parsed): Array<string> | undefined => {
@@ -42,7 +46,8 @@ const sourcesOf = (command: string, { operands, dashes, has, values }: Parsed): 
   if (command === "bisect") return /^(log|terms)$/.test(first) ? undefined : [ANY_REVISION, ...rest]
   if (command === "pull") return []
   if (command === "sparse-checkout") return first === "list" ? undefined : []
-  if (command === "submodule") return first === "update" ? [GITLINKS] : undefined
+  if (command === "submodule")
+    return first === "update" ? [GITLINKS, ...(has("--remote") ? [SUBMODULE_TIPS] : [])] : undefined
   if (command === "restore" && has("-S --staged") && !has("-W --worktree")) return undefined
   if (/^(merge|rebase)$/.test(command) && named.length === 0) return ["@{upstream}"]
   return /^(checkout|switch|restore|merge|rebase|cherry-pick|revert)$/.test(command) ? named : undefined
@@ -67,7 +72,10 @@ const pushesOf = ({ operands: [remote, ...refspecs], has }: Parsed): GitUse["pus
 
 export const gitUseOf = (command: string, parsed: Parsed): Omit<GitUse, "directory"> => {
   const own = HOOKS.find(([commands]) => commands.test(command))?.[1]
-  const maySign = /^(commit|merge|rebase|cherry-pick|revert|pull|tag)$/.test(command) && !parsed.has("--no-gpg-sign")
+  const commits =
+    /^(commit|merge|rebase|cherry-pick|revert|pull|tag)$/.test(command) ||
+    (command === "submodule" && parsed.has("--merge --rebase"))
+  const maySign = commits && !parsed.has("--no-gpg-sign")
   return {
     command: command === "clean" && parsed.has("-X") ? "clean -X" : command,
     hooks: own === undefined ? ANY_HOOK : new RegExp(`${own.source}|${ANY_HOOK.source}`),
@@ -79,7 +87,7 @@ export const gitUseOf = (command: string, parsed: Parsed): Omit<GitUse, "directo
         ? "surely"
         : "by config"
       : undefined,
-    sources: sourcesOf(command, parsed),
+    sources: sourcesOf(command, parsed)?.concat(parsed.has("--recurse-submodules") ? GITLINKS : []),
     pushes: command === "push" ? pushesOf(parsed) : undefined,
     stores: storesOf(command, parsed)
   }

@@ -13,6 +13,7 @@ const DIFF = {
   values: "-SG --diff-filter --diff-algorithm",
   writes: "--output"
 }
+const RECURSING = "--recurse-submodules --no-recurse-submodules"
 const WALK = {
   flags: `-igE --all --branches --tags --remotes --not --oneline --graph --decorate --no-decorate --abbrev-commit --reverse --merges
     --no-merges --first-parent --follow --left-right --left-only --right-only --cherry --cherry-pick --cherry-mark --boundary
@@ -129,11 +130,11 @@ export const GIT_OPTIONS: Readonly<Record<string, Options>> = {
     reads: "-F --file"
   },
   checkout: {
-    flags: "-fmqt --force --merge --quiet --track --no-track --detach --ours --theirs --ignore-other-worktrees",
+    flags: `${RECURSING} -fmqt --force --merge --quiet --track --no-track --detach --ours --theirs --ignore-other-worktrees`,
     values: "-bB --orphan"
   },
   switch: {
-    flags: "-dfmqt --detach --force --discard-changes --merge --quiet --track --no-track",
+    flags: `${RECURSING} -dfmqt --detach --force --discard-changes --merge --quiet --track --no-track`,
     values: "-cC --create --force-create --orphan"
   },
   restore: { flags: "-SWq --staged --worktree --quiet --ours --theirs", values: "-s --source" },
@@ -163,10 +164,13 @@ export const GIT_OPTIONS: Readonly<Record<string, Options>> = {
     reads: "-f --file"
   },
   remote: { flags: "-van --verbose --auto --all --push --add --delete --prune --dry-run" },
-  fetch: { flags: `${FETCHING} -P --prune-tags --multiple`, values: "-j --depth --deepen --filter --jobs" },
+  fetch: {
+    flags: `${FETCHING} ${RECURSING} -P --prune-tags --multiple`,
+    values: "-j --depth --deepen --filter --jobs"
+  },
   pull: {
-    flags: `${FETCHING} ${MERGING} -r --rebase --no-rebase`,
-    values: "-X --depth --strategy-option"
+    flags: `${FETCHING} ${MERGING} ${RECURSING} -r --rebase --no-rebase`,
+    values: "-jX --jobs --depth --strategy-option"
   },
   push: {
     flags: `-dfnquv --all --tags --follow-tags --delete --force --force-with-lease --force-if-includes --dry-run --quiet
@@ -176,12 +180,14 @@ export const GIT_OPTIONS: Readonly<Record<string, Options>> = {
   "ls-remote": { flags: "-hqt --heads --tags --refs --symref --quiet --exit-code --get-url", values: "--sort" },
   bisect: { flags: "--first-parent --no-checkout" },
   submodule: {
-    flags: "-fqN --all --force --quiet --init --recursive --checkout --no-fetch --progress",
-    values: "--depth --jobs"
+    flags: `-fqN --all --force --quiet --init --recursive --checkout --merge --rebase --remote --no-fetch --progress
+      --single-branch --recommend-shallow --no-recommend-shallow`,
+    values: "-bj --branch --depth --filter --jobs"
   },
   "sparse-checkout": { flags: "--cone --no-cone --sparse-index --no-sparse-index --skip-checks" },
   clone: {
-    flags: "-nqv --quiet --verbose --progress --bare --no-checkout --single-branch --no-tags --sparse",
-    values: "-bo --branch --origin --depth --filter"
+    flags: `${RECURSING} -nqv --quiet --verbose --progress --bare --no-checkout --single-branch --no-tags --sparse --recursive
+      --shallow-submodules --remote-submodules --also-filter-submodules`,
+    values: "-bjo --jobs --branch --origin --depth --filter"
   }
 }
