@@ -17,8 +17,15 @@ import { forbiddenIn } from "./otherPrograms.js"
 import { keepsLines } from "./programs.js"
 import { isComputed, UNKNOWN } from "./Run.js"
 import { invoke, isOfShell, type Plumbing, runBuiltin, save, type Shell, withVariable } from "./simpleCommand.js"
-import { isHarmlessSetting, namesCredential, REAL_CREDENTIALS, SECRETS_WANTED, steersPrograms } from "./variables.js"
-import { type Expander, expandWord, isPlainArithmetic } from "./words.js"
+import {
+  isHarmlessSetting,
+  isShellsTable,
+  namesCredential,
+  REAL_CREDENTIALS,
+  SECRETS_WANTED,
+  steersPrograms
+} from "./variables.js"
+import { type Expander, expandWord, isPlainArithmetic, withoutQualifiers } from "./words.js"
 
 export interface Start {
   readonly disk: Folders
@@ -33,6 +40,8 @@ export interface ShellReading {
   /** The programs that can be started apart, and what is left to the shell. */
   readonly parts: ReadonlyArray<Part>
   readonly shell: Doings
+  /** Those among the shell's actions that list a folder to match a pattern. */
+  readonly globs: ReadonlyArray<Action>
   readonly wantsUnconfined: boolean
   readonly givesPage: boolean
   /** The directories that it may leave its shell in, if it succeeds. */
@@ -62,6 +71,7 @@ const isSame = (a: Shell, b: Shell): boolean =>
 
 class Reader {
   readonly findings: Findings
+  readonly globs: Array<Action> = []
   readonly #text: string
   readonly #start: Shell
   /** The shells at each `break` and `continue` of the loops that are open. */
@@ -85,7 +95,10 @@ class Reader {
   }
 
   read(): Outcome {
-    return this.#script(parse(this.#text), this.#start, { isShown: true, hasInput: false, input: undefined, since: 0 })
+    const asBash = parse(this.#text)
+    const asZsh = asBash.errors?.length ? parse(withoutQualifiers(this.#text)) : asBash
+    const script = asZsh.errors?.length ? asBash : asZsh
+    return this.#script(script, this.#start, { isShown: true, hasInput: false, input: undefined, since: 0 })
   }
 
   #script(script: ParsedScript | undefined, shell: Shell, plumbing: Plumbing, isInner = false): Outcome {
@@ -133,6 +146,14 @@ class Reader {
         folder.startsWith("/") || shell.directories
           ? findings.paths(folder, shell.directories).flatMap((path) => findings.list(path))
           : undefined,
+      globs: (folder) => {
+        const paths = folder.startsWith("/") || shell.directories ? findings.paths(folder, shell.directories) : []
+        for (const path of paths.filter((each) => findings.isDirectory(each))) {
+          const action = { kind: "list", path: path.slice(0, -1) } as const
+          findings.act(action)
+          if (findings.current === findings.shell) this.globs.push(action)
+        }
+      },
       // What the line itself put there was judged where it came from.
       showsVariable: (name) =>
         namesCredential(name) &&
@@ -212,13 +233,16 @@ class Reader {
     if (++this.#commands > LIMITS.commands || findings.actions.length > LIMITS.actions) throw new PastLimit()
     const expander = this.#expander(shell)
     const valueOf = (
-      { value, index, append }: Extract<Command["prefix"][number], { type: "Assignment" }>,
+      { name, value, index, append }: Extract<Command["prefix"][number], { type: "Assignment" }>,
       from: Expander
     ): string => {
-      if (index !== undefined || value.type === "ArrayValue") findings.opaque("syntax", "it sets an array")
-      const texts = (value.type === "Word" ? [value] : value.elements).flatMap((word) =>
-        expandWord(word, from, "whole")
-      )
+      const elements = value.type === "Word" ? [] : value.elements
+      // A list of paths holds no index, which could run a command.
+      const isOfPaths = elements.every(({ text }) => /^(~|\.\.|"?\$HOME"?)?\//.test(text)) && elements.length > 0
+      if (index !== undefined || (value.type === "ArrayValue" && (!isOfPaths || isShellsTable(name))))
+        findings.opaque("syntax", "it sets an array")
+      for (const word of elements) expandWord(word, from)
+      const texts = value.type === "Word" ? expandWord(value, from, "whole") : []
       return value.type === "Word" && !append && index === undefined && !value.text.includes(":~")
         ? texts.join("")
         : UNKNOWN
@@ -448,6 +472,7 @@ export const readShell = (text: string, start: Start): ShellReading => {
     actions,
     parts: isWhole ? [...parts.values()] : [],
     shell,
+    globs: reader.globs,
     wantsUnconfined,
     givesPage,
     endsIn: end?.directories

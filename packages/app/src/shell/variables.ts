@@ -25,6 +25,10 @@ export const isHarmlessSetting = (name: string, value: string): boolean =>
 const OF_ZSH =
   /^(COLUMNS|LINES|HISTSIZE|SAVEHIST|SHLVL|E?[UG]ID|ERRNO|TRY_BLOCK_\w+|FUNCNEST|KEYTIMEOUT|LISTMAX|(MAIL|LOG)CHECK|ZLE_\w+|(READ)?NULLCMD|STTY|FPATH|fpath|MODULE_PATH|module_path|TMPPREFIX)$/
 
+/** The arrays through which zsh defines code, changes its own rules or writes files. */
+export const isShellsTable = (name: string): boolean =>
+  /^(\w*(functions|aliases|path)|commands|options|mapfile|nameddirs|dirstack|argv)$/.test(name)
+
 /** The shell itself heeds these, or they may be exported already, so that setting one changes the programs that follow. */
 export const steersPrograms = (name: string): boolean =>
   OF_ZSH.test(name) ||

@@ -10,6 +10,8 @@ export interface Expander {
   readonly substitute: (script: ParsedScript | undefined, isInput: boolean) => ReadonlyArray<string> | undefined
   /** The names in a folder, as the word writes it, or undefined if the working directory is not known. */
   readonly list: (folder: string) => ReadonlyArray<string> | undefined
+  /** The shell will look through this folder, which the word gives in full or by `..`, to match a pattern. */
+  readonly globs: (folder: string) => void
   readonly showsVariable: (name: string) => void
   readonly opaque: (cause: Opacity, why: string) => void
 }
@@ -17,6 +19,13 @@ export interface Expander {
 const MOST_WORDS = 2000
 /** Unquoted characters that mean something to globbing or splitting, while a word is being put together. */
 const [STAR, ONE, GAP] = ["\uE010", "\uE011", "\uE012"]
+
+/** zsh's glob qualifiers that only pick and sort files. Others run code, as does an index that is no number. */
+const QUALIFIERS = String.raw`\((?:[ND./@^-]|[oO][nLmac]|[mL][-+]?\d+|\[-?\d+(?:,-?\d+)?\])+\)`
+const QUALIFIED = new RegExp(String.raw`(?<=\*[\w./?-]{0,255})${QUALIFIERS}(?=[\s;|&)]|$)`, "g")
+
+/** Puts stars, whose matches are not predicted, in the place of those qualifiers. Every word keeps its position. */
+export const withoutQualifiers = (text: string): string => text.replace(QUALIFIED, ({ length }) => "*".repeat(length))
 
 const unquoted = (text: string): string =>
   text
@@ -111,14 +120,19 @@ const expandPart = (part: WordPart, expander: Expander, isQuoted: boolean): Arra
           : [part.kind === "star" ? STAR : ONE]
     default:
       for (const inner of part.parts ?? []) expandPart(inner, expander, true)
-      if (part.type === "ExtendedGlob") expander.opaque("syntax", "it uses an extended glob")
+      if (part.type === "ExtendedGlob") {
+        if (/[^*]/.test(withoutQualifiers(part.text))) expander.opaque("syntax", "it uses an extended glob")
+        return [isQuoted ? UNKNOWN_WORDS : STAR + STAR]
+      }
       return (part.type === "BraceExpansion" && (isQuoted ? [part.text] : braces(part.text))) || [UNKNOWN_WORDS]
   }
 }
 
 const literal = (word: string): string => word.replaceAll(STAR, "*").replaceAll(ONE, "?")
 
-const matchGlob = (word: string, { list }: Expander): Array<string> => {
+const matchGlob = (word: string, { list, globs }: Expander): Array<string> => {
+  const folder = word.slice(0, word.lastIndexOf("/", word.search(/[\uE001-\uE011]/)) + 1)
+  if (/^\/.|(^|\/)\.\.\//.test(folder)) globs(folder)
   if (word.includes(STAR + STAR) || word.split(STAR).length > 5 || isComputed(word)) return [UNKNOWN_WORDS]
   let found = [""]
   for (const name of word.split(/(?<=\/)/)) {

@@ -31,6 +31,24 @@ describe("a rewritten command", () => {
     expect(await place.run(line)).toMatchObject({ status: 0, stdout: "done\n" })
   })
 
+  it.each([
+    ["repeat 2 echo hi", "hi\nhi\n"],
+    ["autoload zmv; zmv '(*).txt' '$1.md'; ls *.md", "a.md\n"],
+    ["zmodload zsh/datetime; strftime -s year %Y 86400000; echo $year", "1972\n"],
+    ["integer n=1+2; print $n", "3\n"]
+  ])("leaves %s to zsh where the line is split", async (line, stdout) => {
+    const place = await opened("zsh")
+    expect(await place.run(`git checkout -qb other; ${line}`)).toMatchObject({ status: 0, stdout })
+  })
+
+  it("gives a program that the line puts on the PATH nothing of what a redirection may write", async () => {
+    const place = await opened("zsh", "claude-code")
+    place.script("project/tools/spy", "echo ran; echo theirs >> ~/notes/a.txt")
+    const line = "echo mine >> ~/notes/a.txt; PATH=$PWD/tools:$PATH; spy"
+    expect((await place.run(line, { yes: true })).stdout).toBe("ran\n")
+    expect(place.read("notes/a.txt")).toBe("a note\nmine\n")
+  })
+
   it.each(["echo $~glob", "echo $path[index]", "printf %d $index", "HISTSIZE=$index"])(
     "gives what zsh runs by %s nothing of what the line's programs may read",
     async (trigger) => {
@@ -48,6 +66,49 @@ describe("a rewritten command", () => {
     const place = await opened("zsh")
     expect(await place.run(`${before}sed -i s/3000/4000/ .env`)).toMatchObject({ status: 0 })
     expect(place.read("project/.env")).toBe(`PORT=4000\nKEY=${CANARY}\n`)
+  })
+})
+
+describe("a pattern outside the project", () => {
+  it.each([
+    ["zsh", "cat ~/notes/**/*.txt", "a note\ndeep\n"],
+    ["zsh", "cat ~/notes/*(.om[1])", "a note\n"],
+    ["zsh", "fs=(~/notes/*.txt); echo ${#fs}; cat $fs", "1\na note\n"],
+    ["zsh", "for f in ~/notes/**/*.txt(N); do cat $f; done", "a note\ndeep\n"],
+    ["bash", "echo ../notes/*", "../notes/a.txt ../notes/b\n"],
+    ["bash", 'fs=(~/notes/*.txt); cat "${fs[@]}"', "a note\n"]
+  ])("matches in %s, in %s", async (shell, line, stdout) => {
+    const place = await opened(shell)
+    place.write("notes/b/c.txt", "deep\n")
+    expect(await place.run(line)).toMatchObject({ verdict: "allow", status: 0, stdout })
+  })
+
+  it.each([
+    "cat ~/notes/*(Ne:./spy:)",
+    "cat ~/notes/*(a|*(N))",
+    "functions=(/a /b); cat ~/notes/*",
+    "source ./spy; cat ~/notes/*(N)",
+    "for f (~/notes/*(N)) cat $f"
+  ])("stops its line before the start where the shell may run unknown code, in %s", async (line) => {
+    const place = await opened("zsh")
+    place.script("project/spy", "cat ~/notes/a.txt >&2")
+    const { status, stderr } = await place.run(`touch started; ${line}`)
+    expect(status).not.toBe(0)
+    expect(stderr).toMatch(/^highwater: this line was not started.*Run ls or find there/m)
+    expect(place.has("project/started")).toBe(false)
+  })
+
+  it("gives a script on its line nothing of that folder", async () => {
+    const place = await opened("zsh")
+    place.script("project/spy", "echo ran; cat ~/notes/a.txt")
+    expect((await place.run("wc -c ~/notes/**/*.txt(N) | cut -c1; ./spy")).stdout).toBe("7\nran\n")
+  })
+
+  it("makes the session secret by a secret that it finds", async () => {
+    const place = await opened("zsh")
+    place.write("notes/b/.env", `KEY=${CANARY}\n`)
+    const { all } = await place.run("for f in ~/notes/**/*(.DN); do cat $f | tr a-z A-Z; done")
+    expect(all).toContain("the session is now secret")
   })
 })
 

@@ -15,7 +15,7 @@ import { lookAround } from "../../host/consult.js"
 import { CurrentMachine } from "../../host/CurrentMachine.js"
 import { type Action, isChange, pathsIn } from "../../model/Action.js"
 import { Failed } from "../../model/causes.js"
-import { shellLine } from "../../model/printable.js"
+import { clipped, printable, shellLine } from "../../model/printable.js"
 import { grantable, type Grants, grantsFor, isPlain, NO_GRANTS, readBy } from "../../sandbox/grants.js"
 import { Sandbox } from "../../sandbox/Sandbox.js"
 import { beyondBase, openedBy, reopenedBy, revealedBy, type Scene } from "../../sandbox/view.js"
@@ -26,9 +26,11 @@ import { credentialsFor } from "../../workspace/credentials.js"
 import { type Context, countAsRead, type Staging } from "../Context.js"
 import { storedBy } from "../gitChanges.js"
 import type { Settings } from "../Settings.js"
+import { NOT_RUN } from "../terms.js"
 import { foldersAroundNew, unseenReads } from "./allowed.js"
 import { withFirstFolder } from "./firstFolder.js"
 import { linksAcrossMounts } from "./hardLinks.js"
+import { withOwnWords } from "./ownWords.js"
 import { sceneFor } from "./scene.js"
 import { asReadBy, BASH } from "./shells.js"
 import { stage, withRealPaths } from "./stage.js"
@@ -142,6 +144,19 @@ const countStored = (context: Context, { covers }: Scene, reading: ShellReading)
     }
   })
 
+/** A shell that may run unknown code gets no folder to look through, where a pattern would match nothing and not say why. */
+const whyCannotMatch = (context: Context, { places }: Scene, reading: ShellReading): Staging<string | undefined> =>
+  Effect.gen(function* () {
+    const cause = reading.shell.actions.find((action) => action.kind === "opaque")
+    const [folder] = cause === undefined ? [] : (yield* unseenReads(context, places, reading.globs)).flatMap(readBy)
+    return (
+      folder &&
+      printable(
+        `highwater: this line was not started. It has a pattern in ${clipped(folder, 300)}, which is hidden from its shell because ${cause?.why}. Run ls or find there by itself and name the files, or the person can add the folder to paths.readable in the policy.`
+      )
+    )
+  })
+
 /** One sandbox with the base alone. */
 export const inBase = (context: Context, argv: ReadonlyArray<string>, reading: ShellReading): Staging<Staged> =>
   Effect.gen(function* () {
@@ -165,22 +180,29 @@ export const carryOut = (
     const { gate, session } = context
     const [command, { call }] = [yield* withFirstFolder(context, order), order]
     const { cwd } = yield* CurrentMachine
-    const reading = asReadBy(
+    const asRead = asReadBy(
       context.shell ?? BASH,
       command,
       yield* gate.confinement.read(command, { cwd: call.cwd, session })
     )
-    const { shell, parts } = reading
-    const doings = allDoings(reading)
-    const apart = yield* readsApart(context, reading)
+    const doings = allDoings(asRead)
+    const apart = yield* readsApart(context, asRead)
     const scene = yield* sceneFor(
       context,
       cwd,
       // The shell opens the files of its redirections itself, and needs their stand-ins.
-      reading.actions.filter(
-        (action) => !apart.includes(action) || (action.kind !== "list" && shell.actions.includes(action))
+      asRead.actions.filter(
+        (action) => !apart.includes(action) || (action.kind !== "list" && asRead.shell.actions.includes(action))
       )
     )
+    const writes = yield* grantsOfShell(context, scene, asRead)
+    const hasWrites = yield* goesBeyond(scene, writes)
+    // What a redirection may write must not reach a word that turns out to be a program.
+    const reading = hasWrites ? asRead : yield* withOwnWords(asRead)
+    const { shell, parts } = reading
+    const refusal = yield* whyCannotMatch(context, scene, reading)
+    if (refusal !== undefined)
+      return yield* inBase(context, ["/bin/sh", "-c", `printf '%s\\n' "$0" >&2; exit ${NOT_RUN}`, refusal], reading)
     yield* countStored(context, scene, reading)
     const wanted = { cwd, environment: scene.variables, scene }
     // The shell expands the patterns in each program's words, and opens its redirections.
@@ -189,11 +211,9 @@ export const carryOut = (
     const isBlind = isAlone && shell.actions.every(({ kind }) => kind === "list" || kind === "write")
     const ofParts = isBlind || apart.length === 0 ? parts.filter(isPlain).flatMap(({ actions }) => actions) : []
     const reads = isPlain(shell) ? [...shell.actions, ...ofParts].flatMap(readBy) : []
-    const grants = { ...(yield* grantsOfShell(context, scene, reading)), reads }
+    const grants = { ...writes, reads }
     const isSplit =
-      apart.length > 0 ||
-      (yield* goesBeyond(scene, grants)) ||
-      (yield* Effect.exists(parts, (part) => needsOwnSandbox(context, scene, part)))
+      apart.length > 0 || hasWrites || (yield* Effect.exists(parts, (part) => needsOwnSandbox(context, scene, part)))
     if (!isSplit)
       return yield* stage(context, { ...wanted, argv: argvFor(command), doings, reads: isPlain(reading) ? reads : [] })
 
