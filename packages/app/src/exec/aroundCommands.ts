@@ -16,11 +16,13 @@ import { textField, textsIn } from "../model/json.js"
 import type { JournalRecord } from "../model/Record.js"
 import { Sandbox } from "../sandbox/Sandbox.js"
 import { registryAction } from "../shell/installs.js"
-import { type Context, deskOf, type Staging } from "./Context.js"
+import { SECRETS_WANTED } from "../shell/variables.js"
+import { type Context, deskOf, isSecret, type Staging } from "./Context.js"
 import { blockedBefore, sayHindered, wasCutBefore } from "./explain/violations.js"
 import { foreseenNeeds } from "./foreseen.js"
 import { foreignIn, isNoted, sourcesOf } from "./gitChanges.js"
 import { hasPrefix, launcherFor, leaveOrder, withdrawOrders, withoutLauncher, withTrial } from "./orders.js"
+import { signerIn } from "./signers.js"
 import { beginTrial, hasPassedTrial, hasStarted, noteReplaced, wasReplaced } from "./takingEffect.js"
 import { NOT_CONFINED } from "./terms.js"
 
@@ -84,6 +86,13 @@ export const withUnwritten = (conversation: Conversation, call: Call): Staging<C
     const again = yield* blockedBefore(desk, call)
     const writes: Array<Action> = again.map((path): Action => ({ kind: "write", path, isShared: true }))
     const reading = yield* gate.confinement.read(command, { cwd: call.cwd, session })
+    const signer = yield* signerIn(reading, command.includes(SECRETS_WANTED) || (yield* isSecret(conversation)))
+    if (signer !== undefined)
+      return {
+        ...call,
+        sandbox: { by: "nobody", why: `${signer} has to run outside the sandbox to sign with your key` },
+        actions: [...(call.actions ?? []), { kind: "opaque", cause: "requested", why: "it signs for git" }]
+      }
     const installs = allDoings(reading).flatMap((doings) => doings.installs)
     const hasFailed = again.length > 0 || (installs.length > 0 && (yield* wasCutBefore(desk, call)))
     writes.push(

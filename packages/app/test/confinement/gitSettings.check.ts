@@ -34,6 +34,31 @@ describe("the person's settings in a file that git includes", () => {
     expect(await place.run("git commit -q --allow-empty -m stopped")).toMatchObject({ status: 1 })
   })
 
+  const withPackage = (place) => {
+    withSettings(place)
+    place.commit({ "package.json": '{ "name": "a", "version": "1.0.0" }' })
+    place.git("config", "--global", "include.path", "~/settings/work")
+  }
+
+  it("have npm version ask before it changes a file, and sign after a yes", async () => {
+    const place = await opened(withPackage)
+    expect(await place.run("npm version patch")).toMatchObject({
+      verdict: "ask",
+      reason: expect.stringContaining("npm version has to run outside the sandbox to sign")
+    })
+    expect(await place.run("npm version patch", { yes: true })).toMatchObject({ status: 0, stdout: "v1.0.1\n" })
+    expect(place.git("cat-file", "commit", "v1.0.1")).toContain("BEGIN SSH SIGNATURE")
+    expect((await place.run("npm version patch")).verdict).toBe("ask")
+  })
+
+  it.each(["npm version", "npm version patch --no-git-tag-version", "HIGHWATER_SECRETS=1 npm version patch"])(
+    "leave %s in the sandbox",
+    async (line) => {
+      const place = await opened(withPackage)
+      expect(await place.run(line)).toMatchObject({ verdict: "allow", isConfined: true, status: 0 })
+    }
+  )
+
   it("run the hook in a folder that the repository's own config names", async () => {
     const place = await opened((each) => (withSettings(each), each.git("config", "core.hooksPath", "~/my-hooks")))
     place.write("project/stop", "")
