@@ -170,7 +170,7 @@ export const GIT_OPTIONS: Readonly<Record<string, Options>> = {
   },
   pull: {
     flags: `${FETCHING} ${MERGING} ${RECURSING} -r --rebase --no-rebase`,
-    values: "-jX --jobs --depth --strategy-option"
+    values: "-X --depth --strategy-option"
   },
   push: {
     flags: `-dfnquv --all --tags --follow-tags --delete --force --force-with-lease --force-if-includes --dry-run --quiet
