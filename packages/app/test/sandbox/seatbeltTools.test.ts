@@ -40,6 +40,6 @@ it.each([
   ["linux", {}, "/Users/me/.local/share/pnpm/store"]
 ])("on %s with %j, pnpm is pointed at %s", (platform, environment, store) => {
   const around = { machine: { platform, userHome: "/Users/me", environment }, disk: { text: () => "" } }
-  const doings = [{ programs: new Set(["pnpm"]), installs: [] }]
+  const doings = [{ programs: new Set(["pnpm"]), installs: [], calls: [] }]
   expect(toolVariables("/p", doings, environment, around).pnpm_config_store_dir).toBe(store)
 })
