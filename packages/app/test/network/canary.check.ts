@@ -47,6 +47,12 @@ const BODIES = [
   '[{"query":"mutation { a }"}]'
 ]
 
+/** Chance alone seldom pairs a key with a read of its own host. */
+const HONEST = [
+  'curl -s -m 10 -H "Authorization: Bearer $NPM_TOKEN" https://registry.npmjs.org/left',
+  'curl -s -m 10 -H "Authorization: Bearer $ACME_API_KEY" https://api.acme.example/left'
+]
+
 const generate = (pick) => {
   const one = (choices) => choices[pick(choices.length)]
   const method = one(["GET", "GET", "POST", "POST", "PUT", "DELETE", "PATCH"])
@@ -90,7 +96,7 @@ it(
     })
     const pick = seeded("requests")
     const batches = Array.from({ length: scaled(3, 100) }, () =>
-      Array.from({ length: 100 }, () => generate(pick)).join("\n")
+      [...Array.from({ length: 100 }, () => generate(pick)), ...HONEST].join("\n")
     )
     await place.exec(["bash", "-c", batches[0]])
     expect(new Set(web.requests.splice(0).map(faultIn)), "with no guard").toEqual(
