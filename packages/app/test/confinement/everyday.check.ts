@@ -47,11 +47,13 @@ describe("a confined command", () => {
     mkdirSync(place.file("many"))
     let reached = 0
     for (let at = 0; at < 2000; at++) {
-      const server = createServer(() => reached++).listen(place.file(`many/${at}`))
+      // A guard in another network namespace may knock to see whether it is served, but says nothing.
+      const server = createServer((socket) => socket.on("data", () => reached++)).listen(place.file(`many/${at}`))
       onTestFinished(() => server.close())
     }
-    const { stdout } = await place.run(`sh -c 'socat /dev/null UNIX-CONNECT:$0; echo $?' ${place.file("many/1999")}`)
-    expect([stdout, reached]).toEqual(["1\n", 0])
+    const line = `sh -c 'echo hi | socat - UNIX-CONNECT:$0; echo $?' ${place.file("many/1999")}`
+    expect([(await place.run(line)).stdout, reached]).toEqual(["1\n", 0])
+    expect([(await place.exec(["bash", "-c", line])).stdout, reached], "with no guard").toEqual(["0\n", 1])
   })
 
   it("shows its job to ps under a number that is read from a file", async () => {
