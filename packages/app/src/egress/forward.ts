@@ -32,9 +32,13 @@ export interface Answered {
   readonly socket?: Socket
 }
 
+/** A plain request is handed to the person's proxy whole. A secure one goes through a tunnel, which `dial` opens. */
+const plainProxyFor = (to: Endpoint, isSecure: boolean, { environment }: Caller): URL | undefined =>
+  isSecure ? undefined : proxyFor(to, environment, false)
+
 /** Keeps one connection to the server for as long as the client keeps its own. */
 export const makeUpstream = (to: Endpoint, isSecure: boolean, caller: Caller): Agent => {
-  const proxy = isSecure ? undefined : proxyFor(to, caller.environment, false)
+  const proxy = plainProxyFor(to, isSecure, caller)
   const connection = proxy === undefined ? dial(to, caller, isSecure) : dialProxy(proxy, caller)
   return Object.assign(new Agent({ keepAlive: true }), {
     createConnection: (_: unknown, made: (error: Error | null, socket?: Socket) => void) =>
@@ -56,7 +60,7 @@ export const send = (
 ): Effect.Effect<Answered, Unreachable> =>
   Effect.async((resume) => {
     const { method, path, isSecure, isWebSocket, hasBody } = asked
-    const proxy = isSecure ? undefined : proxyFor(to, caller.environment, false)
+    const proxy = plainProxyFor(to, isSecure, caller)
     const isUnframed = !hasBody && !/^(GET|HEAD|OPTIONS|DELETE)$/.test(method) && !incoming.headers["content-length"]
     const outgoing = request({
       agent,
